@@ -1,0 +1,1 @@
+cutriage_library(analyzer USES support LLVMCore LLVMAnalysis LLVMPasses)

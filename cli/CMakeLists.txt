@@ -1,0 +1,1 @@
+cutriage_library(cli USES report)

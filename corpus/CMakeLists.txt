@@ -1,0 +1,1 @@
+cutriage_library(corpus USES support)

@@ -1,0 +1,35 @@
+// Lints one kernel: records its task, has a warm front end analyse it, and runs the rules.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "corpus/case.h"
+#include "rules/finding.h"
+
+namespace cutriage {
+
+struct LintResult {
+  enum class Analysis { Complete, Partial, None };
+  bool compiles = false;
+  Analysis analysis = Analysis::None;
+  std::string reason;  ///< Why the analysis is not complete.
+  std::vector<Finding> findings;
+  uint64_t constantBytes = 0;  ///< For packing batches.
+  /// A fault of the input that the result works around, such as a task that does not import.
+  std::string inputProblem;
+};
+
+class Linter {
+ public:
+  /// An error names the missing dependency.
+  static llvm::Expected<std::unique_ptr<Linter>> create();
+  virtual ~Linter() = default;
+
+  /// Thread-safe: each calling thread is one job. An error means that the kernel was not looked at.
+  virtual llvm::Expected<LintResult> lint(const Case &kernel) = 0;
+};
+
+}  // namespace cutriage

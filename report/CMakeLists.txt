@@ -1,0 +1,1 @@
+cutriage_library(report USES triage)

@@ -1,0 +1,40 @@
+// What a rule reports.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "analyzer/source.h"
+
+namespace cutriage {
+
+enum class Severity { Error, Warning, Note };
+
+struct Edit {
+  SourceRange range;  ///< Empty for an insertion.
+  std::string text;
+};
+
+struct Fix {
+  std::string message;
+  std::vector<Edit> edits;
+};
+
+/// The named facts that trigger a bug, such as {"block", {63, 0, 0}} and {"index", 16384}.
+using WitnessValue = std::variant<int64_t, std::string, std::vector<int64_t>>;
+using Witness = std::vector<std::pair<std::string, WitnessValue>>;
+
+struct Finding {
+  std::string rule;
+  std::string cause;  ///< An id of the taxonomy, or "unknown".
+  Severity severity = Severity::Error;
+  SourcePos pos;
+  std::string message;
+  Witness witness;
+  std::optional<Fix> fix;
+};
+
+}  // namespace cutriage

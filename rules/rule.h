@@ -1,0 +1,40 @@
+// A rule is one source file: its page, its check, and one line that registers it.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "analyzer/facts.h"
+#include "rules/finding.h"
+
+namespace cutriage {
+
+using Findings = std::vector<Finding>;
+
+struct Rule {
+  std::string_view id;
+  std::vector<std::string_view> causes;  ///< Those that its findings can have.
+  std::string_view summary;
+  std::string_view why;
+  std::string_view wrong;  ///< A few lines of code that the rule reports.
+  std::string_view right;  ///< The same lines, mended.
+
+  /// Either or both. A check leaves `Finding::rule` to runRules.
+  void (*checkFile)(const Facts &, Findings &) = nullptr;
+  /// Runs on every scenario and reports as if it were the task's own.
+  void (*checkScenario)(const Facts &, const Scenario &, Findings &) = nullptr;
+};
+
+/// `const Registered rule{{.id = ...}};` in a rule's file makes it known.
+struct Registered {
+  explicit Registered(Rule rule);
+};
+
+/// Sorted by id.
+const std::vector<Rule> &allRules();
+
+/// Runs every rule. What goes wrong only in a variant or under an assumption becomes a warning that
+/// says so. Each rule reports a line once. Errors come first, the likeliest root cause at the head.
+Findings runRules(const Facts &facts);
+
+}  // namespace cutriage

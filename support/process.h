@@ -1,0 +1,39 @@
+// Child processes. No shell is involved, and a child dies with its whole process group.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "support/files.h"
+
+namespace cutriage {
+
+struct Command {
+  std::vector<std::string> arguments;  ///< The first is the program's path.
+  /// Added to a minimal environment: what loaders, Python and CUDA need, and no credentials.
+  std::map<std::string, std::string> environment;
+  Path folder;  ///< Working folder, HOME and TMPDIR; empty for the caller's.
+  std::string input;
+  double timeoutSeconds = 0;  ///< 0 for no limit.
+};
+
+struct Finished {
+  int exitCode = 0;
+  int signal = 0;  ///< The signal that ended it, or 0.
+  bool timedOut = false;
+  std::string output;
+  std::string errors;
+
+  bool succeeded() const { return exitCode == 0 && signal == 0 && !timedOut; }
+};
+
+/// Runs to the end. An error means that the program could not be started. Thread-safe.
+llvm::Expected<Finished> runCommand(const Command &command);
+
+/// What this process may use, by its affinity and its cgroup.
+unsigned availableCores();
+uint64_t availableMemoryBytes();
+
+}  // namespace cutriage

@@ -1,0 +1,39 @@
+// The user's own CUDA toolkit and PyTorch.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "support/files.h"
+
+namespace cutriage {
+
+struct CudaToolkit {
+  Path root;
+  Path nvcc;
+  std::string version;
+  std::vector<Path> includes;
+  Path libraries;
+};
+
+struct PyTorch {
+  Path python;
+  std::string pythonVersion;
+  Path pythonInclude;
+  std::string version;
+  std::string cudaVersion;  ///< Empty for a CPU build.
+  std::vector<Path> includes;
+  Path libraries;
+  bool cxx11Abi = true;
+};
+
+/// Both remember their answer on disk and are instant after the first call. An error says what is
+/// missing and how to get it.
+llvm::Expected<CudaToolkit> findCudaToolkit();
+llvm::Expected<PyTorch> findPyTorch();
+
+/// The folder that holds the Python package `cutriage` (python/ in the source tree), unpacked from
+/// the binary on first use. Put it on PYTHONPATH.
+llvm::Expected<Path> pythonPackageFolder();
+
+}  // namespace cutriage
