@@ -1,0 +1,85 @@
+// What triage says of one kernel: the value of the key `triage` in its info JSON.
+#pragma once
+
+#include <map>
+#include <nlohmann/json_fwd.hpp>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "llvm/Support/Error.h"
+#include "rules/finding.h"
+
+namespace cutriage {
+
+/// What happened.
+enum class Outcome {
+  Passes,
+  CompileError,
+  LoadError,
+  CallError,
+  HostError,
+  LaunchError,
+  DeviceFault,
+  Timeout,
+  OutOfMemory,
+  WrongShape,
+  WrongValues,
+  PythonError,
+  PassesInPart,
+  NotRun,
+};
+
+/// How the root cause is known.
+enum class Evidence { Proven, Witnessed, Suspected, None };
+
+/// The name in the JSON, such as "compile_error".
+std::string_view outcomeName(Outcome outcome);
+std::string_view evidenceName(Evidence evidence);
+
+/// False for a pass, a pass in part, and a kernel that was not run.
+bool isFailure(Outcome outcome);
+
+/// One message of the toolchain or of the run.
+struct Diagnostic {
+  std::string stage;     ///< "preprocessor", "frontend", "ptxas", "host", "link", "load" or "run".
+  std::string severity;  ///< "error", "warning" or "note".
+  std::string file;      ///< A header's name; empty for the kernel's own file.
+  SourcePos pos;
+  std::string message;
+
+  bool operator==(const Diagnostic &) const = default;
+};
+
+/// A run with one thing changed.
+struct Experiment {
+  std::string change;  ///< Such as "zeroed-memory".
+  Outcome outcome = Outcome::NotRun;
+};
+
+struct Label {
+  Outcome outcome = Outcome::NotRun;
+  std::optional<std::string> rootCause;  ///< Absent when nothing is wrong; may be "unknown".
+  Evidence evidence = Evidence::None;
+  std::string summary;
+  unsigned line = 0;   ///< 0 where no line is to blame.
+  std::string device;  ///< "cuda" or "none".
+  std::optional<double> maxDiff;
+  std::string reason;  ///< Why the kernel was not run.
+  bool retry = false;  ///< The machine was at fault: the next run tries again.
+  std::vector<Finding> findings;
+  std::vector<Diagnostic> diagnostics;
+  std::vector<Experiment> experiments;
+  /// The versions and options that the verdict holds for.
+  std::map<std::string, std::string> toolchain;
+  std::string sourceSha256;
+  std::string taskSha256;  ///< Empty without a task.
+};
+
+/// A `max_diff` that is not finite is written as the string "inf", so the result is strict JSON.
+/// Messages may hold bytes that are not UTF-8: dump with `error_handler_t::replace`.
+nlohmann::ordered_json labelToJson(const Label &label);
+llvm::Expected<Label> labelFromJson(const nlohmann::ordered_json &json);
+
+}  // namespace cutriage

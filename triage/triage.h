@@ -1,0 +1,48 @@
+// Lints, builds and runs kernels, and gives each a label.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "corpus/case.h"
+#include "triage/label.h"
+
+namespace cutriage {
+
+enum class Device {
+  Auto,  ///< Cuda where there is a GPU, else None.
+  Cuda,
+  None,  ///< Compile and lint only.
+};
+
+struct TriageOptions {
+  Device device = Device::Auto;
+  unsigned jobs = 0;  ///< 0 for as many as the cores and the memory allow.
+  /// For one call of a kernel. A task whose reference is slow gets longer.
+  double timeoutSeconds = 10;
+};
+
+struct TriageCase {
+  Case kernel;
+  std::optional<Label> stored;  ///< The label of an earlier run, if there is one.
+};
+
+/// Called one at a time, from any thread. `index` is the place in the list of cases.
+struct TriageEvents {
+  /// Once for each case, as soon as its label is known. With `current` the label
+  /// is the stored one, which still holds and need not be written.
+  std::function<void(size_t index, const Label &label, bool current)> labelled;
+  /// A fault of the input, in a message that names the file and the cause: an unreadable kernel, or
+  /// a task that is missing or broken. The case is labelled all the same.
+  std::function<void(size_t index, const std::string &message)> inputProblem;
+  /// What is going on while no label comes, such as "linted 40, built 0, building 3 batches".
+  std::function<void(const std::string &status)> progress;
+};
+
+/// Returns when every case is labelled. An error names a missing dependency, and nothing was done.
+llvm::Error triage(const std::vector<TriageCase> &cases, const TriageOptions &options,
+                   const TriageEvents &events);
+
+}  // namespace cutriage
