@@ -66,7 +66,7 @@ struct Launch {
   std::string name;
   std::optional<Dim3> grid, block;
   std::optional<uint64_t> dynamicSharedBytes;
-  uint64_t sharedLimitBytes = 48 << 10;  ///< Raised by cudaFuncSetAttribute.
+  uint64_t sharedLimitBytes = 48 << 10;  ///< Static plus dynamic; cudaFuncSetAttribute sets it.
   std::vector<KernelArgument> arguments;  ///< One for each parameter in the source.
 };
 
@@ -105,5 +105,20 @@ struct DeviceProgram {
 
 /// Why the GPU would refuse the launch, if it would. A refused launch runs no thread.
 enum class LaunchRefusal { None, BlockOutOfRange, GridOutOfRange, SharedTooLarge };
+
+/// The limits of an sm_90 device.
+namespace limits {
+constexpr uint32_t blockThreads = 1024;
+constexpr Dim3 block{1024, 1024, 64};
+constexpr Dim3 grid{2147483647, 65535, 65535};
+constexpr uint64_t defaultSharedBytes = 48 << 10;
+constexpr uint64_t optInSharedBytes = 227 << 10;
+constexpr uint64_t memoryBytes = uint64_t{80} << 30;
+}  // namespace limits
+
+struct KernelResources;
+
+/// A part of the launch that is not known is not held against it.
+LaunchRefusal refusalOf(const Launch &launch, const KernelResources &kernel);
 
 }  // namespace cutriage

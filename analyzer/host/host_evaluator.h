@@ -1,0 +1,28 @@
+// Interprets a file's host code to learn what it asks of the GPU.
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "analyzer/facts.h"
+
+namespace clang {
+class ASTContext;
+class FileID;
+class NamedDecl;
+}  // namespace clang
+
+namespace cutriage {
+
+/// The name in the device IR of a kernel, or of a __constant__ or __device__ variable.
+using DeviceName = std::function<std::string(const clang::NamedDecl *)>;
+
+/// Reads `facts.compile`, and fills `facts.module` and `facts.scenarios`, device facts aside.
+///
+/// The file must have compiled, with the bodies of its host functions parsed and its templates
+/// instantiated. The scenarios are the task's own call and then its variants. With a null `task`
+/// they are `main`, or else calls and launches under stated assumptions.
+void evaluateHost(clang::ASTContext &context, clang::FileID file, const DeviceName &deviceName,
+                  const Task *task, Facts &facts);
+
+}  // namespace cutriage

@@ -1,0 +1,25 @@
+#include "analyzer/launch.h"
+
+#include "analyzer/frontend/compile_facts.h"
+
+namespace cutriage {
+
+static bool within(Dim3 size, Dim3 limit) {
+  return size.x > 0 && size.y > 0 && size.z > 0 && size.x <= limit.x && size.y <= limit.y &&
+         size.z <= limit.z;
+}
+
+LaunchRefusal refusalOf(const Launch &launch, const KernelResources &kernel) {
+  const uint64_t maxThreads = kernel.maxThreads ? kernel.maxThreads : limits::blockThreads;
+  if (launch.block && (!within(*launch.block, limits::block) ||
+                       launch.block->count() > std::min<uint64_t>(maxThreads, limits::blockThreads)))
+    return LaunchRefusal::BlockOutOfRange;
+  if (launch.grid && !within(*launch.grid, limits::grid)) return LaunchRefusal::GridOutOfRange;
+  const uint64_t dynamic = launch.dynamicSharedBytes.value_or(0);
+  if (dynamic > launch.sharedLimitBytes ||
+      dynamic + kernel.staticSharedBytes > launch.sharedLimitBytes)
+    return LaunchRefusal::SharedTooLarge;
+  return LaunchRefusal::None;
+}
+
+}  // namespace cutriage

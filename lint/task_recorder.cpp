@@ -1,0 +1,131 @@
+#include "lint/task_recorder.h"
+
+#include <algorithm>
+#include <map>
+#include <mutex>
+#include <vector>
+
+#include "llvm/ADT/StringRef.h"
+#include "support/process.h"
+#include "support/toolchain.h"
+
+namespace cutriage {
+
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Part of the cache's key: change it when record.py would record a task differently.
+constexpr std::string_view recordingVersion = "1";
+constexpr double recordingSeconds = 300;
+constexpr uintmax_t cacheLimitBytes = uintmax_t{8} << 30;
+
+/// Makes the names of the data files absolute. False if one of the files is gone.
+bool locateData(std::vector<TaskValue> &values, const Path &folder) {
+  bool present = true;
+  for (TaskValue &value : values) {
+    present &= locateData(value.items, folder);
+    if (value.dataFile.empty()) continue;
+    value.dataFile = folder / value.dataFile;
+    std::error_code error;
+    present &= fs::file_size(value.dataFile, error) == static_cast<uintmax_t>(value.storageBytes);
+  }
+  return present;
+}
+
+/// Nothing if the recording is missing or damaged.
+std::optional<Task> readRecording(const Path &folder) {
+  std::optional<std::string> text = llvm::expectedToOptional(readFile(folder / "task.json"));
+  std::optional<Task> task = llvm::expectedToOptional(taskFromJson(text.value_or("")));
+  if (!task) return std::nullopt;
+  auto locate = [&](TaskCall &call) {
+    return locateData(call.arguments, folder) && locateData(call.results, folder);
+  };
+  if (!locate(task->call) || !std::ranges::all_of(task->variants, locate)) return std::nullopt;
+  return task;
+}
+
+/// Removes the recordings that were used longest ago until the rest fit the limit.
+void trimCache(const Path &cache) {
+  std::multimap<fs::file_time_type, Path, std::greater<>> newestFirst;
+  std::error_code ignored;
+  for (const auto &entry : fs::directory_iterator(cache, ignored))
+    newestFirst.emplace(entry.last_write_time(ignored), entry.path());
+  uintmax_t total = 0;
+  for (const auto &[time, folder] : newestFirst) {
+    for (const auto &file : fs::directory_iterator(folder, ignored))
+      if (const uintmax_t size = file.file_size(ignored); !ignored) total += size;
+    if (total > cacheLimitBytes) fs::remove_all(folder, ignored);
+  }
+}
+
+llvm::Error runRecorder(const PyTorch &torch, const Path &file, const Path &folder) {
+  llvm::Expected<Path> package = pythonPackageFolder();
+  if (!package) return package.takeError();
+  llvm::Expected<ScratchFolder> scratch = ScratchFolder::create();
+  if (!scratch) return scratch.takeError();
+  llvm::Expected<Finished> run = runCommand(
+      {.arguments = {torch.python, "-m", "cutriage.record", fs::absolute(file), folder},
+       .environment = {{"PYTHONPATH", *package}, {"CUDA_VISIBLE_DEVICES", ""}},
+       .folder = scratch->path(),
+       .timeoutSeconds = recordingSeconds});
+  if (!run) return run.takeError();
+  if (run->succeeded()) return llvm::Error::success();
+  const llvm::StringRef errors = llvm::StringRef(run->errors).trim();
+  std::string cause = errors.substr(errors.rfind('\n') + 1).str();
+  if (run->signal) cause = "its Python died of signal " + std::to_string(run->signal);
+  if (run->timedOut) cause = "its Python ran past the time limit";
+  return llvm::createStringError(file.string() + ": cannot record the task: " + cause);
+}
+
+llvm::Expected<Task> loadOrRecord(const Path &file, const std::string &digest) {
+  llvm::Expected<PyTorch> torch = findPyTorch();
+  if (!torch) return torch.takeError();
+  llvm::Expected<Path> cache = cacheFolder("tasks");
+  if (!cache) return cache.takeError();
+  const Path folder = *cache / sha256(digest + torch->version + std::string(recordingVersion));
+
+  std::optional<Task> task = readRecording(folder);
+  if (!task) {
+    if (llvm::Error error = runRecorder(*torch, file, folder)) return error;
+    trimCache(*cache);
+    task = readRecording(folder);
+  }
+  if (!task) return llvm::createStringError(file.string() + ": its Python left no recording");
+  std::error_code ignored;
+  fs::last_write_time(folder, fs::file_time_type::clock::now(), ignored);
+  task->sha256 = digest;
+  return std::move(*task);
+}
+
+struct Recording {
+  std::once_flag once;
+  std::shared_ptr<const Task> task;
+  std::string error;
+};
+
+Recording &recordingOf(const Path &file, const std::string &digest) {
+  static std::mutex mutex;
+  static std::map<std::pair<Path, std::string>, Recording> recordings;
+  const std::scoped_lock lock(mutex);
+  return recordings[{file, digest}];
+}
+
+}  // namespace
+
+llvm::Expected<std::shared_ptr<const Task>> recordTask(const Path &file) {
+  llvm::Expected<std::string> text = readFile(file);
+  if (!text) return text.takeError();
+  const std::string digest = sha256(*text);
+  Recording &recording = recordingOf(file, digest);
+  std::call_once(recording.once, [&] {
+    if (llvm::Expected<Task> task = loadOrRecord(file, digest))
+      recording.task = std::make_shared<const Task>(std::move(*task));
+    else
+      recording.error = llvm::toString(task.takeError());
+  });
+  if (!recording.task) return llvm::createStringError(recording.error);
+  return recording.task;
+}
+
+}  // namespace cutriage
