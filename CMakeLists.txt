@@ -9,6 +9,7 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 find_package(Clang REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/clang)
 find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Threads REQUIRED)
+find_package(CLI11 2.1 REQUIRED)
 
 # The device interpreter is the only hot code of ours; it asks for -O2 itself.
 add_compile_options(-O1 -Wall -Wextra -Wno-missing-field-initializers)
@@ -16,7 +17,9 @@ add_link_options(-fuse-ld=lld)
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${CLANG_INCLUDE_DIRS})
 
+include(cmake/Embed.cmake)
 include(cmake/Libraries.cmake)
+include(cmake/StaticClang.cmake)
 
 # Each folder may use only the folders above it in this list.
 foreach(folder support corpus analyzer rules lint triage report cli)

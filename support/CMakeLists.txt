@@ -1,1 +1,12 @@
 cutriage_library(support USES LLVMSupport nlohmann_json::nlohmann_json Threads::Threads)
+cutriage_embed(support embeddedPython FOLDER ${PROJECT_SOURCE_DIR}/python PATTERNS *.py)
+
+set(user_cache "$ENV{XDG_CACHE_HOME}")
+if(NOT user_cache)
+  set(user_cache "$ENV{HOME}/.cache")
+endif()
+set(CUTRIAGE_DEV_FOLDER "${user_cache}/cutriage-dev"
+    CACHE PATH "Where ./dev keeps its Python environment and CUDA toolkit")
+set_source_files_properties(toolchain.cpp PROPERTIES
+  COMPILE_DEFINITIONS
+  "CUTRIAGE_DEV_FOLDER=\"${CUTRIAGE_DEV_FOLDER}\";CUTRIAGE_VERSION=\"${PROJECT_VERSION}\"")

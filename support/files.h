@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "llvm/Support/Error.h"
+#include "support/error.h"
 
 namespace cutriage {
 
@@ -16,6 +16,9 @@ llvm::Expected<std::string> readFile(const Path &path);
 
 /// Replaces the file in one step, through any symbolic link, and keeps its mode.
 llvm::Error writeFileAtomically(const Path &path, std::string_view bytes);
+
+/// The size and time of a file or folder, which change when it does. Empty where there is none.
+std::string fileStamp(const Path &path);
 
 /// Lower-case hex.
 std::string sha256(std::string_view bytes);

@@ -32,6 +32,15 @@ struct Finished {
 /// Runs to the end. An error means that the program could not be started. Thread-safe.
 llvm::Expected<Finished> runCommand(const Command &command);
 
+/// The "NAME=value" entries that runCommand gives the child.
+std::vector<std::string> childEnvironment(const Command &command);
+
+/// Every executable file called `name` on PATH, in order. Symbolic links are left as they are.
+std::vector<Path> programsOnPath(std::string_view name);
+
+/// Empty where the variable is not set.
+std::string environmentVariable(const char *name);
+
 /// What this process may use, by its affinity and its cgroup.
 unsigned availableCores();
 uint64_t availableMemoryBytes();

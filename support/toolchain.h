@@ -8,6 +8,9 @@
 
 namespace cutriage {
 
+/// The version of cutriage itself, such as "0.1.0".
+const char *toolVersion();
+
 struct CudaToolkit {
   Path root;
   Path nvcc;

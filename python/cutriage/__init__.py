@@ -1,0 +1,1 @@
+"""The parts of cutriage that must call PyTorch."""

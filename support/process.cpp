@@ -1,0 +1,212 @@
+#include "support/process.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+#include <chrono>
+#include <csignal>
+
+#include "llvm/ADT/StringExtras.h"
+#include "support/descriptor.h"
+
+namespace cutriage {
+namespace {
+
+constexpr size_t kOutputLimit = size_t{256} << 20;
+
+bool isInherited(llvm::StringRef name) {
+  static constexpr std::array kNames = {"PATH",
+                                        "HOME",
+                                        "TMPDIR",
+                                        "LANG",
+                                        "LC_ALL",
+                                        "LC_CTYPE",
+                                        "LD_LIBRARY_PATH",
+                                        "LIBRARY_PATH",
+                                        "CPATH",
+                                        "PYTHONPATH",
+                                        "PYTHONHOME",
+                                        "PYTHONUSERBASE",
+                                        "PYENV_ROOT",
+                                        "PYENV_VERSION",
+                                        "XDG_CACHE_HOME",
+                                        "NVCC_CCBIN",
+                                        "LLVM_PROFILE_FILE"};
+  return llvm::is_contained(kNames, name) || name.starts_with("CUDA_") ||
+         name.starts_with("NVIDIA_VISIBLE") || name.starts_with("CUTRIAGE_");
+}
+
+/// The process groups of the running children, in a form that a signal handler may read. The
+/// terminal's Ctrl-C does not reach them by itself.
+std::array<std::atomic<pid_t>, 1024> runningGroups;
+
+void endChildrenAndDie(int signal) {
+  for (const auto &slot : runningGroups)
+    if (const pid_t group = slot.load()) ::kill(-group, SIGKILL);
+  std::signal(signal, SIG_DFL);
+  std::raise(signal);
+}
+
+void replaceGroup(pid_t from, pid_t to) {
+  [[maybe_unused]] static const bool installed = [] {
+    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
+      struct sigaction old{};
+      if (::sigaction(signal, nullptr, &old) == 0 && old.sa_handler == SIG_DFL)
+        std::signal(signal, endChildrenAndDie);
+    }
+    return true;
+  }();
+  for (auto &slot : runningGroups)
+    if (pid_t expected = from; slot.compare_exchange_strong(expected, to)) return;
+}
+
+struct Pipe {
+  Descriptor read, write;
+  Pipe() {
+    int ends[2] = {-1, -1};
+    [[maybe_unused]] const int status = ::pipe2(ends, O_CLOEXEC);
+    read = Descriptor(ends[0]);
+    write = Descriptor(ends[1]);
+  }
+};
+
+std::vector<char *> nullTerminated(std::vector<std::string> &strings) {
+  std::vector<char *> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string &string : strings) pointers.push_back(string.data());
+  pointers.push_back(nullptr);
+  return pointers;
+}
+
+/// `streams` become the child's standard input, output and error.
+llvm::Expected<pid_t> start(const Command &command, const std::array<int, 3> &streams) {
+  std::vector<std::string> arguments = command.arguments;
+  std::vector<std::string> environment = childEnvironment(command);
+  const std::vector<char *> argv = nullTerminated(arguments);
+  const std::vector<char *> envp = nullTerminated(environment);
+  const char *folder = command.folder.empty() ? "." : command.folder.c_str();
+  Pipe report;
+
+  const pid_t child = report.read ? ::fork() : -1;
+  if (child == 0) {
+    // Other threads may hold locks, so nothing here may allocate.
+    ::setpgid(0, 0);
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    std::signal(SIGPIPE, SIG_DFL);
+    for (int stream = 0; stream < 3; ++stream) ::dup2(streams[stream], stream);
+    if (command.folder.empty() || ::chdir(folder) == 0) ::execve(argv[0], argv.data(), envp.data());
+    const int cause = errno;
+    ::_exit(::write(report.write.get(), &cause, sizeof cause) < 0 ? 126 : 127);
+  }
+  if (child < 0) return failure(argv[0], "cannot start", llvm::errnoAsErrorCode());
+
+  report.write.close();
+  int cause = 0;
+  if (::read(report.read.get(), &cause, sizeof cause) <= 0) return child;
+  ::waitpid(child, nullptr, 0);
+  return failure(argv[0], "cannot start", std::error_code(cause, std::generic_category()));
+}
+
+/// Leaves the child to be reaped, so that its process group id stays ours.
+bool hasEnded(pid_t child) {
+  siginfo_t info{};
+  return ::waitid(P_PID, child, &info, WEXITED | WNOHANG | WNOWAIT) != 0 || info.si_pid != 0;
+}
+
+/// Reads what either pipe has within the time, and says whether there was anything.
+bool collect(Descriptor &output, Descriptor &errors, int milliseconds, Finished &finished) {
+  pollfd polled[] = {{output.get(), POLLIN, 0}, {errors.get(), POLLIN, 0}};
+  if (::poll(polled, 2, milliseconds) <= 0) return false;
+  const auto take = [](Descriptor &pipe, std::string &text) {
+    char chunk[1 << 16];
+    const ssize_t count = ::read(pipe.get(), chunk, sizeof chunk);
+    if (count == 0) pipe.close();
+    if (count > 0 && text.size() < kOutputLimit) text.append(chunk, count);
+  };
+  if (polled[0].revents != 0) take(output, finished.output);
+  if (polled[1].revents != 0) take(errors, finished.errors);
+  return true;
+}
+
+}  // namespace
+
+std::string environmentVariable(const char *name) {
+  const char *value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+std::vector<Path> programsOnPath(std::string_view name) {
+  const std::string searchPath = environmentVariable("PATH");
+  std::vector<Path> programs;
+  for (const llvm::StringRef folder : llvm::split(searchPath, ':')) {
+    std::error_code ignored;
+    const Path program = Path(folder.str()) / name;
+    if (program.is_absolute() && std::filesystem::is_regular_file(program, ignored) &&
+        ::access(program.c_str(), X_OK) == 0)
+      programs.push_back(program);
+  }
+  return programs;
+}
+
+std::vector<std::string> childEnvironment(const Command &command) {
+  std::map<std::string, std::string> variables;
+  for (char **entry = environ; *entry != nullptr; ++entry) {
+    const auto [name, value] = llvm::StringRef(*entry).split('=');
+    if (isInherited(name)) variables[name.str()] = value.str();
+  }
+  if (!command.folder.empty()) {
+    // `pip install --user` puts packages under the real home.
+    if (variables.contains("HOME"))
+      variables.try_emplace("PYTHONUSERBASE", variables["HOME"] + "/.local");
+    variables["HOME"] = variables["TMPDIR"] = command.folder.string();
+  }
+  for (const auto &[name, value] : command.environment) variables[name] = value;
+
+  std::vector<std::string> entries;
+  entries.reserve(variables.size());
+  for (const auto &[name, value] : variables) entries.push_back((name + '=').append(value));
+  return entries;
+}
+
+llvm::Expected<Finished> runCommand(const Command &command) {
+  const Descriptor input(::memfd_create("input", MFD_CLOEXEC));
+  Pipe output, errors;
+  if (!output.read || !errors.read ||
+      ::pwrite(input.get(), command.input.data(), command.input.size(), 0) !=
+          static_cast<ssize_t>(command.input.size()))
+    return failure(command.arguments.front(), "cannot start", llvm::errnoAsErrorCode());
+  auto child = start(command, {input.get(), output.write.get(), errors.write.get()});
+  if (!child) return child.takeError();
+  replaceGroup(0, *child);
+  output.write.close();
+  errors.write.close();
+
+  using Clock = std::chrono::steady_clock;
+  const auto deadline = Clock::now() + std::chrono::duration<double>(command.timeoutSeconds);
+  Finished finished;
+  while (!finished.timedOut && !hasEnded(*child)) {
+    collect(output.read, errors.read, output.read || errors.read ? 50 : 1, finished);
+    finished.timedOut = command.timeoutSeconds > 0 && Clock::now() > deadline;
+  }
+  ::kill(-*child, SIGKILL);
+  // Bounded, as a process that left the group may still be writing. A pipe holds at most 1 MB.
+  for (int round = 0; round < 32; ++round)
+    if (!collect(output.read, errors.read, 0, finished)) break;
+
+  replaceGroup(*child, 0);
+  int status = 0;
+  while (::waitpid(*child, &status, 0) < 0 && errno == EINTR) continue;
+  if (WIFSIGNALED(status))
+    finished.signal = WTERMSIG(status);
+  else
+    finished.exitCode = WEXITSTATUS(status);
+  return finished;
+}
+
+}  // namespace cutriage

@@ -1,0 +1,64 @@
+// What many tests need: a folder of their own, a changed environment, and llvm::Expected unwrapped.
+#pragma once
+
+#include <cstdlib>
+#include <fstream>
+#include <optional>
+#include <stdexcept>
+#include <string>
+
+#include "support/files.h"
+
+namespace cutriage {
+
+/// Fails the test with the error's message.
+inline void must(llvm::Error error) {
+  if (error) throw std::runtime_error(llvm::toString(std::move(error)));
+}
+
+template <typename T>
+T must(llvm::Expected<T> result) {
+  must(result.takeError());
+  return std::move(*result);
+}
+
+/// The error's message; empty on success.
+inline std::string messageOf(llvm::Error error) { return llvm::toString(std::move(error)); }
+
+template <typename T>
+std::string messageOf(llvm::Expected<T> result) {
+  return messageOf(result.takeError());
+}
+
+class TestFolder {
+ public:
+  const Path &path() const { return folder_.path(); }
+  Path operator/(const Path &name) const { return path() / name; }
+
+  /// Makes the folders on the way.
+  Path write(const Path &name, std::string_view bytes) const {
+    std::filesystem::create_directories((path() / name).parent_path());
+    std::ofstream(path() / name, std::ios::binary) << bytes;
+    return path() / name;
+  }
+  std::string read(const Path &name) const { return must(readFile(path() / name)); }
+
+ private:
+  ScratchFolder folder_ = must(ScratchFolder::create());
+};
+
+class ScopedVariable {
+ public:
+  ScopedVariable(const char *name, const std::string &value) : name_(name) {
+    if (const char *old = std::getenv(name)) old_ = old;
+    ::setenv(name, value.c_str(), 1);
+  }
+  ScopedVariable(const ScopedVariable &) = delete;
+  ~ScopedVariable() { old_ ? ::setenv(name_, old_->c_str(), 1) : ::unsetenv(name_); }
+
+ private:
+  const char *name_;
+  std::optional<std::string> old_;
+};
+
+}  // namespace cutriage
