@@ -1,0 +1,118 @@
+"""Finds other calls that a task's reference accepts: other sizes, another layout, another dtype."""
+
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+
+from cutriage.record_call import Call, run_reference, tensors_in
+
+Sizes = dict[int, int]  # Equal dimensions stay equal, so a change maps old sizes to new ones.
+Rounding = Callable[[float, set[int]], int]
+
+WANTED_ELEMENTS = 20_000
+MAX_ELEMENTS = 2_000_000
+# Dimensions below these are taken for the operator's own constants, such as a filter's width.
+SMALLEST_INPUT_SIZE = 8
+SMALLEST_PARAMETER_SIZE = 12
+
+
+def odd_size(size: float, taken: set[int]) -> int:
+    """A prime, so that no tile divides it, and one not yet taken, so that mixed-up sizes show."""
+    for candidate in range(int(size), 2, -1):
+        if candidate not in taken and all(candidate % d for d in range(2, math.isqrt(candidate) + 1)):
+            return candidate
+    return 3
+
+
+def aligned_size(size: float, _: set[int]) -> int:
+    return 1 << max(1, int(size).bit_length() - 1)
+
+
+def resized(call: Call, sizes: Sizes) -> Call:
+    """Keeps a corner of each tensor, so a triangular matrix or a mask is still one."""
+
+    def corner(tensor: torch.Tensor) -> torch.Tensor:
+        part = tensor[tuple(slice(sizes.get(size, size)) for size in tensor.shape)]
+        part = part.clone(memory_format=torch.contiguous_format)
+        if part.dtype == torch.int64 and not part.is_meta and part.numel():
+            # These may be indexes into a dimension that shrank.
+            largest = int(part.max())
+            part %= next((sizes[size] for size in sorted(sizes) if size > largest), largest + 1)
+        return part
+
+    def shape(value: Any) -> Any:
+        is_shape = isinstance(value, tuple | list) and all(type(item) is int for item in value)
+        return type(value)([sizes.get(item, item) for item in value]) if is_shape else value
+
+    smaller = call.map(corner)
+    return Call(tuple(map(shape, smaller.args)), {name: shape(value) for name, value in smaller.kwargs.items()})
+
+
+class Shrinker:
+    def __init__(self, reference: Callable[..., Any], call: Call, parameter_sizes: set[int]) -> None:
+        self.reference = reference
+        self.call = call
+        self.shapes = call.on_meta()
+        sizes = {size for tensor in call.tensors() for size in tensor.shape}
+        self.free = [
+            size
+            for size in sorted(sizes, reverse=True)
+            if size >= (SMALLEST_PARAMETER_SIZE if size in parameter_sizes else SMALLEST_INPUT_SIZE)
+            and self.elements({size: odd_size(size, sizes - {size})}) is not None
+        ]
+        self.parameter_sizes = parameter_sizes
+
+    def elements(self, sizes: Sizes) -> int | None:
+        """How large the call is with these sizes; None if the reference refuses them."""
+        call = resized(self.shapes, sizes)
+        try:
+            results = run_reference(self.reference, call).results
+        except Exception:  # noqa: BLE001
+            return None
+        counts = [tensor.numel() for tensor in call.tensors()]
+        return max(counts + [tensor.numel() // 4 for tensor in tensors_in(results)], default=0)
+
+    def shrink(self, rounding: Rounding) -> Call | None:
+        """Leaves the sizes of the model's parameters alone where that gives a small enough call."""
+        best: tuple[int, Sizes] | None = None
+        for free in ([size for size in self.free if size not in self.parameter_sizes], self.free):
+            for percent in range(100, 35, -5):
+                sizes: Sizes = {}
+                for size in free:
+                    sizes[size] = rounding(size ** (percent / 100), set(sizes.values()))
+                elements = self.elements(sizes)
+                if elements is not None and elements <= WANTED_ELEMENTS:
+                    return resized(self.call, sizes)
+                if elements is not None and (best is None or elements < best[0]):
+                    best = (elements, sizes)
+        return resized(self.call, best[1]) if best and best[0] <= MAX_ELEMENTS else None
+
+
+def strided(tensor: torch.Tensor) -> torch.Tensor:
+    """The same values, in another order in memory."""
+    if tensor.dim() >= 2 and min(tensor.shape[-2:]) > 1:
+        return tensor.mT.contiguous().mT
+    return torch.stack([tensor, torch.zeros_like(tensor)], dim=-1)[..., 0]
+
+
+def variants(
+    reference: Callable[..., Any], call: Call, parameter_sizes: set[int], name: str
+) -> Iterator[tuple[str, str, Call]]:
+    """Yields what changed, how to say it, and the call. `name` is that of the first tensor."""
+    shrinker = Shrinker(reference, call, parameter_sizes)
+    odd = shrinker.shrink(odd_size)
+    if odd and [t.shape for t in odd.tensors()] != [t.shape for t in call.tensors()]:
+        yield "size", f"with {name} of shape {list(odd.tensors()[0].shape)}", odd
+    aligned = shrinker.shrink(aligned_size)
+    if not aligned:
+        return
+    first = aligned.tensors()[0]
+    other = strided(first)
+    if not other.is_contiguous():
+        layout = f"with {name} of shape {list(other.shape)} and strides {list(other.stride())}"
+        yield "layout", layout, aligned.map(lambda tensor: other if tensor is first else tensor)
+    if any(tensor.dtype == torch.float32 for tensor in aligned.tensors()):
+        wide = aligned.map(lambda tensor: tensor.double() if tensor.dtype == torch.float32 else tensor)
+        yield "dtype", f"with float64 tensors and {name} of shape {list(first.shape)}", wide
