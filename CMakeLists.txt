@@ -13,6 +13,8 @@ find_package(CLI11 2.1 REQUIRED)
 
 # The device interpreter is the only hot code of ours; it asks for -O2 itself.
 add_compile_options(-O1 -Wall -Wextra -Wno-missing-field-initializers)
+# libstdc++ 12 warns of its own deprecated call in every std::stable_sort.
+add_compile_options(-Wno-deprecated-declarations)
 add_link_options(-fuse-ld=lld)
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${CLANG_INCLUDE_DIRS})

@@ -35,6 +35,6 @@ const std::vector<Rule> &allRules();
 
 /// Runs every rule. What goes wrong only in a variant or under an assumption becomes a warning that
 /// says so. Each rule reports a line once. Errors come first, the likeliest root cause at the head.
-Findings runRules(const Facts &facts);
+Findings runRules(const Facts &facts, const std::vector<Rule> &rules = allRules());
 
 }  // namespace cutriage

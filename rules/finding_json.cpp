@@ -1,0 +1,76 @@
+#include "rules/finding_json.h"
+
+#include <nlohmann/json.hpp>
+
+#include "support/error.h"
+
+namespace cutriage {
+namespace {
+
+Json fixToJson(const Fix &fix) {
+  Json edits = Json::array();
+  for (const auto &[range, text] : fix.edits)
+    edits.push_back({{"line", range.begin.line},
+                     {"column", range.begin.column},
+                     {"end_line", range.end.line},
+                     {"end_column", range.end.column},
+                     {"text", text}});
+  return {{"message", fix.message}, {"edits", edits}};
+}
+
+Fix fixFromJson(const Json &json) {
+  Fix fix{.message = json.at("message")};
+  for (const Json &edit : json.at("edits"))
+    fix.edits.push_back(
+        {{{edit.at("line"), edit.at("column")}, {edit.at("end_line"), edit.at("end_column")}},
+         edit.at("text")});
+  return fix;
+}
+
+WitnessValue witnessFromJson(const Json &json) {
+  if (json.is_string()) return json.get<std::string>();
+  if (json.is_array()) return json.get<std::vector<int64_t>>();
+  return json.get<int64_t>();
+}
+
+}  // namespace
+
+const char *severityName(Severity severity) {
+  if (severity == Severity::Error) return "error";
+  return severity == Severity::Warning ? "warning" : "note";
+}
+
+Json findingToJson(const Finding &finding) {
+  Json witness = Json::object();
+  for (const auto &[name, value] : finding.witness)
+    witness[name] = std::visit([](const auto &held) { return Json(held); }, value);
+  return {{"rule", finding.rule},
+          {"cause", finding.cause},
+          {"severity", severityName(finding.severity)},
+          {"line", finding.pos.line},
+          {"column", finding.pos.column},
+          {"message", finding.message},
+          {"witness", witness},
+          {"fix", finding.fix ? fixToJson(*finding.fix) : Json::object()}};
+}
+
+llvm::Expected<Finding> findingFromJson(const Json &json) {
+  try {
+    Finding finding{.rule = json.at("rule"),
+                    .cause = json.at("cause"),
+                    .pos = {json.at("line"), json.at("column")},
+                    .message = json.at("message")};
+    for (const auto &item : json.at("witness").items())
+      finding.witness.emplace_back(item.key(), witnessFromJson(item.value()));
+    if (!json.at("fix").empty()) finding.fix = fixFromJson(json.at("fix"));
+    for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Note}) {
+      finding.severity = severity;
+      if (json.at("severity") == severityName(severity)) return finding;
+    }
+    return failure("a finding has the unknown severity " + dumpJson(json.at("severity")));
+  } catch (const Json::exception &error) {
+    return failure(std::string("a finding is malformed: ") + error.what());
+  }
+}
+
+}  // namespace cutriage

@@ -1,0 +1,70 @@
+#include <algorithm>
+#include <set>
+
+#include "rules/rule.h"
+#include "rules/taxonomy.h"
+
+namespace cutriage {
+namespace {
+
+std::vector<Rule> &registry() {
+  static std::vector<Rule> rules;
+  return rules;
+}
+
+/// The task's own call does not show the fault, so the finding says which call does.
+void qualify(Finding &finding, const TaskCall &call) {
+  if (finding.severity == Severity::Error) finding.severity = Severity::Warning;
+  if (!call.difference.empty()) finding.message = call.difference + ", " + finding.message;
+}
+
+Findings runRule(const Rule &rule, const Facts &facts) {
+  Findings findings;
+  if (rule.checkFile != nullptr) rule.checkFile(facts, findings);
+  for (const Scenario &scenario : facts.scenarios) {
+    if (rule.checkScenario == nullptr) break;
+    Findings found;
+    rule.checkScenario(facts, scenario, found);
+    for (Finding &finding : found) {
+      if (scenario.basis != Scenario::Basis::Task) qualify(finding, scenario.call);
+      findings.push_back(std::move(finding));
+    }
+  }
+  return findings;
+}
+
+/// "unknown" has no family, and so comes last.
+size_t rootRank(const Finding &finding) {
+  const auto families = allFamilies();
+  return std::ranges::find(families, familyOf(finding.cause), &TaxonomyEntry::id) -
+         families.begin();
+}
+
+}  // namespace
+
+Registered::Registered(Rule rule) {
+  const auto place = std::ranges::upper_bound(registry(), rule.id, {}, &Rule::id);
+  registry().insert(place, std::move(rule));
+}
+
+const std::vector<Rule> &allRules() { return registry(); }
+
+Findings runRules(const Facts &facts, const std::vector<Rule> &rules) {
+  Findings all;
+  for (const Rule &rule : rules) {
+    Findings findings = runRule(rule, facts);
+    // Of the findings on one line the gravest stays, and of those the task's own.
+    std::ranges::stable_sort(findings, {}, &Finding::severity);
+    std::set<unsigned> lines;
+    for (Finding &finding : findings) {
+      finding.rule = rule.id;
+      if (lines.insert(finding.pos.line).second) all.push_back(std::move(finding));
+    }
+  }
+  std::ranges::stable_sort(all, {}, [](const Finding &finding) {
+    return std::pair(finding.severity, rootRank(finding));
+  });
+  return all;
+}
+
+}  // namespace cutriage

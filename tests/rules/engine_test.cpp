@@ -1,0 +1,116 @@
+// The parts that all rules share: the runner, the taxonomy, JSON and fixes.
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "rules/finding_json.h"
+#include "rules/fix.h"
+#include "rules/rule.h"
+#include "rules/taxonomy.h"
+#include "tests/helpers.h"
+
+namespace cutriage {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+std::vector<std::string> describe(const Findings &findings) {
+  std::vector<std::string> lines;
+  for (const Finding &finding : findings)
+    lines.push_back(finding.rule + " " + severityName(finding.severity) + " " + finding.message);
+  return lines;
+}
+
+TEST(RuleRunner, AVariantGivesAWarningOnlyWhereTheTaskGaveNothing) {
+  Facts facts;
+  facts.scenarios.resize(2);
+  facts.scenarios[1].basis = Scenario::Basis::Variant;
+  facts.scenarios[1].call.difference = "with x of shape [3]";
+  const Rule rule{
+      .id = "r", .checkScenario = [](const Facts &, const Scenario &scenario, Findings &out) {
+        out.push_back({.severity = Severity::Warning, .pos = {1, 1}, .message = "weak"});
+        out.push_back({.pos = {1, 5}, .message = "always"});
+        if (!scenario.call.difference.empty()) out.push_back({.pos = {2, 1}, .message = "odd"});
+      }};
+  EXPECT_THAT(describe(runRules(facts, {rule})),
+              ElementsAre("r error always", "r warning with x of shape [3], odd"));
+}
+
+TEST(RuleRunner, TheLikeliestRootComesFirst) {
+  const Rule rule{
+      .id = "r", .checkFile = [](const Facts &, Findings &out) {
+        out.push_back({.cause = "build.syntax", .severity = Severity::Note, .message = "n"});
+        unsigned line = 0;
+        for (const char *cause : {"unknown", "sync.deadlock", "launch.too-slow"})
+          out.push_back({.cause = cause, .pos = {++line, 1}, .message = cause});
+      }};
+  EXPECT_THAT(describe(runRules({}, {rule})),
+              ElementsAre("r error launch.too-slow", "r error sync.deadlock", "r error unknown",
+                          "r note n"));
+}
+
+TEST(RuleRunner, EveryRuleIsWholeAndNamesKnownCauses) {
+  std::set<std::string_view> ids;
+  for (const Rule &rule : allRules()) {
+    SCOPED_TRACE(std::string(rule.id));
+    EXPECT_TRUE(ids.insert(rule.id).second);
+    EXPECT_TRUE(rule.checkFile || rule.checkScenario);
+    for (const auto text : {rule.summary, rule.why, rule.wrong, rule.right}) EXPECT_NE(text, "");
+    EXPECT_FALSE(rule.causes.empty());
+    for (const auto cause : rule.causes) EXPECT_NE(findCause(cause), nullptr) << cause;
+  }
+}
+
+TEST(RuleRunner, EveryCauseIsListedOnceUnderAFamily) {
+  std::set<std::string_view> families{kUnknownCause};
+  for (const TaxonomyEntry &family : allFamilies()) families.insert(family.id);
+  for (const TaxonomyEntry &cause : allCauses()) {
+    EXPECT_EQ(findCause(cause.id), &cause) << cause.id;
+    EXPECT_TRUE(families.contains(familyOf(cause.id))) << cause.id;
+  }
+  EXPECT_EQ(findCause("sync"), nullptr);
+}
+
+TEST(FindingJson, GoesThereAndBack) {
+  const std::string text =
+      R"({"rule":"r","cause":"unknown","severity":"note","line":3,"column":4,"message":"m",)"
+      R"("witness":{"thread":[1,0,0],"index":-7,"buffer":"out"},"fix":{"message":"f","edits":)"
+      R"([{"line":1,"column":2,"end_line":3,"end_column":4,"text":"t"}]}})";
+  Json json = Json::parse(text);
+  EXPECT_EQ(dumpJson(findingToJson(must(findingFromJson(json)))), text);
+  json["severity"] = "fatal";
+  EXPECT_THAT(messageOf(findingFromJson(json)), HasSubstr("fatal"));
+  json.erase("line");
+  EXPECT_THAT(messageOf(findingFromJson(json)), HasSubstr("line"));
+}
+
+TEST(FindingJson, BytesThatAreNoUtf8AreReplaced) {
+  EXPECT_THAT(dumpJson(findingToJson({.message = "caf\xE9!"})),
+              HasSubstr(R"("message":"caf\ufffd!","witness":{},"fix":{})"));
+}
+
+Fix replace(SourcePos begin, SourcePos end, const char *text) {
+  return {.edits = {{{begin, end}, text}}};
+}
+
+TEST(Fixes, KeepTheByteOrderMarkAndLineEnds) {
+  const FixedSource fixed =
+      applyFixes("\xEF\xBB\xBFint i;\r\nuse(i);\r\n",
+                 {replace({2, 1}, {2, 1}, "sync();\n"), replace({1, 1}, {1, 4}, "long")});
+  EXPECT_EQ(fixed.text, "\xEF\xBB\xBFlong i;\r\nsync();\r\nuse(i);\r\n");
+  EXPECT_EQ(fixed.applied, 2);
+}
+
+TEST(Fixes, OneThatClashesOrLiesOutsideIsLeftOut) {
+  const Fix insertion = replace({1, 2}, {1, 2}, "+");
+  const FixedSource fixed =
+      applyFixes("abc", {insertion, insertion, replace({1, 1}, {1, 4}, ""),
+                         replace({1, 9}, {1, 9}, "x"), replace({2, 1}, {2, 1}, "x"), Fix{}});
+  EXPECT_EQ(fixed.text, "a+bc");
+  EXPECT_EQ(fixed.applied, 1);
+}
+
+}  // namespace
+}  // namespace cutriage
