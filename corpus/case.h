@@ -15,7 +15,8 @@ struct Case {
   std::optional<Path> taskPath;
 };
 
-/// The kernel's text, with the same line numbers as the file. An empty or binary file is an error.
+/// The kernel's text, with LF line ends and no byte-order mark, and the same line numbers as the
+/// file. An empty or binary file is an error.
 llvm::Expected<std::string> readSource(const Case &kernel);
 
 }  // namespace cutriage

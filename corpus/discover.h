@@ -1,0 +1,26 @@
+// Turns the paths on a command line into cases.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "corpus/case.h"
+
+namespace cutriage {
+
+struct Inputs {
+  std::vector<Path> paths;  ///< Kernels, and folders that hold kernels at any depth.
+  Path task;                ///< The task of every kernel, if not empty.
+  Path taskFolder;          ///< Where each kernel's task is looked up, if not empty.
+};
+
+struct Discovery {
+  std::vector<Case> cases;            ///< In the order of the paths; each kernel once.
+  std::vector<std::string> problems;  ///< Each names a path that gave no case, and the cause.
+};
+
+/// A kernel in a data set always has an `infoPath`, so that a missing info JSON is noticed; another
+/// has one only where the file exists. An error means that the task or task folder is unreadable.
+llvm::Expected<Discovery> discover(const Inputs &inputs);
+
+}  // namespace cutriage

@@ -1,0 +1,99 @@
+#include "corpus/info.h"
+
+#include <nlohmann/json.hpp>
+
+#include "corpus/json_outline.h"
+#include "llvm/ADT/StringExtras.h"
+#include "support/text.h"
+
+namespace cutriage {
+namespace {
+
+using Members = std::vector<JsonMember>;
+
+Json parseQuietly(llvm::StringRef text) {
+  return Json::parse(text.begin(), text.end(), nullptr, /*allow_exceptions=*/false);
+}
+
+/// Of two members with one key the last counts, as it does for Python.
+const JsonMember *findMember(const Members &members, const char *key) {
+  for (const JsonMember &member : llvm::reverse(members))
+    if (parseQuietly(member.key) == key) return &member;
+  return nullptr;
+}
+
+/// Null is no label and no loss either.
+bool mayBeReplaced(llvm::StringRef value) {
+  if (value == "null") return true;
+  const auto members = llvm::expectedToOptional(outlineJsonObject(value));
+  const JsonMember *schema = members ? findMember(*members, "schema") : nullptr;
+  return schema != nullptr && schema->value == "1";
+}
+
+llvm::Expected<Members> outline(const Path &path, llvm::StringRef bytes) {
+  auto members = outlineJsonObject(withoutByteOrderMark(bytes));
+  if (!members) return failure(path, llvm::toString(members.takeError()));
+  const JsonMember *label = findMember(*members, "triage");
+  if (label != nullptr && !mayBeReplaced(label->value))
+    return failure(path, "the key \"triage\" holds something other than a label of schema 1");
+  return members;
+}
+
+/// The white space before the first key, which shows how the file is laid out.
+llvm::StringRef separatorOf(llvm::StringRef text, const Members &members) {
+  if (members.empty()) return "";
+  return text.slice(text.find('{') + 1, members.front().key.begin() - text.begin());
+}
+
+std::string formatLike(llvm::StringRef separator, const Json &label) {
+  const std::vector<llvm::StringRef> lines = splitLines(separator);
+  if (lines.size() == 1) return dumpJson(label);
+  const llvm::StringRef indent = lines.back();
+  const std::string dumped = dumpJson(label, 1);
+  std::string text;
+  for (const llvm::StringRef line : splitLines(dumped)) {
+    if (!text.empty()) {
+      text += lineEndOf(separator);
+      for (size_t depth = 0; depth <= line.find_first_not_of(' '); ++depth) text += indent;
+    }
+    text += line.ltrim(' ');
+  }
+  return text;
+}
+
+}  // namespace
+
+llvm::Expected<Info> readInfo(const Path &path) {
+  auto bytes = readFile(path);
+  if (!bytes) return bytes.takeError();
+  auto members = outline(path, *bytes);
+  if (!members) return members.takeError();
+
+  Info info;
+  if (const JsonMember *name = findMember(*members, "op_name"))
+    if (const Json value = parseQuietly(name->value); value.is_string()) info.taskName = value;
+  if (const JsonMember *label = findMember(*members, "triage"); label && label->value != "null")
+    info.label = label->value;
+  return info;
+}
+
+llvm::Error writeLabel(const Path &path, const Json &label) {
+  auto bytes = readFile(path);
+  if (!bytes) return bytes.takeError();
+  auto members = outline(path, *bytes);
+  if (!members) return members.takeError();
+
+  const llvm::StringRef separator = separatorOf(*bytes, *members);
+  const std::string value = formatLike(separator, label);
+  std::string changed = *bytes;
+  if (const JsonMember *old = findMember(*members, "triage"))
+    changed.replace(old->value.begin() - bytes->data(), old->value.size(), value);
+  else if (members->empty())
+    changed.insert(changed.find('{') + 1, "\"triage\": " + value);
+  else
+    changed.insert(members->back().value.end() - bytes->data(),
+                   "," + (separator.empty() ? " " : separator.str()) + "\"triage\": " + value);
+  return changed == *bytes ? llvm::Error::success() : writeFileAtomically(path, changed);
+}
+
+}  // namespace cutriage

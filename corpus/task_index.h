@@ -1,0 +1,25 @@
+// Finds a task's file in a folder of tasks.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/files.h"
+
+namespace cutriage {
+
+struct TaskFile {
+  Path path;
+  std::string name;  ///< "19_ReLU"
+  std::optional<unsigned> level, problem;
+};
+
+std::vector<TaskFile> indexTasks(const Path &folder, std::vector<std::string> &problems);
+
+/// By name, and else by level and problem number. A functional task beside the match wins, as only
+/// that kind says which arguments a kernel gets.
+std::optional<Path> findTask(const std::vector<TaskFile> &tasks, const std::string &name,
+                             std::optional<unsigned> level);
+
+}  // namespace cutriage
