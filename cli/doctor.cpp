@@ -1,0 +1,90 @@
+#include "cli/commands.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Config/llvm-config.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "support/process.h"
+#include "support/text.h"
+#include "support/toolchain.h"
+
+namespace cutriage {
+namespace {
+
+using llvm::formatv;
+using Found = llvm::Expected<std::string>;
+
+/// Prints what was found, or what is missing and how to get it. Returns which.
+bool check(const char *name, Found found, Console &console) {
+  const bool present = static_cast<bool>(found);
+  const std::string text = present ? *found : llvm::toString(found.takeError());
+  std::string head = formatv("{0,-8} {1,-14}", present ? "found" : "missing", name);
+  for (const llvm::StringRef line : splitLines(text))
+    console.print(std::exchange(head, std::string(head.size(), ' ')) + printable(line) + "\n");
+  return present;
+}
+
+/// The first line of its output; empty if it fails.
+std::string answerOf(std::vector<std::string> arguments) {
+  const auto finished = llvm::expectedToOptional(
+      runCommand({.arguments = std::move(arguments), .folder = "/", .timeoutSeconds = 120}));
+  return finished && finished->succeeded() ? splitLines(finished->output).front().str() : "";
+}
+
+Found cache() {
+  auto folder = cacheFolder("toolchain");
+  if (!folder) return folder.takeError();
+  return folder->parent_path().string();
+}
+
+Found toolkit() {
+  auto cuda = findCudaToolkit();
+  if (!cuda) return cuda.takeError();
+  return cuda->version + " in " + cuda->root.string();
+}
+
+Found hostCompiler() {
+  for (const Path &compiler : programsOnPath("g++"))
+    if (const std::string version = answerOf({compiler, "-dumpfullversion"}); !version.empty())
+      return version + " at " + compiler.string();
+  return failure("nvcc needs it, and lint its C++ headers: run `apt install g++`");
+}
+
+Found pyTorch() {
+  auto torch = findPyTorch();
+  if (!torch) return torch.takeError();
+  return formatv("{0} for {1}, with Python {2} at {3}", torch->version,
+                 torch->cudaVersion.empty() ? "the CPU" : "CUDA " + torch->cudaVersion,
+                 torch->pythonVersion, torch->python.string())
+      .str();
+}
+
+Found gpu() {
+  const auto torch = llvm::expectedToOptional(findPyTorch());
+  std::string advice = "install an NVIDIA GPU and its driver, until `nvidia-smi` lists it";
+  if (!torch || torch->cudaVersion.empty()) {
+    advice = "install a CUDA build of PyTorch, on a machine with an NVIDIA GPU";
+  } else if (std::string name = answerOf(
+                 {torch->python, "-c", "import torch; print(torch.cuda.get_device_name())"});
+             !name.empty()) {
+    return name;
+  }
+  return failure(
+      "optional: lint needs none, and without one triage only compiles and lints\n"
+      "to run kernels, " +
+      advice);
+}
+
+}  // namespace
+
+Exit runDoctor(Console &console) {
+  console.print(formatv("cutriage {0}, with Clang {1} built in, may use {2} and {3} GiB\n",
+                        toolVersion(), LLVM_VERSION_STRING, counted(availableCores(), "core"),
+                        availableMemoryBytes() >> 30));
+  bool ready = check("cache", cache(), console);
+  ready &= check("CUDA toolkit", toolkit(), console);
+  ready &= check("g++", hostCompiler(), console);
+  ready &= check("PyTorch", pyTorch(), console);
+  check("GPU", gpu(), console);
+  return console.finish(ready ? Exit::Done : Exit::Trouble);
+}
+
+}  // namespace cutriage

@@ -1,0 +1,125 @@
+#include <algorithm>
+#include <atomic>
+#include <nlohmann/json.hpp>
+
+#include "cli/commands.h"
+#include "report/findings.h"
+#include "rules/fix.h"
+#include "support/parallel.h"
+#include "support/process.h"
+#include "support/text.h"
+
+namespace cutriage {
+namespace {
+
+unsigned defaultJobs() {
+  constexpr uint64_t kWarmBytes = uint64_t{2} << 30, kJobBytes = uint64_t{512} << 20;
+  const uint64_t spare = std::max(availableMemoryBytes(), kWarmBytes + kJobBytes) - kWarmBytes;
+  return std::min<uint64_t>(availableCores(), spare / kJobBytes);
+}
+
+class LintRun {
+ public:
+  LintRun(const LintCommand &command, Linter &linter, Console &console)
+      : command_(command), linter_(linter), console_(console) {}
+
+  void process(size_t index, const Case &kernel) {
+    if (!command_.inputs.taskFolder.empty() && !kernel.taskPath)
+      console_.problem(kernel.path.string() + ": " + command_.inputs.taskFolder.string() +
+                       " holds no task " + kernel.taskName + ".py; linted without a task");
+    LintResult result;
+    if (auto linted = command_.fix ? lintAndFix(kernel) : linter_.lint(kernel)) {
+      result = std::move(*linted);
+      if (!result.inputProblem.empty()) problem(kernel, result.inputProblem);
+      if (result.analysis != LintResult::Analysis::Complete) ++incomplete_;
+    } else {
+      result.reason = llvm::toString(linted.takeError());
+      problem(kernel, result.reason);
+      ++unread_;
+      if (command_.format == "text") return console_.printInOrder(index, "");
+    }
+    errors_ += std::ranges::count(result.findings, Severity::Error, &Finding::severity);
+    warnings_ += std::ranges::count(result.findings, Severity::Warning, &Finding::severity);
+    console_.printInOrder(index, format(index, kernel, result));
+  }
+
+  std::string closingLine(size_t kernels) const {
+    std::string line = counted(kernels, "kernel") + ": " + counted(errors_, "error") + ", " +
+                       counted(warnings_, "warning");
+    if (command_.fix) line += ", " + std::to_string(fixed_) + " fixed";
+    if (incomplete_ != 0) line += ", " + std::to_string(incomplete_) + " not analysed in full";
+    if (unread_ != 0) line += ", " + std::to_string(unread_) + " not linted";
+    return line;
+  }
+
+  bool failed() const { return errors_ != 0 || (command_.requireComplete && incomplete_ != 0); }
+
+ private:
+  void problem(const Case &kernel, const std::string &message) {
+    const std::string name = kernel.path.string() + ": ";
+    console_.problem(message.starts_with(name) ? message : name + message);
+  }
+
+  std::string format(size_t index, const Case &kernel, const LintResult &result) const {
+    if (command_.format == "text")
+      return lintText(kernel.path, llvm::expectedToOptional(readSource(kernel)).value_or(""),
+                      result, Console::colour());
+    const std::string json = dumpJson(lintJson(kernel.path, result));
+    if (command_.format == "jsonl") return json + "\n";
+    return (index == 0 ? "[\n" : ",\n") + json;
+  }
+
+  /// The result is that of the file as it is left.
+  llvm::Expected<LintResult> lintAndFix(const Case &kernel) {
+    auto original = readFile(kernel.path);
+    if (!original) return original.takeError();
+    auto before = linter_.lint(kernel);
+    if (!before) return before;
+
+    std::vector<Fix> fixes;
+    for (const Finding &finding : before->findings)
+      if (finding.fix) fixes.push_back(*finding.fix);
+    const FixedSource fixed = applyFixes(*original, fixes);
+    if (fixed.applied == 0) return before;
+    if (auto error = writeFileAtomically(kernel.path, fixed.text)) {
+      console_.fail(std::move(error));
+      return before;
+    }
+
+    auto after = llvm::expectedToOptional(linter_.lint(kernel));
+    if (after && (after->compiles || !before->compiles)) {
+      fixed_ += fixed.applied;
+      return *after;
+    }
+    console_.log(kernel.path.string() + ": left as it was, as it would not compile with the fixes");
+    if (auto error = writeFileAtomically(kernel.path, *original)) return error;
+    return before;
+  }
+
+  const LintCommand &command_;
+  Linter &linter_;
+  Console &console_;
+  std::atomic<size_t> errors_, warnings_, fixed_, incomplete_, unread_;
+};
+
+}  // namespace
+
+Exit runLint(const LintCommand &command, Console &console) {
+  const std::vector<Case> cases = findCases(command.inputs, console);
+  if (cases.empty()) return Exit::Trouble;
+  auto linter = Linter::create();
+  if (!linter) return console.fail(linter.takeError());
+
+  LintRun run(command, **linter, console);
+  console.startProgress(cases.size());
+  parallelFor(cases.size(), command.jobs != 0 ? command.jobs : defaultJobs(), [&](size_t index) {
+    run.process(index, cases[index]);
+    console.advance();
+  });
+  console.stopProgress();
+  if (command.format == "json") console.print("\n]\n");
+  if (command.format == "text") console.print(run.closingLine(cases.size()) + "\n");
+  return console.finish(run.failed() ? Exit::FoundErrors : Exit::Done);
+}
+
+}  // namespace cutriage

@@ -1,0 +1,24 @@
+// The results of `lint` and `triage` for one kernel, for people and for programs.
+#pragma once
+
+#include <string>
+
+#include "lint/linter.h"
+#include "support/json.h"
+#include "triage/label.h"
+
+namespace cutriage {
+
+/// Each finding with its line of `source` and a caret. Empty for a clean kernel.
+std::string lintText(const Path &path, const std::string &source, const LintResult &result,
+                     bool colour);
+
+Json lintJson(const Path &path, const LintResult &result);
+
+/// The outcome and the cause on one line, and the summary under it.
+std::string labelText(const Path &path, const Label &label, bool colour);
+
+/// The label with `path` in front.
+Json labelJson(const Path &path, const Label &label);
+
+}  // namespace cutriage
