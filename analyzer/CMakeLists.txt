@@ -1,1 +1,16 @@
-cutriage_library(analyzer USES support LLVMCore LLVMAnalysis LLVMPasses)
+cutriage_library(analyzer USES
+  support clangCodeGen clangDriver clangFrontend LLVMCore LLVMAnalysis LLVMPasses)
+
+cutriage_embed(analyzer embeddedDialectHeaders
+  FOLDER ${CMAKE_CURRENT_SOURCE_DIR}/frontend/headers PATTERNS *.h)
+
+# Clang's own headers, less those for other languages and processors.
+set(resources ${LLVM_LIBRARY_DIR}/clang/${LLVM_VERSION_MAJOR})
+file(GLOB headers RELATIVE ${resources} ${resources}/include/*.h)
+list(FILTER headers EXCLUDE REGEX
+  "/(__clang_hip|altivec|andes|arm_(cde|mve|sme|sve)|hexagon|hvx|la?sx|msa|opencl|riscv|sifive|ve[cl])")
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+  list(FILTER headers EXCLUDE REGEX "/arm")
+endif()
+file(GLOB_RECURSE wrappers RELATIVE ${resources} ${resources}/include/cuda_wrappers/*)
+cutriage_embed(analyzer embeddedClangHeaders FOLDER ${resources} FILES ${headers} ${wrappers})

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -22,14 +23,25 @@ struct LintResult {
   std::string inputProblem;
 };
 
+struct LintOptions {
+  /// Stop after the compile verdict and the `build.*` findings, and read no task. The environment
+  /// variable CUTRIAGE_COMPILE_ONLY sets it too.
+  bool compileOnly = false;
+  unsigned cpuSeconds = 60;  ///< For one kernel.
+};
+
 class Linter {
  public:
   /// An error names the missing dependency.
-  static llvm::Expected<std::unique_ptr<Linter>> create();
+  static llvm::Expected<std::unique_ptr<Linter>> create(LintOptions options = {});
   virtual ~Linter() = default;
 
   /// Thread-safe: each calling thread is one job. An error means that the kernel was not looked at.
   virtual llvm::Expected<LintResult> lint(const Case &kernel) = 0;
 };
+
+/// The exit status if the arguments are those with which a Linter starts its warm front end; else
+/// nothing. Call it first in `main`.
+std::optional<int> serveLintJobs(int argc, const char *const *argv);
 
 }  // namespace cutriage

@@ -1,0 +1,62 @@
+#include "analyzer/analyze.h"
+
+#include "analyzer/device/device_analyzer.h"
+#include "analyzer/frontend/compiler.h"
+#include "analyzer/host/host_evaluator.h"
+#include "clang/Basic/SourceLocation.h"
+#include "llvm/ADT/STLExtras.h"
+
+namespace cutriage {
+namespace {
+
+bool isVariant(const Scenario &scenario) { return scenario.basis == Scenario::Basis::Variant; }
+
+std::vector<std::string> gapsOf(const Facts &facts) {
+  if (facts.scenarios.empty()) return {"there is no entry point or kernel to follow"};
+  std::vector<std::string> gaps;
+  for (const Scenario &scenario : facts.scenarios) {
+    if (scenario.basis != facts.scenarios.front().basis) continue;
+    for (const std::string &gap :
+         llvm::concat<const std::string>(scenario.host.gaps, scenario.device.gaps))
+      if (!llvm::is_contained(gaps, gap)) gaps.push_back(gap);
+  }
+  return gaps;
+}
+
+}  // namespace
+
+llvm::Error analyze(Compiler &compiler, const Path &path, const std::string &source,
+                    const Task *task, const StageObserver &observe) {
+  Facts facts{.source = source};
+  if (llvm::Error error = compiler.compile(path, source).moveInto(facts.compile)) return error;
+
+  std::vector<std::string> obstacles;
+  if (!facts.compile.compiles)
+    obstacles = {"the file does not compile"};
+  else if (!compiler.hole().empty())
+    obstacles = {"Clang cannot read what nvcc accepts: " + compiler.hole()};
+  if (!observe(Stage::Compiled, facts, obstacles) || !obstacles.empty())
+    return llvm::Error::success();
+
+  evaluateHost(
+      compiler.context(), compiler.file(),
+      [&](const clang::NamedDecl *declaration) { return compiler.deviceName(declaration); }, task,
+      facts);
+  observe(Stage::Followed, facts, gapsOf(facts));
+
+  if (auto module = compiler.emitDeviceCode()) {
+    DeviceAnalyzer device(*module, path, facts.compile);
+    for (Scenario &scenario : facts.scenarios) {
+      if (&scenario != facts.scenarios.data() && isVariant(scenario) && !isVariant(*(&scenario - 1)))
+        observe(Stage::Followed, facts, gapsOf(facts));
+      scenario.device = device.analyze(scenario);
+    }
+  } else {
+    const std::string reason = toString(module.takeError());
+    for (Scenario &scenario : facts.scenarios) scenario.device.gaps.push_back(reason);
+  }
+  observe(Stage::Done, facts, gapsOf(facts));
+  return llvm::Error::success();
+}
+
+}  // namespace cutriage

@@ -1,0 +1,31 @@
+// Everything that the analyzer does to one file, in order.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "analyzer/facts.h"
+#include "support/files.h"
+
+namespace cutriage {
+
+class Compiler;
+
+enum class Stage {
+  Compiled,  ///< Only `source` and `compile` are filled.
+  Followed,  ///< Some scenarios still lack their device facts.
+  Done,
+};
+
+/// Gets the facts as they grow, so that a crash loses only the stage that it is in. Returns whether
+/// to go on. `gaps` says what is missing from the scenarios that stand for the task.
+using StageObserver =
+    std::function<bool(Stage stage, const Facts &facts, const std::vector<std::string> &gaps)>;
+
+/// Uses the compiler up. `path` is absolute, and `task` may be null. An error means that there is
+/// no compile verdict.
+llvm::Error analyze(Compiler &compiler, const Path &path, const std::string &source,
+                    const Task *task, const StageObserver &observe);
+
+}  // namespace cutriage

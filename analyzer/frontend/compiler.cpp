@@ -1,0 +1,298 @@
+#include "analyzer/frontend/compiler.h"
+
+#include <functional>
+
+#include "analyzer/frontend/diagnostics.h"
+#include "analyzer/frontend/fenced_files.h"
+#include "analyzer/frontend/program.h"
+#include "analyzer/frontend/source_scan.h"
+#include "clang/AST/ASTConsumer.h"
+#include "clang/AST/GlobalDecl.h"
+#include "clang/Basic/Stack.h"
+#include "clang/CodeGen/ModuleBuilder.h"
+#include "clang/Driver/CreateInvocationFromArgs.h"
+#include "clang/Frontend/CompilerInstance.h"
+#include "clang/Frontend/FrontendAction.h"
+#include "clang/Parse/Parser.h"
+#include "clang/Sema/EnterExpressionEvaluationContext.h"
+#include "llvm/IR/Constants.h"
+#include "llvm/IR/Instructions.h"
+#include "llvm/IR/Module.h"
+
+namespace cutriage {
+namespace {
+
+using namespace clang;
+
+/// Feeds the code generator: the headers at once, and the kernel only when it is known to compile.
+class Consumer : public ASTConsumer {
+ public:
+  Consumer(CompilerInstance &instance, llvm::LLVMContext &context)
+      : generator(CreateLLVMCodeGen(instance, "kernel", context)) {}
+
+  void Initialize(ASTContext &context) override { generator->Initialize(context); }
+  bool HandleTopLevelDecl(DeclGroupRef group) override {
+    if (inKernel) declarations.insert(declarations.end(), group.begin(), group.end());
+    feed([this, group] { generator->HandleTopLevelDecl(group); });
+    return true;
+  }
+  void HandleInlineFunctionDefinition(FunctionDecl *function) override {
+    feed([this, function] { generator->HandleInlineFunctionDefinition(function); });
+  }
+  void HandleTagDeclDefinition(TagDecl *tag) override {
+    feed([this, tag] { generator->HandleTagDeclDefinition(tag); });
+  }
+  void HandleCXXStaticMemberVarInstantiation(VarDecl *variable) override {
+    feed([this, variable] { generator->HandleCXXStaticMemberVarInstantiation(variable); });
+  }
+
+  /// Most of PyTorch's inline host code can neither fail for a kernel nor say anything about it.
+  bool shouldSkipFunctionBody(Decl *declaration) override {
+    const FunctionDecl *function = declaration->getAsFunction();
+    if (inKernel || !function || function->hasAttr<CUDADeviceAttr>()) return false;
+    const SourceManager &sources = function->getASTContext().getSourceManager();
+    const StringRef header = sources.getFilename(sources.getExpansionLoc(function->getLocation()));
+    if (header.contains("/torch/csrc/api/")) return true;
+    return !function->isTemplated() &&
+           (header.contains("/torch/csrc/") || header.contains("/ATen/ops/") ||
+            header.contains("/ATen/core/") || header.contains("/pybind11/"));
+  }
+
+  std::unique_ptr<CodeGenerator> generator;
+  bool inKernel = false;
+  std::vector<Decl *> declarations;
+  std::vector<std::function<void()>> held;
+
+ private:
+  template <typename Event>
+  void feed(Event event) {
+    if (inKernel)
+      held.emplace_back(event);
+    else
+      event();
+  }
+};
+
+struct Action : ASTFrontendAction {
+  std::unique_ptr<ASTConsumer> CreateASTConsumer(CompilerInstance &instance, StringRef) override {
+    auto made = std::make_unique<Consumer>(instance, context);
+    consumer = made.get();
+    return made;
+  }
+  llvm::LLVMContext context;
+  Consumer *consumer = nullptr;
+};
+
+/// nvcc does not expand macros in `#pragma unroll`.
+struct UnrollWatcher : PPCallbacks {
+  UnrollWatcher(ErrorCollector &collector, SourceScan scan)
+      : collector(collector), scan(std::move(scan)) {}
+
+  void MacroExpands(const Token &name, const MacroDefinition &, clang::SourceRange,
+                    const MacroArgs *) override {
+    const Positions &positions = collector.positions;
+    const auto [file, offset] = positions.sources->getDecomposedLoc(name.getLocation());
+    for (const auto &[begin, end] : scan.unrollCounts) {
+      if (file != positions.file || offset < begin || offset >= end) continue;
+      const SourceLocation start = positions.sources->getLocForStartOfFile(file);
+      const cutriage::SourceRange directive{positions.of(start.getLocWithOffset(begin)),
+                                            positions.of(start.getLocWithOffset(end))};
+      collector.errors.push_back(
+          {.kind = CompileError::Kind::UndeclaredName,
+           .pos = positions.of(name.getLocation()),
+           .message = "'" + name.getIdentifierInfo()->getName().str() +
+                      "' is a macro, and nvcc does not expand macros in #pragma unroll",
+           .repair = {{directive, "#pragma unroll"}}});
+    }
+  }
+
+  ErrorCollector &collector;
+  SourceScan scan;
+};
+
+void askForPlainIr(CodeGenOptions &options) {
+  options.setDebugInfo(llvm::codegenoptions::DebugLineTablesOnly);
+  options.DebugColumnInfo = true;
+  options.DebugCompilationDir = "/";
+  options.DisableO0ImplyOptNone = true;
+  options.setInlining(CodeGenOptions::NormalInlining);
+  options.DiscardValueNames = false;
+}
+
+/// The dialect declares warpSize with no value, so that it is no constant expression.
+void defineWarpSize(llvm::Module &module) {
+  llvm::GlobalVariable *variable = module.getNamedGlobal("warpSize");
+  if (!variable) return;
+  llvm::Constant *value = llvm::ConstantInt::get(variable->getValueType(), 32);
+  variable->setInitializer(value);
+  variable->setConstant(true);
+  variable->setExternallyInitialized(false);
+  std::vector<llvm::User *> users(variable->user_begin(), variable->user_end());
+  while (!users.empty()) {
+    llvm::User *user = users.back();
+    users.pop_back();
+    if (isa<llvm::ConstantExpr>(user)) llvm::append_range(users, user->users());
+    if (auto *load = dyn_cast<llvm::LoadInst>(user); load && load->getType() == value->getType()) {
+      load->replaceAllUsesWith(value);
+      load->eraseFromParent();
+    }
+  }
+}
+
+}  // namespace
+
+struct Compiler::State {
+  std::string preamble;
+  llvm::IntrusiveRefCntPtr<FencedFiles> files = llvm::makeIntrusiveRefCnt<FencedFiles>();
+  ErrorCollector collector;
+  Action action;
+  std::unique_ptr<CompilerInstance> instance;
+  std::unique_ptr<Parser> parser;
+  Sema::ModuleImportState imports = Sema::ModuleImportState::NotACXX20Module;
+  SourceLocation pause;  ///< The last token of the preamble, at which the parser waits.
+
+  /// False at the end of the input.
+  bool parseDeclaration() {
+    Parser::DeclGroupPtrTy group;
+    if (parser->ParseTopLevelDecl(group, imports)) return false;
+    if (group) action.consumer->HandleTopLevelDecl(group.get());
+    return true;
+  }
+
+  void parsePreamble() {
+    const SourceManager &sources = instance->getSourceManager();
+    pause = sources.getLocForEndOfFile(sources.getMainFileID()).getLocWithOffset(-2);
+    Sema &sema = instance->getSema();
+    parser = std::make_unique<Parser>(instance->getPreprocessor(), sema,
+                                      /*SkipFunctionBodies=*/true);
+    instance->getPreprocessor().EnterMainSourceFile();
+    parser->Initialize();
+    sema.ActOnStartOfTranslationUnit();
+    while (parser->getCurToken().getLocation() != pause && parseDeclaration()) {
+    }
+
+    // Clang leaves this work to the end of the file: do it once, and not for every kernel.
+    do sema.PerformPendingInstantiations();
+    while (sema.DefineUsedVTables());
+    sema.DeclsToCheckForDeferredDiags.clear();
+    sema.UndefinedButUsed.clear();
+    sema.UnusedFileScopedDecls.erase(sema.UnusedFileScopedDecls.begin(nullptr),
+                                     sema.UnusedFileScopedDecls.end());
+  }
+};
+
+Compiler::Compiler(std::unique_ptr<State> state) : state_(std::move(state)) {}
+Compiler::~Compiler() = default;
+
+llvm::Expected<std::unique_ptr<Compiler>> Compiler::warmUp(const CompilerSetup &setup) {
+  noteBottomOfStack();
+  auto state = std::make_unique<State>();
+  std::vector<const char *> arguments = {"/usr/bin/clang++"};
+  for (const std::string &flag : setup.flags) arguments.push_back(flag.c_str());
+  arguments.push_back("preamble.cu");
+  std::shared_ptr<CompilerInvocation> invocation = createInvocation(arguments);
+  if (!invocation) return failure("Clang refused its flags");
+  askForPlainIr(invocation->getCodeGenOpts());
+  for (const auto &entry : invocation->getHeaderSearchOpts().UserEntries)
+    state->files->allowIncludePath(entry.Path);
+
+  // The first empty declaration ends whatever came before; the parser looks ahead to the second.
+  state->preamble = setup.preamble + "\n;\n;\n";
+  const FrontendInputFile input(llvm::MemoryBufferRef(state->preamble, "preamble.cu"),
+                                invocation->getFrontendOpts().Inputs.front().getKind());
+  state->instance = std::make_unique<CompilerInstance>(invocation);
+  CompilerInstance &instance = *state->instance;
+  instance.setVirtualFileSystem(state->files);
+  instance.createDiagnostics(&state->collector, /*ShouldOwnClient=*/false);
+  if (!instance.createTarget() || !state->action.BeginSourceFile(instance, input))
+    return failure("Clang did not start");
+  instance.createSema(TU_Complete, nullptr);
+  state->parsePreamble();
+  return std::unique_ptr<Compiler>(new Compiler(std::move(state)));
+}
+
+const std::vector<Path> &Compiler::headers() const { return state_->files->opened(); }
+
+bool Compiler::headersMention(const std::string &name) const {
+  const IdentifierTable &identifiers = state_->instance->getPreprocessor().getIdentifierTable();
+  return identifiers.find(name) != identifiers.end();
+}
+
+std::string Compiler::preambleError() const {
+  const std::vector<CompileError> &errors = state_->collector.errors;
+  return errors.empty() ? "" : errors.front().message;
+}
+
+llvm::Expected<CompileFacts> Compiler::compile(const Path &path, const std::string &source) {
+  noteBottomOfStack();
+  const SourceScan scan = scanSource(source);
+  CompileFacts facts{.lineAfterIncludes = scan.lineAfterIncludes};
+  for (const SourceScan::Include &include : scan.includes) facts.includes.push_back(include.header);
+  if (const std::string error = preambleError(); !error.empty()) {
+    facts.errors = {{.kind = CompileError::Kind::Syntax,
+                     .pos = {1, 1},
+                     .message = "a macro defined before the includes breaks a header: " + error}};
+    return facts;
+  }
+
+  CompilerInstance &instance = *state_->instance;
+  SourceManager &sources = instance.getSourceManager();
+  state_->files->allowKernelFolder(path.parent_path());
+  const FileEntryRef entry =
+      instance.getFileManager().getVirtualFileRef(path.native(), scan.adapted.size(), 0);
+  sources.overrideFileContents(entry, llvm::MemoryBuffer::getMemBufferCopy(scan.adapted));
+  const FileID file = sources.createFileID(entry, state_->pause, SrcMgr::C_User);
+
+  ErrorCollector &collector = state_->collector;
+  collector.positions = {&sources, file};
+  Consumer &consumer = *state_->action.consumer;
+  consumer.inKernel = true;
+  instance.getPreprocessor().addPPCallbacks(std::make_unique<UnrollWatcher>(collector, scan));
+  instance.getPreprocessor().EnterSourceFile(file, nullptr, state_->pause);
+  while (state_->parseDeclaration()) {
+  }
+  if (const Path &refused = state_->files->refused(); !refused.empty())
+    return failure("it includes " + refused.string() +
+                   ", and only regular files in its own folder or on the include paths are read");
+
+  facts.errors = std::exchange(collector.errors, {});
+  if (facts.errors.empty()) {
+    const Program program(context(), collector.positions, consumer.declarations);
+    checkNvccLimits(
+        program, [this](const NamedDecl *kernel) { return deviceName(kernel); }, facts);
+    findUnresolvedSymbols(program, facts);
+    findDispatchesOnType(program, facts);
+    facts.deviceFunctions = outlineDeviceFunctions(program);
+  }
+  facts.compiles = facts.errors.empty();
+  return facts;
+}
+
+const std::string &Compiler::hole() const { return state_->collector.hole; }
+ASTContext &Compiler::context() { return state_->instance->getASTContext(); }
+FileID Compiler::file() const { return state_->collector.positions.file; }
+
+std::string Compiler::deviceName(const NamedDecl *declaration) {
+  CodeGenerator &generator = *state_->action.consumer->generator;
+  if (const auto *function = dyn_cast<FunctionDecl>(declaration))
+    return generator.GetMangledName(GlobalDecl(function)).str();
+  return generator.GetMangledName(GlobalDecl(cast<VarDecl>(declaration))).str();
+}
+
+llvm::Expected<llvm::Module &> Compiler::emitDeviceCode() {
+  // The generator does nothing after an error, even one that nvcc does not share.
+  state_->instance->getDiagnostics().Reset(/*soft=*/true);
+  Consumer &consumer = *state_->action.consumer;
+  for (const auto &event : consumer.held) event();
+  consumer.generator->HandleTranslationUnit(context());
+
+  llvm::Module *module = consumer.generator->GetModule();
+  const std::vector<CompileError> &errors = state_->collector.errors;
+  if (!module)
+    return failure("Clang made no device code" +
+                   (errors.empty() ? "" : ": " + errors.front().message));
+  defineWarpSize(*module);
+  return *module;
+}
+
+}  // namespace cutriage

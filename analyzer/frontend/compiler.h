@@ -1,0 +1,54 @@
+// Clang, stopped after the headers. A forked copy of it goes on with one kernel.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "analyzer/frontend/compile_facts.h"
+#include "analyzer/frontend/dialect.h"
+
+namespace clang {
+class ASTContext;
+class FileID;
+class NamedDecl;
+}  // namespace clang
+namespace llvm {
+class Module;
+}
+
+namespace cutriage {
+
+class Compiler {
+ public:
+  /// Parses the preamble. It compiles for the device, which checks the host code as well.
+  static llvm::Expected<std::unique_ptr<Compiler>> warmUp(const CompilerSetup &setup);
+  ~Compiler();
+
+  /// Every file that was read.
+  const std::vector<Path> &headers() const;
+  /// Whether a macro of this name could have changed the preamble's meaning.
+  bool headersMention(const std::string &name) const;
+  /// The first error in the preamble; else empty.
+  std::string preambleError() const;
+
+  /// Works once. `path` is absolute. An error means that there is no verdict.
+  llvm::Expected<CompileFacts> compile(const Path &path, const std::string &source);
+
+  // The rest needs a file that compiles.
+
+  /// Why the tree lacks some of the code; empty when it is whole.
+  const std::string &hole() const;
+  clang::ASTContext &context();
+  clang::FileID file() const;
+  std::string deviceName(const clang::NamedDecl *declaration);
+  /// Unoptimised, with line tables and value names. Works once.
+  llvm::Expected<llvm::Module &> emitDeviceCode();
+
+ private:
+  struct State;
+  explicit Compiler(std::unique_ptr<State> state);
+  std::unique_ptr<State> state_;
+};
+
+}  // namespace cutriage

@@ -1,0 +1,14 @@
+// What each of Clang's errors means to nvcc.
+#pragma once
+
+#include "analyzer/frontend/compile_facts.h"
+
+namespace cutriage {
+
+CompileError::Kind kindOfDiagnostic(unsigned id);
+
+/// Whether nvcc accepts what Clang refuses, and if so whether Clang still built the whole tree.
+enum class Tolerance { None, TreeIsWhole, TreeHasHole };
+Tolerance toleranceOfDiagnostic(unsigned id);
+
+}  // namespace cutriage

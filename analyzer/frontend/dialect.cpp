@@ -1,0 +1,104 @@
+#include "analyzer/frontend/dialect.h"
+
+#include "analyzer/frontend/source_scan.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringRef.h"
+#include "support/embedded.h"
+
+namespace cutriage {
+
+extern const EmbeddedFolder embeddedClangHeaders;
+extern const EmbeddedFolder embeddedDialectHeaders;
+
+namespace {
+
+constexpr const char *kExtensionHeader = "torch/extension.h";
+
+const std::vector<std::string> kLanguageFlags = {
+    "-xcuda", "-std=c++17", "--cuda-device-only", "--cuda-gpu-arch=sm_90", "--cuda-feature=+ptx87",
+    "-nocudainc", "-nocudalib", "-fsyntax-only", "-Xclang", "-target-sdk-version=12.8",
+    // Clang's own errors for what nvcc only warns of.
+    "-w", "-Wno-c++11-narrowing", "-Wno-register", "-Wno-non-pod-varargs",
+    "-Wno-address-of-temporary", "-Wno-reserved-user-defined-literal", "-Wno-return-mismatch",
+    // Looking for near names among PyTorch's takes seconds.
+    "-fno-spell-checking", "-ferror-limit=20"};
+
+/// What torch.utils.cpp_extension gives nvcc.
+const std::vector<std::string> kExtensionFlags = {
+    "-DTORCH_EXTENSION_NAME=cutriage_extension", "-DTORCH_API_INCLUDE_EXTENSION_H",
+    "-D__CUDA_NO_HALF_OPERATORS__",              "-D__CUDA_NO_HALF_CONVERSIONS__",
+    "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",        "-D__CUDA_NO_HALF2_OPERATORS__"};
+
+void addIncludes(std::vector<std::string> &flags, const std::vector<Path> &folders) {
+  for (const Path &folder : folders) flags.push_back("-isystem" + folder.string());
+}
+
+bool isPyTorchHeader(const SourceScan::Include &include) {
+  const llvm::StringRef library = llvm::StringRef(include.header).split('/').first;
+  return llvm::is_contained({"torch", "ATen", "c10", "pybind11"}, library);
+}
+
+/// The leading include that is worth keeping warm, or null.
+const SourceScan::Include *heavyInclude(const SourceScan &scan, const std::vector<Path> &folders) {
+  const SourceScan::Include *first = nullptr;
+  for (const SourceScan::Include &include : scan.includes) {
+    if (!include.leading || !isPyTorchHeader(include)) continue;
+    if (include.header == kExtensionHeader) return &include;
+    const auto holdsIt = [&](const Path &folder) {
+      return !fileStamp(folder / include.header).empty();
+    };
+    if (!first && llvm::any_of(folders, holdsIt)) first = &include;
+  }
+  return first;
+}
+
+}  // namespace
+
+llvm::Expected<Dialect> Dialect::find() {
+  auto cuda = findCudaToolkit();
+  if (!cuda) return cuda.takeError();
+  auto clangHeaders = unpack(embeddedClangHeaders);
+  if (!clangHeaders) return clangHeaders.takeError();
+  auto dialectHeaders = unpack(embeddedDialectHeaders);
+  if (!dialectHeaders) return dialectHeaders.takeError();
+
+  Dialect dialect;
+  dialect.flags_ = kLanguageFlags;
+  dialect.flags_.insert(dialect.flags_.end(),
+                        {"-resource-dir=" + clangHeaders->string(), "-include", "cutriage_nvcc.h"});
+  addIncludes(dialect.flags_, {*dialectHeaders});
+  addIncludes(dialect.flags_, cuda->includes);
+
+  auto torch = findPyTorch();
+  if (!torch) {
+    dialect.whyNoPyTorch_ = toString(torch.takeError());
+    return dialect;
+  }
+  // A file with no PyTorch include of its own may still reach one through a local header.
+  dialect.torchIncludes_ = torch->includes;
+  addIncludes(dialect.flags_, torch->includes);
+  addIncludes(dialect.flags_, {torch->pythonInclude});
+  if (torch->cudaVersion.empty()) dialect.flags_.emplace_back("-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE");
+  dialect.extensionFlags_ = kExtensionFlags;
+  if (!torch->cxx11Abi) dialect.extensionFlags_.emplace_back("-D_GLIBCXX_USE_CXX11_ABI=0");
+  return dialect;
+}
+
+llvm::Expected<SetupChoice> Dialect::choose(const std::string &source) const {
+  const SourceScan scan = scanSource(source);
+  CompilerSetup setup{.flags = flags_, .preamble = "#include <cutriage_dispatch.h>\n"};
+  if (llvm::none_of(scan.includes, isPyTorchHeader)) return SetupChoice{.shared = setup};
+  if (!whyNoPyTorch_.empty()) return failure(whyNoPyTorch_);
+
+  llvm::append_range(setup.flags, extensionFlags_);
+  const SourceScan::Include *heavy = heavyInclude(scan, torchIncludes_);
+  if (!heavy) return SetupChoice{.shared = setup};
+
+  setup.preamble += "#include <" + heavy->header + ">\n";
+  SetupChoice choice{.shared = setup, .leadingMacros = heavy->macroNames, .withMacros = setup};
+  choice.withMacros.preamble.insert(0, heavy->macroText);
+  if (heavy->header == kExtensionHeader) choice.shared.preamble += "#include <cutriage_warm.h>\n";
+  return choice;
+}
+
+}  // namespace cutriage

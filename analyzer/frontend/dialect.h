@@ -1,0 +1,39 @@
+// The flags and headers that make Clang read a file as nvcc does in a PyTorch extension build.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "support/toolchain.h"
+
+namespace cutriage {
+
+/// One warm state of the compiler.
+struct CompilerSetup {
+  std::vector<std::string> flags;
+  std::string preamble;  ///< Parsed once, before any kernel.
+};
+
+struct SetupChoice {
+  /// Serves the file unless its headers mention one of `leadingMacros`.
+  CompilerSetup shared;
+  std::vector<std::string> leadingMacros;
+  CompilerSetup withMacros;
+};
+
+class Dialect {
+ public:
+  /// Needs a CUDA toolkit. PyTorch is needed only by the files that include it.
+  static llvm::Expected<Dialect> find();
+
+  llvm::Expected<SetupChoice> choose(const std::string &source) const;
+
+ private:
+  std::vector<std::string> flags_;
+  std::vector<Path> torchIncludes_;
+  std::vector<std::string> extensionFlags_;
+  std::string whyNoPyTorch_;
+};
+
+}  // namespace cutriage

@@ -1,0 +1,35 @@
+// The files that a kernel may include.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "llvm/Support/VirtualFileSystem.h"
+#include "support/files.h"
+
+namespace cutriage {
+
+/// Opens only regular files under the include paths and the kernel's folder, since a kernel can
+/// name a FIFO, /dev/zero or a private file.
+class FencedFiles : public llvm::vfs::ProxyFileSystem {
+ public:
+  FencedFiles() : ProxyFileSystem(llvm::vfs::getRealFileSystem()) {}
+
+  void allowIncludePath(const Path &folder);
+  /// Unlike an include path, it may hold no link that leads out of it.
+  void allowKernelFolder(const Path &folder);
+
+  const std::vector<Path> &opened() const { return opened_; }
+  /// The first file that exists and was not opened; else empty.
+  const Path &refused() const { return refused_; }
+
+  llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>> openFileForRead(const llvm::Twine &name) override;
+
+ private:
+  std::vector<Path> includePaths_;
+  Path kernelFolder_;
+  std::vector<Path> opened_;
+  Path refused_;
+};
+
+}  // namespace cutriage

@@ -1,0 +1,104 @@
+#include "analyzer/frontend/source_scan.h"
+
+#include <algorithm>
+
+#include "clang/Basic/LangOptions.h"
+#include "clang/Lex/Lexer.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace cutriage {
+namespace {
+
+/// A directive, or the run of code between two directives, of which only the first word is kept.
+struct Piece {
+  bool directive = false;
+  unsigned begin = 0, end = 0;
+  std::vector<llvm::StringRef> words;
+  bool namesIdentifier = false;  ///< After the first two words.
+
+  llvm::StringRef word(size_t index) const { return index < words.size() ? words[index] : ""; }
+  bool isUnroll() const { return directive && word(0) == "pragma" && word(1) == "unroll"; }
+  bool isLoop() const { return !directive && llvm::is_contained({"for", "while", "do"}, word(0)); }
+};
+
+std::vector<Piece> split(const std::string &source) {
+  clang::LangOptions options;
+  options.CPlusPlus = options.CPlusPlus11 = options.CPlusPlus14 = true;
+  options.LineComment = options.RawStringLiterals = true;
+  const char *text = source.c_str();
+  clang::Lexer lexer({}, options, text, text, text + source.size());
+
+  std::vector<Piece> pieces;
+  clang::Token token;
+  for (lexer.LexFromRawLexer(token); token.isNot(clang::tok::eof); lexer.LexFromRawLexer(token)) {
+    const unsigned end = lexer.getBufferLocation() - text;
+    const unsigned begin = end - token.getLength();
+    if (token.isAtStartOfLine() && token.is(clang::tok::hash)) {
+      pieces.push_back({.directive = true, .begin = begin, .end = end});
+      continue;
+    }
+    if (pieces.empty() || (token.isAtStartOfLine() && pieces.back().directive))
+      pieces.push_back({.begin = begin});
+    Piece &piece = pieces.back();
+    piece.end = end;
+    piece.namesIdentifier |= piece.words.size() >= 2 && token.is(clang::tok::raw_identifier);
+    if (piece.directive || piece.words.empty()) piece.words.emplace_back(text + begin, end - begin);
+  }
+  return pieces;
+}
+
+void blank(std::string &text, const Piece &piece) {
+  std::replace_if(
+      text.begin() + piece.begin, text.begin() + piece.end, [](char c) { return c != '\n'; }, ' ');
+}
+
+void adapt(const std::vector<Piece> &pieces, SourceScan &scan) {
+  for (size_t i = 0; i < pieces.size(); ++i) {
+    const Piece &piece = pieces[i];
+    // Findings name the lines of the file itself.
+    if (piece.directive && piece.word(0) == "line") blank(scan.adapted, piece);
+    if (!piece.isUnroll()) continue;
+    // nvcc can refuse only a count that names something, and only before a loop.
+    if (piece.namesIdentifier && i + 1 < pieces.size() && pieces[i + 1].isLoop())
+      scan.unrollCounts.emplace_back(piece.begin, piece.end);
+    else
+      blank(scan.adapted, piece);
+  }
+}
+
+void listIncludes(const std::vector<Piece> &pieces, llvm::StringRef source, SourceScan &scan) {
+  SourceScan::Include next;
+  bool beforeCode = true;
+  int depth = 0;
+  for (const Piece &piece : pieces) {
+    beforeCode &= piece.directive;
+    if (!piece.directive) continue;
+    const llvm::StringRef name = piece.word(0);
+    if (name == "include") {
+      next.header = llvm::StringRef(llvm::join(llvm::drop_begin(piece.words), "")).trim("<>\"");
+      next.leading = beforeCode && depth == 0;
+      if (next.leading) scan.lineAfterIncludes = source.take_front(piece.end).count('\n') + 2;
+      scan.includes.push_back(next);
+      continue;
+    }
+    depth += name.starts_with("if") - (name == "endif");
+    if (!beforeCode || name == "pragma") continue;
+    next.macroText += source.slice(piece.begin, piece.end).str() + "\n";
+    if (name == "define" || name == "undef") next.macroNames.push_back(piece.word(1).str());
+  }
+  // A last line with no line break leaves no line after it.
+  if (scan.lineAfterIncludes > source.count('\n') + 1) scan.lineAfterIncludes = 1;
+}
+
+}  // namespace
+
+SourceScan scanSource(const std::string &source) {
+  const std::vector<Piece> pieces = split(source);
+  SourceScan scan{.adapted = source};
+  listIncludes(pieces, source, scan);
+  adapt(pieces, scan);
+  return scan;
+}
+
+}  // namespace cutriage

@@ -1,0 +1,37 @@
+// What the two sides of a warm process's socket share.
+#pragma once
+
+#include <sys/un.h>
+
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace cutriage {
+
+/// The first argument of the program when it is started as a warm process.
+inline constexpr std::string_view kWarmProcessArgument = "--serve-warm-front-end";
+
+struct Message {
+  enum class Kind : char {
+    Request,
+    Accepted,  ///< A child has taken the job.
+    Reply,     ///< Replaces any earlier reply.
+    Finished,
+    Stopped,  ///< By a crash or a limit; the text says which.
+    Broken,   ///< The compiler did not start; the text says why.
+  };
+  Kind kind;
+  std::string text;
+};
+
+/// Safe in a signal handler. A peer that has gone is noticed by whoever reads next.
+void sendMessage(int socket, Message::Kind kind, std::string_view text = {});
+/// Nothing if the peer has gone.
+std::optional<Message> receiveMessage(int socket);
+
+/// Names a socket through its open folder, since a socket's path holds only 108 bytes.
+sockaddr_un socketAddress(int folder, const std::string &name);
+bool peerIsThisUser(int socket);
+
+}  // namespace cutriage

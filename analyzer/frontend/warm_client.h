@@ -1,0 +1,23 @@
+// Has a warm process do one job, and starts that process if there is none.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "analyzer/frontend/dialect.h"
+
+namespace cutriage {
+
+struct JobOutcome {
+  std::optional<std::string> reply;  ///< The last that was sent.
+  std::string stopped;               ///< Why the job did not finish; empty if it did.
+  bool killed = false;               ///< From outside, so that the kernel may not be to blame.
+};
+
+/// Thread-safe. An error means that no compiler could be started.
+llvm::Expected<JobOutcome> runWarmJob(const CompilerSetup &setup, const std::string &request);
+
+/// Names the program that is started as a warm process, for a program that is not cutriage itself.
+void setWarmProgram(Path program);
+
+}  // namespace cutriage

@@ -1,0 +1,184 @@
+#include "analyzer/frontend/warm_server.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/resource.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <chrono>
+#include <csignal>
+#include <fstream>
+
+#include "analyzer/frontend/compiler.h"
+#include "analyzer/frontend/warm_channel.h"
+#include "llvm/Support/ErrorHandling.h"
+#include "llvm/Support/thread.h"
+#include "support/descriptor.h"
+
+namespace cutriage {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+using namespace std::chrono_literals;
+
+constexpr auto kIdleLimit = 15min;
+constexpr std::chrono::milliseconds kCheckInterval = 2s;
+/// Address space, of which the stack and malloc's arenas reserve much that they never touch.
+constexpr uint64_t kJobMemoryBytes = uint64_t{2} << 30;
+constexpr unsigned kJobStackBytes = 64 << 20;
+/// A job waits for nothing, so only a starved or stopped one meets this limit.
+constexpr unsigned kJobWallSeconds = 30 * 60;
+
+int jobConnection = -1;
+
+[[noreturn]] void stopJob(std::string_view reason) {
+  sendMessage(jobConnection, Message::Kind::Stopped, reason);
+  _exit(1);
+}
+
+void onSignal(int number) {
+  stopJob(number == SIGXCPU || number == SIGALRM ? "ran out of time" : "crashed");
+}
+
+void limitJobMemory() {
+  uint64_t pages = 0;
+  std::ifstream("/proc/self/statm") >> pages;
+  const rlim_t bytes = pages * getpagesize() + kJobMemoryBytes;
+  const rlimit limit{bytes, bytes};
+  setrlimit(RLIMIT_AS, &limit);
+  std::set_new_handler([] { stopJob("ran out of memory"); });
+  llvm::install_bad_alloc_error_handler(
+      [](void *, const char *, bool) { stopJob("ran out of memory"); });
+}
+
+void catchJobSignals() {
+  static char spareStack[1 << 16];
+  const stack_t stack{.ss_sp = spareStack, .ss_size = sizeof spareStack};
+  sigaltstack(&stack, nullptr);
+  struct sigaction action{};
+  action.sa_handler = onSignal;
+  action.sa_flags = SA_ONSTACK;
+  for (const int number : {SIGSEGV, SIGBUS, SIGILL, SIGTRAP, SIGFPE, SIGABRT, SIGXCPU, SIGALRM})
+    sigaction(number, &action, nullptr);
+  llvm::install_fatal_error_handler([](void *, const char *, bool) { stopJob("crashed"); });
+  alarm(kJobWallSeconds);
+}
+
+[[noreturn]] void runJob(Compiler &compiler, JobHandler handler, int connection) {
+  jobConnection = connection;
+  // A new thread brings a deep stack, and a malloc arena that shares no page with the parent.
+  llvm::thread(std::optional(kJobStackBytes), [&] {
+    catchJobSignals();
+    limitJobMemory();
+    sendMessage(connection, Message::Kind::Accepted);
+    if (const std::optional<Message> request = receiveMessage(connection))
+      handler(compiler, request->text, [&](const std::string &text) {
+        sendMessage(connection, Message::Kind::Reply, text);
+      });
+    sendMessage(connection, Message::Kind::Finished);
+  }).join();
+  std::exit(0);
+}
+
+class Server {
+ public:
+  /// Leaves the cause of a failure in errno.
+  bool listenAt(const Path &path) {
+    path_ = path;
+    const Descriptor folder(open(path.parent_path().c_str(), O_PATH));
+    const sockaddr_un address = socketAddress(folder.get(), path.filename());
+    listener_ = Descriptor(socket(AF_UNIX, SOCK_STREAM, 0));
+    if (bind(listener_.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0)
+      return false;
+    inode_ = socketInode();
+    return listen(listener_.get(), SOMAXCONN) == 0;
+  }
+
+  void serve(const CompilerSetup &setup, JobHandler handler) {
+    auto warmed = Compiler::warmUp(setup);
+    if (!warmed) return refuseAll(toString(warmed.takeError()));
+    // Taking Clang apart would only waste time.
+    Compiler &compiler = *warmed->release();
+    const std::string stamps = stampsOf(compiler);
+
+    Clock::time_point checked = Clock::now();
+    while (const Descriptor connection = nextConnection()) {
+      if (Clock::now() - checked > kCheckInterval) {
+        if (stampsOf(compiler) != stamps) break;
+        utimensat(AT_FDCWD, path_.c_str(), nullptr, 0);
+        checked = Clock::now();
+      }
+      if (peerIsThisUser(connection.get()) && fork() == 0) {
+        listener_.close();
+        runJob(compiler, handler, connection.get());
+      }
+    }
+    retire();
+  }
+
+ private:
+  static std::string stampsOf(const Compiler &compiler) {
+    std::string stamps;
+    for (const Path &header : compiler.headers()) stamps += fileStamp(header) + "\n";
+    return stamps;
+  }
+
+  ino_t socketInode() const {
+    struct stat status{};
+    stat(path_.c_str(), &status);
+    return status.st_ino;
+  }
+
+  /// None once the process has been idle for long, or its socket has been removed or replaced.
+  Descriptor nextConnection() const {
+    const Clock::time_point deadline = Clock::now() + kIdleLimit;
+    pollfd waiting{.fd = listener_.get(), .events = POLLIN};
+    while (poll(&waiting, 1, kCheckInterval.count()) <= 0)
+      if (Clock::now() > deadline || socketInode() != inode_) return Descriptor();
+    return Descriptor(accept(listener_.get(), nullptr, nullptr));
+  }
+
+  void refuseAll(const std::string &reason) {
+    if (const Descriptor connection = nextConnection())
+      sendMessage(connection.get(), Message::Kind::Broken, reason);
+    retire();
+  }
+
+  void retire() {
+    if (socketInode() == inode_) unlink(path_.c_str());
+    listener_.close();
+  }
+
+  Path path_;
+  Descriptor listener_;
+  ino_t inode_ = 0;
+};
+
+}  // namespace
+
+void limitJobTime(unsigned seconds) {
+  rlimit limit{};
+  getrlimit(RLIMIT_CPU, &limit);
+  limit.rlim_cur = std::min<rlim_t>(seconds, limit.rlim_max);
+  setrlimit(RLIMIT_CPU, &limit);
+}
+
+std::optional<int> serveWarmJobs(int argc, const char *const *argv, JobHandler handler) {
+  if (argc < 4 || argv[1] != kWarmProcessArgument) return std::nullopt;
+  Server server;
+  if (!server.listenAt(argv[2])) return errno;
+  // The caller waits only for this first process. Its jobs queue while the headers are parsed.
+  if (const pid_t child = fork(); child != 0) return child < 0 ? errno : 0;
+  setsid();
+  std::error_code ignored;
+  std::filesystem::current_path("/", ignored);
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  std::signal(SIGCHLD, SIG_IGN);
+  server.serve({.flags = {argv + 4, argv + argc}, .preamble = argv[3]}, handler);
+  return 0;
+}
+
+}  // namespace cutriage

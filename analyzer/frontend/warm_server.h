@@ -1,0 +1,22 @@
+// The warm process: parses the headers once, then forks for each job.
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <string>
+
+namespace cutriage {
+
+class Compiler;
+
+/// Sends an answer that stands if the job gets no further.
+using Reply = std::function<void(const std::string &)>;
+using JobHandler = void (*)(Compiler &, const std::string &request, const Reply &);
+
+/// The exit status if the arguments ask for a warm process; else nothing. Call it first in `main`.
+std::optional<int> serveWarmJobs(int argc, const char *const *argv, JobHandler handler);
+
+/// Stops the calling job once it has used this much processor time.
+void limitJobTime(unsigned seconds);
+
+}  // namespace cutriage

@@ -1,0 +1,68 @@
+// The part of linting that runs in a child of the warm front end.
+#include "analyzer/analyze.h"
+#include "analyzer/frontend/compiler.h"
+#include "analyzer/frontend/warm_server.h"
+#include "lint/lint_job.h"
+#include "lint/task_recorder.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "rules/rule.h"
+
+namespace cutriage {
+namespace {
+
+constexpr size_t kMostGapsShown = 3;
+
+/// The other rules would take the facts that are not there yet for faults.
+Findings compileFindings(const Facts &facts) {
+  Findings findings = runRules(facts);
+  std::erase_if(findings, [](const Finding &finding) {
+    return !llvm::is_contained({"compile-error", "unresolved-symbol", "toolchain-drift"},
+                               finding.rule);
+  });
+  return findings;
+}
+
+LintResult resultAt(Stage stage, const Facts &facts, const std::vector<std::string> &gaps) {
+  using enum LintResult::Analysis;
+  return {.compiles = facts.compile.compiles,
+          .analysis = stage == Stage::Compiled ? None : (gaps.empty() ? Complete : Partial),
+          .reason = llvm::join(llvm::ArrayRef(gaps).take_front(kMostGapsShown), "; "),
+          .findings = stage == Stage::Compiled ? compileFindings(facts) : runRules(facts),
+          .constantBytes = facts.compile.constantBytes};
+}
+
+llvm::Error lintIn(Compiler &compiler, const LintJob &job, const Reply &reply) {
+  if (const std::string error = compiler.preambleError(); !error.empty() && !job.preambleHasMacros)
+    return failure("Clang cannot read the installed CUDA and PyTorch headers: " + error);
+
+  std::optional<Task> task;
+  if (!job.task.empty())
+    if (llvm::Error error = taskFromJson(job.task).moveInto(task)) return error;
+  return analyze(compiler, job.path, job.source, task ? &*task : nullptr,
+                 [&](Stage stage, const Facts &facts, const std::vector<std::string> &gaps) {
+                   LintReply answer{.result = resultAt(stage, facts, gaps)};
+                   if (job.options.compileOnly && gaps.empty())
+                     answer.result.reason = "only the compile verdict was asked for";
+                   reply(encode(answer));
+                   return !job.options.compileOnly;
+                 });
+}
+
+void handleJob(Compiler &compiler, const std::string &request, const Reply &reply) {
+  const LintJob job = decodeJob(request);
+  limitJobTime(job.options.cpuSeconds);
+  const auto matters = [&](const std::string &macro) { return compiler.headersMention(macro); };
+  if (llvm::any_of(job.unseenMacros, matters))
+    reply(encode(LintReply{.needsMacros = true}));
+  else if (llvm::Error error = lintIn(compiler, job, reply))
+    reply(encode(LintReply{.error = toString(std::move(error))}));
+}
+
+}  // namespace
+
+std::optional<int> serveLintJobs(int argc, const char *const *argv) {
+  return serveWarmJobs(argc, argv, handleJob);
+}
+
+}  // namespace cutriage

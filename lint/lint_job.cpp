@@ -1,0 +1,61 @@
+#include "lint/lint_job.h"
+
+#include <nlohmann/json.hpp>
+
+#include "rules/finding_json.h"
+
+namespace cutriage {
+namespace {
+
+// MessagePack carries paths and sources that are not UTF-8. Both ends are the same build.
+std::string pack(const Json &json) {
+  std::string bytes;
+  Json::to_msgpack(json, bytes);
+  return bytes;
+}
+
+}  // namespace
+
+std::string encode(const LintJob &job) {
+  return pack({{"path", job.path},
+               {"source", job.source},
+               {"task", job.task},
+               {"compileOnly", job.options.compileOnly},
+               {"cpuSeconds", job.options.cpuSeconds},
+               {"unseenMacros", job.unseenMacros},
+               {"preambleHasMacros", job.preambleHasMacros}});
+}
+
+LintJob decodeJob(const std::string &bytes) {
+  const Json json = Json::from_msgpack(bytes);
+  return {json["path"],         json["source"],
+          json["task"],         {json["compileOnly"], json["cpuSeconds"]},
+          json["unseenMacros"], json["preambleHasMacros"]};
+}
+
+std::string encode(const LintReply &reply) {
+  Json findings = Json::array();
+  for (const Finding &finding : reply.result.findings) findings.push_back(findingToJson(finding));
+  return pack({{"compiles", reply.result.compiles},
+               {"analysis", reply.result.analysis},
+               {"reason", reply.result.reason},
+               {"findings", std::move(findings)},
+               {"constantBytes", reply.result.constantBytes},
+               {"error", reply.error},
+               {"needsMacros", reply.needsMacros}});
+}
+
+LintReply decodeReply(const std::string &bytes) {
+  const Json json = Json::from_msgpack(bytes);
+  LintReply reply{.result = {.compiles = json["compiles"],
+                             .analysis = json["analysis"],
+                             .reason = json["reason"],
+                             .constantBytes = json["constantBytes"]},
+                  .error = json["error"],
+                  .needsMacros = json["needsMacros"]};
+  for (const Json &finding : json["findings"])
+    reply.result.findings.push_back(llvm::cantFail(findingFromJson(finding)));
+  return reply;
+}
+
+}  // namespace cutriage

@@ -1,0 +1,91 @@
+#include "lint/linter.h"
+
+#include <mutex>
+#include <shared_mutex>
+
+#include "analyzer/frontend/warm_client.h"
+#include "lint/lint_job.h"
+#include "lint/task_recorder.h"
+#include "support/process.h"
+
+namespace cutriage {
+namespace {
+
+/// What is left of a job that a crash or a limit ended.
+LintResult afterStop(const Case &kernel, const JobOutcome &outcome) {
+  if (!outcome.reply) {
+    const std::string reason = "the compiler " + outcome.stopped;
+    return {.reason = reason, .inputProblem = kernel.path.string() + ": " + reason};
+  }
+  LintResult result = decodeReply(*outcome.reply).result;
+  if (result.analysis == LintResult::Analysis::Complete)
+    result.analysis = LintResult::Analysis::Partial;
+  result.reason = "the analysis " + outcome.stopped;
+  return result;
+}
+
+class WarmLinter : public Linter {
+ public:
+  WarmLinter(Dialect dialect, LintOptions options)
+      : dialect_(std::move(dialect)), options_(options) {}
+
+  llvm::Expected<LintResult> lint(const Case &kernel) override {
+    LintJob job{.path = std::filesystem::absolute(kernel.path), .options = options_};
+    if (llvm::Error error = readSource(kernel).moveInto(job.source)) return error;
+
+    std::string taskProblem;
+    if (kernel.taskPath && !options_.compileOnly) {
+      if (auto task = recordTask(*kernel.taskPath))
+        job.task = taskToJson(**task);
+      else
+        taskProblem = toString(task.takeError());
+    }
+
+    auto result = run(kernel, job);
+    if (!result) return failure(kernel.path, toString(result.takeError()));
+    if (result->inputProblem.empty()) result->inputProblem = taskProblem;
+    return result;
+  }
+
+ private:
+  llvm::Expected<LintResult> run(const Case &kernel, LintJob &job) {
+    auto choice = dialect_.choose(job.source);
+    if (!choice) return choice.takeError();
+    if (!job.preambleHasMacros) job.unseenMacros = choice->leadingMacros;
+    auto outcome = submit(job.preambleHasMacros ? choice->withMacros : choice->shared, encode(job));
+    if (!outcome) return outcome.takeError();
+    if (!outcome->stopped.empty()) return afterStop(kernel, *outcome);
+
+    LintReply reply = decodeReply(*outcome->reply);
+    if (!reply.error.empty()) return failure(reply.error);
+    if (!reply.needsMacros) return std::move(reply.result);
+    job.preambleHasMacros = true;
+    job.unseenMacros.clear();
+    return run(kernel, job);
+  }
+
+  /// A job that was killed may have met a full machine, so it gets a second try alone.
+  llvm::Expected<JobOutcome> submit(const CompilerSetup &setup, const std::string &request) {
+    std::shared_lock together(machine_);
+    auto outcome = runWarmJob(setup, request);
+    together.unlock();
+    if (!outcome || !outcome->killed) return outcome;
+    const std::unique_lock alone(machine_);
+    return runWarmJob(setup, request);
+  }
+
+  const Dialect dialect_;
+  const LintOptions options_;
+  std::shared_mutex machine_;
+};
+
+}  // namespace
+
+llvm::Expected<std::unique_ptr<Linter>> Linter::create(LintOptions options) {
+  auto dialect = Dialect::find();
+  if (!dialect) return dialect.takeError();
+  options.compileOnly |= !environmentVariable("CUTRIAGE_COMPILE_ONLY").empty();
+  return std::make_unique<WarmLinter>(std::move(*dialect), options);
+}
+
+}  // namespace cutriage
