@@ -2,6 +2,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
+#include "lint/linter.h"
 #include "support/toolchain.h"
 
 namespace cutriage {
@@ -116,4 +117,7 @@ Exit run(int argc, char **argv) {
 }  // namespace
 }  // namespace cutriage
 
-int main(int argc, char **argv) { return static_cast<int>(cutriage::run(argc, argv)); }
+int main(int argc, char **argv) {
+  if (const auto status = cutriage::serveLintJobs(argc, argv)) return *status;
+  return static_cast<int>(cutriage::run(argc, argv));
+}
