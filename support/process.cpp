@@ -84,35 +84,6 @@ std::vector<char *> nullTerminated(std::vector<std::string> &strings) {
   return pointers;
 }
 
-/// `streams` become the child's standard input, output and error.
-llvm::Expected<pid_t> start(const Command &command, const std::array<int, 3> &streams) {
-  std::vector<std::string> arguments = command.arguments;
-  std::vector<std::string> environment = childEnvironment(command);
-  const std::vector<char *> argv = nullTerminated(arguments);
-  const std::vector<char *> envp = nullTerminated(environment);
-  const char *folder = command.folder.empty() ? "." : command.folder.c_str();
-  Pipe report;
-
-  const pid_t child = report.read ? ::fork() : -1;
-  if (child == 0) {
-    // Other threads may hold locks, so nothing here may allocate.
-    ::setpgid(0, 0);
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-    std::signal(SIGPIPE, SIG_DFL);
-    for (int stream = 0; stream < 3; ++stream) ::dup2(streams[stream], stream);
-    if (command.folder.empty() || ::chdir(folder) == 0) ::execve(argv[0], argv.data(), envp.data());
-    const int cause = errno;
-    ::_exit(::write(report.write.get(), &cause, sizeof cause) < 0 ? 126 : 127);
-  }
-  if (child < 0) return failure(argv[0], "cannot start", llvm::errnoAsErrorCode());
-
-  report.write.close();
-  int cause = 0;
-  if (::read(report.read.get(), &cause, sizeof cause) <= 0) return child;
-  ::waitpid(child, nullptr, 0);
-  return failure(argv[0], "cannot start", std::error_code(cause, std::generic_category()));
-}
-
 /// Leaves the child to be reaped, so that its process group id stays ours.
 bool hasEnded(pid_t child) {
   siginfo_t info{};
@@ -174,6 +145,34 @@ std::vector<std::string> childEnvironment(const Command &command) {
   return entries;
 }
 
+llvm::Expected<pid_t> startCommand(const Command &command, const std::array<int, 3> &streams) {
+  std::vector<std::string> arguments = command.arguments;
+  std::vector<std::string> environment = childEnvironment(command);
+  const std::vector<char *> argv = nullTerminated(arguments);
+  const std::vector<char *> envp = nullTerminated(environment);
+  const char *folder = command.folder.empty() ? "." : command.folder.c_str();
+  Pipe report;
+
+  const pid_t child = report.read ? ::fork() : -1;
+  if (child == 0) {
+    // Other threads may hold locks, so nothing here may allocate.
+    ::setpgid(0, 0);
+    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    std::signal(SIGPIPE, SIG_DFL);
+    for (int stream = 0; stream < 3; ++stream) ::dup2(streams[stream], stream);
+    if (command.folder.empty() || ::chdir(folder) == 0) ::execve(argv[0], argv.data(), envp.data());
+    const int cause = errno;
+    ::_exit(::write(report.write.get(), &cause, sizeof cause) < 0 ? 126 : 127);
+  }
+  if (child < 0) return failure(argv[0], "cannot start", llvm::errnoAsErrorCode());
+
+  report.write.close();
+  int cause = 0;
+  if (::read(report.read.get(), &cause, sizeof cause) <= 0) return child;
+  ::waitpid(child, nullptr, 0);
+  return failure(argv[0], "cannot start", std::error_code(cause, std::generic_category()));
+}
+
 llvm::Expected<Finished> runCommand(const Command &command) {
   const Descriptor input(::memfd_create("input", MFD_CLOEXEC));
   Pipe output, errors;
@@ -181,7 +180,7 @@ llvm::Expected<Finished> runCommand(const Command &command) {
       ::pwrite(input.get(), command.input.data(), command.input.size(), 0) !=
           static_cast<ssize_t>(command.input.size()))
     return failure(command.arguments.front(), "cannot start", llvm::errnoAsErrorCode());
-  auto child = start(command, {input.get(), output.write.get(), errors.write.get()});
+  auto child = startCommand(command, {input.get(), output.write.get(), errors.write.get()});
   if (!child) return child.takeError();
   replaceGroup(0, *child);
   output.write.close();

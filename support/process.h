@@ -1,6 +1,9 @@
 // Child processes. No shell is involved, and a child dies with its whole process group.
 #pragma once
 
+#include <sys/types.h>
+
+#include <array>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -31,6 +34,10 @@ struct Finished {
 
 /// Runs to the end. An error means that the program could not be started. Thread-safe.
 llvm::Expected<Finished> runCommand(const Command &command);
+
+/// For a child that outlives the call; `streams` become its standard input, output and error. It
+/// leads a process group, dies with the calling thread, and is the caller's to wait for.
+llvm::Expected<pid_t> startCommand(const Command &command, const std::array<int, 3> &streams);
 
 /// The "NAME=value" entries that runCommand gives the child.
 std::vector<std::string> childEnvironment(const Command &command);

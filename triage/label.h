@@ -2,7 +2,6 @@
 #pragma once
 
 #include <map>
-#include <nlohmann/json_fwd.hpp>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -10,6 +9,7 @@
 
 #include "llvm/Support/Error.h"
 #include "rules/finding.h"
+#include "support/json.h"
 
 namespace cutriage {
 
@@ -78,8 +78,12 @@ struct Label {
 };
 
 /// A `max_diff` that is not finite is written as the string "inf", so the result is strict JSON.
-/// Messages may hold bytes that are not UTF-8: dump with `error_handler_t::replace`.
-nlohmann::ordered_json labelToJson(const Label &label);
-llvm::Expected<Label> labelFromJson(const nlohmann::ordered_json &json);
+/// Messages may hold bytes that are not UTF-8: write the result with dumpJson.
+Json labelToJson(const Label &label);
+llvm::Expected<Label> labelFromJson(const Json &json);
+
+Json diagnosticsToJson(const std::vector<Diagnostic> &diagnostics);
+/// Throws what nlohmann/json throws on another shape.
+std::vector<Diagnostic> diagnosticsFromJson(const Json &json);
 
 }  // namespace cutriage

@@ -1,0 +1,144 @@
+#include "triage/label.h"
+
+#include <algorithm>
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "rules/finding_json.h"
+#include "support/error.h"
+
+namespace cutriage {
+namespace {
+
+constexpr int kSchema = 1;
+
+constexpr std::array<std::string_view, 14> kOutcomes = {
+    "passes",       "compile_error", "load_error",     "call_error",    "host_error",
+    "launch_error", "device_fault",  "timeout",        "out_of_memory", "wrong_shape",
+    "wrong_values", "python_error",  "passes_in_part", "not_run"};
+constexpr std::array<std::string_view, 4> kEvidence = {"proven", "witnessed", "suspected", "none"};
+
+template <typename Enum, size_t N>
+Enum named(const std::array<std::string_view, N> &names, const Json &json) {
+  const auto found = std::ranges::find(names, json.get<std::string>());
+  if (found == names.end()) throw std::invalid_argument("unknown value " + dumpJson(json));
+  return static_cast<Enum>(found - names.begin());
+}
+
+template <typename T>
+Json orNull(bool present, const T &value) {
+  return present ? Json(value) : Json();
+}
+
+template <typename T>
+std::optional<T> nullable(const Json &object, const char *key) {
+  const auto found = object.find(key);
+  if (found == object.end() || found->is_null()) return std::nullopt;
+  return found->template get<T>();
+}
+
+Json maxDiffToJson(std::optional<double> difference) {
+  if (!difference) return nullptr;
+  return std::isfinite(*difference) ? Json(*difference) : Json("inf");
+}
+
+llvm::Expected<Label> readLabel(const Json &json) {
+  if (json.at("schema") != kSchema) return failure("the label has another schema");
+  Label label{
+      .outcome = named<Outcome>(kOutcomes, json.at("outcome")),
+      .rootCause = nullable<std::string>(json, "root_cause"),
+      .evidence = named<Evidence>(kEvidence, json.at("evidence")),
+      .summary = json.value("summary", ""),
+      .line = nullable<unsigned>(json, "line").value_or(0),
+      .device = json.value("device", ""),
+      .maxDiff =
+          json.value("max_diff", Json()) == "inf" ? HUGE_VAL : nullable<double>(json, "max_diff"),
+      .reason = json.value("reason", ""),
+      .retry = json.value("retry", false),
+      .diagnostics = diagnosticsFromJson(json.value("diagnostics", Json::array())),
+      .toolchain = json.value("toolchain", Json::object()),
+      .sourceSha256 = nullable<std::string>(json, "source_sha256").value_or(""),
+      .taskSha256 = nullable<std::string>(json, "task_sha256").value_or(""),
+  };
+  for (const Json &entry : json.value("findings", Json::array())) {
+    auto finding = findingFromJson(entry);
+    if (!finding) return finding.takeError();
+    label.findings.push_back(std::move(*finding));
+  }
+  for (const Json &entry : json.value("experiments", Json::array()))
+    label.experiments.push_back(
+        {entry.at("change"), named<Outcome>(kOutcomes, entry.at("outcome"))});
+  return label;
+}
+
+}  // namespace
+
+std::string_view outcomeName(Outcome outcome) { return kOutcomes[static_cast<size_t>(outcome)]; }
+
+std::string_view evidenceName(Evidence evidence) {
+  return kEvidence[static_cast<size_t>(evidence)];
+}
+
+bool isFailure(Outcome outcome) {
+  return outcome != Outcome::Passes && outcome != Outcome::PassesInPart &&
+         outcome != Outcome::NotRun;
+}
+
+Json diagnosticsToJson(const std::vector<Diagnostic> &diagnostics) {
+  Json list = Json::array();
+  for (const Diagnostic &diagnostic : diagnostics)
+    list.push_back({{"stage", diagnostic.stage},
+                    {"severity", diagnostic.severity},
+                    {"file", orNull(!diagnostic.file.empty(), diagnostic.file)},
+                    {"line", orNull(diagnostic.pos.line != 0, diagnostic.pos.line)},
+                    {"column", orNull(diagnostic.pos.column != 0, diagnostic.pos.column)},
+                    {"message", diagnostic.message}});
+  return list;
+}
+
+std::vector<Diagnostic> diagnosticsFromJson(const Json &json) {
+  std::vector<Diagnostic> diagnostics;
+  for (const Json &entry : json)
+    diagnostics.push_back({.stage = entry.at("stage"),
+                           .severity = entry.at("severity"),
+                           .file = nullable<std::string>(entry, "file").value_or(""),
+                           .pos = {nullable<unsigned>(entry, "line").value_or(0),
+                                   nullable<unsigned>(entry, "column").value_or(0)},
+                           .message = entry.at("message")});
+  return diagnostics;
+}
+
+Json labelToJson(const Label &label) {
+  Json json = {{"schema", kSchema},
+               {"outcome", outcomeName(label.outcome)},
+               {"root_cause", orNull(label.rootCause.has_value(), label.rootCause.value_or(""))},
+               {"evidence", evidenceName(label.evidence)},
+               {"summary", label.summary},
+               {"line", orNull(label.line != 0, label.line)},
+               {"device", label.device},
+               {"max_diff", maxDiffToJson(label.maxDiff)}};
+  if (!label.reason.empty()) json["reason"] = label.reason;
+  if (label.retry) json["retry"] = true;
+  json["findings"] = Json::array();
+  for (const Finding &finding : label.findings) json["findings"].push_back(findingToJson(finding));
+  json["diagnostics"] = diagnosticsToJson(label.diagnostics);
+  json["experiments"] = Json::array();
+  for (const Experiment &experiment : label.experiments)
+    json["experiments"].push_back(
+        {{"change", experiment.change}, {"outcome", outcomeName(experiment.outcome)}});
+  json["toolchain"] = label.toolchain;
+  json["source_sha256"] = orNull(!label.sourceSha256.empty(), label.sourceSha256);
+  json["task_sha256"] = orNull(!label.taskSha256.empty(), label.taskSha256);
+  return json;
+}
+
+llvm::Expected<Label> labelFromJson(const Json &json) {
+  try {
+    return readLabel(json);
+  } catch (const std::exception &error) {
+    return failure(std::string("not a label: ") + error.what());
+  }
+}
+
+}  // namespace cutriage
