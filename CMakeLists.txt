@@ -1,4 +1,9 @@
 cmake_minimum_required(VERSION 3.24)
+
+if(NOT DEFINED ENV{CXX})
+  find_program(CMAKE_C_COMPILER clang-22)
+  find_program(CMAKE_CXX_COMPILER clang++-22)
+endif()
 project(cutriage VERSION 0.1.0 LANGUAGES C CXX)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -7,9 +12,17 @@ set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 
 find_package(Clang REQUIRED CONFIG HINTS /usr/lib/llvm-22/lib/cmake/clang)
-find_package(nlohmann_json 3.10 REQUIRED)
 find_package(Threads REQUIRED)
 find_package(CLI11 2.1 REQUIRED)
+
+# Downloaded only where the installed one is too old, as on Ubuntu 22.04.
+include(FetchContent)
+set(JSON_SystemInclude ON)
+FetchContent_Declare(nlohmann_json
+  URL https://github.com/nlohmann/json/releases/download/v3.11.3/json.tar.xz
+  URL_HASH SHA256=d6c65aca6b1ed68e7a182f4757257b107ae403032760ed6ef121c9d55e81757d
+  FIND_PACKAGE_ARGS 3.11)
+FetchContent_MakeAvailable(nlohmann_json)
 
 # The device interpreter is the only hot code of ours; it asks for -O2 itself.
 add_compile_options(-O1 -Wall -Wextra -Wno-missing-field-initializers)
@@ -19,6 +32,14 @@ add_link_options(-fuse-ld=lld)
 add_link_options(-Wl,--warn-unresolved-symbols)
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${CLANG_INCLUDE_DIRS})
+
+option(CUTRIAGE_COVERAGE "Count the lines that run, in profiles/ of the build folder")
+if(CUTRIAGE_COVERAGE)
+  # Continuous counters live in a mapped file, so a forked or killed process counts too.
+  set(profile -fprofile-instr-generate=${PROJECT_BINARY_DIR}/profiles/%m.profraw -fprofile-continuous)
+  add_compile_options(${profile} -fcoverage-mapping)
+  add_link_options(${profile})
+endif()
 
 include(cmake/Embed.cmake)
 include(cmake/Libraries.cmake)

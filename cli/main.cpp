@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "lint/linter.h"
+#include "llvm/ADT/StringExtras.h"
 #include "support/toolchain.h"
 
 namespace cutriage {
@@ -29,8 +30,8 @@ CLI::Option *addPath(CLI::App &app, const char *name, Path &path, const char *he
 void addChoice(CLI::App &app, const char *name, std::string &choice,
                const std::vector<std::string> &choices, const char *help) {
   app.add_option(name, choice, help)
-      ->type_name("")
-      ->check(CLI::IsMember(choices))
+      ->type_name(llvm::join(choices, "|"))
+      ->check(CLI::IsMember(choices).description(""))
       ->capture_default_str();
 }
 
@@ -71,7 +72,7 @@ Exit run(int argc, char **argv) {
       ->add_option(
           "--device", triage.device,
           "Where kernels run; none only compiles and lints, and auto is cuda if there is a GPU")
-      ->type_name("{auto,cuda,none}")
+      ->type_name("auto|cuda|none")
       ->check(CLI::IsMember({"auto", "cuda", "cpu", "none"}).description(""))
       ->capture_default_str();
   command->add_option("--timeout", triage.timeoutSeconds, "The time limit for one call of a kernel")

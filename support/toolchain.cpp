@@ -86,6 +86,8 @@ llvm::Expected<CudaToolkit> toolkitOf(const Path &link) {
     auto answer = remembered(toolkit.nvcc, [&] { return askNvcc(toolkit.nvcc); });
     if (!answer) return answer.takeError();
     toolkit.version = answer->value("version", "");
+    if (llvm::StringRef(toolkit.version).compare_numeric("12") < 0)
+      return failure(toolkit.nvcc, "version " + toolkit.version + " is too old");
     return toolkit;
   }
   return failure(toolkit.root, "has nvcc but no include/cuda_runtime.h");

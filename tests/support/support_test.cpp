@@ -119,6 +119,8 @@ TEST(Toolchain, AnUpgradedToolkitIsNoticed) {
   EXPECT_EQ(folder.read("calls"), "\n");
   writeScript(folder, "cu/bin/nvcc", "echo release 13.0, V13.0.88");
   EXPECT_EQ(must(findCudaToolkit()).version, "13.0.88");
+  writeScript(folder, "cu/bin/nvcc", "echo release 9.2, V9.2.1");
+  EXPECT_THAT(messageOf(findCudaToolkit()), HasSubstr("9.2.1 is too old"));
 }
 
 TEST(Toolchain, AnUpgradedPyTorchIsNoticed) {
