@@ -241,6 +241,8 @@ llvm::Expected<CompileFacts> Compiler::compile(const Path &path, const std::stri
   const FileEntryRef entry =
       instance.getFileManager().getVirtualFileRef(path.native(), scan.adapted.size(), 0);
   sources.overrideFileContents(entry, llvm::MemoryBuffer::getMemBufferCopy(scan.adapted));
+  // A quoted #include asks the header search about the file that holds it.
+  instance.getPreprocessor().getHeaderSearchInfo().getFileInfo(entry);
   const FileID file = sources.createFileID(entry, state_->pause, SrcMgr::C_User);
 
   ErrorCollector &collector = state_->collector;

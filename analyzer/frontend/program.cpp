@@ -21,6 +21,9 @@ void visitEmitted(const Stmt *statement, const ASTContext &context, StatementVis
         condition->EvaluateAsBooleanCondition(taken, context))
       return visitEmitted(taken ? branch->getThen() : branch->getElse(), context, visit);
   }
+  // `blockDim.x` is a property, which holds its object in this way.
+  if (const auto *held = dyn_cast<OpaqueValueExpr>(statement))
+    return visitEmitted(held->getSourceExpr(), context, visit);
   visit(*statement);
   for (const Stmt *child : statement->children()) visitEmitted(child, context, visit);
 }

@@ -1,0 +1,3 @@
+int warpsIn(int threads) {
+  return threads / warpSize;  // expect: unresolved-symbol "warpSize"
+}

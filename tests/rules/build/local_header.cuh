@@ -1,0 +1,3 @@
+#pragma once
+
+__device__ inline float halved(float x) { return x / 2; }

@@ -1,0 +1,1 @@
+#include "nowhere.h"  // expect: compile-error (build.missing-include) "nowhere.h"

@@ -1,0 +1,26 @@
+// What nvcc accepts and plain Clang does not, and sizes right at the limits.
+// silent: compile-error, unresolved-symbol
+#include "local_header.cuh"
+
+__constant__ float weights[16384];
+
+#define BODY(code) code
+__global__ void forgiven(float *out, long count) {
+  __shared__ float tile[12288];
+  register int narrow{count};
+  constexpr int kSteps = 2;
+  tile[threadIdx.x] = __tanhf(halved(out[0]));
+#pragma unroll
+  out[threadIdx.x] = tile[threadIdx.x] + narrow;
+#pragma unroll kSteps
+  for (int i = 0; i < kSteps; ++i) asm("mov.f32 %0, %1;" : "=f"(tile[threadIdx.x]) : "f"(1.0f));
+  BODY(
+#pragma unroll 0
+      for (int i = 0; i < warpSize; ++i) tile[threadIdx.x] += 1;)
+}
+
+void declaredElsewhere();
+unsigned blocks(unsigned count, float scale) {
+  declaredElsewhere();
+  return max(1, min(count, 1024)) * rsqrtf(max(scale, 1.0));
+}

@@ -1,0 +1,7 @@
+#include <torch/extension.h>
+
+__device__ float activate(float x);
+
+__global__ void apply(float *out) {
+  out[0] = activate(out[0]);  // expect: compile-error (build.unresolved-symbol)
+}
