@@ -5,7 +5,6 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "support/error.h"
-#include "support/json.h"
 
 namespace cutriage {
 namespace {
@@ -56,9 +55,11 @@ llvm::Error checkSyntax(llvm::StringRef text) {
     return failure("the file is binary or UTF-16, as it holds NUL bytes; JSON must be UTF-8");
   if (text.trim(kSpace).empty()) return failure("the file is empty");
   try {
-    if (Json::parse(masked(text)).is_object()) return llvm::Error::success();
+    // The callback drops every value: only the verdict is wanted.
+    std::ignore = nlohmann::json::parse(masked(text), [](auto &&...) { return false; });
+    if (takeToken(text) == "{") return llvm::Error::success();
     return failure("the JSON is not an object");
-  } catch (const Json::exception &error) {
+  } catch (const nlohmann::json::exception &error) {
     // What follows "last read" is a piece of the file, of any length.
     const auto cause = llvm::StringRef(error.what()).split("] ").second.split("; last read").first;
     return failure("not valid JSON: " + cause.str());

@@ -235,6 +235,17 @@ TEST_F(CliLint, FixRewritesTheFileAndReportsWhatRemains) {
   EXPECT_EQ(folder_.read("k.cu"), head + ";\r\n}\r\n");
 }
 
+TEST_F(CliTriage, ATerminalGetsAProgressBar) {
+  folder_.write("k.cu", kSound);
+  // It holds the run until the bar has been drawn.
+  folder_.write("python", "#!/bin/sh\nuntil grep -q 0/1 screen; do sleep 0.1; done; exit 1\n");
+  fs::permissions(folder_ / "python", fs::perms::owner_all);
+  EXPECT_THAT(
+      run("CUTRIAGE_PYTHON=./python script --quiet --flush --command 'cutriage triage k.cu' screen")
+          .output,
+      HasSubstr("so far\r\x1b[K"));
+}
+
 TEST_F(CliTriage, StoresLabelsOnceAndKeepsEveryOtherByte) {
   const std::string info = addKernel("k", kUndeclared);
   const std::string command = "cutriage triage . --device none --timeout 5 --format jsonl";

@@ -27,6 +27,7 @@ TEST(Discovery, ReadsBothLayoutsAndPlainFilesInOrder) {
 
   const Discovery found = must(discover({.paths = {folder.path(), folder / "plain/moved.cu"}}));
   std::vector<std::string> cases;
+  cases.reserve(found.cases.size());
   for (const Case &kernel : found.cases)
     cases.push_back(kernel.path.filename().string() + "|" + kernel.taskName + "|" +
                     kernel.infoPath.value_or("").filename().string());
@@ -68,6 +69,7 @@ TEST(Discovery, FindsTasksByNameThenByNumberAndPrefersFunctionalOnes) {
 
   std::vector<std::string> tasks;
   const Discovery found = must(discover({{folder / "set"}, "", folder / "tasks"}));
+  tasks.reserve(found.cases.size());
   for (const Case &kernel : found.cases)
     tasks.push_back(kernel.taskPath.value_or("").lexically_relative(folder / "tasks"));
   EXPECT_THAT(tasks, ElementsAre("deep/er/2_B.py", "level1/3_Renamed.py", "",
@@ -93,8 +95,10 @@ TEST(InfoJson, TheLabelIsSplicedInAndNoOtherByteChanges) {
                           R"(],"s":"}\\\" \ud800 caf)"
                           "\xE9"
                           R"(","n":{"triage":3})";
+  const std::string deep = "{\"a\":" + std::string(100000, '[') + std::string(100000, ']');
   const std::pair<std::string, std::string> cases[] = {
       {"{}", "{" + flat + "}"},
+      {deep + R"(,"b":1})", deep + R"(,"b":1, )" + flat + "}"},
       {odd + "}\n", odd + ", " + flat + "}\n"},
       {R"({"triage": null , "b": 1})", "{" + flat + R"( , "b": 1})"},
       {R"({"a": " x", "triage": {"schema": 1, "old": NaN}})", R"({"a": " x", )" + flat + "}"},
@@ -119,6 +123,7 @@ TEST(InfoJson, ABrokenFileIsNamedAndLeftAlone) {
       {"", "empty"},
       {"{\0}\0"s, "UTF-16"},
       {"[1]", "not an object"},
+      {"\xEF\xBB\xBF\xEF\xBB\xBF{}", "not an object"},
       {"{\n\"a\": NaN,\n\"b\": nan}", "line 3"},
       {R"({"a": "cut)", "missing closing quote"},
       {R"({"a": "cut\)", "not valid JSON"},
