@@ -14,3 +14,12 @@ if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
 endif()
 file(GLOB_RECURSE wrappers RELATIVE ${resources} ${resources}/include/cuda_wrappers/*)
 cutriage_embed(analyzer embeddedClangHeaders FOLDER ${resources} FILES ${headers} ${wrappers})
+
+find_library(Z3_LIBRARY z3 REQUIRED)
+file(REAL_PATH ${Z3_LIBRARY} z3)
+cmake_path(GET z3 PARENT_PATH z3Folder)
+cmake_path(GET z3 FILENAME z3File)
+cutriage_embed(analyzer embeddedZ3 FOLDER ${z3Folder} FILES ${z3File})
+
+file(GLOB hot device/machine_*.cpp device/memory.cpp device/terms.cpp device/search_intervals.cpp)
+set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS -O2)

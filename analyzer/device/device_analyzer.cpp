@@ -1,14 +1,50 @@
 #include "analyzer/device/device_analyzer.h"
 
+#include "analyzer/device/program_runner.h"
+#include "llvm/ADT/STLExtras.h"
+
 namespace cutriage {
+namespace {
 
-struct DeviceAnalyzer::State {};
+using device::Budget;
+using device::ProgramRunner;
 
-DeviceAnalyzer::DeviceAnalyzer(llvm::Module &, std::string, const CompileFacts &) {}
+constexpr Budget kTaskBudget{.steps = 12'000'000, .search = 1'500'000, .solverCalls = 1};
+constexpr Budget kOtherBudget{.steps = 1'000'000, .search = 300'000};
+constexpr int64_t kMaxElementsRearranged = 1 << 22;
+
+}  // namespace
+
+struct DeviceAnalyzer::State {
+  device::Kernels kernels;
+};
+
+DeviceAnalyzer::DeviceAnalyzer(llvm::Module &module, std::string fileName,
+                               const CompileFacts &compile)
+    : state_(new State{{module, std::move(fileName), compile}}) {}
+
 DeviceAnalyzer::~DeviceAnalyzer() = default;
 
-DeviceFacts DeviceAnalyzer::analyze(const Scenario &) {
-  return {.gaps = {"device code is not analysed"}};
+DeviceFacts DeviceAnalyzer::analyze(const Scenario &scenario) {
+  const Budget budget = scenario.basis == Scenario::Basis::Task ? kTaskBudget : kOtherBudget;
+  DeviceFacts facts = ProgramRunner(state_->kernels, scenario, budget).run();
+  if (!facts.wrongValue) return facts;
+
+  // An experiment: do the wrong values go if the strided arguments are what the kernel takes them
+  // for?
+  ProgramRunner again(state_->kernels, scenario, budget);
+  std::vector<BufferId> strided;
+  for (const auto [id, buffer] : llvm::enumerate(scenario.host.program.buffers)) {
+    if (!buffer.argument || *buffer.argument >= scenario.call.arguments.size()) continue;
+    const TensorShape &shape = scenario.call.arguments[*buffer.argument].shape;
+    if (shape.isContiguous() || shape.elements() > kMaxElementsRearranged) continue;
+    again.makeContiguous(id, shape);
+    strided.push_back(id);
+  }
+  if (strided.empty()) return facts;
+  const DeviceFacts outcome = std::move(again).run();
+  if (outcome.comparedElements > 0 && outcome.wrongElements == 0) facts.needContiguous = strided;
+  return facts;
 }
 
 }  // namespace cutriage

@@ -1,18 +1,116 @@
 // What the device code does under the launches of one call.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "analyzer/launch.h"
 
-namespace llvm {
-class Module;
-}
-
 namespace cutriage {
 
+struct Index3 {
+  uint32_t x = 0, y = 0, z = 0;
+  auto operator<=>(const Index3 &) const = default;
+};
+
+enum class MemorySpace { Global, Constant, Shared, DynamicShared, Local, Host, Null };
+
+/// One thread at one instruction.
+struct ThreadEvent {
+  enum class Action { None, Read, Write, Atomic };
+  SourcePos pos;        ///< The innermost place in the kernel's file.
+  SourcePos kernelPos;  ///< The place in the kernel's own body, where `pos` is in a helper.
+  Index3 block, thread;
+  Action action = Action::None;
+  bool isVolatile = false;
+};
+
+struct Element {
+  std::string array;
+  MemorySpace space = MemorySpace::Global;
+  int64_t index = 0;
+  std::optional<int64_t> count;  ///< How many elements the array has.
+  unsigned bytes = 0;            ///< Of one element.
+};
+
+/// An overrun this far leaves the pages that PyTorch's allocator holds around a tensor.
+constexpr int64_t kFarBytes = 2 << 20;
+
+/// Something that a thread was seen to do, and should not.
+struct Hazard {
+  enum class Kind {
+    OutOfBounds,        ///< `number` is the distance from the array, in bytes.
+    Misaligned,         ///< `number` is the alignment that the access needs.
+    Overflow,           ///< `number` is the true value of a 32-bit part of an index.
+    Uninitialized,      ///< With no `element.array`, a variable in a register.
+    Race,               ///< With `other`.
+    ExitBeforeBarrier,  ///< `other` has returned.
+    SplitBarrier,       ///< `other` waits at another barrier.
+    AbsentLane,         ///< A shuffle reads lane `number`, which takes no part in it.
+    StrandedWarp,       ///< The mask names `other`, which waits at a barrier.
+    DroppedValue,       ///< `element` goes into a reduction and not into its result.
+    InputWrite,
+    EndlessLoop,
+    Trap,
+  };
+  Kind kind = Kind::Trap;
+  unsigned step = 0;  ///< The launch, in DeviceProgram::steps.
+  ThreadEvent event;
+  std::optional<ThreadEvent> other;
+  Element element;
+  int64_t number = 0;
+  /// The value that it gave was stored to global memory, or chose an address or a branch.
+  bool consumed = false;
+  bool sameWarp = false;  ///< Race: between two lanes of a warp.
+  bool inTree = false;    ///< DroppedValue: the reduction is a tree, so it is no sliding window.
+};
+
+/// The constant from which a loop starts to reduce.
+struct Identity {
+  enum class Operation { Sum, Product, Max, Min };
+  Operation operation = Operation::Sum;
+  double value = 0;
+  SourcePos pos;
+};
+
+/// A buffer that is indexed from end to end in 32 bits.
+struct NarrowIndex {
+  SourcePos pos;
+  BufferId buffer = 0;
+  bool isSigned = true;
+};
+
+struct LaunchFacts {
+  unsigned step = 0;
+  std::vector<SourcePos> barriers;      ///< In the kernel's own body.
+  std::vector<SourcePos> uniformLoops;  ///< Loops that all threads of a block run equally often.
+  std::vector<Identity> identities;
+  std::vector<NarrowIndex> narrowIndexes;
+};
+
+/// An element of a result that does not get the reference's value.
+struct WrongElement {
+  Element element;
+  SourcePos pos;  ///< The store, or else the last launch that may write it, or the allocation.
+  unsigned step = 0;
+  std::optional<ThreadEvent> writer;  ///< None: no thread writes it.
+  std::optional<double> value;        ///< None: uninitialized.
+  std::optional<double> expected;
+};
+
 struct DeviceFacts {
+  std::vector<Hazard> hazards;
+  std::vector<LaunchFacts> launches;
+  std::vector<BufferId> unreadBuffers;  ///< No step can read them.
+
+  uint64_t comparedElements = 0;  ///< Written with exact values, and compared with the reference.
+  uint64_t wrongElements = 0;
+  std::optional<WrongElement> wrongValue;
+  std::optional<WrongElement> unwritten;
+  /// The wrong values go when these strided arguments are laid out contiguously.
+  std::vector<BufferId> needContiguous;
+
   /// Why some of the device code was not analysed; empty when all of it was.
   std::vector<std::string> gaps;
 };

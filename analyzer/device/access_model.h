@@ -1,0 +1,41 @@
+// The accesses of all threads of a launch at once, as terms. It may hold accesses that never
+// happen, and holds all that do.
+#pragma once
+
+#include <array>
+
+#include "analyzer/device/memory.h"
+#include "analyzer/device/terms.h"
+#include "llvm/ADT/StringRef.h"
+
+namespace llvm {
+class Function;
+}
+
+namespace cutriage::device {
+
+struct AccessModel {
+  struct Access {
+    SourcePos pos;
+    bool writes = false;
+    ObjectId object = 0;  ///< 0 for shared and local memory.
+    uint64_t objectBytes = 0;
+    TermId offset = 0;  ///< In bytes.
+    unsigned size = 0;
+    std::vector<TermId> guards;
+
+    /// An index that is widened from 32 bits only as it is added to the pointer.
+    std::optional<TermId> narrowIndex;
+    bool narrowIsSigned = true;
+  };
+
+  Terms terms;
+  std::array<TermId, 3> block{}, thread{};
+  std::vector<Access> accesses;
+  bool missesWrites = false;  ///< Some write goes through a pointer that could not be followed.
+};
+
+AccessModel modelAccesses(llvm::Function &kernel, llvm::StringRef fileName, const Launch &launch,
+                          Memory &memory);
+
+}  // namespace cutriage::device

@@ -1,0 +1,195 @@
+// A kernel as register code: what the machine runs.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "analyzer/device/device_facts.h"
+
+namespace llvm {
+class GlobalVariable;
+}
+
+namespace cutriage::device {
+
+/// How far a value can be trusted. The larger of two taints is the taint of their combination.
+using Taint = uint32_t;
+constexpr Taint kExact = 0;
+constexpr Taint kUnknown = 1;      ///< The bits are a plausible stand-in.
+constexpr Taint kFirstHazard = 2;  ///< Plus the index of the hazard that the value comes from.
+
+/// Integers are kept sign-extended, so `true` is all ones.
+struct Value {
+  uint64_t bits = 0;
+  Taint taint = kExact;
+  uint32_t flow = 0;  ///< Its node in the data-flow graph, or 0.
+};
+
+/// Keeps the low `64 - shift` bits and extends their sign.
+inline uint64_t extend(uint64_t bits, unsigned shift) {
+  return static_cast<int64_t>(bits << shift) >> shift;
+}
+
+using Slot = uint32_t;  ///< An index into a thread's registers.
+enum : Slot {
+  kZeroSlot = 0,
+  kThreadIndexSlot = 1,
+  kBlockIndexSlot = 4,
+  kBlockSizeSlot = 7,
+  kGridSizeSlot = 10,
+  kLaneSlot = 13,
+  kFirstFreeSlot
+};
+
+using Function = uint64_t (*)(uint64_t, uint64_t);
+using SiteId = uint16_t;  ///< 0 is no site.
+
+enum class Opcode : uint8_t {
+  Move,  ///< A phi's copy.
+  Add,
+  Sub,
+  Mul,
+  And,
+  Offset,  ///< a + b * number
+  CheckedAdd,
+  CheckedMul,  ///< mode: the operands are signed
+  CheckedTrunc,
+  Equal,  ///< mode, for the three comparisons: negate
+  Less,
+  Below,
+  Select,
+  Integer,  ///< function(a, b)
+  Divide,
+  Real,  ///< function(a, b), followed in the data-flow graph; mode: a RealMode
+  Opaque,
+  Undefined,
+  Load,
+  Store,   ///< *a = b
+  Atomic,  ///< *a = function(*a, b); with mode, only if *a == c
+  CopyBytes,
+  FillBytes,
+  Jump,      ///< to b
+  Branch,    ///< a ? b : c; number: its Region
+  LoopHead,  ///< a counts the visits; number: its Loop
+  Barrier,   ///< mode: a BarrierMode
+  Warp,      ///< mask a, value b, lane c, and the slot of the clamp in number; mode: a WarpMode
+  Trap,
+  Unsupported,  ///< number: its reason
+  Exit,
+};
+
+enum class RealMode : uint8_t { Map, Merge, Product, Escape };
+enum class BarrierMode : uint8_t { Sync, Count, All, Any };
+enum class WarpMode : uint8_t { Index, Up, Down, Xor, Ballot, All, Any, Sync, Active, Other };
+
+struct Op {
+  Opcode code = Opcode::Exit;
+  uint8_t shift = 0;  ///< 64 less the width of the result.
+  uint8_t mode = 0;
+  SiteId site = 0;
+  Slot to = 0, a = 0, b = 0, c = 0;
+  union {
+    int64_t number = 0;
+    Function function;
+  };
+};
+
+struct Site {
+  SourcePos pos, kernelPos;
+  ThreadEvent::Action action = ThreadEvent::Action::None;
+  uint8_t size = 0;
+  uint8_t alignment = 1;
+  bool isReal = false;
+  bool isVolatile = false;
+};
+
+/// The memory that some instructions may touch: the slots of base pointers, or anything.
+struct Targets {
+  std::vector<Slot> bases;
+  bool anything = false;
+  bool empty() const { return bases.empty() && !anything; }
+};
+
+/// The code between a branch and the point where its two sides meet.
+struct Region {
+  static constexpr uint32_t kNoJoin = UINT32_MAX;
+  uint32_t join = kNoJoin;
+  Targets stores;
+  std::optional<bool> leavesLoopOn;
+};
+
+struct Loop {
+  enum class Effect {
+    Private,  ///< Writes only the thread's own variables.
+    Staging,  ///< Fills shared memory, with no barrier.
+    Stores,   ///< Writes global memory, with no barrier.
+    Synchronizes,
+  };
+  enum class StaysWhile { Less, LessOrEqual, Unequal };
+  struct Carried {
+    Slot value = 0, previous = 0;
+    uint8_t shift = 0;
+    bool linear = false;   ///< Grows by the same step in each iteration.
+    bool decides = false;  ///< The exit condition is made from it.
+  };
+
+  uint32_t start = 0;
+  SiteId site = 0;
+  Slot visits = 0, condition = 0;
+  bool staysOn = true;
+  std::vector<Carried> carried;
+  /// The only exit depends on nothing but the `decides` values.
+  bool closed = false;
+
+  /// Where `left - right` is linear, the remaining iterations can be counted and passed over.
+  bool countable = false;
+  Slot left = 0, right = 0;
+  StaysWhile staysWhile = StaysWhile::Less;
+  bool isUnsigned = false;
+  Slot history = 0;  ///< Three slots: the last difference, and the two costs so far.
+  Effect effect = Effect::Private;
+  Targets stores;
+  bool readsScratch = false;  ///< Reads shared or local memory.
+  bool overwrites = true;     ///< May change global memory that the kernel has written.
+};
+
+struct KernelCode {
+  struct Parameter {
+    Slot slot = 0;
+    unsigned bytes = 0;
+    bool inMemory = false;  ///< A struct: the slot holds its address.
+    bool isBool = false;
+  };
+  struct Variable {
+    Slot slot = 0;
+    const llvm::GlobalVariable *global = nullptr;
+    int64_t offset = 0;
+  };
+  struct Local {
+    Slot slot = 0;
+    std::string name;
+    uint64_t bytes = 0;
+    unsigned elementBytes = 0;
+  };
+
+  std::vector<Op> ops;
+  std::vector<Value> registers;  ///< Their first values: the constants.
+  std::vector<Site> sites;
+  std::vector<Region> regions;
+  std::vector<Loop> loops;
+  std::vector<std::string> unsupported;
+
+  std::vector<Parameter> parameters;
+  std::vector<Variable> variables;
+  std::vector<Local> locals;
+
+  Targets loads, stores, atomics;
+  unsigned smallestScratchAccess = 4;
+  bool waits = false;  ///< Has a barrier or a warp operation.
+  /// Has a fence or a compare-and-swap, with which threads can order their accesses themselves.
+  bool handshakes = false;
+  LaunchFacts facts;  ///< What holds for every launch.
+};
+
+}  // namespace cutriage::device

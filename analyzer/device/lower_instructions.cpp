@@ -1,0 +1,353 @@
+// Arithmetic and memory instructions.
+#include "analyzer/device/arithmetic.h"
+#include "analyzer/device/lowering.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/GetElementPtrTypeIterator.h"
+#include "llvm/IR/GlobalVariable.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
+
+namespace cutriage::device {
+
+using llvm::cast;
+using llvm::dyn_cast;
+using llvm::Instruction;
+using llvm::isa;
+using Action = ThreadEvent::Action;
+
+namespace {
+
+bool isOddlyTyped(const llvm::Type *type) {
+  return type->getScalarType()->is16bitFPTy() || type->getScalarSizeInBits() > 64;
+}
+
+}  // namespace
+
+/// Only the arithmetic that an address is made from is checked: a hash overflows on purpose.
+void Lowering::findIndexArithmetic() {
+  llvm::SmallVector<const llvm::Value *> pending;
+  for (const Instruction &instruction : llvm::instructions(kernel_)) {
+    if (const auto *address = dyn_cast<llvm::GetElementPtrInst>(&instruction)) {
+      pending.append(address->idx_begin(), address->idx_end());
+    }
+  }
+  while (!pending.empty()) {
+    const auto *instruction = dyn_cast<Instruction>(pending.pop_back_val());
+    if (!instruction || !indexArithmetic_.insert(instruction).second) continue;
+    if (llvm::is_contained<unsigned>({Instruction::Add, Instruction::Sub, Instruction::Mul,
+                                      Instruction::SDiv, Instruction::UDiv, Instruction::SExt,
+                                      Instruction::ZExt, Instruction::Trunc, Instruction::PHI},
+                                     instruction->getOpcode())) {
+      pending.append(instruction->value_op_begin(), instruction->value_op_end());
+    }
+  }
+}
+
+Lowering::Slots Lowering::lower(const Instruction &instruction) {
+  switch (instruction.getOpcode()) {
+    case Instruction::Alloca: {
+      const auto &local = cast<llvm::AllocaInst>(instruction);
+      const auto bytes = local.getAllocationSize(layout_);
+      if (!bytes) break;
+      code_.locals.push_back({newSlot(), local.getName().split('.').first.str(), *bytes,
+                              elementBytesOf(local.getAllocatedType(), layout_)});
+      return {code_.locals.back().slot};
+    }
+    case Instruction::Load: {
+      const auto &load = cast<llvm::LoadInst>(instruction);
+      return lowerLoad(load.getPointerOperand(), load.getType(), load.getAlign().value());
+    }
+    case Instruction::Store: {
+      const auto &store = cast<llvm::StoreInst>(instruction);
+      lowerStore(store.getPointerOperand(), store.getValueOperand(), store.getAlign().value());
+      return {};
+    }
+    case Instruction::AtomicRMW:
+    case Instruction::AtomicCmpXchg:
+      return lowerAtomic(instruction);
+    case Instruction::Fence:
+      code_.handshakes = true;
+      return {};
+    case Instruction::GetElementPtr:
+      return {lowerAddress(cast<llvm::GetElementPtrInst>(instruction))};
+    case Instruction::Call:
+      return lowerCall(cast<llvm::CallInst>(instruction));
+    case Instruction::ExtractValue:
+    case Instruction::InsertValue:
+    case Instruction::ExtractElement:
+    case Instruction::InsertElement:
+      return lowerAggregate(instruction);
+    default:
+      break;
+  }
+
+  const size_t count = leavesOf(instruction.getType()).size();
+  llvm::SmallVector<Slots, 3> operands;
+  for (const llvm::Value *operand : instruction.operand_values()) {
+    operands.push_back(slotsOf(operand));
+  }
+  if (isa<llvm::SelectInst>(instruction)) operands[0].resize(count, Slot{operands[0].front()});
+  if (!isa<llvm::BinaryOperator, llvm::UnaryOperator, llvm::CastInst, llvm::CmpInst,
+           llvm::SelectInst, llvm::FreezeInst>(instruction) ||
+      operands[0].size() != count || instruction.getType()->getScalarSizeInBits() > 64) {
+    unsupported(llvm::Twine("the instruction '") + instruction.getOpcodeName() + "'");
+    return {};
+  }
+  Slots result;
+  for (size_t i = 0; i < count; ++i) {
+    Slots scalars;
+    for (const Slots &operand : operands) scalars.push_back(operand[i]);
+    scalars.resize(3, kZeroSlot);
+    result.push_back(lowerScalar(instruction, scalars));
+  }
+  return result;
+}
+
+Slot Lowering::lowerScalar(const Instruction &instruction, llvm::ArrayRef<Slot> operands) {
+  Slot a = operands[0], b = operands[1];
+  if (isa<llvm::FreezeInst>(instruction)) return a;
+  if (isa<llvm::SelectInst>(instruction)) {
+    return emit({.code = Opcode::Select, .a = a, .b = b, .c = operands[2]});
+  }
+  const llvm::Type *from = instruction.getOperand(0)->getType()->getScalarType();
+  if (!isa<llvm::BitCastInst>(instruction) &&
+      (isOddlyTyped(from) || isOddlyTyped(instruction.getType()))) {
+    return emit({.code = Opcode::Opaque, .a = a, .b = b});
+  }
+  if (isa<llvm::CastInst>(instruction)) return lowerCast(instruction, a);
+  if (const auto *compare = dyn_cast<llvm::ICmpInst>(&instruction)) {
+    const auto predicate = compare->getPredicate();
+    if (llvm::ICmpInst::isGT(predicate) || llvm::ICmpInst::isLE(predicate)) std::swap(a, b);
+    const Opcode code = compare->isEquality() ? Opcode::Equal
+                        : compare->isSigned() ? Opcode::Less
+                                              : Opcode::Below;
+    const bool negate = predicate == llvm::CmpInst::ICMP_NE || compare->isNonStrictPredicate();
+    return emit({.code = code, .mode = negate, .a = a, .b = b});
+  }
+  if (!from->isFloatingPointTy()) return lowerBinary(instruction, a, b);
+  const auto *compare = dyn_cast<llvm::FCmpInst>(&instruction);
+  const llvm::StringRef name = compare ? llvm::CmpInst::getPredicateName(compare->getPredicate())
+                                       : instruction.getOpcodeName();
+  return emitReal(name, from->isDoubleTy(), a, b, instruction.getType());
+}
+
+Slot Lowering::lowerBinary(const Instruction &instruction, Slot a, Slot b) {
+  const llvm::Type *type = instruction.getType();
+  const bool checked = type->isIntegerTy(32) && indexArithmetic_.contains(&instruction);
+  Op op{.shift = shiftOf(type), .a = a, .b = b};
+  switch (instruction.getOpcode()) {
+    case Instruction::Add:
+      op.code = checked && instruction.hasNoSignedWrap() ? Opcode::CheckedAdd : Opcode::Add;
+      break;
+    case Instruction::Mul:
+      op.code = checked ? Opcode::CheckedMul : Opcode::Mul;
+      op.mode = instruction.hasNoSignedWrap();
+      break;
+    case Instruction::Sub:
+      op.code = Opcode::Sub;
+      break;
+    case Instruction::And:
+      op.code = Opcode::And;
+      break;
+    case Instruction::UDiv:
+    case Instruction::URem:
+      b = zeroExtended(b, type);
+      [[fallthrough]];
+    case Instruction::LShr:
+      a = zeroExtended(a, type);
+      [[fallthrough]];
+    default:
+      return emitInteger(instruction.getOpcodeName(), a, b, type);
+  }
+  if (checked) op.site = here();
+  return emit(op);
+}
+
+Slot Lowering::lowerCast(const Instruction &instruction, Slot a) {
+  const llvm::Type *from = instruction.getOperand(0)->getType()->getScalarType();
+  const llvm::Type *to = instruction.getType()->getScalarType();
+  switch (instruction.getOpcode()) {
+    case Instruction::ZExt:
+      return zeroExtended(a, from);
+    case Instruction::Trunc:
+      if (to->isIntegerTy(32) && indexArithmetic_.contains(&instruction)) {
+        return emit({.code = Opcode::CheckedTrunc, .site = here(), .a = a});
+      }
+      [[fallthrough]];
+    case Instruction::PtrToInt:
+      return emit({.code = Opcode::Add, .shift = shiftOf(to), .a = a});
+    case Instruction::FPToSI:
+      return emitReal(to->isIntegerTy(64) ? "toi64" : "toi32", from->isDoubleTy(), a, 0, to);
+    case Instruction::FPToUI:
+      return emitReal("tounsigned", from->isDoubleTy(), a, 0, to);
+    case Instruction::UIToFP:
+      a = zeroExtended(a, from);
+      [[fallthrough]];
+    case Instruction::SIToFP:
+    case Instruction::FPExt:
+    case Instruction::FPTrunc:
+      return emitReal(instruction.getOpcodeName(), to->isDoubleTy(), a, 0, to);
+    default:
+      return from->isFloatingPointTy() ? emitReal("bits", true, a, 0, to) : a;
+  }
+}
+
+Slot Lowering::lowerAddress(const llvm::GetElementPtrInst &address) {
+  Slot result = slotOf(address.getPointerOperand());
+  uint64_t offset = 0;
+  for (auto at = llvm::gep_type_begin(address); at != llvm::gep_type_end(address); ++at) {
+    const auto *known = dyn_cast<llvm::ConstantInt>(at.getOperand());
+    if (llvm::StructType *record = at.getStructTypeOrNull()) {
+      offset += layout_.getStructLayout(record)->getElementOffset(known->getZExtValue());
+      continue;
+    }
+    const uint64_t stride = at.getSequentialElementStride(layout_);
+    if (known) {
+      offset += known->getSExtValue() * stride;
+    } else {
+      result = emit({.code = Opcode::Offset,
+                     .a = result,
+                     .b = slotOf(at.getOperand()),
+                     .number = static_cast<int64_t>(stride)});
+    }
+  }
+  return offset == 0 ? result : emit({.code = Opcode::Add, .a = result, .b = constant(offset)});
+}
+
+Lowering::Slots Lowering::lowerAggregate(const Instruction &instruction) {
+  llvm::Type *type = instruction.getOperand(0)->getType();
+  size_t first = 0;
+  if (type->isVectorTy()) {
+    const auto *index =
+        dyn_cast<llvm::ConstantInt>(instruction.getOperand(instruction.getNumOperands() - 1));
+    if (!index || index->uge(leavesOf(type).size())) {
+      unsupported("a vector with a variable index");
+      return {};
+    }
+    first = index->getZExtValue();
+  } else {
+    const auto *extract = dyn_cast<llvm::ExtractValueInst>(&instruction);
+    for (const unsigned index :
+         extract ? extract->getIndices() : cast<llvm::InsertValueInst>(instruction).getIndices()) {
+      for (unsigned i = 0; i < index; ++i) {
+        first += leavesOf(llvm::ExtractValueInst::getIndexedType(type, i)).size();
+      }
+      type = llvm::ExtractValueInst::getIndexedType(type, index);
+    }
+  }
+  Slots whole = slotsOf(instruction.getOperand(0));
+  if (isa<llvm::ExtractValueInst, llvm::ExtractElementInst>(instruction)) {
+    return Slots(llvm::ArrayRef(whole).slice(first, leavesOf(instruction.getType()).size()));
+  }
+  llvm::copy(slotsOf(instruction.getOperand(1)), whole.begin() + first);
+  return whole;
+}
+
+SiteId Lowering::accessSite(const llvm::Value *pointer, Action action, llvm::Type *type,
+                            uint64_t alignment) {
+  if (layout_.getTypeStoreSize(type) > 8) unsupported("an access of over 64 bits");
+  Site site = siteOf(*current_, fileName_);
+  site.action = action;
+  site.size = std::min<uint64_t>(layout_.getTypeStoreSize(type), 8);
+  site.alignment = std::min<uint64_t>(alignment, 16);
+  site.isReal = type->isFloatTy() || type->isDoubleTy();
+  site.isVolatile = current_->isVolatile();
+
+  llvm::SmallVector<const llvm::Value *> roots;
+  llvm::getUnderlyingObjects(pointer, roots, nullptr, /*MaxLookup=*/0);
+  Targets targets;
+  bool global = false, shared = false, local = false;
+  for (const llvm::Value *root : roots) {
+    // A pointer in a struct parameter stands for all that the struct points to.
+    if (const auto *load = dyn_cast<llvm::LoadInst>(root)) {
+      const auto *holder =
+          dyn_cast<llvm::Argument>(llvm::getUnderlyingObject(load->getPointerOperand(), 0));
+      if (holder && holder->hasByValAttr()) root = holder;
+    }
+    if (isa<llvm::ConstantData>(root)) continue;
+    if (!isa<llvm::Argument, llvm::GlobalVariable, llvm::AllocaInst>(root)) {
+      targets.anything = global = shared = local = true;
+      continue;
+    }
+    targets.bases.push_back(slotOf(root));
+    const bool isShared =
+        root->getType()->getPointerAddressSpace() == llvm::NVPTXAS::ADDRESS_SPACE_SHARED;
+    (isShared ? shared : isa<llvm::AllocaInst>(root) ? local : global) = true;
+  }
+
+  BlockEffects &effects = effects_[current_->getParent()];
+  if (shared || local) {
+    code_.smallestScratchAccess =
+        std::min<unsigned>(code_.smallestScratchAccess, std::bit_floor(site.size));
+  }
+  if (action != Action::Write) {
+    addTargets(code_.loads, targets);
+    addTargets(effects.loads, targets);
+    effects.readsScratch |= shared || local;
+  }
+  if (action != Action::Read) {
+    addTargets(code_.stores, targets);
+    addTargets(effects.stores, targets);
+    effects.writesShared |= shared;
+    effects.globalStores += global ? 1 : 0;
+  }
+  if (action == Action::Atomic) addTargets(code_.atomics, targets);
+  return addSite(site);
+}
+
+Lowering::Slots Lowering::lowerLoad(const llvm::Value *pointer, llvm::Type *type,
+                                    uint64_t alignment) {
+  Slots result;
+  for (const Leaf leaf : leavesOf(type)) {
+    result.push_back(
+        emit({.code = Opcode::Load,
+              .shift = shiftOf(leaf.type),
+              .site = accessSite(pointer, Action::Read, leaf.type, leaf.offset ? 1 : alignment),
+              .a = slotOf(pointer),
+              .number = static_cast<int64_t>(leaf.offset)}));
+  }
+  return result;
+}
+
+void Lowering::lowerStore(const llvm::Value *pointer, const llvm::Value *value,
+                          uint64_t alignment) {
+  for (const auto [leaf, slot] : llvm::zip(leavesOf(value->getType()), slotsOf(value))) {
+    emit({.code = Opcode::Store,
+          .site = accessSite(pointer, Action::Write, leaf.type, leaf.offset ? 1 : alignment),
+          .a = slotOf(pointer),
+          .b = slot,
+          .number = static_cast<int64_t>(leaf.offset)});
+  }
+}
+
+Lowering::Slots Lowering::lowerAtomic(const Instruction &instruction) {
+  const auto *update = dyn_cast<llvm::AtomicRMWInst>(&instruction);
+  const llvm::Value *operand = instruction.getOperand(update ? 1 : 2);
+  llvm::Type *type = operand->getType();
+  if (type->isVectorTy()) {
+    unsupported("an atomic on a vector");
+    return {};
+  }
+  std::string name =
+      update ? llvm::AtomicRMWInst::getOperationName(update->getOperation()).str() : "xchg";
+  if (name == "min" || name == "max") name.insert(0, "s");
+  Op op{.code = Opcode::Atomic,
+        .shift = shiftOf(type),
+        .site = accessSite(instruction.getOperand(0), Action::Atomic, type,
+                           layout_.getTypeStoreSize(type)),
+        .a = slotOf(instruction.getOperand(0)),
+        .b = slotOf(operand),
+        .function = integerFunction(name)};
+  if (const auto real = realFunction(name, type->isDoubleTy()); real && !isOddlyTyped(type)) {
+    op.function = real->function;
+  }
+  if (update) return {emit(op)};
+  code_.handshakes = true;
+  op.mode = 1;
+  op.c = slotOf(instruction.getOperand(1));
+  const Slot old = emit(op);
+  return {old, emit({.code = Opcode::Equal, .a = old, .b = op.c})};
+}
+
+}  // namespace cutriage::device

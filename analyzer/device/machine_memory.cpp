@@ -1,0 +1,259 @@
+// Loads, stores and atomics, with the checks for bounds, initialization and races.
+#include "analyzer/device/arithmetic.h"
+#include "analyzer/device/machine.h"
+
+namespace cutriage::device {
+
+using Action = ThreadEvent::Action;
+
+namespace {
+
+/// Data that is not known is replaced by a number between -2 and 2 that depends on its address.
+uint64_t standIn(uint64_t address, const Site &site) {
+  if (!site.isReal) return 1;
+  const auto hash = static_cast<int32_t>(address * 0x9e3779b97f4a7c15 >> 32);
+  const float real = static_cast<float>(hash) * 0x1p-30F;
+  return site.size == 8 ? bitsOf(double{real}) : bitsOf(real);
+}
+
+bool holds(const Object &object, int64_t offset, unsigned size) {
+  return offset >= 0 && static_cast<uint64_t>(offset) + size <= object.size &&
+         object.space != MemorySpace::Host;
+}
+
+}  // namespace
+
+inline Machine::Place Machine::locate(const Thread &thread, SiteId id, Value address) {
+  const Site &site = code_.sites[id];
+  const int64_t offset = offsetOf(address.bits);
+  if (address.taint == kExact && objectOf(address.bits) < memory_.objects.size()) {
+    Object &object = memory_.objects[objectOf(address.bits)];
+    if (holds(object, offset, site.size) && (offset & (site.alignment - 1)) == 0) {
+      return {&object, offset + thread.index * object.threadStride};
+    }
+  }
+  return refuse(thread, id, address);
+}
+
+Machine::Place Machine::refuse(const Thread &thread, SiteId id, Value address) {
+  if (address.taint != kExact) {
+    if (!thread.guessing) log_.consume(address.taint);
+    return {.taint = kUnknown};
+  }
+  const Site &site = code_.sites[id];
+  const ObjectId objectId = objectOf(address.bits);
+  Object &object = memory_.objects[objectId < memory_.objects.size() ? objectId : 0];
+  const int64_t offset = object.space == MemorySpace::Null ? static_cast<int64_t>(address.bits)
+                                                           : offsetOf(address.bits);
+  if (holds(object, offset, site.size)) {
+    // A local array mostly lives in registers, where alignment means nothing.
+    if (object.space != MemorySpace::Local) {
+      report(thread, Hazard::Kind::Misaligned, id, 0, [&](Hazard &hazard) {
+        hazard.element = object.elementAt(offset, std::min<unsigned>(site.size, 4));
+        hazard.number = site.alignment;
+      });
+    }
+    return {&object, offset + thread.index * object.threadStride};
+  }
+  // An overrun by a little and one by a lot have different effects, so both are kept.
+  const int64_t distance = offset < 0 ? -offset : offset - static_cast<int64_t>(object.size);
+  return {.taint = report(thread, Hazard::Kind::OutOfBounds, id, distance >= kFarBytes ? 1 : 0,
+                          [&](Hazard &hazard) {
+                            hazard.element = object.elementAt(offset, site.size);
+                            if (offset >= 0 && distance < 0) {
+                              hazard.element = object.elementAt(object.size, site.size);
+                            }
+                            hazard.number = distance;
+                          })};
+}
+
+inline bool Machine::isConcurrent(Stamp stamp, const Thread &thread, const Object &object) const {
+  if (stamp.clock < barrierClock_) {
+    return object.space == MemorySpace::Global && stamp.clock < blockClock_ &&
+           stamp.clock > launchClock_;
+  }
+  const unsigned warp = thread.index / kWarpSize;
+  return stamp.thread != thread.index &&
+         (stamp.thread / kWarpSize != warp || stamp.clock >= warpClocks_[warp]);
+}
+
+/// Reports a conflict with a concurrent access, unless the kernel has its own means to order them.
+bool Machine::race(const Thread &thread, SiteId id, Stamp other, const Place &place) {
+  const Site &site = code_.sites[id], &otherSite = code_.sites[other.site];
+  const bool atomic = site.action == Action::Atomic,
+             otherAtomic = otherSite.action == Action::Atomic;
+  const bool otherBlock = other.clock < blockClock_;
+  if (other.site == 0 || (atomic && otherAtomic)) return false;
+  if (std::min(site.size, otherSite.size) < 1U << place.object->cellShift) return false;
+  if (code_.handshakes && !code_.atomics.empty() && (otherBlock || atomic || otherAtomic)) {
+    return true;
+  }
+  const bool sameWarp = !otherBlock && other.thread / kWarpSize == thread.index / kWarpSize;
+  report(thread, Hazard::Kind::Race, id, other.site * 2 + (sameWarp ? 1 : 0), [&](Hazard &hazard) {
+    hazard.other = timeline_.eventOf(other);
+    hazard.element = place.object->elementAt(place.offset, site.size);
+    hazard.sameWarp = sameWarp;
+  });
+  return true;
+}
+
+/// Returns whether the read races with a write.
+inline bool Machine::noteRead(const Thread &thread, SiteId id, Cell &cell, const Place &place) {
+  if (thread.guessing) return false;
+  // A second reader is kept, of another warp if there is one, for the first to conflict with.
+  if (isConcurrent(cell.read, thread, *place.object) &&
+      (cell.read.thread / kWarpSize != thread.index / kWarpSize || cell.read.clock < blockClock_ ||
+       !isConcurrent(cell.otherRead, thread, *place.object))) {
+    cell.otherRead = cell.read;
+  }
+  cell.read = {memory_.clock, thread.index, id};
+  return isConcurrent(cell.write, thread, *place.object) && race(thread, id, cell.write, place);
+}
+
+inline Value Machine::loadFrom(Thread &thread, SiteId id, const Place &place, uint64_t address) {
+  const Site &site = code_.sites[id];
+  Object &object = *place.object;
+  Value value;
+  bool races = false;
+  if (!object.watched && object.untouched()) {
+    value = object.contents.read(place.offset, site.size);
+  } else if (!object.watched) {
+    value = object.read(place.offset, site.size);
+  } else {
+    Cell &cell = object.cell(place.offset >> object.cellShift);
+    const bool isOneCell = site.size == 1U << object.cellShift && site.alignment >= site.size;
+    value = isOneCell && cell.write.clock >= object.validFrom
+                ? Value{cell.bits, cell.taint, cell.flow}
+                : object.read(place.offset, site.size);
+    races = site.action == Action::Read && noteRead(thread, id, cell, place);
+  }
+
+  if (value.taint == kUnwritten) {
+    value.bits = standIn(address, site);
+    value.taint = report(thread, Hazard::Kind::Uninitialized, id, 0, [&](Hazard &hazard) {
+      hazard.element = object.elementAt(offsetOf(address), site.size);
+    });
+  } else if (value.taint == kUnknown && value.bits == 0) {
+    value.bits = standIn(address, site);
+  }
+  if (races) value.taint = std::max(value.taint, kUnknown);
+  if (flow_.tracking()) {
+    if (!site.isReal) {
+      flow_.use(std::exchange(value.flow, 0));
+    } else if (object.space == MemorySpace::Global) {
+      value.flow = flow_.load(address, thread.index);
+    }
+  }
+  return value;
+}
+
+Value Machine::load(Thread &thread, SiteId id, Value address) {
+  const Place place = locate(thread, id, address);
+  if (place.object) return loadFrom(thread, id, place, address.bits);
+  if (address.taint != kExact) flow_.abandon();
+  return {standIn(address.bits, code_.sites[id]), place.taint};
+}
+
+void Machine::storeTo(Thread &thread, SiteId id, const Place &place, Value value) {
+  const Site &site = code_.sites[id];
+  Object &object = *place.object;
+  if (object.space == MemorySpace::Constant) {
+    // A struct parameter is each thread's own copy, which the machine does not keep.
+    run_.end = BlockRun::End::Unsupported;
+    run_.reason = "line " + std::to_string(site.pos.line) +
+                  ": a write to a struct parameter or to constant memory is not modelled";
+    return;
+  }
+  if (thread.guessing) value.taint = kUnknown;
+  if (object.space == MemorySpace::Global) {
+    log_.consume(value.taint);
+    value.taint = std::min(value.taint, kUnknown);
+    flow_.use(std::exchange(value.flow, 0));
+  } else if (value.flow != 0 && object.space != MemorySpace::Local) {
+    flow_.share(value.flow, thread.index, id);
+  }
+
+  Stamp stamp{memory_.clock, thread.index, thread.guessing ? SiteId{0} : id};
+  if (object.watched && !thread.guessing) {
+    const Value old = object.read(place.offset, site.size);
+    const bool same =
+        old.taint != kUnwritten && (old.bits ^ value.bits) << (64 - 8 * site.size) == 0;
+    Cell &cell = object.cell(place.offset >> object.cellShift);
+    if (!same) {
+      for (const Stamp other : {cell.write, cell.read, cell.otherRead}) {
+        if (isConcurrent(other, thread, object)) race(thread, id, other, place);
+      }
+      if (object.readOnlyInput) {
+        report(thread, Hazard::Kind::InputWrite, id, 0,
+               [&](Hazard &hazard) { hazard.element = object.elementAt(place.offset, site.size); });
+      }
+    } else if (cell.write.clock >= std::max(object.validFrom, launchClock_) &&
+               !isConcurrent(cell.write, thread, object) && object.space != MemorySpace::Global) {
+      // To write what is there already can surprise no reader.
+      stamp = cell.write;
+    }
+  }
+  object.write(place.offset, site.size, value, stamp);
+}
+
+/// A store whose address is not known may change any part of its object.
+void Machine::storeSomewhere(Thread &thread, Value address, Value value) {
+  flow_.abandon();
+  const ObjectId id = objectOf(address.bits);
+  if (id == 0 || id >= memory_.objects.size()) return forget(thread, code_.stores, true);
+  Object &object = memory_.objects[id];
+  if (object.space == MemorySpace::Global && !thread.guessing) log_.consume(value.taint);
+  if (object.space != MemorySpace::Constant) memory_.smudge(object);
+}
+
+void Machine::store(Thread &thread, SiteId id, Value address, Value value) {
+  const Place place = locate(thread, id, address);
+  if (place.object) return storeTo(thread, id, place, value);
+  if (address.taint != kExact) storeSomewhere(thread, address, value);
+}
+
+Value Machine::atomic(Thread &thread, const Op &op) {
+  const Value address = thread.registers[op.a], operand = thread.registers[op.b];
+  const Place place = locate(thread, op.site, address);
+  if (!place.object) {
+    if (address.taint != kExact) storeSomewhere(thread, address, operand);
+    return {.taint = kUnknown};
+  }
+  const bool isGlobal = place.object->space == MemorySpace::Global;
+  Value old = loadFrom(thread, op.site, place, address.bits);
+  old.bits = extend(old.bits, op.shift);
+  if (!op.function || (isGlobal && !everyBlock_)) old.taint = std::max(old.taint, kUnknown);
+  Value updated{
+      op.function ? op.function(old.bits, operand.bits) : operand.bits,
+      std::max(old.taint, operand.taint),
+      isGlobal ? operand.flow
+               : flow_.combine(RealMode::Merge, old.flow, operand.flow, thread.index, op.site)};
+  if (op.mode) {
+    const Value expected = thread.registers[op.c];
+    if (old.bits != expected.bits) updated = old;
+    updated.taint = std::max(updated.taint, expected.taint);
+  }
+  storeTo(thread, op.site, place, updated);
+  return {old.bits, old.taint};
+}
+
+void Machine::moveBytes(Thread &thread, const Op &op) {
+  const Value to = thread.registers[op.a], from = thread.registers[op.b];
+  const Value length = thread.registers[op.c];
+  if (length.taint != kExact || length.bits > plan_.maxSteps) {
+    return storeSomewhere(thread, to, {});
+  }
+  const auto source = static_cast<SiteId>(op.number);
+  const unsigned size = code_.sites[op.site].size;
+  const bool fills = op.code == Opcode::FillBytes;
+  for (uint64_t done = 0; done < length.bits; done += size) {
+    // The site after each one is the same access with no claim to a vector's alignment.
+    const SiteId later = done == 0 ? 0 : 1;
+    const Value value = fills ? Value{(from.bits & 0xff) * 0x01010101, from.taint}
+                              : load(thread, source + later, {from.bits + done, from.taint});
+    store(thread, op.site + later, {to.bits + done, to.taint}, value);
+  }
+  run_.steps += length.bits / size * 2;
+}
+
+}  // namespace cutriage::device

@@ -1,0 +1,184 @@
+// Barriers and warp operations. A thread runs until it has to wait, as far ahead as the GPU allows.
+#include "analyzer/device/machine.h"
+
+namespace cutriage::device {
+namespace {
+
+uint32_t laneBit(uint16_t thread) { return 1U << thread % kWarpSize; }
+
+/// The lane that PTX's shfl reads.
+unsigned sourceLane(WarpMode mode, int lane, int operand, uint32_t clamp) {
+  const int segment = static_cast<int>(clamp >> 8 & 31);
+  const int limit = (lane & segment) | (static_cast<int>(clamp & 31) & ~segment);
+  operand &= 31;
+  if (mode == WarpMode::Up) return lane - operand >= limit ? lane - operand : lane;
+  const int source = mode == WarpMode::Down  ? lane + operand
+                     : mode == WarpMode::Xor ? lane ^ operand
+                                             : (lane & segment) | (operand & ~segment);
+  return source <= limit ? source : lane;
+}
+
+}  // namespace
+
+BlockRun Machine::runBlock(const BlockPlan &plan) {
+  plan_ = plan;
+  run_ = {};
+  startBlock();
+  do {
+    for (size_t first = 0; first < threads_.size(); first += kWarpSize) {
+      runWarp(
+          std::span(threads_).subspan(first, std::min<size_t>(kWarpSize, threads_.size() - first)));
+    }
+  } while (run_.end == BlockRun::End::Finished && releaseBarrier());
+
+  if (run_.end != BlockRun::End::Finished) {
+    forget(threads_.front(), code_.stores, true);
+  } else if (const auto dropped = flow_.findDropped()) {
+    report(threads_[dropped->thread], Hazard::Kind::DroppedValue, dropped->site, 0,
+           [&](Hazard &hazard) {
+             hazard.element = memory_.objects[objectOf(dropped->address)].elementAt(
+                 offsetOf(dropped->address), 4);
+             hazard.inTree = dropped->inTree;
+           });
+  }
+  // Starting a thread costs about as much as a few instructions.
+  run_.steps += 4 * threads_.size();
+  run_.exactSteps = run_.leanSteps = run_.steps;
+  for (const Thread &thread : threads_) {
+    run_.exactSteps += thread.skipped;
+    run_.leanSteps += thread.focused ? thread.skipped : thread.skippedShared;
+  }
+  return run_;
+}
+
+void Machine::runWarp(std::span<Thread> warp) {
+  while (true) {
+    // The lanes that are furthest behind go first, so that those which diverged meet again.
+    const Thread *leader = nullptr;
+    for (Thread &thread : warp) {
+      if (run_.end != BlockRun::End::Finished) return;
+      if (thread.state == Thread::State::Ready) run(thread);
+      if (thread.state == Thread::State::AtWarp && (!leader || thread.pc < leader->pc)) {
+        leader = &thread;
+      }
+    }
+    if (!leader) return;
+    runWarpOperation(warp, *leader);
+  }
+}
+
+void Machine::runWarpOperation(std::span<Thread> warp, const Thread &leader) {
+  const uint32_t pc = leader.pc;
+  const Op &op = code_.ops[pc - 1];
+  const auto mode = static_cast<WarpMode>(op.mode);
+  uint32_t present = 0, votes = 0, atBarrier = 0;
+  Taint doubt = kExact, voteTaint = kExact;
+  for (const Thread &thread : warp) {
+    if (thread.guessing) doubt = kUnknown;
+    if (thread.state == Thread::State::AtBarrier) atBarrier |= laneBit(thread.index);
+    if (thread.state != Thread::State::AtWarp || thread.pc != pc) continue;
+    present |= laneBit(thread.index);
+    if (thread.registers[op.b].bits != 0) votes |= laneBit(thread.index);
+    voteTaint = std::max(voteTaint, thread.registers[op.b].taint);
+    if (thread.registers[op.a].taint != kExact) doubt = kUnknown;
+  }
+  const uint32_t stranded = atBarrier & leader.registers[op.a].bits;
+  if (stranded != 0 && doubt == kExact) {
+    report(leader, Hazard::Kind::StrandedWarp, op.site, 0, [&](Hazard &hazard) {
+      const Thread &other = warp[std::countr_zero(stranded)];
+      hazard.other = eventOf(other, code_.ops[other.pc - 1].site);
+      hazard.number = static_cast<uint32_t>(leader.registers[op.a].bits);
+    });
+  }
+
+  for (Thread &thread : warp) {
+    if ((present & laneBit(thread.index)) == 0) continue;
+    const uint32_t members = present & thread.registers[op.a].bits;
+    Value result{.taint = std::max(doubt, voteTaint)};
+    switch (mode) {
+      case WarpMode::Ballot:
+        result.bits = votes & members;
+        break;
+      case WarpMode::All:
+        result.bits = (votes & members) == members ? 1 : 0;
+        break;
+      case WarpMode::Any:
+        result.bits = (votes & members) != 0 ? 1 : 0;
+        break;
+      case WarpMode::Active:
+        result.bits = present;
+        break;
+      case WarpMode::Sync:
+      case WarpMode::Other:
+        result.taint = kUnknown;
+        break;
+      default:
+        result = doubt == kExact ? shuffle(warp, thread, present) : Value{.taint = kUnknown};
+    }
+    result.bits = extend(result.bits, op.shift);
+    thread.registers[op.to] = result;
+    thread.state = Thread::State::Ready;
+  }
+  if (doubt != kExact) flow_.abandon();
+  if (mode != WarpMode::Active) warpClocks_[leader.index / kWarpSize] = ++memory_.clock;
+  run_.steps += warp.size();
+}
+
+Value Machine::shuffle(std::span<Thread> warp, const Thread &thread, uint32_t present) {
+  const Op &op = code_.ops[thread.pc - 1];
+  const Value operand = thread.registers[op.c], clamp = thread.registers[op.number];
+  if (operand.taint != kExact || clamp.taint != kExact) {
+    flow_.abandon();
+    return {.taint = kUnknown};
+  }
+  const unsigned source = sourceLane(static_cast<WarpMode>(op.mode), thread.index % kWarpSize,
+                                     static_cast<int>(operand.bits), clamp.bits);
+  if ((present & laneBit(source)) != 0) return warp[source].registers[op.b];
+  return {.taint = report(thread, Hazard::Kind::AbsentLane, op.site, 0, [&](Hazard &hazard) {
+            hazard.number = source;
+            hazard.element.space = MemorySpace::Local;
+            if (source < warp.size()) hazard.other = eventOf(warp[source], 0);
+          })};
+}
+
+bool Machine::releaseBarrier() {
+  const auto first = std::ranges::find(threads_, Thread::State::AtBarrier, &Thread::state);
+  if (first == threads_.end()) return false;
+  const Op &op = code_.ops[first->pc - 1];
+  const bool guessed = std::ranges::any_of(threads_, &Thread::guessing);
+  const Thread *gone = nullptr, *elsewhere = nullptr;
+  uint64_t waiting = 0, votes = 0;
+  Taint taint = guessed ? kUnknown : kExact;
+  for (const Thread &thread : threads_) {
+    if (thread.state == Thread::State::Done) {
+      if (!gone) gone = &thread;
+      continue;
+    }
+    if (thread.pc != first->pc && !elsewhere) elsewhere = &thread;
+    const Value vote = thread.registers[code_.ops[thread.pc - 1].a];
+    ++waiting;
+    votes += vote.bits != 0 ? 1 : 0;
+    taint = std::max(taint, vote.taint);
+  }
+  for (const auto &[kind, other] : {std::pair{Hazard::Kind::ExitBeforeBarrier, gone},
+                                    {Hazard::Kind::SplitBarrier, elsewhere}}) {
+    if (!other || guessed) continue;
+    report(*first, kind, op.site, 0,
+           [&](Hazard &hazard) { hazard.other = eventOf(*other, code_.ops[other->pc - 1].site); });
+  }
+
+  // As on the GPU, any barrier pairs with any other, and threads that have returned do not count.
+  const auto mode = static_cast<BarrierMode>(op.mode);
+  const bool holds = mode == BarrierMode::All ? votes == waiting : votes > 0;
+  const Value result{mode == BarrierMode::Count ? votes : holds ? ~uint64_t{0} : 0, taint};
+  for (Thread &thread : threads_) {
+    if (thread.state != Thread::State::AtBarrier) continue;
+    thread.registers[code_.ops[thread.pc - 1].to] = result;
+    thread.state = Thread::State::Ready;
+  }
+  barrierClock_ = ++memory_.clock;
+  run_.steps += 2 * threads_.size();
+  return true;
+}
+
+}  // namespace cutriage::device

@@ -1,0 +1,152 @@
+#include "analyzer/device/prepare.h"
+
+#include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Analysis/AssumptionCache.h"
+#include "llvm/Analysis/LazyValueInfo.h"
+#include "llvm/Analysis/LoopInfo.h"
+#include "llvm/Analysis/TargetLibraryInfo.h"
+#include "llvm/Analysis/TargetTransformInfo.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/IR/Dominators.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/PassInstrumentation.h"
+#include "llvm/Transforms/Scalar/SROA.h"
+#include "llvm/Transforms/Utils/Cloning.h"
+#include "llvm/Transforms/Utils/Local.h"
+#include "llvm/Transforms/Utils/LoopSimplify.h"
+#include "llvm/Transforms/Utils/LoopUtils.h"
+#include "llvm/Transforms/Utils/LowerSwitch.h"
+
+namespace cutriage::device {
+namespace {
+
+using namespace llvm;
+
+// Recursion and template explosions stop here; a call that is left is reported when it is reached.
+constexpr unsigned kMaxInlineDepth = 40;
+constexpr unsigned kMaxInstructions = 200'000;
+
+bool inlineCalls(llvm::Function &kernel) {
+  bool changed = false;
+  unsigned size = kernel.getInstructionCount();
+  for (unsigned depth = 0; depth < kMaxInlineDepth; ++depth) {
+    SmallVector<CallBase *> calls;
+    for (Instruction &instruction : instructions(kernel)) {
+      auto *call = dyn_cast<CallBase>(&instruction);
+      const llvm::Function *callee = call ? call->getCalledFunction() : nullptr;
+      if (callee && callee != &kernel && !callee->isDeclaration()) calls.push_back(call);
+    }
+    if (calls.empty()) break;
+    for (CallBase *call : calls) {
+      size += call->getCalledFunction()->getInstructionCount();
+      if (size > kMaxInstructions) return false;
+      InlineFunctionInfo info;
+      changed |= InlineFunction(*call, info, false, nullptr, /*InsertLifetime=*/false).isSuccess();
+    }
+  }
+  return changed;
+}
+
+template <typename Pass>
+void runPass(llvm::Function &kernel, Pass pass) {
+  FunctionAnalysisManager analyses;
+  analyses.registerPass([] { return PassInstrumentationAnalysis(); });
+  analyses.registerPass([] { return DominatorTreeAnalysis(); });
+  analyses.registerPass([] { return AssumptionAnalysis(); });
+  analyses.registerPass([] { return TargetIRAnalysis(); });
+  analyses.registerPass([] { return TargetLibraryAnalysis(); });
+  analyses.registerPass([] { return LazyValueAnalysis(); });
+  pass.run(kernel, analyses);
+}
+
+/// Index arithmetic uses libdevice's min and max; as intrinsics, every later stage knows them.
+void replaceMinMax(llvm::Function &kernel) {
+  for (Instruction &instruction : make_early_inc_range(instructions(kernel))) {
+    auto *call = dyn_cast<CallInst>(&instruction);
+    if (!call || !call->getCalledFunction()) continue;
+    const auto id = StringSwitch<Intrinsic::ID>(call->getCalledFunction()->getName())
+                        .Cases({"__nv_min", "__nv_llmin"}, Intrinsic::smin)
+                        .Cases({"__nv_max", "__nv_llmax"}, Intrinsic::smax)
+                        .Cases({"__nv_umin", "__nv_ullmin"}, Intrinsic::umin)
+                        .Cases({"__nv_umax", "__nv_ullmax"}, Intrinsic::umax)
+                        .Default(Intrinsic::not_intrinsic);
+    if (id == Intrinsic::not_intrinsic) continue;
+    call->replaceAllUsesWith(
+        IRBuilder<>(call).CreateBinaryIntrinsic(id, call->getOperand(0), call->getOperand(1)));
+    call->eraseFromParent();
+  }
+}
+
+/// nvcc drops a load that nothing uses, so it cannot fault.
+void removeDeadCode(llvm::Function &kernel) {
+  SmallVector<WeakTrackingVH> dead;
+  for (Instruction &instruction : instructions(kernel)) {
+    if (isInstructionTriviallyDead(&instruction)) dead.emplace_back(&instruction);
+  }
+  RecursivelyDeleteTriviallyDeadInstructionsPermissive(dead);
+}
+
+/// Safe for every pure instruction, since the machine reports an overflow only where it is used.
+void hoistInvariants(llvm::Function &kernel, const LoopInfo &loops) {
+  for (BasicBlock *block : ReversePostOrderTraversal<llvm::Function *>(&kernel)) {
+    for (Instruction &instruction : make_early_inc_range(*block)) {
+      const llvm::Loop *loop = loops.getLoopFor(block);
+      if (!loop || !isPure(instruction)) continue;
+      for (; loop && loop->getLoopPreheader() && loop->hasLoopInvariantOperands(&instruction);
+           loop = loop->getParentLoop()) {
+        instruction.moveBefore(loop->getLoopPreheader()->getTerminator()->getIterator());
+      }
+    }
+  }
+}
+
+bool isOnlyRead(const llvm::Value &pointer) {
+  return all_of(pointer.users(), [&](const User *user) {
+    if (isa<GetElementPtrInst, AddrSpaceCastInst>(user)) return isOnlyRead(*user);
+    const auto *copy = dyn_cast<MemCpyInst>(user);
+    return isa<LoadInst>(user) || (copy && copy->getRawDest() != &pointer);
+  });
+}
+
+}  // namespace
+
+bool isPure(const Instruction &instruction) {
+  if (!instruction.getType()->isIntOrPtrTy()) return false;
+  if (isa<BinaryOperator, CastInst, GetElementPtrInst, ICmpInst, SelectInst, MinMaxIntrinsic>(
+          instruction)) {
+    return true;
+  }
+  if (const auto *load = dyn_cast<LoadInst>(&instruction)) {
+    const auto *parameter =
+        dyn_cast<Argument>(load->getPointerOperand()->stripInBoundsConstantOffsets());
+    return parameter && parameter->hasByValAttr() && isOnlyRead(*parameter);
+  }
+  const auto *call = dyn_cast<IntrinsicInst>(&instruction);
+  return call && call->doesNotAccessMemory() &&
+         call->getCalledFunction()->getName().starts_with("llvm.nvvm.read.ptx.sreg.");
+}
+
+void prepareKernel(llvm::Function &kernel) {
+  // A call through a pointer becomes a direct one once the pointer is in a register.
+  inlineCalls(kernel);
+  runPass(kernel, SROAPass(SROAOptions::PreserveCFG));
+  if (inlineCalls(kernel)) runPass(kernel, SROAPass(SROAOptions::PreserveCFG));
+  runPass(kernel, LowerSwitchPass());
+  for (BasicBlock &block : kernel) ConstantFoldTerminator(&block);
+  removeUnreachableBlocks(kernel);
+  replaceMinMax(kernel);
+  removeDeadCode(kernel);
+
+  DominatorTree dominators(kernel);
+  LoopInfo loops(dominators);
+  for (llvm::Loop *loop : SmallVector<llvm::Loop *>(loops.begin(), loops.end())) {
+    simplifyLoop(loop, &dominators, &loops, nullptr, nullptr, nullptr, /*PreserveLCSSA=*/false);
+  }
+  hoistInvariants(kernel, loops);
+  for (llvm::Loop *loop : loops) formLCSSARecursively(*loop, dominators, &loops, nullptr);
+}
+
+}  // namespace cutriage::device

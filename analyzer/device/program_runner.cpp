@@ -1,0 +1,199 @@
+#include "analyzer/device/program_runner.h"
+
+#include "analyzer/device/lowering.h"
+#include "analyzer/device/prepare.h"
+#include "llvm/IR/Module.h"
+
+namespace cutriage::device {
+namespace {
+
+constexpr uint64_t kMaxBytesMoved = 1 << 20;
+/// Of a long loop of launches, those at the start and at the end are run.
+constexpr unsigned kLaunchesAtEachEnd = 3;
+constexpr size_t kMaxModels = 64;
+
+std::string whyNotRunnable(const Kernels::Kernel *kernel, const Launch &launch) {
+  const std::string name = "'" + launch.name + "'";
+  if (!kernel) return "the code of " + name + " is not in this file";
+  if (!launch.grid || !launch.block) return "the grid or the block of " + name + " is not known";
+  if (kernel->code.parameters.size() != launch.arguments.size()) {
+    return "the parameters of " + name + " are not modelled";
+  }
+  return "";
+}
+
+}  // namespace
+
+const Kernels::Kernel *Kernels::find(const std::string &symbol) {
+  if (const auto known = lowered_.find(symbol); known != lowered_.end()) return &known->second;
+  llvm::Function *function = module.getFunction(symbol);
+  if (!function || function->isDeclaration()) return nullptr;
+  prepareKernel(*function);
+  return &(lowered_[symbol] = {function, Lowering(*function, fileName).run()});
+}
+
+ProgramRunner::ProgramRunner(Kernels &kernels, const Scenario &scenario, Budget budget)
+    : kernels_(kernels),
+      scenario_(scenario),
+      program_(scenario.host.program),
+      budget_(budget),
+      memory_(program_) {
+  for (const auto [id, buffer] : llvm::enumerate(program_.buffers)) {
+    if (const auto *global = kernels.module.getNamedGlobal(buffer.symbol))
+      memory_.variable(*global);
+    Object &object = memory_.objects[objectOfBuffer(id)];
+    histories_[objectOfBuffer(id)] = {.blank = object.contents, .pos = buffer.pos};
+    const auto &arguments = scenario.call.arguments;
+    object.readOnlyInput = buffer.argument && *buffer.argument < arguments.size() &&
+                           scenario.basis != Scenario::Basis::Assumed &&
+                           !arguments[*buffer.argument].mutatedByReference;
+  }
+  launchesLeft_ = llvm::count_if(
+      program_.steps, [](const Step &step) { return std::holds_alternative<Launch>(step.work); });
+}
+
+void ProgramRunner::makeContiguous(BufferId buffer, const TensorShape &shape) {
+  Object &object = memory_.objects[objectOfBuffer(buffer)];
+  const unsigned size = elementBytes(shape.dtype);
+  std::vector<uint8_t> bytes((shape.offset + shape.elements()) * size);
+  for (int64_t i = 0; i < shape.elements(); ++i) {
+    const Value value = object.read((shape.offset + storageIndex(shape, i)) * size, size);
+    if (value.taint != kExact) return;
+    std::memcpy(&bytes[(shape.offset + i) * size], &value.bits, size);
+  }
+  object.size = std::max(object.size, bytes.size());
+  object.replace(Contents::repeated(std::move(bytes)));
+}
+
+DeviceFacts ProgramRunner::run() && {
+  for (const Step &step : program_.steps) {
+    std::visit([&](const auto &work) { take(work); }, step.work);
+    ++step_;
+  }
+  facts_.hazards = log_.hazards();
+  if (program_.whole && !refused_ && facts_.gaps.empty()) checkResults();
+  return std::move(facts_);
+}
+
+void ProgramRunner::overwrite(ObjectId id) {
+  memory_.smudge(memory_.objects[id]);
+  histories_[id].blank.reset();
+}
+
+void ProgramRunner::take(const Launch &launch) {
+  const unsigned sharing = launchesLeft_--;
+  const auto resources = kernels_.compile.kernels.find(launch.symbol);
+  if (refusalOf(launch, resources == kernels_.compile.kernels.end()
+                            ? KernelResources{}
+                            : resources->second) != LaunchRefusal::None) {
+    // What follows would find the results of this launch missing, which is no fault of its own.
+    refused_ = true;
+    for (Object &object : memory_.objects) memory_.smudge(object);
+    return;
+  }
+  const Kernels::Kernel *kernel = kernels_.find(launch.symbol);
+  LaunchRecord &record = launches_.emplace_back(step_);
+  record.gap = whyNotRunnable(kernel, launch);
+  if (record.gap.empty()) {
+    const KernelCode &code = kernel->code;
+    record.writes = buffersOf(code.stores, code, launch, memory_);
+    for (const ObjectId id : record.writes) {
+      histories_[id].writers.push_back(&record);
+      histories_[id].pos = program_.steps[step_].pos;
+    }
+    for (const ObjectId id : buffersOf(code.loads, code, launch, memory_)) read_.insert(id);
+    if (launches_.size() <= kMaxModels && code.unsupported.empty()) {
+      record.model = modelAccesses(*kernel->function, kernels_.fileName, launch, memory_);
+    }
+    if (budget_.steps > 0 || launches_.size() <= kLaunchesAtEachEnd || sharing == 1) {
+      // A small first launch leaves its share to the later ones.
+      const uint64_t steps = std::max<int64_t>(budget_.steps, 0) * 2 / (std::min(sharing, 8U) + 1);
+      runLaunch(code, launch, steps, budget_, memory_, log_, record);
+      describe(code, record);
+    } else {
+      for (const ObjectId id : record.writes) memory_.smudge(memory_.objects[id]);
+    }
+  }
+  if (record.gap.empty()) return;
+  if (!llvm::is_contained(facts_.gaps, record.gap)) facts_.gaps.push_back(record.gap);
+  for (Object &object : memory_.objects) memory_.smudge(object);
+}
+
+void ProgramRunner::describe(const KernelCode &code, const LaunchRecord &record) {
+  LaunchFacts &facts = facts_.launches.emplace_back(code.facts);
+  facts.step = record.step;
+  if (!record.model) return;
+  for (const AccessModel::Access &access : record.model->accesses) {
+    if (!access.narrowIndex || access.object == 0 || access.object > program_.buffers.size())
+      continue;
+    const Interval range = rangeUnder(record.model->terms, access.guards, *access.narrowIndex);
+    const auto count = static_cast<int64_t>(access.objectBytes / access.size);
+    if (range.high < Interval::kInfinite && (range.high - range.low) * 4 >= count * 3) {
+      facts.narrowIndexes.push_back({access.pos, access.object - 1, access.narrowIsSigned});
+    }
+  }
+}
+
+bool ProgramRunner::fits(const Pointer &pointer, std::optional<uint64_t> size) const {
+  const uint64_t whole = memory_.objects[objectOfBuffer(pointer.buffer)].size;
+  return size && pointer.offset >= 0 && *size <= whole && pointer.offset + *size <= whole;
+}
+
+void ProgramRunner::take(const Copy &copy) {
+  const ObjectId toId = objectOfBuffer(copy.to.buffer), fromId = objectOfBuffer(copy.from.buffer);
+  Object &to = memory_.objects[toId];
+  const Object &from = memory_.objects[fromId];
+  read_.insert(fromId);
+  if (!fits(copy.to, copy.size) || !fits(copy.from, copy.size)) return overwrite(toId);
+  if (from.untouched() && *copy.size == to.size && copy.from.offset == 0) {
+    to.replace(from.contents);
+    histories_[toId] = {.blank = to.contents, .pos = program_.steps[step_].pos};
+    return;
+  }
+  if (*copy.size > kMaxBytesMoved) return overwrite(toId);
+  const Stamp stamp{.clock = ++memory_.clock};
+  for (uint64_t done = 0; done < *copy.size; done += 4) {
+    const unsigned size = std::min<uint64_t>(4, *copy.size - done);
+    Value value = from.read(copy.from.offset + done, size);
+    value.taint = std::min(value.taint, kUnknown);
+    to.write(copy.to.offset + done, size, value, stamp);
+  }
+}
+
+void ProgramRunner::take(const Fill &fill) {
+  const ObjectId id = objectOfBuffer(fill.to.buffer);
+  Object &object = memory_.objects[id];
+  if (!fits(fill.to, fill.size)) return overwrite(id);
+  const Contents pattern = Contents::repeated(fill.pattern);
+  if (*fill.size == object.size) {
+    object.replace(pattern);
+    histories_[id] = {.blank = pattern, .pos = program_.steps[step_].pos};
+    return;
+  }
+  if (*fill.size > kMaxBytesMoved) return overwrite(id);
+  const Stamp stamp{.clock = ++memory_.clock};
+  for (uint64_t done = 0; done < *fill.size; done += 4) {
+    const unsigned size = std::min<uint64_t>(4, *fill.size - done);
+    object.write(fill.to.offset + done, size, pattern.read(done, size), stamp);
+  }
+}
+
+void ProgramRunner::take(const LibraryCall &call) {
+  for (const BufferId buffer : call.reads) read_.insert(objectOfBuffer(buffer));
+  for (const BufferId buffer : call.writes) overwrite(objectOfBuffer(buffer));
+}
+
+void ProgramRunner::checkResults() {
+  const auto &expected = scenario_.call.results;
+  for (const auto [i, result] : llvm::enumerate(program_.results)) {
+    const ObjectId id = objectOfBuffer(result.buffer);
+    read_.insert(id);
+    checkResult(result, expected.size() == program_.results.size() ? &expected[i] : nullptr,
+                memory_.objects[id], histories_[id], budget_, facts_);
+  }
+  for (const auto [id, buffer] : llvm::enumerate(program_.buffers)) {
+    if (buffer.argument && !read_.contains(objectOfBuffer(id))) facts_.unreadBuffers.push_back(id);
+  }
+}
+
+}  // namespace cutriage::device

@@ -1,0 +1,71 @@
+// Takes a program's steps in order, on one memory.
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "analyzer/device/results.h"
+#include "analyzer/facts.h"
+
+namespace llvm {
+class Module;
+}
+
+namespace cutriage::device {
+
+/// The kernels of one file, each prepared and lowered when it is first launched.
+class Kernels {
+ public:
+  struct Kernel {
+    llvm::Function *function;
+    KernelCode code;
+  };
+
+  Kernels(llvm::Module &module, std::string fileName, const CompileFacts &compile)
+      : module(module), fileName(std::move(fileName)), compile(compile) {}
+  /// Null if the file does not define it.
+  const Kernel *find(const std::string &symbol);
+
+  llvm::Module &module;
+  const std::string fileName;
+  const CompileFacts &compile;
+
+ private:
+  std::map<std::string, Kernel> lowered_;
+};
+
+class ProgramRunner {
+ public:
+  ProgramRunner(Kernels &kernels, const Scenario &scenario, Budget budget);
+
+  /// Lays a strided argument out in row-major order, though the program goes on seeing its strides.
+  void makeContiguous(BufferId buffer, const TensorShape &shape);
+  DeviceFacts run() &&;
+
+ private:
+  void take(const Launch &launch);
+  void take(const Copy &copy);
+  void take(const Fill &fill);
+  void take(const LibraryCall &call);
+  void overwrite(ObjectId id);
+  bool fits(const Pointer &pointer, std::optional<uint64_t> size) const;
+  void describe(const KernelCode &code, const LaunchRecord &record);
+  void checkResults();
+
+  Kernels &kernels_;
+  const Scenario &scenario_;
+  const DeviceProgram &program_;
+  Budget budget_;
+  Memory memory_;
+  HazardLog log_;
+  DeviceFacts facts_;
+
+  unsigned step_ = 0;
+  unsigned launchesLeft_ = 0;
+  bool refused_ = false;
+  std::deque<LaunchRecord> launches_;
+  std::map<ObjectId, History> histories_;
+  std::set<ObjectId> read_;
+};
+
+}  // namespace cutriage::device

@@ -1,0 +1,212 @@
+#include "analyzer/device/results.h"
+
+#include <cmath>
+#include <numbers>
+#include <numeric>
+
+#include "analyzer/device/arithmetic.h"
+#include "llvm/ADT/STLExtras.h"
+
+namespace cutriage::device {
+namespace {
+
+// Twice the loosest tolerance that harnesses use, as the GPU rounds otherwise than the machine.
+constexpr double kTolerance = 2e-2;
+// A long sum that happens to end near zero has the rounding error of its large neighbours.
+constexpr double kRoundingOfLargest = 2e-4;
+constexpr int64_t kMaxUnwrittenScan = 100'000;
+
+double numberOf(Value value, DType dtype) {
+  return numberFrom(extend(value.bits, 64 - 8 * elementBytes(dtype)), dtype);
+}
+
+class ResultCheck {
+ public:
+  ResultCheck(const Pointer &result, const TaskValue *expected, const Object &object,
+              const History &history)
+      : result_(result),
+        shape_(*result.tensor),
+        bytes_(elementBytes(shape_.dtype)),
+        object_(object),
+        history_(history),
+        axes_(shape_.sizes.size()) {
+    if (expected && expected->shape.elements() == shape_.elements()) {
+      expectedType_ = expected->shape.dtype;
+      expected_ =
+          Contents::ofFile(expected->dataFile, shape_.elements() * elementBytes(expectedType_));
+    }
+    std::iota(axes_.begin(), axes_.end(), 0);
+    std::ranges::stable_sort(axes_, std::greater(),
+                             [&](size_t axis) { return shape_.strides[axis]; });
+    for (const uint64_t cell : object.writtenCells()) {
+      if (const auto index = indexAt(cell << object.cellShift)) written_.push_back(*index);
+    }
+    std::ranges::sort(written_);
+  }
+
+  void compareValues(DeviceFacts &facts) const {
+    if (expected_.taint() != kExact) return;
+    double largest = 0;
+    for (const int64_t index : written_)
+      largest = std::fmax(largest, std::fabs(*expectedAt(index)));
+    for (const int64_t index : written_) {
+      const Value value = object_.read(offsetOf(index), bytes_);
+      if (value.taint != kExact) continue;
+      ++facts.comparedElements;
+      if (!differs(value, index, kRoundingOfLargest * largest)) continue;
+      ++facts.wrongElements;
+      if (facts.wrongValue) continue;
+      facts.wrongValue = describe(index, value);
+      const Stamp stamp = object_.findCell(offsetOf(index) >> object_.cellShift)->write;
+      const LaunchRecord *writer = nullptr;
+      for (const LaunchRecord *launch : history_.writers) {
+        const auto &blocks = launch->timeline.blocks;
+        if (stamp.site == 0 || blocks.empty() || blocks.front().first > stamp.clock) continue;
+        writer = launch;
+      }
+      if (!writer) continue;
+      facts.wrongValue->step = writer->step;
+      facts.wrongValue->writer = writer->timeline.eventOf(stamp);
+      if (facts.wrongValue->writer->pos.line != 0)
+        facts.wrongValue->pos = facts.wrongValue->writer->pos;
+    }
+  }
+
+  std::optional<WrongElement> findUnwritten(Budget &budget) const {
+    if (!history_.blank) return std::nullopt;
+    const bool everyBlockRan = object_.contents.taint() != kUnknown;
+    for (const int64_t index : everyBlockRan ? firstGaps() : candidates()) {
+      const Value value = history_.blank->read(offsetOf(index), bytes_);
+      const bool matters =
+          value.taint == kUnwritten || (value.taint == kExact && differs(value, index, 0));
+      if (matters && (everyBlockRan || noThreadWrites(offsetOf(index), budget))) {
+        return describe(index, value);
+      }
+    }
+    return std::nullopt;
+  }
+
+ private:
+  int64_t offsetOf(int64_t index) const {
+    return result_.offset + storageIndex(shape_, index) * bytes_;
+  }
+
+  std::optional<int64_t> indexAt(int64_t offset) const {
+    int64_t rest = offset - result_.offset, index = 0;
+    if (rest < 0 || rest % bytes_ != 0) return std::nullopt;
+    rest /= bytes_;
+    for (const size_t axis : axes_) {
+      if (shape_.sizes[axis] == 1 || shape_.strides[axis] == 0) continue;
+      const int64_t along = rest / shape_.strides[axis];
+      if (along >= shape_.sizes[axis]) return std::nullopt;
+      rest %= shape_.strides[axis];
+      index += std::accumulate(shape_.sizes.begin() + axis + 1, shape_.sizes.end(), along,
+                               std::multiplies());
+    }
+    return rest == 0 ? std::optional(index) : std::nullopt;
+  }
+
+  std::optional<double> expectedAt(int64_t index) const {
+    if (expected_.taint() != kExact) return std::nullopt;
+    const unsigned bytes = elementBytes(expectedType_);
+    return numberOf(expected_.read(index * bytes, bytes), expectedType_);
+  }
+
+  bool differs(Value value, int64_t index, double rounding) const {
+    const auto expected = expectedAt(index);
+    if (!expected || !std::isfinite(*expected)) return false;
+    const double error = std::fabs(numberOf(value, shape_.dtype) - *expected);
+    return std::isnan(error) || error > kTolerance * (1 + std::fabs(*expected)) + rounding;
+  }
+
+  WrongElement describe(int64_t index, Value value) const {
+    return {.element = object_.elementAt(offsetOf(index), bytes_),
+            .pos = history_.pos,
+            .value =
+                value.taint == kExact ? std::optional(numberOf(value, shape_.dtype)) : std::nullopt,
+            .expected = expectedAt(index)};
+  }
+
+  bool isWritten(int64_t index) const { return std::ranges::binary_search(written_, index); }
+
+  std::vector<int64_t> firstGaps() const {
+    std::vector<int64_t> gaps;
+    auto next = written_.begin();
+    for (int64_t i = 0; i < shape_.elements() && std::ssize(gaps) < kMaxUnwrittenScan; ++i) {
+      if (next != written_.end() && *next == i) {
+        ++next;
+      } else {
+        gaps.push_back(i);
+      }
+    }
+    return gaps;
+  }
+
+  /// Where a hole is likely: after what the chosen blocks wrote, at the end of each axis, anywhere.
+  std::vector<int64_t> candidates() const {
+    const int64_t count = shape_.elements();
+    std::vector<int64_t> indices;
+    const auto add = [&](int64_t index) {
+      if (index < count && !isWritten(index) && !llvm::is_contained(indices, index)) {
+        indices.push_back(index);
+      }
+    };
+    for (size_t i = 0; i < written_.size() && indices.size() < 2; ++i) add(written_[i] + 1);
+    int64_t span = 1;
+    for (const int64_t size : llvm::reverse(shape_.sizes)) {
+      add((size - 1) * span);
+      span *= size;
+    }
+    add(0);
+    add(count - 1);
+    for (int i = 1; i <= 5; ++i) {
+      add(static_cast<int64_t>(std::fmod(i * std::numbers::phi, 1) * static_cast<double>(count)));
+    }
+    return indices;
+  }
+
+  bool noThreadWrites(int64_t offset, Budget &budget) const {
+    return llvm::all_of(history_.writers, [&](const LaunchRecord *launch) {
+      if (!launch->model || launch->model->missesWrites) return false;
+      return llvm::all_of(launch->model->accesses, [&](const AccessModel::Access &access) {
+        if (!access.writes || access.object != objectOfBuffer(result_.buffer)) return true;
+        const Interval touching{offset - access.size + 1, offset + bytes_ - 1};
+        return budget.ask(launch->model->terms, {access.guards, access.offset, touching}).verdict ==
+               Answer::Verdict::Impossible;
+      });
+    });
+  }
+
+  const Pointer &result_;
+  const TensorShape &shape_;
+  const unsigned bytes_;
+  const Object &object_;
+  const History &history_;
+  std::vector<size_t> axes_;  ///< From the largest stride down.
+  Contents expected_;
+  DType expectedType_ = DType::Unknown;
+  std::vector<int64_t> written_;
+};
+
+}  // namespace
+
+int64_t storageIndex(const TensorShape &shape, int64_t index) {
+  int64_t offset = 0;
+  for (size_t axis = shape.sizes.size(); axis-- > 0; index /= shape.sizes[axis]) {
+    offset += index % shape.sizes[axis] * shape.strides[axis];
+  }
+  return offset;
+}
+
+void checkResult(const Pointer &result, const TaskValue *expected, const Object &object,
+                 const History &history, Budget &budget, DeviceFacts &facts) {
+  if (!result.tensor || elementBytes(result.tensor->dtype) == 0 || result.tensor->elements() == 0 ||
+      result.tensor->strides.size() != result.tensor->sizes.size()) {
+    return;
+  }
+  const ResultCheck check(result, expected, object, history);
+  check.compareValues(facts);
+  if (!facts.unwritten) facts.unwritten = check.findUnwritten(budget);
+}
+
+}  // namespace cutriage::device
