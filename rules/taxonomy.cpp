@@ -82,6 +82,7 @@ constexpr TaxonomyEntry kCauses[] = {
     {"sync.warp-synchronous", "The code expects the lanes of a warp to run in lockstep"},
     {"sync.shuffle-mask", "A warp operation names, or reads from, a lane that does not take part"},
     {"sync.global-race", "Threads access the same global memory with nothing to order them"},
+    {"sync.non-atomic-update", "Threads write one shared element at once, without an atomic"},
     {"sync.stream-order", "Work on one stream does not wait for the work that it needs on another"},
     {"sync.deadlock", "Threads wait for each other for ever"},
 

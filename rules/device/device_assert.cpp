@@ -1,0 +1,26 @@
+#include "rules/device/describe.h"
+
+namespace cutriage::device_rules {
+namespace {
+
+void check(const Facts &, const Scenario &scenario, Findings &findings) {
+  for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Trap)) {
+    findings.push_back(findingAt(
+        scenario, hazard, "interface.rejects-valid-input", true,
+        fullName(launchAt(scenario, hazard.step), hazard.event) + " fails this assertion"));
+  }
+}
+
+const Registered rule{{
+    .id = "device-assert",
+    .causes = {"interface.rejects-valid-input"},
+    .summary = "An assertion in device code fails",
+    .why = "A failed assert or a trap ends the launch and leaves the CUDA context unusable.",
+    .wrong = "assert(cols <= 1024);  // the task has 4096\n"
+             "sum = x[threadIdx.x];",
+    .right = "for (int c = threadIdx.x; c < cols; c += blockDim.x) sum += x[c];",
+    .checkScenario = exceptVariants<check>,
+}};
+
+}  // namespace
+}  // namespace cutriage::device_rules

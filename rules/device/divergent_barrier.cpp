@@ -1,0 +1,50 @@
+#include "rules/device/describe.h"
+
+namespace cutriage::device_rules {
+namespace {
+
+bool hasConsequence(const Scenario &scenario, const Hazard &divergence) {
+  return std::ranges::any_of(scenario.device.hazards, [&](const Hazard &hazard) {
+    if (hazard.step != divergence.step || hazard.element.space == MemorySpace::Global) return false;
+    if (hazard.kind == Hazard::Kind::Uninitialized) {
+      return hazard.consumed && hazard.element.space != MemorySpace::Local &&
+             hazard.event.block == divergence.event.block;
+    }
+    return hazard.kind == Hazard::Kind::Race && divergence.kind == Hazard::Kind::SplitBarrier &&
+           !isWarpSynchronous(scenario, hazard);
+  });
+}
+
+void check(const Facts &, const Scenario &scenario, Findings &findings) {
+  for (const Hazard &hazard : scenario.device.hazards) {
+    const bool split = hazard.kind == Hazard::Kind::SplitBarrier;
+    if (!split && hazard.kind != Hazard::Kind::ExitBeforeBarrier) continue;
+    const Launch &launch = launchAt(scenario, hazard.step);
+    const std::string other =
+        split ? "waits at the one on line " + std::to_string(hazard.other->pos.line)
+              : "has returned";
+    findings.push_back(findingAt(
+        scenario, hazard, "sync.divergent-barrier", hasConsequence(scenario, hazard),
+        llvm::formatv("{0} waits at this barrier while {1} {2}", fullName(launch, hazard.event),
+                      threadName(launch, *hazard.other), other)));
+  }
+}
+
+const Registered rule{{
+    .id = "divergent-barrier",
+    .causes = {"sync.divergent-barrier"},
+    .summary = "Not every thread of a block reaches a barrier",
+    .why = "CUDA leaves this undefined. Today's GPUs stop waiting for threads that have returned "
+           "and pair any barrier with any other, so it is a warning unless the launch also shows a "
+           "race or reads shared memory that the missing threads would have filled.",
+    .wrong = "if (i >= n) return;\n"
+             "tile[threadIdx.x] = x[i];\n"
+             "__syncthreads();",
+    .right = "tile[threadIdx.x] = i < n ? x[i] : 0;\n"
+             "__syncthreads();\n"
+             "if (i >= n) return;",
+    .checkScenario = exceptVariants<check>,
+}};
+
+}  // namespace
+}  // namespace cutriage::device_rules

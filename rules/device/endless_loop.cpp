@@ -1,0 +1,26 @@
+#include "rules/device/describe.h"
+
+namespace cutriage::device_rules {
+namespace {
+
+void check(const Facts &, const Scenario &scenario, Findings &findings) {
+  for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::EndlessLoop)) {
+    findings.push_back(findingAt(scenario, hazard, "logic.endless-loop", true,
+                                 fullName(launchAt(scenario, hazard.step), hazard.event) +
+                                     " never leaves this loop: its condition stops changing"));
+  }
+}
+
+const Registered rule{{
+    .id = "endless-loop",
+    .causes = {"logic.endless-loop"},
+    .summary = "A loop cannot end",
+    .why = "An iteration leaves everything that its condition depends on as it was, so the kernel "
+           "hangs.",
+    .wrong = "for (int s = 16; s >= 0; s /= 2) v += __shfl_down_sync(0xffffffff, v, s);",
+    .right = "for (int s = 16; s > 0; s /= 2) v += __shfl_down_sync(0xffffffff, v, s);",
+    .checkScenario = exceptVariants<check>,
+}};
+
+}  // namespace
+}  // namespace cutriage::device_rules

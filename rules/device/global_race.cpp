@@ -1,0 +1,33 @@
+#include "rules/device/barrier_fix.h"
+#include "rules/device/describe.h"
+
+namespace cutriage::device_rules {
+namespace {
+
+void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
+  for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Race)) {
+    if (hazard.element.space != MemorySpace::Global || isWarpSynchronous(scenario, hazard))
+      continue;
+    const bool needsBarrier =
+        hazard.event.block == hazard.other->block && !writesCollide(scenario, hazard);
+    findings.push_back(findingAt(scenario, hazard,
+                                 needsBarrier ? "sync.missing-barrier" : "sync.global-race", true,
+                                 describeRace(scenario, hazard)));
+    if (needsBarrier) findings.back().fix = barrierBetween(facts, scenario, hazard);
+  }
+}
+
+const Registered rule{{
+    .id = "global-race",
+    .causes = {"sync.global-race", "sync.missing-barrier"},
+    .summary = "Two threads touch the same global element in no fixed order",
+    .why = "Blocks run in any order and __syncthreads() does not reach across them, so an update "
+           "that is not atomic can be lost, and a value set by one block may not be there for "
+           "another. Writes of the same value do not count.",
+    .wrong = "if (threadIdx.x == 0) *total += partial;",
+    .right = "if (threadIdx.x == 0) atomicAdd(total, partial);",
+    .checkScenario = exceptVariants<check>,
+}};
+
+}  // namespace
+}  // namespace cutriage::device_rules

@@ -1,0 +1,30 @@
+#include "rules/device/describe.h"
+
+namespace cutriage::device_rules {
+namespace {
+
+void check(const Facts &, const Scenario &scenario, Findings &findings) {
+  for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::OutOfBounds)) {
+    if (hazard.element.space != MemorySpace::Host) continue;
+    findings.push_back(
+        findingAt(scenario, hazard, "memory.host-device-pointer", true,
+                  llvm::formatv("{0} {1} {2}, which is host memory",
+                                fullName(launchAt(scenario, hazard.step), hazard.event),
+                                verbOf(hazard.event), nameOf(hazard.element))));
+  }
+}
+
+const Registered rule{{
+    .id = "host-pointer-in-kernel",
+    .causes = {"memory.host-device-pointer"},
+    .summary = "A kernel follows a pointer to host memory",
+    .why = "The GPU cannot reach ordinary host memory, such as a CPU tensor, a vector's data or a "
+           "tensor's sizes, so the access faults.",
+    .wrong = "std::vector<int> sizes = {rows, cols};\n"
+             "copy<<<blocks, threads>>>(out, in, sizes.data());",
+    .right = "copy<<<blocks, threads>>>(out, in, rows, cols);",
+    .checkScenario = exceptVariants<check>,
+}};
+
+}  // namespace
+}  // namespace cutriage::device_rules

@@ -1,0 +1,67 @@
+#include "rules/device/describe.h"
+
+namespace cutriage::device_rules {
+namespace {
+
+const char *causeOf(const Element &element) {
+  switch (element.space) {
+    case MemorySpace::Shared:
+      return "memory.shared-out-of-bounds";
+    case MemorySpace::DynamicShared:
+      return element.index < 0 ? "memory.shared-out-of-bounds" : "launch.shared-too-small";
+    case MemorySpace::Local:
+      return "memory.local-out-of-bounds";
+    case MemorySpace::Constant:
+      return "memory.constant-overflow";
+    default:
+      // An unsigned index from 2^31 on, held in an int.
+      const bool wrapped =
+          element.index < 0 && element.index + (int64_t{1} << 32) < element.count.value_or(0);
+      return wrapped ? "memory.index-overflow" : "memory.global-out-of-bounds";
+  }
+}
+
+std::string describe(const Launch &launch, const Hazard &hazard) {
+  const Element &element = hazard.element;
+  const std::string who = fullName(launch, hazard.event) + " " + verbOf(hazard.event) + " ";
+  if (element.space == MemorySpace::Null) return who + "through a null or wild pointer";
+  if (!element.count) return who + nameOf(element) + ", before the start of the array";
+  if (element.space == MemorySpace::DynamicShared) {
+    return llvm::formatv("{0}{1}; the launch gives {2} bytes of shared memory, or {3} elements",
+                         who, nameOf(element), *launch.dynamicSharedBytes, *element.count);
+  }
+  return llvm::formatv("{0}{1}; {2} has {3} elements", who, nameOf(element), element.array,
+                       *element.count);
+}
+
+void check(const Facts &, const Scenario &scenario, Findings &findings) {
+  for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::OutOfBounds)) {
+    if (hazard.element.space == MemorySpace::Host) continue;
+    const bool harms = hazard.consumed || hazard.event.action != ThreadEvent::Action::Read ||
+                       hazard.number >= kFarBytes;
+    findings.push_back(findingAt(scenario, hazard, causeOf(hazard.element), harms,
+                                 describe(launchAt(scenario, hazard.step), hazard)));
+  }
+}
+
+const Registered rule{{
+    .id = "out-of-bounds",
+    .causes = {"memory.global-out-of-bounds", "memory.shared-out-of-bounds",
+               "memory.local-out-of-bounds", "memory.constant-overflow", "memory.index-overflow",
+               "launch.shared-too-small"},
+    .summary = "A thread accesses an element outside its array",
+    .why = "A write past the end changes other data or faults, and a read gets whatever lies "
+           "there. A read just outside whose value nothing uses is only a warning. Indices count "
+           "the elements of the flattened array.",
+    .wrong = "__global__ void scale(float *out, int n) {\n"
+             "  out[blockIdx.x * blockDim.x + threadIdx.x] *= 2;\n"
+             "}",
+    .right = "__global__ void scale(float *out, int n) {\n"
+             "  int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
+             "  if (i < n) out[i] *= 2;\n"
+             "}",
+    .checkScenario = exceptVariants<check>,
+}};
+
+}  // namespace
+}  // namespace cutriage::device_rules

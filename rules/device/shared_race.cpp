@@ -1,0 +1,35 @@
+#include "rules/device/barrier_fix.h"
+#include "rules/device/describe.h"
+
+namespace cutriage::device_rules {
+namespace {
+
+void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
+  for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Race)) {
+    if (hazard.element.space == MemorySpace::Global || isWarpSynchronous(scenario, hazard))
+      continue;
+    const bool collides = writesCollide(scenario, hazard);
+    findings.push_back(findingAt(scenario, hazard,
+                                 collides ? "sync.non-atomic-update" : "sync.missing-barrier", true,
+                                 describeRace(scenario, hazard)));
+    if (!collides) findings.back().fix = barrierBetween(facts, scenario, hazard);
+  }
+}
+
+const Registered rule{{
+    .id = "shared-race",
+    .causes = {"sync.missing-barrier", "sync.non-atomic-update"},
+    .summary = "Two threads touch the same shared element with no barrier between them",
+    .why = "Warps run in any order. A read may come before the write that it waits for, and the "
+           "next iteration's write may come before the last one's read. Where threads write one "
+           "element from the same statement, no barrier helps: use an atomic or a reduction.",
+    .wrong = "tile[threadIdx.x] = x[i];\n"
+             "out[i] = tile[blockDim.x - 1 - threadIdx.x];",
+    .right = "tile[threadIdx.x] = x[i];\n"
+             "__syncthreads();\n"
+             "out[i] = tile[blockDim.x - 1 - threadIdx.x];",
+    .checkScenario = exceptVariants<check>,
+}};
+
+}  // namespace
+}  // namespace cutriage::device_rules

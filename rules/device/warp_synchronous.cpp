@@ -1,0 +1,36 @@
+#include "rules/device/describe.h"
+
+namespace cutriage::device_rules {
+namespace {
+
+void check(const Facts &, const Scenario &scenario, Findings &findings) {
+  for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Race)) {
+    if (!isWarpSynchronous(scenario, hazard)) continue;
+    const bool isVolatile = hazard.event.isVolatile || hazard.other->isVolatile;
+    findings.push_back(
+        findingAt(scenario, hazard, "sync.warp-synchronous", !isVolatile,
+                  describeRace(scenario, hazard) + ", with no __syncwarp() between"));
+    // The steps of an unrolled reduction all have the one cause.
+    if (isVolatile) return;
+  }
+}
+
+const Registered rule{{
+    .id = "warp-synchronous",
+    .causes = {"sync.warp-synchronous"},
+    .summary = "Lanes of a warp exchange values through memory as if they ran in lockstep",
+    .why = "Since Volta, lanes may drift apart. Through a volatile pointer the code mostly works, "
+           "which is a warning. Without one, the compiler may also keep the elements in registers.",
+    .wrong = "if (tid < 32) {\n"
+             "  s[tid] += s[tid + 32];\n"
+             "  s[tid] += s[tid + 16];\n"
+             "}",
+    .right = "if (tid < 32) {\n"
+             "  float v = s[tid] + s[tid + 32];\n"
+             "  v += __shfl_down_sync(0xffffffff, v, 16);\n"
+             "}",
+    .checkScenario = exceptVariants<check>,
+}};
+
+}  // namespace
+}  // namespace cutriage::device_rules
