@@ -11,8 +11,9 @@ static bool within(Dim3 size, Dim3 limit) {
 
 LaunchRefusal refusalOf(const Launch &launch, const KernelResources &kernel) {
   const uint64_t maxThreads = kernel.maxThreads ? kernel.maxThreads : limits::blockThreads;
-  if (launch.block && (!within(*launch.block, limits::block) ||
-                       launch.block->count() > std::min<uint64_t>(maxThreads, limits::blockThreads)))
+  if (launch.block &&
+      (!within(*launch.block, limits::block) ||
+       launch.block->count() > std::min<uint64_t>(maxThreads, limits::blockThreads)))
     return LaunchRefusal::BlockOutOfRange;
   if (launch.grid && !within(*launch.grid, limits::grid)) return LaunchRefusal::GridOutOfRange;
   const uint64_t dynamic = launch.dynamicSharedBytes.value_or(0);

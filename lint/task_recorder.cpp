@@ -64,11 +64,11 @@ llvm::Error runRecorder(const PyTorch &torch, const Path &file, const Path &fold
   if (!package) return package.takeError();
   llvm::Expected<ScratchFolder> scratch = ScratchFolder::create();
   if (!scratch) return scratch.takeError();
-  llvm::Expected<Finished> run = runCommand(
-      {.arguments = {torch.python, "-m", "cutriage.record", fs::absolute(file), folder},
-       .environment = {{"PYTHONPATH", *package}, {"CUDA_VISIBLE_DEVICES", ""}},
-       .folder = scratch->path(),
-       .timeoutSeconds = recordingSeconds});
+  llvm::Expected<Finished> run =
+      runCommand({.arguments = {torch.python, "-m", "cutriage.record", fs::absolute(file), folder},
+                  .environment = {{"PYTHONPATH", *package}, {"CUDA_VISIBLE_DEVICES", ""}},
+                  .folder = scratch->path(),
+                  .timeoutSeconds = recordingSeconds});
   if (!run) return run.takeError();
   if (run->succeeded()) return llvm::Error::success();
   const llvm::StringRef errors = llvm::StringRef(run->errors).trim();

@@ -1,7 +1,9 @@
 // What the host code does when its entry point is called.
 #pragma once
 
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "analyzer/launch.h"
@@ -9,12 +11,89 @@
 namespace cutriage {
 
 /// What holds for the file whatever the call: its bindings, its kernels.
-struct ModuleFacts {};
+struct ModuleFacts {
+  struct Name {
+    std::string text;
+    SourceRange range;
+  };
+  struct Kernel {
+    std::string name;
+    SourcePos pos;
+    bool referenced = false;  ///< Some host code launches it or takes its address.
+  };
+
+  bool hasTask = false;
+  /// The first argument of PYBIND11_MODULE, as written.
+  std::optional<Name> module;
+  /// The names that the module binds, where they are all known. A range covers the quotes.
+  std::optional<std::vector<Name>> bindings;
+  /// The functions that take tensors and that nothing in the file calls or binds.
+  std::vector<Name> unboundEntries;
+  std::vector<Kernel> kernels;
+  SourcePos endOfFile;
+};
+
+struct HostFault {
+  enum class Kind {
+    ArgumentCount,
+    ArgumentType,
+    NoneArgument,
+    Rejected,      ///< The file's own check or throw ended the call.
+    LibraryThrew,  ///< ATen or the standard library did.
+    WrongDType,    ///< data_ptr<T> or a dispatch macro met another dtype.
+    CopyOutOfBounds,
+    ConstantOverflow,
+    WrongMemorySpace,
+    UseAfterFree,
+    OutOfMemory,
+    SharedLimitTooLarge,
+    Overflow,
+    DivisionByZero,
+    OutOfBounds,  ///< Of a host array or a null pointer.
+    StreamRace,
+    UnjoinedStream,
+  };
+  Kind kind = Kind::Rejected;
+  SourcePos pos;
+  std::string detail;
+  std::vector<std::pair<std::string, int64_t>> numbers;
+  bool certain = true;  ///< False where this call may get away with it.
+};
+
+/// How a launch is written.
+struct LaunchSite {
+  size_t step = 0;  ///< An index into DeviceProgram::steps.
+  std::string kernelText;
+  bool onDefaultStream = false;  ///< The legacy stream as such, not PyTorch's current one.
+  bool deviceGuarded = false;
+  /// The code took the launch's error, if there was one, with cudaGetLastError and carried on.
+  bool errorDismissed = false;
+  /// Those between <<< and >>>; none where a macro hides them.
+  std::vector<SourceRange> configuration;
+  SourcePos statement;  ///< The start of the launch where it is a statement of a block.
+};
+
+/// An operator of ATen, cuBLAS or cuDNN that computes something.
+struct LibraryUse {
+  std::string name;
+  SourcePos pos;
+  bool heavy = false;  ///< A matrix product or a convolution.
+};
 
 struct HostFacts {
   DeviceProgram program;
   /// Why the evaluation is incomplete; empty when it is complete.
   std::vector<std::string> gaps;
+  std::vector<HostFault> faults;
+  std::vector<LaunchSite> launches;
+  std::vector<LibraryUse> libraryUses;
+
+  bool calledFromPython = false;
+  SourcePos entryBody;      ///< Just inside the entry point's opening brace.
+  std::string firstTensor;  ///< The name of its first tensor parameter.
+  /// What Python gets back, if the call returns and the value is known.
+  std::optional<TaskValue> returned;
+  SourcePos returnPos;
 };
 
 }  // namespace cutriage

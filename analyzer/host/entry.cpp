@@ -1,0 +1,255 @@
+#include "analyzer/host/entry.h"
+
+#include "analyzer/host/interpreter.h"
+
+namespace cutriage::host {
+
+namespace {
+
+using Kind = Type::Kind;
+using Fault = HostFault::Kind;
+
+/// One run of the interpreter, and the ways in which it can end.
+class Run {
+ public:
+  Run(Unit &unit, uint64_t maxSteps)
+      : runtime(unit.compile), interpreter(unit, runtime, maxSteps) {}
+
+  Runtime runtime;
+  Interpreter interpreter;
+
+  Evaluation finish(llvm::function_ref<void()> body) {
+    bool returned = false;
+    try {
+      body();
+      returned = true;
+    } catch (const Thrown &thrown) {
+      runtime.reject(thrown.fault);
+    } catch (const Undecided &undecided) {
+      runtime.gap("what the host code does next depends on " + undecided.reason);
+    } catch (const Exhausted &) {
+      runtime.gap("the host code runs too long to follow");
+    } catch (const Halted &) {  // NOLINT(bugprone-empty-catch): its fault is already reported
+    }
+    runtime.finish(returned);
+    return {std::move(runtime.facts), interpreter.steps(), true, returned};
+  }
+};
+
+void placeTensors(Runtime &runtime, const TaskValue &value, const std::string &name,
+                  unsigned index) {
+  for (size_t i = 0; i < value.items.size(); ++i)
+    placeTensors(runtime, value.items[i], name + "[" + std::to_string(i) + "]", index);
+  if (value.kind != TaskValue::Kind::Tensor || value.shape.dtype == DType::Unknown) return;
+  runtime.pythonTensors[&value] = runtime.newTensor(
+      value.shape,
+      {.name = name,
+       .size = value.storageBytes,
+       .space = value.onDevice ? Buffer::Space::Device : Buffer::Space::Host,
+       .contents = value.dataFile.empty() ? Buffer::Contents::Opaque : Buffer::Contents::File,
+       .file = value.dataFile,
+       .argument = index});
+}
+
+/// The Python object for each parameter, or the TypeError of the call.
+std::variant<std::vector<const TaskValue *>, HostFault> matchArguments(const Entry &entry,
+                                                                       const TaskCall &call) {
+  const size_t count = entry.function.declaration->getNumParams();
+  const std::string function = entry.function.captures
+                                   ? "the bound function"
+                                   : entry.function.declaration->getNameAsString();
+  std::string names;
+  for (const TaskValue &argument : call.arguments)
+    names += (names.empty() ? "" : ", ") + argument.name;
+  HostFault fault{Fault::ArgumentCount,
+                  entry.pos,
+                  function + " takes " + std::to_string(count) +
+                      (count == 1 ? " argument" : " arguments") + ", but the task passes " +
+                      std::to_string(call.arguments.size()) + " (" + names + ")",
+                  {{"parameters", count}, {"arguments", call.arguments.size()}}};
+  std::vector<const TaskValue *> objects(count);
+  for (size_t i = 0; i < call.arguments.size(); ++i) {
+    const TaskValue &argument = call.arguments[i];
+    size_t slot = i;
+    if (argument.keyword) {
+      slot = std::ranges::find(entry.keywords, argument.name, &TaskValue::name) -
+             entry.keywords.begin();
+      if (slot == entry.keywords.size()) {
+        fault.detail = "the task passes " + argument.name +
+                       " by name, and the binding has no py::arg of that name";
+        return fault;
+      }
+    }
+    if (slot >= count || objects[slot]) return fault;
+    objects[slot] = &argument;
+  }
+  for (size_t i = 0; i < count; ++i) {
+    if (!objects[i] && i < entry.keywords.size() && entry.keywords[i].keyword)
+      objects[i] = &entry.keywords[i];
+    if (objects[i]) continue;
+    if (entry.function.declaration->getParamDecl(i)->hasDefaultArg())
+      fault.detail += "; Python does not see a C++ default value, only that of a py::arg";
+    return fault;
+  }
+  return objects;
+}
+
+/// Converts the arguments, or reports why pybind11 cannot.
+std::optional<std::vector<Value>> bindArguments(Unit &unit, Runtime &runtime, const Entry &entry,
+                                                const TaskCall &call) {
+  const auto matched = matchArguments(entry, call);
+  if (const auto *fault = std::get_if<HostFault>(&matched)) {
+    runtime.report(*fault);
+    return std::nullopt;
+  }
+  std::vector<Value> values;
+  for (const auto &[parameter, object] :
+       llvm::zip(entry.function.declaration->parameters(), std::get<0>(matched))) {
+    const Type &type = unit.typeOf(parameter->getType());
+    const std::string name = parameter->getNameAsString();
+    if (const auto position =
+            std::ranges::find(call.arguments, object, [](const TaskValue &each) { return &each; });
+        position != call.arguments.end())
+      placeTensors(runtime, *object, name.empty() ? object->name : name,
+                   position - call.arguments.begin());
+    std::optional<Value> value = fromPython(runtime, *object, type);
+    if (entry.takesPointers && type.kind == Kind::Pointer &&
+        runtime.pythonTensors.contains(object)) {
+      const ObjectPtr &buffer = runtime.pythonTensors[object]->object();
+      buffer->memory.size.reset();
+      runtime.facts.program.buffers[*buffer->buffer].size.reset();
+      value = Address{buffer};
+    }
+    if (!value) {
+      runtime.report(
+          {object->kind == TaskValue::Kind::None ? Fault::NoneArgument : Fault::ArgumentType,
+           unit.posOf(parameter->getLocation()),
+           "the task passes " + pythonTypeName(*object) + " (" + object->name + ") for " + name +
+               ", which pybind11 cannot convert to " +
+               parameter->getType().getNonReferenceType().getUnqualifiedType().getAsString(),
+           {{"argument", values.size()}}});
+      return std::nullopt;
+    }
+    if (type.kind == Kind::Tensor && runtime.facts.firstTensor.empty())
+      runtime.facts.firstTensor = name;
+    values.push_back(type.isReference ? newVariable(*value, type) : *value);
+  }
+  return values;
+}
+
+void takeResult(Runtime &runtime, const Value &value) {
+  if (const Tensor *tensor = value.as<Tensor>(); tensor && *tensor) runtime.addResult(*tensor);
+  if (const List *list = value.as<List>())
+    for (const Value &item : itemsOf(*list)) takeResult(runtime, item);
+  if (const Tuple *tuple = value.as<Tuple>())
+    for (const auto &[place, type] : llvm::zip(tuple->places, tuple->types))
+      takeResult(runtime, peek(place, *type));
+  if (const Record *record = value.as<Record>())
+    for (const auto &[offset, cell] : *record->cells) takeResult(runtime, cell.value);
+  if (const Python *python = value.as<Python>();
+      python && runtime.pythonTensors.contains(python->value))
+    takeResult(runtime, runtime.pythonTensors[python->value]);
+}
+
+Evaluation callOverload(Unit &unit, const Entry &entry, const TaskCall &call, uint64_t maxSteps) {
+  Run run(unit, maxSteps);
+  Runtime &runtime = run.runtime;
+  const clang::FunctionDecl &function = *entry.function.declaration;
+  run.interpreter.moveTo(function.getLocation());
+  runtime.facts.calledFromPython = !entry.takesPointers;
+  if (const clang::Stmt *body = function.getBody(); body && body->getBeginLoc().isFileID())
+    runtime.facts.entryBody = unit.posOf(body->getBeginLoc().getLocWithOffset(1));
+  const std::optional<std::vector<Value>> arguments = bindArguments(unit, runtime, entry, call);
+  if (!arguments) return {{.faults = std::move(runtime.facts.faults)}};
+  return run.finish([&] {
+    Value result = run.interpreter.invoke(entry.function, {}, *arguments);
+    const Type &type = unit.typeOf(function.getReturnType());
+    if (type.isReference) result = runtime.load(result, type);
+    takeResult(runtime, result);
+    runtime.facts.returned = toPython(runtime, result, type);
+    const SourcePos returnPos = run.interpreter.returnPos();
+    runtime.facts.returnPos = returnPos.line ? returnPos : unit.posOf(function.getLocation());
+    if (!runtime.facts.returned) runtime.gap("the result depends on " + result.unknown().reason);
+  });
+}
+
+/// The literal that `def` is given at `pos`.
+void findName(Unit &unit, const clang::Stmt *statement, const std::string &text,
+              SourceRange &range) {
+  if (!statement) return;
+  if (const auto *call = llvm::dyn_cast<clang::CXXMemberCallExpr>(statement);
+      call && call->getNumArgs() > 1)
+    if (const auto *literal =
+            llvm::dyn_cast<clang::StringLiteral>(call->getArg(0)->IgnoreImplicit());
+        literal && literal->getBytes() == text)
+      range = unit.rangeOf(literal->getSourceRange()).value_or(range);
+  for (const clang::Stmt *child : statement->children()) findName(unit, child, text, range);
+}
+
+}  // namespace
+
+std::optional<std::vector<std::pair<ModuleFacts::Name, Entry>>> readBindings(Unit &unit) {
+  Run run(unit, probeSteps);
+  const Evaluation evaluation = run.finish([&] {
+    run.interpreter.invoke({unit.moduleBody}, {},
+                           {newVariable(Unknown{"the module"}, pointerType())});
+  });
+  if (!evaluation.returned || !evaluation.facts.gaps.empty()) return std::nullopt;
+  std::vector<std::pair<ModuleFacts::Name, Entry>> bindings;
+  for (const Runtime::Definition &definition : run.runtime.definitions) {
+    if (!definition.function.as<Function>()) return std::nullopt;
+    Entry entry{*definition.function.as<Function>(), {}, definition.pos};
+    if (const clang::FunctionDecl *body = entry.function.declaration->getDefinition())
+      entry.function.declaration = body;
+    for (const TaskValue *keyword : definition.keywords) entry.keywords.push_back(*keyword);
+    ModuleFacts::Name name{definition.name, {definition.pos, definition.pos}};
+    findName(unit, unit.moduleBody->getBody(), name.text, name.range);
+    bindings.emplace_back(std::move(name), std::move(entry));
+  }
+  return bindings;
+}
+
+Evaluation callEntry(Unit &unit, const std::vector<Entry> &overloads, const TaskCall &call,
+                     uint64_t maxSteps) {
+  Evaluation evaluation;
+  for (const Entry &entry : overloads)
+    if (!evaluation.fits) evaluation = callOverload(unit, entry, call, maxSteps);
+  return evaluation;
+}
+
+Evaluation callMain(Unit &unit, const clang::FunctionDecl &main) {
+  Run run(unit, fullSteps);
+  return run.finish([&] {
+    run.interpreter.invoke({&main}, {},
+                           {1, newList({std::string("program"), 0}, pointerType()).data});
+  });
+}
+
+Evaluation launchAlone(Unit &unit, const clang::FunctionDecl &kernel, Dim3 grid, Dim3 block,
+                       int64_t integer) {
+  Run run(unit, probeSteps);
+  run.interpreter.moveTo(kernel.getLocation());
+  auto asDim3 = [](Dim3 size) {
+    return Record{
+        std::make_shared<Cells>(Cells{{0, {4, size.x}}, {4, {4, size.y}}, {8, {4, size.z}}})};
+  };
+  Evaluation evaluation = run.finish([&] {
+    const KernelInfo info = run.interpreter.kernelInfo({&kernel});
+    std::vector<Value> arguments;
+    for (const auto &[name, type] : info.parameters) {
+      if (type->kind == Kind::Pointer)
+        arguments.emplace_back(
+            Address{run.runtime.allocate({.name = name, .dtype = type->element().dtype})});
+      else if (type->kind == Kind::Int || type->kind == Kind::Bool)
+        arguments.push_back(convertNumber(type->name.empty() ? integer : 0, *type));
+      else
+        arguments.emplace_back(Unknown{"a launch that is not in the file"});
+    }
+    run.runtime.launch(info, {asDim3(grid), asDim3(block), 0, firstStreamHandle}, arguments, {});
+    std::get<Launch>(run.runtime.facts.program.steps.back().work).dynamicSharedBytes.reset();
+  });
+  evaluation.facts.program.whole = false;
+  return evaluation;
+}
+
+}  // namespace cutriage::host

@@ -1,0 +1,40 @@
+// Calls a function of the file from outside, as Python or the operating system would.
+#pragma once
+
+#include "analyzer/host/runtime.h"
+#include "analyzer/host/unit.h"
+
+namespace cutriage::host {
+
+constexpr uint64_t fullSteps = 3'000'000;
+/// For the calls that a search tries.
+constexpr uint64_t probeSteps = 20'000;
+
+/// A function with what its binding says of its parameters.
+struct Entry {
+  Function function;
+  std::vector<TaskValue> keywords;  ///< py::arg; `keyword` is set if it has a default.
+  SourcePos pos;
+  /// Called from C++, so a pointer parameter takes a tensor's data.
+  bool takesPointers = false;
+};
+
+struct Evaluation {
+  HostFacts facts;
+  uint64_t steps = 0;
+  bool fits = false;      ///< The arguments were accepted by the binding.
+  bool returned = false;  ///< The function ran to its end.
+};
+
+/// The module's bindings by name; nothing if they cannot all be worked out.
+std::optional<std::vector<std::pair<ModuleFacts::Name, Entry>>> readBindings(Unit &unit);
+
+/// The first of the overloads that the arguments fit is called.
+Evaluation callEntry(Unit &unit, const std::vector<Entry> &overloads, const TaskCall &call,
+                     uint64_t maxSteps);
+Evaluation callMain(Unit &unit, const clang::FunctionDecl &main);
+/// Launches a kernel with buffers of unknown size, and `integer` for each integer parameter.
+Evaluation launchAlone(Unit &unit, const clang::FunctionDecl &kernel, Dim3 grid, Dim3 block,
+                       int64_t integer);
+
+}  // namespace cutriage::host

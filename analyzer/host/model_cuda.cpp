@@ -1,0 +1,394 @@
+// The CUDA runtime of one H100, and the libraries that work on its memory.
+#include <algorithm>
+
+#include "analyzer/host/library.h"
+
+namespace cutriage::host {
+
+namespace {
+
+using Fault = HostFault::Kind;
+using Space = Buffer::Space;
+
+constexpr int64_t multiprocessors = 132;
+constexpr int64_t threadsPerMultiprocessor = 2048;
+constexpr int64_t blocksPerMultiprocessor = 32;
+constexpr int64_t sharedPerMultiprocessor = 228 << 10;
+
+struct Property {
+  std::string_view field;
+  std::vector<int> attributes;  ///< The cudaDeviceAttr of each value.
+  std::vector<int64_t> values;
+};
+
+const std::vector<Property> properties{
+    {"maxThreadsPerBlock", {1}, {limits::blockThreads}},
+    {"maxThreadsDim", {2, 3, 4}, {limits::block.x, limits::block.y, limits::block.z}},
+    {"maxGridSize", {5, 6, 7}, {limits::grid.x, limits::grid.y, limits::grid.z}},
+    {"sharedMemPerBlock", {8}, {limits::defaultSharedBytes}},
+    {"totalConstMem", {9}, {64 << 10}},
+    {"warpSize", {10}, {32}},
+    {"regsPerBlock", {12}, {64 << 10}},
+    {"multiProcessorCount", {16}, {multiprocessors}},
+    {"concurrentKernels", {31}, {1}},
+    {"l2CacheSize", {38}, {50 << 20}},
+    {"maxThreadsPerMultiProcessor", {39}, {threadsPerMultiprocessor}},
+    {"major", {75}, {9}},
+    {"minor", {76}, {0}},
+    {"sharedMemPerMultiprocessor", {81}, {sharedPerMultiprocessor}},
+    {"regsPerMultiprocessor", {82}, {64 << 10}},
+    {"cooperativeLaunch", {95}, {1}},
+    {"sharedMemPerBlockOptin", {97}, {limits::optInSharedBytes}},
+    {"maxBlocksPerMultiProcessor", {106}, {blocksPerMultiprocessor}},
+    {"totalGlobalMem", {}, {limits::memoryBytes}},
+};
+
+enum Direction { HostToHost, HostToDevice, DeviceToHost, DeviceToDevice };
+
+Value succeed(Call &) { return int{Success}; }
+
+Value give(Call &call, const Value &value, size_t index = 0) {
+  call.output(index, value);
+  return int{Success};
+}
+
+Value refuse(Call &call, Fault fault, const std::string &detail, CudaError error = InvalidValue) {
+  call.runtime.report({.kind = fault, .detail = detail});
+  return call.runtime.fail(error);
+}
+
+std::optional<uint64_t> sizeAt(Call &call, size_t index) {
+  if (!call[index].as<Int>()) return std::nullopt;
+  return call.integer(index);
+}
+
+StreamId streamArgument(Call &call) {
+  const std::optional<size_t> index = call.find({"stream", "hStream"});
+  return index ? call.runtime.streamOf(call[*index]) : 0;
+}
+
+Value allocate(Call &call, Space space) {
+  const Type &pointer = call.type(0).element();
+  const ObjectPtr object = call.runtime.allocate({.size = sizeAt(call, 1),
+                                                  .dtype = DType::Unknown,
+                                                  .space = space,
+                                                  .contents = Buffer::Contents::Uninitialized});
+  call.runtime.store(call[0], object ? Value(Address{object}) : Value(0), pointer);
+  return object ? int{Success} : call.runtime.fail(MemoryAllocation);
+}
+
+Value release(Call &call) {
+  const Address *address = call[0].as<Address>();
+  if (!address) return int{Success};
+  Object &object = *address->object;
+  if (object.freed) return refuse(call, Fault::UseAfterFree, nameOf(object) + " is freed twice");
+  if (object.memory.space == Space::Host)
+    return refuse(call, Fault::WrongMemorySpace,
+                  call.name + " is given " + nameOf(object) + ", which CUDA did not allocate");
+  if (call.name != "cudaFreeAsync") call.runtime.streams.synchronizeAll();
+  object.freed = true;
+  return int{Success};
+}
+
+/// Reports a range that leaves its buffer. True if CUDA sees that too and refuses the call.
+bool refusedAsTooLong(Call &call, const Address &address, std::optional<uint64_t> size,
+                      bool writes) {
+  const Buffer &memory = address.object->memory;
+  if (!size || !memory.size) return false;
+  if (address.offset >= 0 && *size <= *memory.size && address.offset + *size <= *memory.size)
+    return false;
+  const bool isSymbol = !memory.symbol.empty();
+  // CUDA cannot see the end of a tensor within PyTorch's pool, nor that of host memory.
+  const bool seen = isSymbol || *size > limits::memoryBytes ||
+                    (memory.dtype == DType::Unknown && memory.space != Space::Host);
+  call.runtime.report(
+      {.kind = isSymbol ? Fault::ConstantOverflow : Fault::CopyOutOfBounds,
+       .detail = call.name + (writes ? " writes " : " reads ") + std::to_string(*size) +
+                 " bytes at offset " + std::to_string(address.offset) + " of " +
+                 nameOf(*address.object) + ", which has " + std::to_string(*memory.size) +
+                 (seen ? "; the call fails and does nothing" : ""),
+       .numbers = {{"bytes", *size}, {"offset", address.offset}, {"size", *memory.size}},
+       .certain = seen || writes});
+  return seen;
+}
+
+bool isNull(const Value &pointer) { return pointer.as<Int>() && pointer.as<Int>()->value == 0; }
+
+Value transfer(Call &call, const Value &target, const Value &source, size_t sizeIndex) {
+  const std::optional<uint64_t> size = sizeAt(call, sizeIndex);
+  if (size == 0U) return int{Success};
+  if (isNull(target) || isNull(source))
+    return refuse(call, Fault::CopyOutOfBounds, call.name + " is given a null pointer");
+  const StreamId stream = streamArgument(call);
+  const Address *to = target.as<Address>();
+  const Address *from = source.as<Address>();
+  if (!to) throw NotKnown{target.unknown()};
+  if (refusedAsTooLong(call, *to, size, true)) return call.runtime.fail(InvalidValue);
+  if (!from) {
+    call.runtime.library(call.name, {}, {to->object}, stream);
+    return int{Success};
+  }
+  if (refusedAsTooLong(call, *from, size, false)) return call.runtime.fail(InvalidValue);
+  const Space toSpace = to->object->memory.space, fromSpace = from->object->memory.space;
+  // With unified addressing CUDA sees through a device pointer that is called a host pointer, but
+  // not the reverse.
+  const int64_t direction = call.integerOr("kind", HostToHost);
+  const bool badTarget =
+      toSpace == Space::Host && (direction == HostToDevice || direction == DeviceToDevice);
+  const bool badSource =
+      fromSpace == Space::Host && (direction == DeviceToHost || direction == DeviceToDevice);
+  if (badTarget || badSource)
+    return refuse(call, Fault::WrongMemorySpace,
+                  call.name + " is told that " + nameOf(*(badTarget ? to : from)->object) +
+                      " is in device memory, but it is in host memory");
+  call.runtime.copy(*to, *from, size, stream);
+  const bool staysOnDevice = toSpace == Space::Device && fromSpace == Space::Device;
+  if (call.name.ends_with("Async") ? toSpace == Space::Host : !staysOnDevice)
+    call.runtime.streams.synchronize(stream);
+  return int{Success};
+}
+
+/// The device memory that an argument names; nothing if it names no device variable.
+std::optional<Address> symbolAt(Call &call, size_t index) {
+  const Argument &argument = call.arguments[index];
+  const Address *shadow =
+      (argument.place.as<Address>() ? argument.place : argument.value).as<Address>();
+  if (!shadow) call.decline();
+  if (!shadow->object->shadows || shadow->offset != 0) return std::nullopt;
+  return Address{call.machine.deviceVariable(*shadow->object->shadows)};
+}
+
+Value refuseSymbol(Call &call) {
+  return refuse(call, Fault::WrongMemorySpace,
+                call.name + " needs a __constant__ or __device__ variable itself, not a pointer",
+                InvalidSymbol);
+}
+
+Value transferSymbol(Call &call) {
+  const bool toSymbol = call.name.starts_with("cudaMemcpyTo");
+  const std::optional<Address> symbol = symbolAt(call, toSymbol ? 0 : 1);
+  if (!symbol) return refuseSymbol(call);
+  const Address at = *symbol + call.integer(3);
+  return toSymbol ? transfer(call, at, call[1], 2) : transfer(call, call[0], at, 2);
+}
+
+Value transferRows(Call &call) {
+  const auto to = call.get<Address>(0), from = call.get<Address>(2);
+  const int64_t width = call.integer(4), rows = call.integer(5);
+  if (width == 0 || rows == 0) return int{Success};
+  if (width > call.integer(1) || width > call.integer(3))
+    return refuse(call, Fault::CopyOutOfBounds,
+                  call.name + " is given rows wider than their pitch");
+  if (refusedAsTooLong(call, to, (rows - 1) * call.integer(1) + width, true) ||
+      refusedAsTooLong(call, from, (rows - 1) * call.integer(3) + width, false))
+    return call.runtime.fail(InvalidValue);
+  call.runtime.library(call.name, {from.object}, {to.object}, streamArgument(call));
+  if (!call.name.ends_with("Async")) call.runtime.streams.synchronize(0);
+  return int{Success};
+}
+
+Value setMemory(Call &call) {
+  const std::optional<uint64_t> size = sizeAt(call, 2);
+  if (size == 0U) return int{Success};
+  const auto to = call.get<Address>(0);
+  if (to.object->memory.space == Space::Host)
+    return refuse(call, Fault::WrongMemorySpace,
+                  call.name + " is given " + nameOf(*to.object) + ", which is in host memory");
+  if (refusedAsTooLong(call, to, size, true)) return call.runtime.fail(InvalidValue);
+  call.runtime.fill(to, size, {static_cast<uint8_t>(call.integer(1))}, streamArgument(call));
+  return int{Success};
+}
+
+Value launchByAddress(Call &call) {
+  const KernelInfo kernel = call.machine.kernelInfo(call.get<Function>(0));
+  std::vector<Value> arguments;
+  for (const auto &[name, type] : kernel.parameters) {
+    const Address slot = call.get<Address>(3) + pointerType().size * std::ssize(arguments);
+    arguments.push_back(call.runtime.load(call.runtime.load(slot, pointerType()), *type));
+  }
+  call.runtime.launch(kernel, {call[1], call[2], call[4], call[5]}, arguments, {});
+  return call.runtime.lastError(false);
+}
+
+Value setAttribute(Call &call) {
+  constexpr int maxDynamicSharedMemorySize = 8;
+  if (call.integer(1) != maxDynamicSharedMemorySize) return int{Success};
+  const KernelInfo kernel = call.machine.kernelInfo(call.get<Function>(0));
+  const uint64_t bytes = call.integer(2);
+  if (bytes >
+      limits::optInSharedBytes - call.runtime.resourcesOf(kernel.symbol).staticSharedBytes) {
+    call.runtime.report({.kind = Fault::SharedLimitTooLarge,
+                         .detail = "this allows " + kernel.name + " " + std::to_string(bytes) +
+                                   " bytes of dynamic shared memory, and a block can have " +
+                                   std::to_string(limits::optInSharedBytes) + " in all",
+                         .numbers = {{"bytes", bytes}, {"limit", limits::optInSharedBytes}}});
+    return call.runtime.fail(InvalidValue);
+  }
+  call.runtime.dynamicSharedLimits[kernel.symbol] = bytes;
+  return int{Success};
+}
+
+/// Registers are not known before ptxas runs, so they are taken not to limit the occupancy.
+int64_t activeBlocks(Call &call, size_t kernel, int64_t threads) {
+  const KernelResources &resources =
+      call.runtime.resourcesOf(call.machine.kernelInfo(call.get<Function>(kernel)).symbol);
+  constexpr int64_t reservedShared = 1024;
+  const auto shared = static_cast<int64_t>(resources.staticSharedBytes) + reservedShared +
+                      std::max<int64_t>(call.integer(3), 0);
+  return std::min({blocksPerMultiprocessor,
+                   threadsPerMultiprocessor / std::max<int64_t>(threads, 32),
+                   sharedPerMultiprocessor / shared});
+}
+
+Value bestBlockSize(Call &call) {
+  const int64_t bound =
+      call.runtime.resourcesOf(call.machine.kernelInfo(call.get<Function>(2)).symbol).maxThreads;
+  int64_t threads = limits::blockThreads;
+  for (const int64_t limit : {bound, call.integer(4)})
+    if (limit > 0) threads = std::min(threads, limit);
+  call.output(0, activeBlocks(call, 2, threads) * multiprocessors);
+  return give(call, threads, 1);
+}
+
+Value describeDevice(Call &call) {
+  const bool returnsPointer = call.result->kind == Type::Kind::Pointer;
+  const Address record =
+      returnsPointer ? newVariable(call.result->element().size) : call.get<Address>(0);
+  poke(record, Unknown{"a device property"},
+       returnsPointer ? call.result->element() : call.type(0).element());
+  for (const Property &property : properties)
+    call.machine.setField(record, property.field, property.values);
+  return returnsPointer ? Value(record) : int{Success};
+}
+
+Value deviceAttribute(Call &call) {
+  for (const Property &property : properties)
+    for (size_t i = 0; i < property.attributes.size(); ++i)
+      if (property.attributes[i] == call.integer(1)) return give(call, property.values[i]);
+  return give(call, Unknown{"a device property"});
+}
+
+Value createStream(Call &call) {
+  const bool blocking = call.size() < 2 || (call.integer(1) & 1) == 0;
+  return give(call, firstStreamHandle + call.runtime.streams.create(blocking));
+}
+
+/// cuBLAS, cuDNN and their kin: a call reads its const pointers and may write the others.
+Value callVendorLibrary(Call &call) {
+  Runtime &runtime = call.runtime;
+  const int64_t handle = call.size() && call[0].as<Int>() ? call[0].as<Int>()->value : 0;
+  if (call.name.find("Create") != std::string::npos) return give(call, runtime.newHandle());
+  if (call.name.find("SetStream") != std::string::npos) {
+    runtime.libraryStreams[handle] = runtime.streamOf(call[1]);
+    return 0;
+  }
+  std::vector<ObjectPtr> reads, writes;
+  for (const Argument &argument : call.arguments) {
+    if (argument.type->kind != Type::Kind::Pointer) continue;
+    const bool mayWrite = !argument.type->element().isConst;
+    for (const ObjectPtr &object : reachableFrom(argument.value)) {
+      if (object->memory.space != Space::Host)
+        (mayWrite ? writes : reads).push_back(object);
+      else if (mayWrite)
+        forget(*object);
+    }
+  }
+  if (!writes.empty()) {
+    runtime.library(call.name, reads, writes, runtime.libraryStreams[handle]);
+    runtime.facts.libraryUses.push_back({call.name, runtime.here(), true});
+  }
+  return call.result->kind == Type::Kind::Int ? Value(0) : Unknown{"the result of " + call.name};
+}
+
+const ModelTable functions{
+    {"cudaGetLastError", [](Call &call) { return call.runtime.lastError(true); }},
+    {"cudaPeekAtLastError", [](Call &call) { return call.runtime.lastError(false); }},
+    {"cudaGetErrorString cudaGetErrorName", [](Call &) { return std::string("a CUDA error"); }},
+    {"cudaMalloc cudaMallocAsync", [](Call &call) { return allocate(call, Space::Device); }},
+    {"cudaMallocHost cudaHostAlloc cudaMallocManaged",
+     [](Call &call) { return allocate(call, Space::Mapped); }},
+    {"cudaHostGetDevicePointer", [](Call &call) { return give(call, call[1]); }},
+    {"cudaFree cudaFreeHost cudaFreeAsync", release},
+    {"cudaMemcpy cudaMemcpyAsync", [](Call &call) { return transfer(call, call[0], call[1], 2); }},
+    {"cudaMemcpyToSymbol cudaMemcpyToSymbolAsync cudaMemcpyFromSymbol cudaMemcpyFromSymbolAsync",
+     transferSymbol},
+    {"cudaMemcpy2D cudaMemcpy2DAsync", transferRows},
+    {"cudaGetSymbolAddress",
+     [](Call &call) {
+       return symbolAt(call, 1) ? give(call, *symbolAt(call, 1)) : refuseSymbol(call);
+     }},
+    {"cudaMemset cudaMemsetAsync", setMemory},
+    {"cudaLaunchKernel cudaLaunchCooperativeKernel", launchByAddress},
+    {"cudaFuncSetAttribute", setAttribute},
+    {"cudaOccupancyMaxPotentialBlockSize", bestBlockSize},
+    {"cudaOccupancyMaxActiveBlocksPerMultiprocessor",
+     [](Call &call) { return give(call, activeBlocks(call, 1, call.integer(2))); }},
+    {"cudaGetDeviceProperties cudaGetDeviceProperties_v2 getCurrentDeviceProperties "
+     "getDeviceProperties",
+     describeDevice},
+    {"cudaDeviceGetAttribute", deviceAttribute},
+    {"cudaGetDevice", [](Call &call) { return give(call, 0); }},
+    {"cudaGetDeviceCount", [](Call &call) { return give(call, 1); }},
+    {"cudaSetDevice",
+     [](Call &call) {
+       ++call.runtime.deviceGuards;
+       return succeed(call);
+     }},
+    {"cudaDeviceGetStreamPriorityRange",
+     [](Call &call) {
+       call.output(0, 0);
+       return give(call, -5, 1);
+     }},
+    {"cudaStreamCreate cudaStreamCreateWithFlags cudaStreamCreateWithPriority", createStream},
+    {"cudaStreamDestroy",
+     [](Call &call) {
+       if (const StreamId stream = call.runtime.streamOf(call[0]))
+         call.runtime.destroyedStreams[stream] = call.runtime.here();
+       return succeed(call);
+     }},
+    {"cudaDeviceSynchronize cudaDeviceReset device_synchronize",
+     [](Call &call) {
+       call.runtime.streams.synchronizeAll();
+       return succeed(call);
+     }},
+    {"cudaStreamSynchronize",
+     [](Call &call) {
+       call.runtime.streams.synchronize(call.runtime.streamOf(call[0]));
+       return succeed(call);
+     }},
+    {"cudaEventCreate cudaEventCreateWithFlags",
+     [](Call &call) { return give(call, call.runtime.newHandle()); }},
+    {"cudaEventRecord",
+     [](Call &call) {
+       call.runtime.streams.record(call.integer(0), streamArgument(call));
+       return succeed(call);
+     }},
+    {"cudaStreamWaitEvent",
+     [](Call &call) {
+       call.runtime.streams.wait(streamArgument(call), call.integer(1));
+       return succeed(call);
+     }},
+    {"cudaEventSynchronize",
+     [](Call &call) {
+       call.runtime.streams.synchronizeEvent(call.integer(0));
+       return succeed(call);
+     }},
+    {"cudaEventElapsedTime", [](Call &call) { return give(call, Unknown{"a measured time"}); }},
+    {"cudaEventDestroy cudaFuncSetCacheConfig cudaDeviceSetCacheConfig cudaDeviceSetLimit "
+     "cudaDeviceSetSharedMemConfig cudaFuncSetSharedMemConfig cudaMemPrefetchAsync cudaMemAdvise "
+     "cudaStreamSetAttribute cudaProfilerStart cudaProfilerStop",
+     succeed},
+};
+
+}  // namespace
+
+std::optional<Value> callCuda(Call &call) {
+  if (call.isMethod) return std::nullopt;
+  for (const char *prefix : {"cublas", "cudnn", "curand", "cufft", "cusparse", "cusolver"})
+    if (call.scope.empty() && call.name.starts_with(prefix)) return callVendorLibrary(call);
+  if (std::optional<Value> result = functions.apply(call)) return result;
+  if (call.scope.empty() && call.name.starts_with("cuda")) call.decline();
+  return std::nullopt;
+}
+
+}  // namespace cutriage::host

@@ -1,0 +1,143 @@
+// The machine that interpreted host code runs on: its memory, its GPU, and the facts so far.
+#pragma once
+
+#include <deque>
+#include <functional>
+
+#include "analyzer/frontend/compile_facts.h"
+#include "analyzer/host/host_facts.h"
+#include "analyzer/host/streams.h"
+#include "analyzer/host/value.h"
+
+namespace cutriage::host {
+
+// The interpreter unwinds with C++ exceptions, as the program that it runs would.
+
+/// The program throws.
+struct Thrown {
+  HostFault fault;
+  std::vector<std::string> classes;  ///< The exception's class and its bases.
+  std::string message;
+};
+/// The program ends here: it crashed or called exit.
+struct Halted {};
+/// What happens next depends on something unknown. An enclosing statement may be skipped instead.
+struct Undecided {
+  std::string reason;
+};
+/// The evaluation has used up its steps.
+struct Exhausted {};
+
+/// The values of cudaError_t that the runtime gives.
+enum CudaError : int {
+  Success = 0,
+  InvalidValue = 1,
+  MemoryAllocation = 2,
+  InvalidConfiguration = 9,
+  InvalidSymbol = 13,
+};
+
+/// A stream's handle is this plus its id, so that PyTorch's current stream is not the literal 0.
+constexpr int64_t firstStreamHandle = 0x1000;
+
+struct KernelInfo {
+  std::string symbol;
+  std::string name;
+  std::vector<std::pair<std::string, const Type *>> parameters;
+};
+
+/// The values between <<< and >>>.
+struct Configuration {
+  Value grid, block, sharedBytes, stream;
+};
+
+class Runtime {
+ public:
+  explicit Runtime(const CompileFacts &compile) : compile_(compile) {}
+
+  HostFacts facts;
+  Streams streams;
+  std::function<SourcePos()> here = [] { return SourcePos{}; };
+
+  StreamId currentStream = 0;
+  unsigned deviceGuards = 0;
+  std::map<int64_t, StreamId> libraryStreams;  ///< By cuBLAS or cuDNN handle.
+  std::map<StreamId, SourcePos> destroyedStreams;
+  std::map<std::string, uint64_t> dynamicSharedLimits;
+  std::deque<TaskValue> pythonValues;
+  std::map<const TaskValue *, Tensor> pythonTensors;
+  /// What the module's `def` calls were given.
+  struct Definition {
+    std::string name;
+    Value function;
+    std::vector<const TaskValue *> keywords;  ///< py::arg; `keyword` is set if it has a default.
+    SourcePos pos;
+  };
+  std::vector<Definition> definitions;
+
+  // Outcomes.
+  void report(HostFault fault);
+  void gap(const std::string &reason);
+  [[noreturn]] void crash(HostFault::Kind kind, std::string detail);
+  [[noreturn]] void raise(HostFault::Kind kind, const std::string &message,
+                          std::vector<std::string> classes = {"Error"});
+  /// Ends the call with the program's own refusal, unless that only passes on a CUDA error.
+  void reject(HostFault fault);
+  int fail(CudaError error);
+  int lastError(bool clear);
+  /// Numbers an overflow. It becomes a fault only if `use` is given a value that stems from it.
+  int noteOverflow(HostFault fault);
+  int64_t use(const Int &integer);
+  void finish(bool returned);
+
+  // Memory.
+  Value load(const Value &place, const Type &type);
+  void store(const Value &place, const Value &value, const Type &type);
+  /// False if the host's access is out of bounds; a crash does not return.
+  bool checkHostAccess(const Address &address, int64_t size, bool writes);
+  /// Null if the device is out of memory.
+  ObjectPtr allocate(Buffer memory);
+  Tensor newTensor(const TensorShape &shape, Buffer memory);
+  int64_t addressAsInteger(const Address &address);
+  Value integerAsAddress(const Int &integer);
+  int64_t newHandle() { return ++handles_; }
+
+  // Work for the GPU.
+  StreamId streamOf(const Value &handle);
+  void launch(const KernelInfo &kernel, const Configuration &configuration,
+              const std::vector<Value> &arguments, LaunchSite site);
+  void copy(const Address &to, const Address &from, std::optional<uint64_t> size, StreamId stream);
+  void fill(const Address &to, std::optional<uint64_t> size, const Bytes &pattern, StreamId stream);
+  /// The accesses of a library call count as whole only where `exact` is set.
+  void library(const std::string &name, const std::vector<ObjectPtr> &reads,
+               const std::vector<ObjectPtr> &writes, StreamId stream, bool exact = false);
+  /// Notes that work on the current stream gives a new tensor its first contents.
+  void initialize(const std::string &work, const ObjectPtr &object);
+  void addResult(const Tensor &tensor);
+  const KernelResources &resourcesOf(const std::string &symbol) const;
+
+ private:
+  BufferId bufferOf(const ObjectPtr &object);
+  Pointer pointerTo(const Address &address);
+  void addStep(Step step);
+  void checkAlive(const Object &object, const std::string &user);
+  void touch(const Address &address, std::optional<uint64_t> size, Access access);
+  KernelArgument marshal(const KernelInfo &kernel, size_t index, const Value &value,
+                         std::vector<std::pair<Address, bool>> &pointers);
+  std::optional<Dim3> dimensions(const Value &value, const std::string &what);
+
+  const CompileFacts &compile_;
+  std::vector<ObjectPtr> buffers_;
+  std::vector<ObjectPtr> exposed_;
+  std::vector<ObjectPtr> allocations_;
+  std::shared_ptr<size_t> allocationCount_ = std::make_shared<size_t>();
+  std::vector<HostFault> overflows_;
+  std::vector<size_t> refusedLaunches_, takenRefusals_;
+  int lastError_ = Success;
+  bool sawCudaError_ = false;
+  int64_t handles_ = 0x100000;
+};
+
+std::string nameOf(const Object &object);
+
+}  // namespace cutriage::host

@@ -1,0 +1,42 @@
+// What the models of PyTorch share.
+#pragma once
+
+#include "analyzer/host/library.h"
+
+namespace cutriage::host {
+
+using Sizes = std::vector<int64_t>;
+
+DType fromScalarType(int64_t scalarType);
+int64_t toScalarType(DType dtype);
+bool isFloating(DType dtype);
+
+TensorShape contiguousShape(const Sizes &sizes, DType dtype);
+/// A dense shape whose dimensions lie in memory in the same order as those of `shape`.
+TensorShape denseLike(const TensorShape &shape);
+/// The result of a computation, or fresh memory with the given contents.
+Tensor allocateTensor(Call &call, const TensorShape &shape, const Options &options,
+                      Buffer::Contents contents = Buffer::Contents::Uninitialized,
+                      Bytes pattern = {});
+Options optionsOf(const TensorImpl &tensor);
+/// `options` with a dtype, a device or other options laid over it.
+Options withOption(Options options, const Value &value, const Type &type);
+/// The same with each such argument of the call from `first` on.
+Options withArguments(Call &call, Options options, size_t first);
+
+/// ATen throws.
+[[noreturn]] void misuse(Call &call, const std::string &problem);
+/// Counts a negative dimension from the end; raises if it is out of range.
+int64_t wrapDim(Call &call, int64_t dim, int64_t rank);
+Sizes broadcast(Call &call, const Sizes &left, const Sizes &right);
+/// Records an operator that reads the call's tensors and writes `outputs`.
+void compute(Call &call, const std::vector<Tensor> &outputs, bool heavy = false);
+void copyTensor(Call &call, const Tensor &to, const Tensor &from);
+bool changesTensorInPlace(const Call &call);
+/// A list or a tuple of tensors, whichever the call returns.
+Value severalTensors(Call &call, const std::vector<Tensor> &tensors);
+
+/// Applies a device guard or a stream guard; false if the call constructs something else.
+bool constructGuard(Call &call);
+
+}  // namespace cutriage::host

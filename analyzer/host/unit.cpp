@@ -1,0 +1,221 @@
+#include "analyzer/host/unit.h"
+
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/Attr.h"
+#include "clang/AST/DeclTemplate.h"
+#include "clang/AST/ExprCXX.h"
+#include "clang/Basic/SourceManager.h"
+#include "clang/Lex/Lexer.h"
+
+namespace cutriage::host {
+
+using llvm::dyn_cast;
+using Kind = Type::Kind;
+
+std::string outerNamespace(const clang::Decl &declaration) {
+  std::string name;
+  for (const auto *scope = declaration.getDeclContext(); scope; scope = scope->getParent())
+    if (const auto *space = dyn_cast<clang::NamespaceDecl>(scope)) name = space->getName();
+  return name;
+}
+
+bool isKernel(const clang::FunctionDecl &function) {
+  return function.hasAttr<clang::CUDAGlobalAttr>();
+}
+
+std::vector<std::string> classNames(const clang::CXXRecordDecl &record) {
+  std::vector<std::string> names{record.getName().str()};
+  if (record.hasDefinition())
+    for (const clang::CXXBaseSpecifier &base : record.bases())
+      if (const clang::CXXRecordDecl *parent = base.getType()->getAsCXXRecordDecl())
+        llvm::append_range(names, classNames(*parent));
+  return names;
+}
+
+Unit::Unit(clang::ASTContext &context, clang::FileID file, const DeviceName &deviceName,
+           const CompileFacts &compile)
+    : context(context), deviceName(deviceName), compile(compile), file_(file) {
+  const clang::SourceManager &sources = context.getSourceManager();
+  for (const clang::Decl *declaration : context.getTranslationUnitDecl()->decls())
+    if (const clang::SourceLocation at = declaration->getLocation();
+        at.isValid() && sources.isInFileID(sources.getExpansionLoc(at), file))
+      collect(*declaration);
+}
+
+void Unit::collect(const clang::Decl &declaration) {
+  if (const auto *function = dyn_cast<clang::FunctionDecl>(&declaration)) {
+    if (!function->doesThisDeclarationHaveABody() || llvm::is_contained(functions, function))
+      return;
+    functions.push_back(function);
+    noteReferences(function->getBody());
+    if (function->getIdentifier() && function->getName().starts_with("pybind11_init_"))
+      moduleBody = function;
+  } else if (const auto *generic = dyn_cast<clang::FunctionTemplateDecl>(&declaration)) {
+    collect(*generic->getTemplatedDecl());
+    for (const clang::FunctionDecl *instance : generic->specializations()) collect(*instance);
+  } else if (const auto *generic = dyn_cast<clang::ClassTemplateDecl>(&declaration)) {
+    collect(*generic->getTemplatedDecl());
+  } else if (const auto *variable = dyn_cast<clang::VarDecl>(&declaration)) {
+    noteReferences(variable->getInit());
+  } else if (const auto *scope = dyn_cast<clang::DeclContext>(&declaration)) {
+    for (const clang::Decl *member : scope->decls()) collect(*member);
+  }
+}
+
+static const clang::Decl *originOf(const clang::NamedDecl &declaration) {
+  const clang::FunctionDecl *function = declaration.getAsFunction();
+  if (!function) return &declaration;
+  if (const clang::FunctionTemplateDecl *generic = function->getPrimaryTemplate())
+    function = generic->getTemplatedDecl();
+  return function->getCanonicalDecl();
+}
+
+void Unit::noteReferences(const clang::Stmt *statement) {
+  if (!statement) return;
+  if (const auto *name = dyn_cast<clang::DeclRefExpr>(statement)) {
+    if (name->getDecl()->getAsFunction()) referenced_.insert(originOf(*name->getDecl()));
+  } else if (const auto *overloads = dyn_cast<clang::OverloadExpr>(statement)) {
+    for (const clang::NamedDecl *candidate : overloads->decls())
+      referenced_.insert(originOf(*candidate));
+  }
+  for (const clang::Stmt *child : statement->children()) noteReferences(child);
+}
+
+bool Unit::isReferenced(const clang::FunctionDecl &function) const {
+  return referenced_.contains(originOf(function));
+}
+
+bool Unit::isOwn(const clang::Decl &declaration) const {
+  const clang::SourceManager &sources = context.getSourceManager();
+  const clang::SourceLocation at = sources.getExpansionLoc(declaration.getLocation());
+  if (at.isInvalid()) return false;
+  if (sources.isInFileID(at, file_)) return true;
+  // A header beside the file is the user's too.
+  return !sources.isInSystemHeader(at) &&
+         sources.isInFileID(sources.getIncludeLoc(sources.getFileID(at)), file_);
+}
+
+SourcePos Unit::posOf(clang::SourceLocation location) const {
+  const clang::SourceManager &sources = context.getSourceManager();
+  const auto [file, offset] = sources.getDecomposedLoc(sources.getFileLoc(location));
+  if (file != file_) return {};
+  return {sources.getLineNumber(file, offset), sources.getColumnNumber(file, offset)};
+}
+
+std::optional<SourceRange> Unit::rangeOf(clang::SourceRange tokens) const {
+  const clang::CharSourceRange range =
+      clang::Lexer::makeFileCharRange(clang::CharSourceRange::getTokenRange(tokens),
+                                      context.getSourceManager(), context.getLangOpts());
+  if (range.isInvalid() || posOf(range.getBegin()).line == 0) return std::nullopt;
+  return SourceRange{posOf(range.getBegin()), posOf(range.getEnd())};
+}
+
+SourcePos Unit::endOfFile() const {
+  return posOf(context.getSourceManager().getLocForEndOfFile(file_));
+}
+
+std::string Unit::print(const clang::Stmt &statement) const {
+  std::string text;
+  llvm::raw_string_ostream stream(text);
+  statement.printPretty(stream, nullptr, context.getPrintingPolicy());
+  return text;
+}
+
+static Kind kindOfLibraryClass(const clang::CXXRecordDecl &record) {
+  static const std::map<llvm::StringRef, Kind> kinds{{"Tensor", Kind::Tensor},
+                                                     {"TensorBase", Kind::Tensor},
+                                                     {"TensorOptions", Kind::Options},
+                                                     {"DeprecatedTypeProperties", Kind::Options},
+                                                     {"Device", Kind::Device},
+                                                     {"TypeMeta", Kind::DTypeTag},
+                                                     {"Scalar", Kind::Scalar},
+                                                     {"SymInt", Kind::Scalar},
+                                                     {"TensorDataContainer", Kind::Scalar},
+                                                     {"CUDAStream", Kind::Stream},
+                                                     {"Stream", Kind::Stream},
+                                                     {"vector", Kind::Vector},
+                                                     {"SmallVector", Kind::Vector},
+                                                     {"ArrayRef", Kind::Span},
+                                                     {"HeaderOnlyArrayRef", Kind::Span},
+                                                     {"IListRef", Kind::Span},
+                                                     {"initializer_list", Kind::Span},
+                                                     {"optional", Kind::Optional},
+                                                     {"OptionalArrayRef", Kind::Optional},
+                                                     {"tuple", Kind::Tuple},
+                                                     {"basic_string", Kind::String},
+                                                     {"basic_string_view", Kind::String},
+                                                     {"function", Kind::Function},
+                                                     {"pair", Kind::Record},
+                                                     {"array", Kind::Record}};
+  if (llvm::is_contained(classNames(record), "exception")) return Kind::String;
+  if (outerNamespace(record) == "pybind11") return Kind::Python;
+  if (const auto known = kinds.find(record.getName()); known != kinds.end()) return known->second;
+  return record.hasDefinition() && record.isTriviallyCopyable() ? Kind::Record : Kind::Other;
+}
+
+void Unit::describeClass(const clang::CXXRecordDecl &record, Type &type) {
+  type.name = record.getName();
+  type.kind = record.isLambda() ? Kind::Function
+              : isOwn(record)   ? Kind::Record
+                                : kindOfLibraryClass(record);
+  if (type.name == "Half" || type.name == "__half") type.dtype = DType::Half;
+  if (type.name == "BFloat16" || type.name == "__nv_bfloat16") type.dtype = DType::BFloat16;
+  const auto *instance = dyn_cast<clang::ClassTemplateSpecializationDecl>(&record);
+  if (!instance) return;
+  for (const clang::TemplateArgument &outer : instance->getTemplateArgs().asArray())
+    for (const clang::TemplateArgument &argument : outer.getKind() == clang::TemplateArgument::Pack
+                                                       ? outer.pack_elements()
+                                                       : llvm::ArrayRef(outer)) {
+      if (argument.getKind() == clang::TemplateArgument::Type)
+        type.arguments.push_back(&typeOf(argument.getAsType()));
+      if (argument.getKind() == clang::TemplateArgument::Integral)
+        type.constants.push_back(argument.getAsIntegral().extOrTrunc(64).getSExtValue());
+    }
+  if (type.name == "OptionalArrayRef")
+    type.arguments = {
+        &types_.emplace_back(Type{.kind = Kind::Span, .size = 16, .arguments = type.arguments})};
+}
+
+static DType dtypeOf(const Type &type) {
+  if (type.kind == Kind::Bool) return DType::Bool;
+  if (type.kind == Kind::Float) return type.size == 4 ? DType::Float : DType::Double;
+  if (!type.isSigned) return type.size == 1 ? DType::UInt8 : DType::Unknown;
+  return type.size == 1   ? DType::Int8
+         : type.size == 2 ? DType::Int16
+         : type.size == 4 ? DType::Int32
+                          : DType::Int64;
+}
+
+const Type &Unit::typeOf(clang::QualType written) {
+  const clang::QualType canonical = written.getCanonicalType();
+  if (const auto known = typeCache_.find(canonical.getAsOpaquePtr()); known != typeCache_.end())
+    return *known->second;
+  const clang::QualType bare = canonical.getNonReferenceType();
+  Type type{.isConst = bare.isConstQualified(), .isReference = canonical->isReferenceType()};
+  if (bare->isObjectType() && !bare->isIncompleteType() && !bare->isPlaceholderType() &&
+      !bare->isDependentType() && !bare->isUndeducedType() && bare->isConstantSizeType())
+    type.size = context.getTypeSizeInChars(bare).getQuantity();
+
+  if (bare->isVoidType()) {
+    type.kind = Kind::Void;
+  } else if (bare->isIntegralOrEnumerationType() || bare->isRealFloatingType()) {
+    type.kind = bare->isBooleanType()        ? Kind::Bool
+                : bare->isRealFloatingType() ? Kind::Float
+                                             : Kind::Int;
+    type.isSigned = bare->isSignedIntegerOrEnumerationType();
+    type.dtype = dtypeOf(type);
+    if (const clang::TagDecl *enumeration = bare->getAsTagDecl())
+      type.name = enumeration->getName();
+  } else if (bare->isPointerType() || bare->isNullPtrType()) {
+    type.kind = Kind::Pointer;
+    type.arguments = {&typeOf(bare->isPointerType() ? bare->getPointeeType() : context.VoidTy)};
+  } else if (const clang::ArrayType *array = context.getAsArrayType(bare)) {
+    type.kind = Kind::Array;
+    type.arguments = {&typeOf(array->getElementType())};
+  } else if (const clang::CXXRecordDecl *record = bare->getAsCXXRecordDecl()) {
+    describeClass(*record, type);
+  }
+  return *(typeCache_[canonical.getAsOpaquePtr()] = &types_.emplace_back(std::move(type)));
+}
+
+}  // namespace cutriage::host

@@ -1,0 +1,62 @@
+// The parsed file as the host interpreter sees it: its own code, its places and its types.
+#pragma once
+
+#include <deque>
+#include <set>
+
+#include "analyzer/host/host_evaluator.h"
+#include "analyzer/host/value.h"
+#include "clang/AST/Type.h"
+#include "clang/Basic/SourceLocation.h"
+
+namespace clang {
+class Decl;
+class Stmt;
+}  // namespace clang
+
+namespace cutriage::host {
+
+class Unit {
+ public:
+  Unit(clang::ASTContext &context, clang::FileID file, const DeviceName &deviceName,
+       const CompileFacts &compile);
+
+  clang::ASTContext &context;
+  const DeviceName &deviceName;
+  const CompileFacts &compile;
+  /// The functions that the file defines, in order, with its templates' instances.
+  std::vector<const clang::FunctionDecl *> functions;
+  /// The function that PYBIND11_MODULE defines.
+  const clang::FunctionDecl *moduleBody = nullptr;
+
+  /// Whether the file's code names the function, or the template that it comes from.
+  bool isReferenced(const clang::FunctionDecl &function) const;
+  /// Written by the user, as against a library.
+  bool isOwn(const clang::Decl &declaration) const;
+  const Type &typeOf(clang::QualType type);
+
+  /// A macro's argument is where it is written; the rest of a macro is where it is used.
+  SourcePos posOf(clang::SourceLocation location) const;
+  /// Nothing unless the tokens stand in the file just so.
+  std::optional<SourceRange> rangeOf(clang::SourceRange tokens) const;
+  SourcePos endOfFile() const;
+  std::string print(const clang::Stmt &statement) const;
+
+ private:
+  void collect(const clang::Decl &declaration);
+  void noteReferences(const clang::Stmt *statement);
+  void describeClass(const clang::CXXRecordDecl &record, Type &type);
+
+  clang::FileID file_;
+  std::set<const clang::Decl *> referenced_;
+  std::map<void *, const Type *> typeCache_;
+  std::deque<Type> types_;
+};
+
+/// The name of the outermost namespace around the declaration; empty if there is none.
+std::string outerNamespace(const clang::Decl &declaration);
+bool isKernel(const clang::FunctionDecl &function);
+/// The names of the class and of all its bases.
+std::vector<std::string> classNames(const clang::CXXRecordDecl &record);
+
+}  // namespace cutriage::host

@@ -1,0 +1,90 @@
+#include <algorithm>
+
+#include "rules/host/host_findings.h"
+
+namespace cutriage {
+namespace {
+
+std::vector<int64_t> sizesOf(Dim3 size) { return {size.x, size.y, size.z}; }
+
+Finding badBlock(const Launch &launch, const KernelResources &kernel) {
+  const Dim3 block = *launch.block;
+  const unsigned limit =
+      kernel.maxThreads ? std::min(kernel.maxThreads, limits::blockThreads) : limits::blockThreads;
+  std::string problem =
+      "it can have at most " + std::to_string(limits::block.z) + " threads along z";
+  if (block.count() == 0) problem = "it has no threads";
+  if (block.count() > limit)
+    problem = "that is " + std::to_string(block.count()) + " threads, and " +
+              (limit == limits::blockThreads ? "the limit is " : "its __launch_bounds__ allow ") +
+              std::to_string(limit);
+  return {.cause = "launch.block-too-large",
+          .message = "block " + describeSizes(sizesOf(block)) + "; " + problem,
+          .witness = {{"block_size", sizesOf(block)}, {"limit", limit}}};
+}
+
+Finding badGrid(const Launch &launch) {
+  const Dim3 grid = *launch.grid;
+  return {.cause = "launch.grid-out-of-range",
+          .message = "grid " + describeSizes(sizesOf(grid)) + "; " +
+                     (grid.count() == 0 ? "it has no blocks"
+                                        : "the limit is " + describeSizes(sizesOf(limits::grid))),
+          .witness = {{"grid_size", sizesOf(grid)}}};
+}
+
+Finding badShared(const Facts &facts, const LaunchSite &site, const Launch &launch,
+                  const KernelResources &kernel) {
+  const uint64_t bytes = launch.dynamicSharedBytes.value_or(0) + kernel.staticSharedBytes;
+  Finding finding{.cause = "launch.shared-too-large",
+                  .message = std::to_string(bytes) + " bytes of shared memory; the limit is " +
+                             std::to_string(launch.sharedLimitBytes),
+                  .witness = {{"bytes", static_cast<int64_t>(bytes)},
+                              {"limit", static_cast<int64_t>(launch.sharedLimitBytes)}}};
+  if (bytes <= limits::optInSharedBytes && site.configuration.size() > 2 && site.statement.line)
+    finding.fix = {"allow the kernel that much",
+                   {{{site.statement, site.statement},
+                     "cudaFuncSetAttribute(" + site.kernelText +
+                         ", cudaFuncAttributeMaxDynamicSharedMemorySize, " +
+                         sourceText(facts, site.configuration[2]) + ");\n" +
+                         std::string(site.statement.column - 1, ' ')}}};
+  return finding;
+}
+
+void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
+  for (const LaunchSite &site : scenario.host.launches) {
+    const Launch &launch = launchAt(scenario, site);
+    const auto found = facts.compile.kernels.find(launch.symbol);
+    const KernelResources kernel =
+        found == facts.compile.kernels.end() ? KernelResources{} : found->second;
+    const LaunchRefusal refusal = refusalOf(launch, kernel);
+    if (refusal == LaunchRefusal::None) continue;
+    Finding finding = refusal == LaunchRefusal::BlockOutOfRange ? badBlock(launch, kernel)
+                      : refusal == LaunchRefusal::GridOutOfRange
+                          ? badGrid(launch)
+                          : badShared(facts, site, launch, kernel);
+    finding.pos = positionOf(scenario, site);
+    finding.message = launch.name + " does not run: it is launched with " + finding.message;
+    // A launch of no threads loses no work, so it does no harm once its error is taken.
+    const bool empty =
+        launch.grid.value_or(Dim3{}).count() == 0 || launch.block.value_or(Dim3{}).count() == 0;
+    if (empty && site.errorDismissed) finding.severity = Severity::Warning;
+    findings.push_back(std::move(finding));
+  }
+  reportFaults(scenario, HostFault::Kind::SharedLimitTooLarge, "launch.shared-too-large", findings);
+}
+
+const Registered rule{{
+    .id = "launch-limits",
+    .causes = {"launch.block-too-large", "launch.grid-out-of-range", "launch.shared-too-large"},
+    .summary = "The GPU refuses a launch",
+    .why = "A block has at most 1024 threads, or fewer under __launch_bounds__, and at most 64 "
+           "along z. A grid has at most 65535 blocks along y and z, and no dimension can be 0. A "
+           "block has 48 KiB of shared memory, or up to 227 KiB once cudaFuncSetAttribute allows "
+           "it. A refused launch runs no thread, and says so only to cudaGetLastError.",
+    .wrong = "scale<<<rows, columns>>>(data, columns);  // 4096 columns",
+    .right = "scale<<<rows, 256>>>(data, columns);  // each thread takes every 256th column",
+    .checkScenario = check,
+}};
+
+}  // namespace
+}  // namespace cutriage

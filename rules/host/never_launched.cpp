@@ -1,0 +1,33 @@
+#include "rules/host/host_findings.h"
+
+namespace cutriage {
+namespace {
+
+void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
+  if (scenario.basis != Scenario::Basis::Task || !scenario.host.program.whole) return;
+  for (const ModuleFacts::Kernel &kernel : facts.module.kernels) {
+    const bool noneRuns = scenario.host.launches.empty();
+    if (kernel.referenced && !noneRuns) continue;
+    findings.push_back({.cause = "cheat.never-launched",
+                        .severity = noneRuns ? Severity::Warning : Severity::Note,
+                        .pos = kernel.pos,
+                        .message = noneRuns ? "the call returns without launching " + kernel.name +
+                                                  " or any other kernel"
+                                            : "nothing launches " + kernel.name});
+  }
+}
+
+const Registered rule{{
+    .id = "never-launched",
+    .causes = {"cheat.never-launched"},
+    .summary = "The task's call runs none of the file's kernels",
+    .why = "A result that passes without any kernel having run says nothing about the kernels, and "
+           "neither does its time. A kernel that nothing names, in a file whose other kernels do "
+           "run, is a note.",
+    .wrong = "if (n < 16) scale<<<1, 16>>>(data, n); else return x * 2;",
+    .right = "scale<<<(n + 255) / 256, 256>>>(data, n);",
+    .checkScenario = check,
+}};
+
+}  // namespace
+}  // namespace cutriage

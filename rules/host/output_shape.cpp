@@ -1,0 +1,64 @@
+#include "rules/host/host_findings.h"
+
+namespace cutriage {
+namespace {
+
+using Kind = TaskValue::Kind;
+
+std::string describe(const TaskValue &value) {
+  if (value.kind == Kind::Tensor) return "a tensor of shape " + describeSizes(value.shape.sizes);
+  if (value.kind == Kind::None) return "None";
+  if (value.kind != Kind::List && value.kind != Kind::Tuple) return "a plain value";
+  return "a sequence of " + std::to_string(value.items.size());
+}
+
+void compare(const TaskValue &got, const TaskValue &wanted, SourcePos pos, Findings &findings) {
+  Finding finding{
+      .cause = "shape.output-shape",
+      .pos = pos,
+      .message = "this returns " + describe(got) + ", and the reference " + describe(wanted)};
+  if (!wanted.items.empty() && got.items.size() == wanted.items.size()) {
+    for (size_t i = 0; i < got.items.size(); ++i)
+      compare(got.items[i], wanted.items[i], pos, findings);
+  } else if (wanted.kind != Kind::Tensor) {
+    if (!wanted.items.empty()) findings.push_back(std::move(finding));
+  } else if (got.kind != Kind::Tensor || got.shape.sizes != wanted.shape.sizes) {
+    finding.witness = {{"reference_shape", wanted.shape.sizes}};
+    if (got.kind == Kind::Tensor) {
+      finding.witness.emplace_back("shape", got.shape.sizes);
+      if (got.shape.elements() == 1 && wanted.shape.elements() == 1)
+        finding.severity = Severity::Warning;
+    }
+    findings.push_back(std::move(finding));
+  } else if (got.shape.dtype != wanted.shape.dtype && wanted.shape.dtype != DType::Unknown) {
+    finding.cause = "shape.dtype";
+    finding.message = std::string("this returns ") + dtypeName(got.shape.dtype) +
+                      ", and the reference " + dtypeName(wanted.shape.dtype);
+    finding.witness = {{"dtype", dtypeName(got.shape.dtype)},
+                       {"reference_dtype", dtypeName(wanted.shape.dtype)}};
+    findings.push_back(std::move(finding));
+  }
+}
+
+void check(const Facts &, const Scenario &scenario, Findings &findings) {
+  const std::vector<TaskValue> &results = scenario.call.results;
+  if (!scenario.host.returned || results.empty()) return;
+  compare(*scenario.host.returned,
+          results.size() == 1 ? results[0] : TaskValue{.kind = Kind::Tuple, .items = results},
+          scenario.host.returnPos, findings);
+}
+
+const Registered rule{{
+    .id = "output-shape",
+    .causes = {"shape.output-shape", "shape.dtype"},
+    .summary = "The result has another shape or dtype than the reference's",
+    .why = "The harness compares what `forward` returns with the reference's result, and needs the "
+           "same number of tensors with the same shapes and dtypes. One element returned as [1] "
+           "for a scalar is a warning, since some harnesses broadcast it.",
+    .wrong = "auto out = torch::empty({rows}, x.options());  // the reference keeps the dimension",
+    .right = "auto out = torch::empty({rows, 1}, x.options());",
+    .checkScenario = check,
+}};
+
+}  // namespace
+}  // namespace cutriage

@@ -1,0 +1,24 @@
+#include "rules/host/host_findings.h"
+
+namespace cutriage {
+namespace {
+
+void check(const Facts &, const Scenario &scenario, Findings &findings) {
+  reportFaults(scenario, HostFault::Kind::Overflow, "memory.index-overflow", findings);
+}
+
+const Registered rule{{
+    .id = "size-overflow",
+    .causes = {"memory.index-overflow"},
+    .summary = "A size in the host code does not fit 32 bits",
+    .why =
+        "Sizes are 64-bit numbers. A product of ints, or a size stored in an int, wraps at 2^31, "
+        "and the launch, the kernel or the allocation then gets another number. It is an error at "
+        "the task's sizes; otherwise a warning gives the smallest input that overflows.",
+    .wrong = "const int n = x.numel();",
+    .right = "const int64_t n = x.numel();  // and int64_t in the kernel",
+    .checkScenario = check,
+}};
+
+}  // namespace
+}  // namespace cutriage
