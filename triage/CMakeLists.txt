@@ -1,1 +1,1 @@
-cutriage_library(triage USES lint)
+cutriage_library(triage USES lint clangLex LLVMObject)

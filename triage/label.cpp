@@ -54,6 +54,7 @@ llvm::Expected<Label> readLabel(const Json &json) {
       .device = json.value("device", ""),
       .maxDiff =
           json.value("max_diff", Json()) == "inf" ? HUGE_VAL : nullable<double>(json, "max_diff"),
+      .compiles = nullable<bool>(json, "compiles"),
       .reason = json.value("reason", ""),
       .retry = json.value("retry", false),
       .diagnostics = diagnosticsFromJson(json.value("diagnostics", Json::array())),
@@ -118,6 +119,7 @@ Json labelToJson(const Label &label) {
                {"line", orNull(label.line != 0, label.line)},
                {"device", label.device},
                {"max_diff", maxDiffToJson(label.maxDiff)}};
+  if (label.compiles) json["compiles"] = *label.compiles;
   if (!label.reason.empty()) json["reason"] = label.reason;
   if (label.retry) json["retry"] = true;
   json["findings"] = Json::array();

@@ -43,7 +43,8 @@ bool isFailure(Outcome outcome);
 
 /// One message of the toolchain or of the run.
 struct Diagnostic {
-  std::string stage;     ///< "preprocessor", "frontend", "ptxas", "host", "link", "load" or "run".
+  std::string
+      stage;  ///< "preprocessor", "frontend", "ptxas", "host", "link", "load", "run" or "lint".
   std::string severity;  ///< "error", "warning" or "note".
   std::string file;      ///< A header's name; empty for the kernel's own file.
   SourcePos pos;
@@ -66,8 +67,9 @@ struct Label {
   unsigned line = 0;   ///< 0 where no line is to blame.
   std::string device;  ///< "cuda" or "none".
   std::optional<double> maxDiff;
-  std::string reason;  ///< Why the kernel was not run.
-  bool retry = false;  ///< The machine was at fault: the next run tries again.
+  std::optional<bool> compiles;  ///< By nvcc; absent where it gave no verdict.
+  std::string reason;            ///< Why the kernel was not run.
+  bool retry = false;            ///< The machine was at fault: the next run tries again.
   std::vector<Finding> findings;
   std::vector<Diagnostic> diagnostics;
   std::vector<Experiment> experiments;

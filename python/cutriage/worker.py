@@ -1,0 +1,73 @@
+"""Runs kernels for `cutriage triage`: `python -m cutriage.worker DEVICE`.
+
+This process imports PyTorch once and never touches the GPU. It forks the worker proper, and forks
+another whenever that one ends. Requests and replies are JSON lines on standard input and output.
+"""
+
+import ctypes
+import json
+import os
+import resource
+import signal
+import sys
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import torch
+
+from cutriage.worker_trial import Bench
+
+PR_SET_PDEATHSIG = 1
+LARGEST_FILE = 256 << 20
+LOG = Path("worker.log")
+
+
+def send(replies: BinaryIO, event: str, **fields: Any) -> None:
+    replies.write(json.dumps({"event": event, **fields}).encode() + b"\n")
+    replies.flush()
+
+
+def serve(device: str, requests: BinaryIO, replies: BinaryIO) -> None:
+    # A kernel that hangs must not outlive the run.
+    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    send(replies, "started", pid=os.getpid())
+    bench = Bench(device, lambda **fields: send(replies, "stage", **fields))
+    for line in requests:
+        os.truncate(LOG, 0)
+        send(replies, "measured", **bench.measure(json.loads(line)))
+
+
+def last_words() -> str:
+    return LOG.read_bytes()[-1000:].decode(errors="replace")
+
+
+def main(device: str) -> None:
+    # Kernels print, and some without end.
+    requests = os.fdopen(os.dup(0), "rb", buffering=0)
+    replies = os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    log = os.open(LOG, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
+    os.dup2(log, 1)
+    os.dup2(log, 2)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (LARGEST_FILE, LARGEST_FILE))
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    torch.set_num_threads(1)
+    torch.set_grad_enabled(False)
+
+    # Each byte asks for one more worker.
+    while requests.read(1):
+        worker = os.fork()
+        if worker == 0:
+            serve(device, requests, replies)
+            return
+        status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
+        # A worker that died early leaves its request unread.
+        os.set_blocking(requests.fileno(), False)
+        requests.read()
+        os.set_blocking(requests.fileno(), True)
+        replies.write(b"\n")
+        send(replies, "ended", status=status, output=last_words())
+
+
+if __name__ == "__main__":
+    main(sys.argv[1])

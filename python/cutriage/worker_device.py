@@ -1,0 +1,96 @@
+"""The memory and the error state that a kernel meets."""
+
+import contextlib
+import ctypes
+from collections.abc import Iterator
+from typing import Any
+
+import torch
+
+MIB = 1 << 20
+BLOCKING_SYNC = 4
+# NaN as a half, a bfloat16, a float and a double.
+POISON = 0x7FFF7FFF
+
+
+class Host:
+    """Runs a module's host code on CPU tensors."""
+
+    name = "cpu"
+
+    @contextlib.contextmanager
+    def apart(self) -> Iterator[None]:
+        """For the harness's own tensors, whose memory no kernel may inherit."""
+        yield
+
+    def release(self) -> None:
+        """Gives back all memory that holds no tensor."""
+
+    @contextlib.contextmanager
+    def filled(self, size: int, word: int) -> Iterator[None]:
+        """Inside, the first `size` bytes of new tensors hold `word` over and over."""
+        yield
+
+    def allocated(self) -> int:
+        return 0
+
+    def finish(self, library: str) -> dict[str, Any]:
+        """Waits for all work, and takes the error that the library's CUDA runtime holds."""
+        return {}
+
+
+class Gpu(Host):
+    name = "cuda"
+
+    def __init__(self) -> None:
+        # A worker that spins while it waits takes a core from the builds.
+        driver = ctypes.CDLL("libcuda.so.1")
+        driver.cuInit(0)
+        driver.cuDevicePrimaryCtxSetFlags_v2(0, BLOCKING_SYNC)
+        torch.backends.cuda.matmul.allow_tf32 = False
+        torch.backends.cudnn.allow_tf32 = False
+        # The allocator keeps each stream's memory to that stream.
+        self.stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
+        self.grew = False
+
+    @contextlib.contextmanager
+    def apart(self) -> Iterator[None]:
+        with torch.cuda.stream(self.stream):
+            yield
+        torch.cuda.synchronize()
+
+    def release(self) -> None:
+        torch.cuda.empty_cache()
+
+    @contextlib.contextmanager
+    def filled(self, size: int, word: int) -> Iterator[None]:
+        # The default stream's free memory is exactly these blocks, so that each kernel meets the
+        # same layout whatever ran before. Tensors of up to 1 MiB come from a pool of their own.
+        if self.grew:
+            self.release()
+        blocks = [self.block(length).fill_(word) for length in [size] + 16 * [MIB]]
+        del blocks
+        reserved = torch.cuda.memory_reserved()
+        margins = [self.block(2 * MIB), self.block(MIB // 16)]
+        try:
+            yield
+        finally:
+            del margins
+            self.grew = torch.cuda.memory_reserved() != reserved
+
+    def block(self, size: int) -> torch.Tensor:
+        return torch.empty(size // 4, dtype=torch.int32, device=self.name)
+
+    def allocated(self) -> int:
+        return torch.cuda.memory_allocated()
+
+    def finish(self, library: str) -> dict[str, Any]:
+        runtime = ctypes.CDLL(library)
+        runtime.cudaGetErrorString.restype = ctypes.c_char_p
+        left = runtime.cudaGetLastError()
+        fault = runtime.cudaDeviceSynchronize()
+        runtime.cudaGetLastError()
+        if not (fault or left):
+            return {}
+        message = runtime.cudaGetErrorString(fault or left).decode()
+        return {"cuda_error": message, "faulted": bool(fault)}

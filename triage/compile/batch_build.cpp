@@ -1,0 +1,298 @@
+#include "triage/compile/batch_build.h"
+
+#include <algorithm>
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Demangle/Demangle.h"
+#include "triage/compile/diagnostics.h"
+#include "triage/compile/link.h"
+#include "triage/compile/members.h"
+#include "triage/compile/ptx.h"
+#include "triage/compile/symbols.h"
+
+namespace cutriage {
+namespace {
+
+using Members = std::set<size_t>;
+
+constexpr uint64_t kConstantMemory = 64 * 1024;
+/// Kept for each kernel, of errors and of the rest.
+constexpr ptrdiff_t kMostDiagnostics = 10;
+
+/// Members that share one device image, and so one budget of constant memory.
+struct Image {
+  Members members;
+  uint64_t constantBytes = 0;
+  Path file;  ///< Empty for the image that the object holds.
+};
+
+std::vector<Image> packImages(const Members &members, std::map<size_t, uint64_t> constantBytes) {
+  std::vector<Image> images;
+  for (const size_t member : members) {
+    const uint64_t bytes = constantBytes[member];
+    auto image = std::ranges::find_if(images, [&](const Image &image) {
+      return bytes == 0 || image.constantBytes + bytes <= kConstantMemory;
+    });
+    if (image == images.end()) image = images.emplace(image);
+    image->members.insert(member);
+    image->constantBytes += bytes;
+  }
+  return images;
+}
+
+class BatchBuilder {
+ public:
+  BatchBuilder(const Batch &batch, const Compiler &compiler, const BuildCache &cache)
+      : batch_(batch),
+        compiler_(compiler),
+        cache_(cache),
+        plain_(batch.front()->alone),
+        diagnostics_(batch.size()) {
+    for (size_t member = 0; member < batch.size(); ++member) open_.insert(member);
+  }
+
+  BatchResult run() && {
+    if (auto error = build()) giveUp(llvm::toString(std::move(error)));
+    return std::move(result_);
+  }
+
+ private:
+  llvm::Error build() {
+    auto scratch = ScratchFolder::create();
+    if (!scratch) return scratch.takeError();
+    if (auto error = plan(scratch->path())) return error;
+    for (const Phase &phase : plan_.phases) {
+      if (phase.kind == Phase::Kind::Package) continue;
+      if (auto error = phase.kind == Phase::Kind::Assemble ? assemble() : compile(phase))
+        return error;
+      if (open_.empty()) return llvm::Error::success();
+    }
+    return link();
+  }
+
+  llvm::Error plan(const Path &folder) {
+    // Optimizing the host side of a batch would take longer than all the rest.
+    std::vector<std::string> flags = {plain_ ? "-O3" : "-O0", "-Xcudafe=--error_limit=100000",
+                                      "-Xcompiler=-ffunction-sections,-fdata-sections"};
+    if (const Path &headers = batch_.front()->localHeaders; !headers.empty()) {
+      std::error_code code;
+      std::filesystem::create_directory_symlink(headers, folder / "local", code);
+      if (code) return failure(headers, "cannot link to it", code);
+      flags.emplace_back("-Xcompiler=-iquote,local");
+    }
+    if (auto error = writeFileAtomically(folder / "unit.cu", batchSource(batch_))) return error;
+    return planBuild(compiler_, folder, flags).moveInto(plan_);
+  }
+
+  llvm::Error compile(const Phase &phase) {
+    auto finished = runPhase(plan_, phase);
+    if (!finished) return finished.takeError();
+    auto found = parseDiagnostics(finished->errors, stageOf(phase));
+    std::optional<size_t> derailed;
+    for (auto &[diagnostic, member] : found) {
+      if (plain_ && isError(diagnostic)) {
+        if (phase.kind == Phase::Kind::Preprocess && Path(diagnostic.file).is_absolute())
+          return failure(diagnostic.file, diagnostic.message);
+        member = 0;
+      }
+      if (isError(diagnostic) && !derailed) derailed = memberOfSeam(diagnostic.file);
+      if (member && !derailed) record(*member, std::move(diagnostic));
+    }
+    if (finished->succeeded()) return llvm::Error::success();
+
+    const size_t before = open_.size();
+    for (const size_t member : Members(open_))
+      if (const Diagnostic *error = firstError(diagnostics_[member]))
+        concludeIf(batch_[member]->forecast == Forecast::FailsEarly && !isArtefact(*error), member,
+                   {.status = Build::Status::CompileError});
+    if (derailed && open_.contains(*derailed)) buildAlone(*derailed);
+    if (open_.size() == before)
+      return failure(std::string("nvcc's ") + stageOf(phase) + " phase failed: " +
+                     llvm::StringRef(finished->errors).trim().take_back(300).str());
+    for (const size_t member : std::exchange(open_, {})) result_.again.push_back(batch_[member]);
+    return llvm::Error::success();
+  }
+
+  /// The plain build words a clash with a global name otherwise, or accepts it.
+  static bool isArtefact(const Diagnostic &error) {
+    return llvm::StringRef(error.message).contains("using-declaration");
+  }
+
+  /// Runs ptxas and packs its output, as unit.fatbin and as the C file that the host side includes.
+  llvm::Expected<Finished> assembleOnly(const std::string &ptx, const Members &members) {
+    if (auto error = writeFileAtomically(plan_.folder / "unit.ptx",
+                                         plain_ ? ptx : ptxForMembers(ptx, members)))
+      return error;
+    Finished last;
+    for (const Phase &phase : plan_.phases)
+      if (last.succeeded() &&
+          (phase.kind == Phase::Kind::Assemble || phase.kind == Phase::Kind::Package))
+        if (auto error = runPhase(plan_, phase).moveInto(last)) return error;
+    return last;
+  }
+
+  /// Finds the members that ptxas refuses, by halving.
+  llvm::Error dropRefused(const std::string &ptx, const Members &members) {
+    auto finished = assembleOnly(ptx, members);
+    if (!finished || finished->succeeded()) return finished.takeError();
+    if (members.size() > 1) {
+      const auto middle = std::next(members.begin(), members.size() / 2);
+      if (auto error = dropRefused(ptx, {members.begin(), middle})) return error;
+      return dropRefused(ptx, {middle, members.end()});
+    }
+    const size_t member = *members.begin();
+    for (auto &owned : parseDiagnostics(finished->errors, "ptxas"))
+      record(member, std::move(owned.diagnostic));
+    if (firstError(diagnostics_[member]) == nullptr) return failure("ptxas", finished->errors);
+    conclude(member, {.status = Build::Status::CompileError});
+    return llvm::Error::success();
+  }
+
+  /// False where ptxas refuses an image.
+  llvm::Expected<bool> assembleImages(const std::string &ptx) {
+    images_ = packImages(open_, constantBytesByMember(ptx));
+    for (Image &image : images_) {
+      auto finished = assembleOnly(ptx, image.members);
+      if (!finished) return finished.takeError();
+      if (!finished->succeeded()) return false;
+      if (&image == &images_.back()) break;
+      image.file = "image" + std::to_string(*image.members.begin());
+      std::error_code code;
+      std::filesystem::rename(plan_.folder / "unit.fatbin", plan_.folder / image.file, code);
+      if (code) return failure(plan_.folder / "unit.fatbin", "cannot rename", code);
+    }
+    return true;
+  }
+
+  llvm::Error assemble() {
+    auto ptx = readFile(plan_.folder / "unit.ptx");
+    if (!ptx) return ptx.takeError();
+    auto accepted = assembleImages(*ptx);
+    if (!accepted) return accepted.takeError();
+    if (!*accepted) {
+      if (!plain_) {
+        auto common = assembleOnly(*ptx, {});
+        if (!common) return common.takeError();
+        if (!common->succeeded()) return failure("ptxas refuses code that no member owns");
+      }
+      for (const Image &image : images_)
+        if (auto error = dropRefused(*ptx, image.members)) return error;
+      accepted = assembleImages(*ptx);
+      if (!accepted) return accepted.takeError();
+      if (!*accepted) return failure("ptxas refuses the members together, but none alone");
+    }
+    for (const size_t member : Members(open_))
+      if (!plain_ && batch_[member]->forecast >= Forecast::FailsAtPtxas) buildAlone(member);
+    return llvm::Error::success();
+  }
+
+  llvm::Error link() {
+    auto symbols = readMemberSymbols(plan_.folder / "unit.o", plain_);
+    if (!symbols) return symbols.takeError();
+    const bool linkable = !compiler_.torch.cudaVersion.empty();
+    std::set<std::string> unresolved;
+    if (linkable) {
+      auto library = linkLibrary(compiler_, plan_.folder, {}, {});
+      if (!library) return library.takeError();
+      if (auto error = unresolvedSymbols(*library).moveInto(unresolved)) return error;
+    }
+    for (const size_t member : Members(open_)) checkSymbols(member, (*symbols)[member], unresolved);
+
+    // The object's own image is the last, and is linked already unless symbols must be let go.
+    for (Image &image : llvm::reverse(images_)) {
+      std::erase_if(image.members, [&](size_t member) { return !open_.contains(member); });
+      Path library;
+      if (linkable && !image.members.empty()) {
+        if (!image.file.empty() || !unresolved.empty())
+          if (auto error = linkLibrary(compiler_, plan_.folder, image.file, unresolved).takeError())
+            return error;
+        if (auto error = cache_.keepLibrary(plan_.folder / "unit.so").moveInto(library))
+          return error;
+      }
+      for (const size_t member : image.members)
+        conclude(member, {.library = library, .moduleName = memberModule(member)});
+    }
+    return llvm::Error::success();
+  }
+
+  void checkSymbols(size_t member, const MemberSymbols &symbols,
+                    const std::set<std::string> &unresolved) {
+    const auto fail = [&](const std::string &message) {
+      record(member, {.stage = "link", .severity = "error", .message = message});
+    };
+    for (const std::string &symbol : unresolved)
+      if (symbols.needs.contains(symbol))
+        fail("undefined symbol: " + withoutMemberNames(llvm::demangle(symbol)));
+    if (firstError(diagnostics_[member]) != nullptr) {
+      // The optimizer of a plain build may drop the use.
+      concludeIf(batch_[member]->forecast == Forecast::Unresolved, member,
+                 {.status = Build::Status::Unresolved});
+    } else if (!symbols.definesModule) {
+      fail("no PYBIND11_MODULE(TORCH_EXTENSION_NAME, ...) defines the extension's module");
+      conclude(member, {.status = Build::Status::NoModule});
+    }
+  }
+
+  void record(size_t member, Diagnostic diagnostic) {
+    if (member >= diagnostics_.size()) return;
+    std::vector<Diagnostic> &known = diagnostics_[member];
+    diagnostic.file = Path(diagnostic.file).filename();
+    // The front end reads the file twice, for the host and for the device.
+    const auto repeats = [&](const Diagnostic &other) {
+      return other.pos.line == diagnostic.pos.line && other.message == diagnostic.message;
+    };
+    const auto isAlike = [&](const Diagnostic &other) {
+      return other.severity == diagnostic.severity;
+    };
+    if (llvm::none_of(known, repeats) && llvm::count_if(known, isAlike) < kMostDiagnostics)
+      known.push_back(std::move(diagnostic));
+  }
+
+  void conclude(size_t member, Build build) {
+    build.diagnostics = std::move(diagnostics_[member]);
+    build.batched = !plain_;
+    result_.finished.emplace_back(batch_[member], std::move(build));
+    open_.erase(member);
+  }
+
+  /// A failure in a batch stands only if lint, which read the plain file, expected it.
+  void concludeIf(bool expected, size_t member, Build build) {
+    if (plain_ || expected)
+      conclude(member, std::move(build));
+    else
+      buildAlone(member);
+  }
+
+  void buildAlone(size_t member) {
+    batch_[member]->alone = true;
+    result_.again.push_back(batch_[member]);
+    open_.erase(member);
+  }
+
+  void giveUp(const std::string &problem) {
+    if (plain_) return conclude(0, {.status = Build::Status::Unfinished, .problem = problem});
+    if (open_.size() == 1) return buildAlone(*open_.begin());
+    result_.halves.resize(2);
+    for (const auto [place, member] : llvm::enumerate(open_))
+      result_.halves[2 * place / open_.size()].push_back(batch_[member]);
+    std::erase(result_.halves, Batch());
+  }
+
+  const Batch &batch_;
+  const Compiler &compiler_;
+  const BuildCache &cache_;
+  const bool plain_;
+  BuildPlan plan_;
+  Members open_;  ///< Those with no verdict yet.
+  std::vector<std::vector<Diagnostic>> diagnostics_;
+  std::vector<Image> images_;
+  BatchResult result_;
+};
+
+}  // namespace
+
+BatchResult buildBatch(const Batch &batch, const Compiler &compiler, const BuildCache &cache) {
+  return BatchBuilder(batch, compiler, cache).run();
+}
+
+}  // namespace cutriage

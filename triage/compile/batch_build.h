@@ -1,0 +1,25 @@
+// Builds a batch so that each member's verdict is that of a plain build.
+#pragma once
+
+#include <utility>
+#include <vector>
+
+#include "triage/compile/build.h"
+#include "triage/compile/nvcc.h"
+#include "triage/compile/unit.h"
+
+namespace cutriage {
+
+/// Each member is in exactly one of the lists.
+struct BatchResult {
+  std::vector<std::pair<std::shared_ptr<Unit>, Build>> finished;
+  /// Those that a neighbour's error stopped, and those, now marked `alone`, for which the batch and
+  /// lint's forecast disagree.
+  Batch again;
+  /// The halves of a batch that failed with no member to blame.
+  std::vector<Batch> halves;
+};
+
+BatchResult buildBatch(const Batch &batch, const Compiler &compiler, const BuildCache &cache);
+
+}  // namespace cutriage

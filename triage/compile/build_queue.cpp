@@ -1,0 +1,44 @@
+#include "triage/compile/build_queue.h"
+
+#include <algorithm>
+
+#include "llvm/Support/MathExtras.h"
+
+namespace cutriage {
+namespace {
+
+// The headers cost as much as about a hundred kernels, so a small batch gains little by being split
+// further, and a large one little by growing.
+constexpr size_t kSmallestSplit = 32;
+constexpr size_t kLargestBatch = 160;
+
+}  // namespace
+
+void BuildQueue::add(std::shared_ptr<Unit> unit) {
+  if (unit->alone) return add(Batch{std::move(unit)});
+  Batch &pool = pools_[unit->forecast == Forecast::FailsEarly ? 0 : 1];
+  pool.push_back(std::move(unit));
+  if (pool.size() >= std::max(jobs_, 2U) * kLargestBatch) add(takeBatch(pool, kLargestBatch));
+}
+
+void BuildQueue::flush() {
+  auto &[failing, building] = pools_;
+  // These go first: they are quick, and what survives them needs another round.
+  while (!failing.empty()) {
+    Batch batch = takeBatch(failing, 2 * kLargestBatch);
+    batch.front()->alone = batch.size() == 1;
+    add(std::move(batch));
+  }
+  const size_t share = llvm::divideCeil(building.size(), std::max(jobs_ * 3 / 4, 1U));
+  while (!building.empty())
+    add(takeBatch(building, std::clamp(share, kSmallestSplit, kLargestBatch)));
+}
+
+std::optional<Batch> BuildQueue::take() {
+  if (ready_.empty()) return std::nullopt;
+  Batch batch = std::move(ready_.front());
+  ready_.pop_front();
+  return batch;
+}
+
+}  // namespace cutriage

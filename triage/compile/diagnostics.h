@@ -1,0 +1,32 @@
+// Reads what nvcc's front end, ptxas and the host compiler print.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "llvm/ADT/StringRef.h"
+#include "triage/label.h"
+
+namespace cutriage {
+
+/// What the shim for toolchain drift makes the compiler say where a kernel relies on it.
+inline constexpr llvm::StringLiteral kDriftMessage =
+    "toolchain drift: x.type() in a dispatch macro is read as x.scalar_type()";
+
+struct OwnedDiagnostic {
+  Diagnostic diagnostic;
+  /// The member in whose file it lies, or from whose file the failing template was instantiated.
+  std::optional<size_t> member;
+};
+
+/// Errors and warnings, in the order printed. One in a header that a member's line led to is placed
+/// on that line.
+std::vector<OwnedDiagnostic> parseDiagnostics(llvm::StringRef output, const std::string &stage);
+
+bool isError(const Diagnostic &diagnostic);
+
+/// Null where there is none.
+const Diagnostic *firstError(const std::vector<Diagnostic> &diagnostics);
+
+}  // namespace cutriage

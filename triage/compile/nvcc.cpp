@@ -1,0 +1,128 @@
+#include "triage/compile/nvcc.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "support/text.h"
+
+namespace cutriage {
+namespace {
+
+using llvm::StringRef;
+
+constexpr double kPhaseSeconds = 1200;
+
+Phase::Kind kindOf(StringRef command) {
+  const StringRef program = command.split(" -").first.trim('"');
+  if (program.ends_with("cudafe++") || program.ends_with("cicc")) return Phase::Kind::FrontEnd;
+  if (program.ends_with("ptxas")) return Phase::Kind::Assemble;
+  if (program.ends_with("fatbinary")) return Phase::Kind::Package;
+  return command.contains(" -E ") ? Phase::Kind::Preprocess : Phase::Kind::Host;
+}
+
+std::string lastWords(const Finished &finished) {
+  if (finished.timedOut) return "it ran out of time";
+  if (finished.signal != 0) return "it was ended by signal " + std::to_string(finished.signal);
+  return StringRef(finished.errors).trim().take_back(300).str();
+}
+
+}  // namespace
+
+llvm::Expected<Compiler> findCompiler(const std::string &architecture) {
+  auto cuda = findCudaToolkit();
+  if (!cuda) return cuda.takeError();
+  auto torch = findPyTorch();
+  if (!torch) return torch.takeError();
+  const std::string chosen = environmentVariable("NVCC_CCBIN");
+  const std::vector<Path> hosts = programsOnPath(chosen.empty() ? "g++" : chosen);
+  if (hosts.empty()) return failure("no g++ found: nvcc needs it, so install the package g++");
+  auto version = runTool({hosts.front(), "-dumpfullversion", "-dumpversion"}, {});
+  if (!version) return version.takeError();
+  return Compiler{*cuda, *torch, hosts.front(), StringRef(*version).trim().str(), architecture};
+}
+
+std::vector<std::string> nvccFlags(const Compiler &compiler) {
+  std::vector<std::string> flags = {
+      "-std=c++17",
+      "--use_fast_math",
+      "--expt-relaxed-constexpr",
+      "-gencode=arch=compute_" + compiler.architecture + ",code=sm_" + compiler.architecture,
+      "-Xcompiler=-fPIC",
+      "-DTORCH_API_INCLUDE_EXTENSION_H",
+      "-D__CUDA_NO_HALF_OPERATORS__",
+      "-D__CUDA_NO_HALF_CONVERSIONS__",
+      "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
+      "-D__CUDA_NO_HALF2_OPERATORS__"};
+  if (!compiler.torch.cxx11Abi) flags.emplace_back("-D_GLIBCXX_USE_CXX11_ABI=0");
+  if (compiler.torch.cudaVersion.empty()) flags.emplace_back("-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE");
+  for (const auto &folders :
+       {compiler.torch.includes, {compiler.torch.pythonInclude}, compiler.cuda.includes})
+    for (const Path &folder : folders) flags.insert(flags.end(), {"-isystem", folder});
+  return flags;
+}
+
+const char *stageOf(const Phase &phase) {
+  switch (phase.kind) {
+    case Phase::Kind::Preprocess:
+      return "preprocessor";
+    case Phase::Kind::FrontEnd:
+      return "frontend";
+    case Phase::Kind::Host:
+      return "host";
+    default:
+      return "ptxas";
+  }
+}
+
+llvm::Expected<BuildPlan> planBuild(const Compiler &compiler, const Path &folder,
+                                    const std::vector<std::string> &extraFlags) {
+  Command command{.arguments = {compiler.cuda.nvcc, "--dryrun", "--keep", "-c", "unit.cu"},
+                  .folder = folder};
+  llvm::append_range(command.arguments, nvccFlags(compiler));
+  llvm::append_range(command.arguments, extraFlags);
+  auto finished = runCommand(command);
+  if (!finished) return finished.takeError();
+  if (!finished->succeeded()) return failure(compiler.cuda.nvcc, lastWords(*finished));
+
+  // Messages are matched in English, with plain quotes.
+  BuildPlan plan{.folder = folder, .environment = {{"LC_ALL", "C"}}};
+  for (StringRef line : splitLines(finished->errors)) {
+    if (!line.consume_front("#$ ") || line.starts_with("rm ")) continue;
+    const auto [name, value] = line.split('=');
+    if (name.contains(' '))
+      plan.phases.push_back({kindOf(line), line.str()});
+    else
+      plan.environment[name.str()] = value;
+  }
+  return plan;
+}
+
+llvm::Expected<Finished> runPhase(const BuildPlan &plan, const Phase &phase) {
+  auto finished = runCommand({.arguments = {"/bin/sh", "-c", "exec " + phase.command},
+                              .environment = plan.environment,
+                              .folder = plan.folder,
+                              .timeoutSeconds = kPhaseSeconds});
+  if (!finished || finished->succeeded()) return finished;
+  const StringRef errors = finished->errors;
+  if (finished->timedOut || finished->signal != 0 || errors.contains("No space left on device") ||
+      errors.contains("Killed signal terminated") || errors.contains("error: out of memory"))
+    return failure(std::string("nvcc's ") + stageOf(phase) +
+                   " phase did not finish: " + lastWords(*finished));
+  return finished;
+}
+
+llvm::Expected<std::string> runTool(std::vector<std::string> arguments, const Path &folder) {
+  const std::string name = arguments.front();
+  if (!Path(name).is_absolute()) {
+    const std::vector<Path> found = programsOnPath(name);
+    if (found.empty()) return failure(name, "not found on PATH");
+    arguments.front() = found.front();
+  }
+  auto finished = runCommand({.arguments = std::move(arguments),
+                              .environment = {{"LC_ALL", "C"}},
+                              .folder = folder,
+                              .timeoutSeconds = kPhaseSeconds});
+  if (!finished) return finished.takeError();
+  if (!finished->succeeded()) return failure(name, lastWords(*finished));
+  return finished->output + finished->errors;
+}
+
+}  // namespace cutriage

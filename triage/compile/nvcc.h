@@ -1,0 +1,55 @@
+// Runs nvcc as torch.utils.cpp_extension does, one of its phases at a time.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "support/process.h"
+#include "support/toolchain.h"
+
+namespace cutriage {
+
+struct Compiler {
+  CudaToolkit cuda;
+  PyTorch torch;
+  Path host;  ///< g++, which nvcc compiles the host side with, and which links.
+  std::string hostVersion;
+  std::string architecture;  ///< Such as "90".
+};
+
+/// An error says what is missing and how to get it.
+llvm::Expected<Compiler> findCompiler(const std::string &architecture);
+
+/// The flags of a plain build, without the files.
+std::vector<std::string> nvccFlags(const Compiler &compiler);
+
+/// One of the commands that `nvcc -c` runs.
+struct Phase {
+  enum class Kind { Preprocess, FrontEnd, Assemble, Package, Host };
+  Kind kind = Kind::Host;
+  std::string command;
+};
+
+/// The name of a phase in a diagnostic.
+const char *stageOf(const Phase &phase);
+
+/// The phases compile unit.cu in `folder`, and leave unit.ptx, unit.fatbin and unit.o there.
+struct BuildPlan {
+  Path folder;
+  std::map<std::string, std::string> environment;
+  std::vector<Phase> phases;
+};
+
+/// Asks nvcc what it would run. nvcc hands its arguments to a shell: pass no name that a user
+/// chose.
+llvm::Expected<BuildPlan> planBuild(const Compiler &compiler, const Path &folder,
+                                    const std::vector<std::string> &extraFlags);
+
+/// An error means that the machine is at fault: the phase was killed or ran out of time or space.
+llvm::Expected<Finished> runPhase(const BuildPlan &plan, const Phase &phase);
+
+/// Runs a tool of the toolchain that has no reason to fail, and returns its output.
+llvm::Expected<std::string> runTool(std::vector<std::string> arguments, const Path &folder);
+
+}  // namespace cutriage

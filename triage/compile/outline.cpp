@@ -1,0 +1,134 @@
+#include "triage/compile/outline.h"
+
+#include <algorithm>
+#include <array>
+
+#include "llvm/ADT/STLExtras.h"
+#include "triage/compile/tokens.h"
+
+namespace cutriage {
+namespace {
+
+using llvm::is_contained;
+using llvm::StringRef;
+
+/// Inside a batch these would be new namespaces that hide the real ones.
+constexpr std::array kLibraryNamespaces = {
+    "at",  "c10",    "cooperative_groups", "cub",    "cuda", "nvcuda",
+    "std", "thrust", "pybind11",           "caffe2", "torch"};
+
+/// What torch/extension.h declares under torch:: beyond tensors and their binding.
+constexpr std::array kFullApi = {"autograd", "data",   "enumtype", "fft",       "jit",
+                                 "linalg",   "load",   "nested",   "nn",        "optim",
+                                 "python",   "sparse", "special",  "serialize", "save"};
+
+class Brackets {
+ public:
+  /// False for a closing bracket that does not match.
+  bool add(StringRef token) {
+    if (token.size() != 1) return true;
+    if (const size_t kind = StringRef("([{").find(token); kind != StringRef::npos) {
+      expected_.push_back(")]}"[kind]);
+    } else if (StringRef(")]}").contains(token)) {
+      if (expected_.empty()) return false;
+      const char wanted = expected_.back();
+      expected_.pop_back();
+      return wanted == token.front();
+    }
+    return true;
+  }
+  bool open() const { return !expected_.empty(); }
+
+ private:
+  std::string expected_;
+};
+
+class Outliner {
+ public:
+  explicit Outliner(const std::string &source) : source_(source) { outline_.body = source; }
+
+  Outline run() && {
+    lexRaw(
+        source_, [&](const RawToken &token) { onToken(token); },
+        [&](std::span<const RawToken> tokens) { onDirective(tokens); });
+    outline_.endsEarly |= brackets_.open() || conditions_ > 0;
+    require(!outline_.endsEarly);
+    return std::move(outline_);
+  }
+
+ private:
+  void require(bool condition) { outline_.batchable &= condition; }
+
+  /// Looks at a token in the light of the two before it.
+  void inspect(const RawToken &token) {
+    const StringRef text = token.text, last = recent_[0], beforeLast = recent_[1];
+    require(token.kind != RawToken::Kind::Invalid);
+    // Names that escape a namespace: C linkage, operator libraries, a module of its own name.
+    require(last != "extern" || text != "\"C\"");
+    require(!text.starts_with("TORCH_LIBRARY") && text != "_Pragma");
+    require(beforeLast != "PYBIND11_MODULE" || text == "TORCH_EXTENSION_NAME");
+    require(last != "namespace" || beforeLast == "using" ||
+            !is_contained(kLibraryNamespaces, text));
+    outline_.dispatches |= text.starts_with("AT_DISPATCH");
+    outline_.needsFullApi |= beforeLast == "torch" && last == "::" && is_contained(kFullApi, text);
+    outline_.needsFullApi |= last == "namespace" && text == "torch";
+    recent_ = {text, last};
+  }
+
+  void onToken(const RawToken &token) {
+    inspect(token);
+    outline_.endsEarly |= token.kind == RawToken::Kind::Invalid && token.text.starts_with("/*");
+    require(brackets_.add(token.text));
+    if (token.kind == RawToken::Kind::Identifier && !brackets_.open())
+      outline_.outerNames.insert(token.text.str());
+  }
+
+  void onDirective(std::span<const RawToken> tokens) {
+    const StringRef name = tokens.size() > 1 ? tokens[1].text : "";
+    const StringRef operand = tokens.size() > 2 ? tokens[2].text : "";
+    if (name == "include" && !operand.empty()) return onInclude(tokens);
+    if (name == "define" || name == "undef") {
+      outline_.macros.insert(operand.str());
+      Brackets own;
+      for (const RawToken &token : tokens) {
+        inspect(token);
+        require(own.add(token.text));
+      }
+      require(!own.open() && !operand.empty() && tokens[2].kind == RawToken::Kind::Identifier);
+    } else if (name.starts_with("if")) {
+      ++conditions_;
+    } else if (name == "endif") {
+      require(conditions_-- > 0);
+    } else if (name.starts_with("el")) {
+      require(conditions_ > 0);
+    } else {
+      require(name == "pragma" && (operand == "unroll" || operand == "once"));
+    }
+  }
+
+  void onInclude(std::span<const RawToken> tokens) {
+    const char *end = tokens.back().text.end();
+    const StringRef header(tokens[2].text.begin(), end - tokens[2].text.begin());
+    // A macro before a library's header may be there to configure it. Standard headers have no dot.
+    require(outline_.macros.empty() || !header.contains('.'));
+    require(!brackets_.open() && conditions_ == 0);
+    require(header.starts_with("<") || header.starts_with("\""));
+    outline_.includes.push_back(header.str());
+    const auto body = outline_.body.begin();
+    std::replace_if(
+        body + (tokens[0].text.begin() - source_.data()), body + (end - source_.data()),
+        [](char letter) { return letter != '\n'; }, ' ');
+  }
+
+  const std::string &source_;
+  Outline outline_;
+  Brackets brackets_;
+  int conditions_ = 0;
+  std::array<StringRef, 2> recent_;
+};
+
+}  // namespace
+
+Outline outlineSource(const std::string &source) { return Outliner(source).run(); }
+
+}  // namespace cutriage

@@ -1,0 +1,24 @@
+// What batching must know of a kernel's text.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+namespace cutriage {
+
+struct Outline {
+  std::vector<std::string> includes;  ///< As written, such as "<vector>".
+  std::string body;                   ///< The text with its #include lines blanked.
+  std::set<std::string> macros;       ///< Those that it defines or undefines.
+  std::set<std::string> outerNames;   ///< The identifiers outside all brackets.
+  /// It means the same inside a namespace, after its includes, and leaves no state behind.
+  bool batchable = true;
+  bool endsEarly = false;     ///< A bracket, a comment or an #if is open at the end.
+  bool dispatches = false;    ///< It uses an AT_DISPATCH macro.
+  bool needsFullApi = false;  ///< It names a part of PyTorch's C++ API beyond tensors.
+};
+
+Outline outlineSource(const std::string &source);
+
+}  // namespace cutriage

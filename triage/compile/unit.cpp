@@ -1,0 +1,120 @@
+#include "triage/compile/unit.h"
+
+#include <algorithm>
+
+#include "llvm/ADT/STLExtras.h"
+#include "triage/compile/diagnostics.h"
+#include "triage/compile/headers.h"
+#include "triage/compile/members.h"
+
+namespace cutriage {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// The part of torch/extension.h that tensors and their binding need. The rest (modules,
+/// optimizers, the JIT) takes half of nvcc's time and holds no type caster.
+const std::vector<std::string> kTensorHeaders = {"<torch/types.h>", "<torch/cuda.h>",
+                                                 "<torch/utils.h>", "<torch/csrc/utils/pybind.h>"};
+
+/// A template, so that it needs no header and yields to the overload of an older PyTorch.
+std::string driftShim() {
+  return "namespace detail { template <class Type> [[deprecated(\"" + kDriftMessage.str() +
+         "\")]] auto scalar_type(const Type &type) -> decltype(type.scalarType())"
+         " { return type.scalarType(); } }\n";
+}
+
+std::vector<std::string> includesInBatch(const Unit &unit) {
+  // An error must be the plain build's own, so a kernel that is expected to fail gets everything.
+  const bool tensorsOnly = unit.forecast != Forecast::FailsEarly && !unit.outline.needsFullApi;
+  std::vector<std::string> includes;
+  for (const std::string &include : unit.outline.includes) {
+    if (tensorsOnly && include.substr(1, include.size() - 2) == "torch/extension.h")
+      llvm::append_range(includes, kTensorHeaders);
+    else
+      includes.push_back(include);
+  }
+  return includes;
+}
+
+/// False where a header cannot be had.
+bool lookUpHeaders(Unit &unit, HeaderIndex &index) {
+  unit.includes = includesInBatch(unit);
+  std::vector<const Header *> headers = {index.find("")};
+  for (const std::string &include : unit.includes) headers.push_back(index.find(include));
+  if (llvm::is_contained(headers, nullptr)) return false;
+  for (const Header *header : headers) unit.headerFiles |= header->files;
+  for (const std::string &name : unit.outline.outerNames)
+    if (llvm::any_of(headers, [&](const Header *header) { return header->names.contains(name); }))
+      unit.globalNames.push_back(name);
+  return true;
+}
+
+std::string memberSource(const Unit &unit, size_t member) {
+  const std::string space = memberNamespace(member);
+  std::set<std::string> macros = unit.outline.macros;
+  macros.insert("TORCH_EXTENSION_NAME");
+
+  const std::string seam = "#line 1 \"" + seamFile(member) + "\"\n";
+  std::string text = seam;
+  for (const std::string &include : unit.includes) text += "#include " + include + "\n";
+  for (const std::string &macro : macros) text += "#pragma push_macro(\"" + macro + "\")\n";
+  text += "#define TORCH_EXTENSION_NAME " + memberModule(member) + "\nnamespace " + space + " {\n";
+  // A kernel's own `max` or `atomicAdd` must overload the global ones, not hide them.
+  for (const std::string &name : unit.globalNames) text += "using ::" + name + ";\n";
+  text += "#line 1 \"" + memberFile(member) + "\"\n" + unit.outline.body + "\n\n";
+  // The alias compiles only if the brace has closed the namespace, and nothing else is open.
+  text += seam;
+  text += "} namespace " + space + "end {} namespace " + space + "ok = ::" + space + "end;\n";
+  for (const std::string &macro : macros) text += "#pragma pop_macro(\"" + macro + "\")\n";
+  return text;
+}
+
+}  // namespace
+
+llvm::Expected<Unit> makeUnit(const Path &path, std::string source, Forecast forecast,
+                              HeaderIndex &headers) {
+  Unit unit{.outline = outlineSource(source), .forecast = forecast};
+  unit.source = std::move(source);
+  std::error_code ignored;
+  const Path folder = fs::absolute(path, ignored).parent_path();
+  for (const std::string &include : unit.outline.includes) {
+    const Path file = folder / include.substr(1, include.size() - 2);
+    if (fs::is_other(file, ignored))
+      return failure(path, "it includes " + include + ", which is not a regular file");
+    if (include.starts_with('"') && fs::exists(file, ignored)) unit.localHeaders = folder;
+  }
+  unit.alone = !unit.outline.batchable || forecast == Forecast::None ||
+               !unit.localHeaders.empty() || !lookUpHeaders(unit, headers);
+  return unit;
+}
+
+Batch takeBatch(Batch &pool, size_t size) {
+  // From the largest set of headers down, so that rare sets ride with common ones.
+  std::ranges::sort(pool, {}, [](const auto &unit) {
+    return std::pair(-static_cast<int64_t>(unit->headerFiles.count()), unit->index);
+  });
+  Batch batch, rest;
+  for (auto &unit : pool) {
+    const bool fits = batch.empty() ||
+                      (batch.size() < size && !unit->headerFiles.test(batch.back()->headerFiles));
+    (fits ? batch : rest).push_back(std::move(unit));
+  }
+  pool = std::move(rest);
+  std::ranges::reverse(batch);
+  return batch;
+}
+
+std::string batchSource(const Batch &batch) {
+  const bool dispatches =
+      llvm::any_of(batch, [](const auto &unit) { return unit->outline.dispatches; });
+  std::string text = dispatches ? driftShim() : "";
+  if (batch.front()->alone)
+    return text + "#define TORCH_EXTENSION_NAME " + memberModule(0) + "\n#line 1 \"" +
+           memberFile(0) + "\"\n" + batch.front()->source;
+  for (size_t member = 0; member < batch.size(); ++member)
+    text += memberSource(*batch[member], member);
+  return text;
+}
+
+}  // namespace cutriage

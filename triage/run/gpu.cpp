@@ -1,0 +1,34 @@
+#include "triage/run/gpu.h"
+
+#include <nlohmann/json.hpp>
+
+#include "support/json.h"
+
+namespace cutriage {
+
+llvm::Expected<Command> pythonModule(const PyTorch &torch, const std::string &module) {
+  auto package = pythonPackageFolder();
+  if (!package) return package.takeError();
+  const std::string inherited = environmentVariable("PYTHONPATH");
+  return Command{.arguments = {torch.python, "-m", "cutriage." + module},
+                 .environment = {{"PYTHONPATH",
+                                  package->string() + (inherited.empty() ? "" : ":" + inherited)}}};
+}
+
+llvm::Expected<Gpu> findGpu(const PyTorch &torch) {
+  auto command = pythonModule(torch, "gpu");
+  if (!command) return command.takeError();
+  // Python looks for modules in its working folder first, and the user's may hold anything.
+  command->folder = "/";
+  command->timeoutSeconds = 120;
+  auto finished = runCommand(*command);
+  if (!finished) return finished.takeError();
+  const Json found = Json::parse(finished->output, nullptr, false);
+  if (!found.is_object()) return failure("no GPU: the search for one failed: " + finished->errors);
+  if (found.contains("problem")) return failure("no GPU: " + found.value("problem", ""));
+  if (torch.cudaVersion.empty())
+    return failure("no GPU: PyTorch " + torch.version + " is a CPU build; install one for CUDA");
+  return Gpu{found.at("name"), found.at("architecture"), found.at("bytes")};
+}
+
+}  // namespace cutriage

@@ -1,0 +1,25 @@
+// The GPU that kernels run on.
+#pragma once
+
+#include <cstdint>
+#include <string>
+
+#include "support/process.h"
+#include "support/toolchain.h"
+
+namespace cutriage {
+
+struct Gpu {
+  std::string name;
+  std::string architecture;  ///< Such as "90".
+  uint64_t bytes = 0;
+  std::string torchDevice = "cuda";  ///< Where the workers put their tensors.
+};
+
+/// The first visible one. An error says why there is none that this PyTorch can use.
+llvm::Expected<Gpu> findGpu(const PyTorch &torch);
+
+/// The command that runs a module of the Python package.
+llvm::Expected<Command> pythonModule(const PyTorch &torch, const std::string &module);
+
+}  // namespace cutriage

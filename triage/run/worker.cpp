@@ -1,0 +1,210 @@
+#include "triage/run/worker.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <chrono>
+#include <cmath>
+#include <csignal>
+#include <cstring>
+#include <fstream>
+#include <nlohmann/json.hpp>
+
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace cutriage {
+namespace {
+
+using Stage = Measurement::Stage;
+using Ending = Measurement::Ending;
+using Clock = std::chrono::steady_clock;
+
+constexpr int kPollMilliseconds = 50;
+/// For the stages in which none of the kernel's code runs.
+constexpr double kHarnessSeconds = 300;
+constexpr auto kTimeToDie = std::chrono::seconds(60);
+
+Stage stageNamed(const std::string &name) {
+  return llvm::StringSwitch<Stage>(name)
+      .Case("task", Stage::Task)
+      .Case("open", Stage::Open)
+      .Case("load", Stage::Load)
+      .Case("fill", Stage::Fill)
+      .Case("call", Stage::Call)
+      .Default(Stage::Compare);
+}
+
+double secondsAllowed(const Measurement &seen, const WorkerLimits &limits) {
+  if (seen.stage == Stage::Call) return limits.callSeconds * (1 + 0.1 * (seen.taskBytes >> 30));
+  if (seen.stage == Stage::Open || seen.stage == Stage::Load) return 3 * limits.callSeconds;
+  return kHarnessSeconds;
+}
+
+/// Without the libraries that all workers share.
+uint64_t privateBytes(pid_t process) {
+  uint64_t size = 0, resident = 0, shared = 0;
+  std::ifstream("/proc/" + std::to_string(process) + "/statm") >> size >> resident >> shared;
+  return (resident - shared) * ::getpagesize();
+}
+
+void readMeasurement(const Json &event, Measurement &seen) {
+  seen.errorType = event.value("error_type", "");
+  seen.error = event.value("error", "");
+  seen.cudaError = event.value("cuda_error", "");
+  seen.faulted = event.value("faulted", false);
+  seen.scribbled = event.value("scribbled", false);
+  seen.leaked = event.value("leaked", false);
+  seen.arguments = event.value("arguments", std::vector<std::string>());
+  seen.shape = event.value("shape", "");
+  seen.expectedShape = event.value("expected_shape", "");
+  seen.elements = event.value("elements", uint64_t{0});
+  seen.mismatches = event.value("mismatches", uint64_t{0});
+  seen.notFinite = event.value("not_finite", uint64_t{0});
+  seen.seconds = event.value("seconds", 0.0);
+  if (const auto found = event.find("max_diff"); found != event.end())
+    seen.maxDiff = found->is_null() ? HUGE_VAL : found->get<double>();
+}
+
+std::string describeEnd(int status) {
+  if (status >= 0) return "the process exited with status " + std::to_string(status);
+  return llvm::formatv("the process died of signal {0} (SIG{1})", -status, ::sigabbrev_np(-status));
+}
+
+}  // namespace
+
+llvm::Error Worker::startParent() {
+  if (auto error = ScratchFolder::create().moveInto(scratch_)) return error;
+  command_.folder = scratch_->path();
+  int ends[2];
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    return llvm::errorCodeToError(llvm::errnoAsErrorCode());
+  socket_ = Descriptor(ends[0]);
+  const Descriptor theirs(ends[1]);
+  const Descriptor log(
+      ::open((command_.folder / "worker.log").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
+  return startCommand(command_, {theirs.get(), theirs.get(), log.get()}).moveInto(parent_);
+}
+
+llvm::Error Worker::warmUp() {
+  if (parent_ == 0)
+    if (auto error = startParent()) return error;
+  if (!requested_) send("+");
+  requested_ = true;
+  return llvm::Error::success();
+}
+
+void Worker::shutDown() {
+  if (parent_ != 0) {
+    ::kill(-parent_, SIGKILL);
+    ::waitpid(parent_, nullptr, 0);
+  }
+  parent_ = child_ = 0;
+  requested_ = false;
+  fresh_ = true;
+  received_.clear();
+}
+
+void Worker::send(const std::string &bytes) {
+  // A worker that is gone shows when its reply is read.
+  ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+}
+
+Json Worker::nextEvent() {
+  if (received_.find('\n') == std::string::npos) {
+    pollfd polled{socket_.get(), POLLIN, 0};
+    if (::poll(&polled, 1, kPollMilliseconds) <= 0) return nullptr;
+    char chunk[1 << 14];
+    const ssize_t count = ::read(socket_.get(), chunk, sizeof chunk);
+    if (count <= 0) {
+      const auto log = llvm::expectedToOptional(readFile(command_.folder / "worker.log"));
+      shutDown();
+      return {{"event", "ended"}, {"status", 1}, {"output", log.value_or("")}};
+    }
+    received_.append(chunk, count);
+  }
+  const size_t end = received_.find('\n');
+  if (end == std::string::npos) return nullptr;
+  Json event = Json::parse(received_.substr(0, end), nullptr, false);
+  received_.erase(0, end + 1);
+  return event.is_object() ? event : nullptr;
+}
+
+bool Worker::take(const Json &event, Measurement &seen) {
+  const std::string kind = event.is_null() ? "" : event.value("event", "");
+  if (kind == "started") {
+    child_ = event.value("pid", 0);
+  } else if (kind == "stage") {
+    seen.stage = stageNamed(event.value("stage", ""));
+    seen.taskBytes = event.value("task_bytes", seen.taskBytes);
+  } else if (kind == "measured") {
+    readMeasurement(event, seen);
+    return false;
+  } else if (kind == "ended") {
+    seen.ending = Ending::Died;
+    seen.error = describeEnd(event.value("status", 0));
+    seen.output = event.value("output", "");
+    child_ = 0;
+    requested_ = false;
+    return false;
+  }
+  return true;
+}
+
+void Worker::watch(Measurement &seen) {
+  double charged = 0;
+  auto last = Clock::now();
+  for (bool going = true; going;) {
+    const Stage stage = seen.stage;
+    if (stage == Stage::Call) ++calling_;
+    const Json event = nextEvent();
+    // The GPU serves its processes in turn, so a call is charged only its share of the time.
+    const unsigned sharers = stage == Stage::Call ? calling_-- : 1;
+    const auto now = Clock::now();
+    charged += std::chrono::duration<double>(now - std::exchange(last, now)).count() / sharers;
+
+    going = take(event, seen);
+    if (seen.stage != stage) charged = 0;
+    if (!going) break;
+    if (const double allowed = secondsAllowed(seen, limits_); charged > allowed) {
+      seen.ending = Ending::TimedOut;
+      seen.error = llvm::formatv("no end after {0:f1} s", allowed);
+    } else if (child_ != 0 && privateBytes(child_) > limits_.memoryBytes) {
+      seen.ending = Ending::OverMemory;
+      seen.error = llvm::formatv("over {0} MiB of host memory", limits_.memoryBytes >> 20);
+    }
+    going = seen.ending == Ending::Returned;
+  }
+}
+
+Measurement Worker::measure(const Trial &trial) {
+  Measurement seen;
+  if (auto error = warmUp())
+    return {.ending = Ending::Died, .error = llvm::toString(std::move(error))};
+  send(dumpJson({{"task", std::filesystem::absolute(trial.task).string()},
+                 {"library", trial.library.string()},
+                 {"module", trial.moduleName},
+                 {"fill", trial.fill == Trial::Fill::Zero ? "zero" : "poison"},
+                 {"tolerance", kTolerance}}) +
+       "\n");
+  watch(seen);
+  fresh_ = false;
+  const bool harnessFailed = !seen.error.empty() && seen.stage != Stage::Call;
+  if (seen.ending != Ending::Returned || seen.faulted || seen.scribbled || seen.leaked ||
+      harnessFailed || seen.ranOutOfMemory())
+    retire();
+  return seen;
+}
+
+void Worker::retire() {
+  Measurement ignored;
+  for (const auto deadline = Clock::now() + kTimeToDie; requested_; take(nextEvent(), ignored)) {
+    if (child_ != 0) ::kill(child_, SIGKILL);
+    if (Clock::now() > deadline) return shutDown();
+  }
+  fresh_ = true;
+}
+
+}  // namespace cutriage

@@ -1,0 +1,136 @@
+#include "triage/run/worker_pool.h"
+
+#include <algorithm>
+
+namespace cutriage {
+namespace {
+
+using Stage = Measurement::Stage;
+using Ending = Measurement::Ending;
+
+/// The originals, a kernel's copies, and the filled memory around them.
+constexpr uint64_t kCopiesOfTask = 4;
+
+/// What an earlier kernel's stray write can cause in the same process.
+bool mayBeInherited(const Measurement &seen) {
+  const bool harnessFailed =
+      !seen.error.empty() && seen.stage != Stage::Call && seen.stage != Stage::Load;
+  return seen.ending == Ending::Died || seen.faulted || seen.scribbled || harnessFailed;
+}
+
+}  // namespace
+
+WorkerPool::WorkerPool(const Command &worker, unsigned count, WorkerLimits limits,
+                       uint64_t deviceBytes)
+    : deviceBytes_(deviceBytes) {
+  for (unsigned made = 0; made < count; ++made) slots_.emplace_back(worker, limits, calling_);
+  for (Slot &slot : slots_) slot.thread = std::thread([this, &slot] { serve(slot); });
+}
+
+WorkerPool::~WorkerPool() {
+  {
+    const std::scoped_lock lock(mutex_);
+    closing_ = true;
+  }
+  changed_.notify_all();
+  for (Slot &slot : slots_) slot.thread.join();
+}
+
+void WorkerPool::submit(const Path &task, std::function<void(const Measure &)> job) {
+  const std::scoped_lock lock(mutex_);
+  jobs_.push_back({task, std::move(job)});
+  changed_.notify_all();
+}
+
+std::list<WorkerPool::Job>::iterator WorkerPool::choose(const Path &lastTask) {
+  const auto isFree = [&](const Job &job) {
+    return std::ranges::find(slots_, job.task, &Slot::task) == slots_.end();
+  };
+  const auto isSmall = [&](const Job &job) {
+    const auto known = taskBytes_.find(job.task);
+    return known != taskBytes_.end() &&
+           known->second * kCopiesOfTask * slots_.size() <= deviceBytes_;
+  };
+  auto job = std::ranges::find(jobs_, lastTask, &Job::task);
+  if (job == jobs_.end()) job = std::ranges::find_if(jobs_, isFree);
+  if (job == jobs_.end()) job = std::ranges::find_if(jobs_, isSmall);
+  return job;
+}
+
+void WorkerPool::serve(Slot &slot) {
+  std::unique_lock lock(mutex_);
+  // A worker that cannot start says so at its first trial.
+  llvm::consumeError(slot.worker.warmUp());
+  Path lastTask;
+  while (!closing_ || !jobs_.empty()) {
+    const auto chosen = choose(lastTask);
+    if (chosen == jobs_.end()) {
+      changed_.wait(lock);
+      continue;
+    }
+    const Job job = std::move(*chosen);
+    jobs_.erase(chosen);
+    slot.task = lastTask = job.task;
+    lock.unlock();
+    job.run([&](const Trial &trial) { return measure(slot, trial); });
+    lock.lock();
+    slot.task.clear();
+    changed_.notify_all();
+  }
+  // The worker would die with this thread anyway, but unseen by a trial that clears the machine.
+  changed_.wait(lock, [&] { return !reserved_; });
+  ++measuring_;
+  lock.unlock();
+  slot.worker.retire();
+  lock.lock();
+  --measuring_;
+  changed_.notify_all();
+}
+
+Measurement WorkerPool::measure(Slot &slot, const Trial &trial) {
+  {
+    const std::scoped_lock lock(mutex_);
+    if (brokenTasks_.contains(trial.task)) return brokenTasks_.at(trial.task);
+  }
+  Measurement seen = measureShared(slot, trial);
+  if (seen.ranOutOfMemory()) seen = measureAlone(slot, trial);
+
+  const std::scoped_lock lock(mutex_);
+  if (seen.stage == Stage::Task) brokenTasks_[trial.task] = seen;
+  if (seen.taskBytes != 0) taskBytes_[trial.task] = seen.taskBytes;
+  return seen;
+}
+
+Measurement WorkerPool::measureShared(Slot &slot, const Trial &trial) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return !reserved_; });
+  ++measuring_;
+  lock.unlock();
+
+  const bool fresh = slot.worker.isFresh();
+  Measurement seen = slot.worker.measure(trial);
+  if (!fresh && mayBeInherited(seen) && !seen.ranOutOfMemory()) seen = slot.worker.measure(trial);
+
+  lock.lock();
+  --measuring_;
+  changed_.notify_all();
+  return seen;
+}
+
+Measurement WorkerPool::measureAlone(Slot &slot, const Trial &trial) {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [&] { return !reserved_; });
+  reserved_ = true;
+  changed_.wait(lock, [&] { return measuring_ == 0; });
+  lock.unlock();
+
+  for (Slot &other : slots_) other.worker.retire();
+  Measurement seen = slot.worker.measure(trial);
+
+  lock.lock();
+  reserved_ = false;
+  changed_.notify_all();
+  return seen;
+}
+
+}  // namespace cutriage
