@@ -1,0 +1,179 @@
+// The real nvcc, on kernels without PyTorch's headers, which build in seconds.
+#include <gmock/gmock.h>
+
+#include <sys/stat.h>
+
+#include "tests/triage/harness.h"
+#include "triage/compile/build.h"
+#include "triage/compile/diagnostics.h"
+
+namespace cutriage {
+namespace {
+
+using testing::HasSubstr;
+
+/// A module whose `forward(x)` returns x if `right()`, and else None.
+constexpr const char *kBinding = R"(
+static PyObject *forward(PyObject *, PyObject *x) { return Py_NewRef(right() ? x : Py_None); }
+static PyMethodDef methods[] = {{"forward", forward, METH_O}, {}};
+static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "kernel", nullptr, 0, methods};
+#define JOIN(a, b) a##b
+#define INIT(name) JOIN(PyInit_, name)
+PyMODINIT_FUNC INIT(TORCH_EXTENSION_NAME)() { return PyModuleDef_Init(&definition); }
+)";
+
+/// Forecasts by a comment in the kernel, so that a test can make lint right or wrong.
+class ScriptedLinter : public Linter {
+  llvm::Expected<LintResult> lint(const Case &kernel) override {
+    const std::string source = must(readFile(kernel.path));
+    const auto [cause, rest] = llvm::StringRef(source).split("// lint: ").second.split('\n');
+    if (cause == "crashes") return failure(kernel.path, "the front end died");
+    if (cause.empty()) return LintResult{.compiles = true};
+    return LintResult{.compiles = cause == "build.unresolved-symbol",
+                      .findings = {{.cause = cause.str()}}};
+  }
+};
+
+class Batches : public testing::Test {
+ protected:
+  /// The code starts on line 2.
+  void add(const std::string &name, const std::string &code, const char *binding = kBinding) {
+    sources_[name] = "#include <Python.h>\n" + code + binding;
+    cases_.push_back({{.path = folder_.write(name + ".cu", sources_[name]), .taskPath = task_}});
+  }
+
+  void run() {
+    seen_ = triageOn(machine_, cases_, [] { return std::make_unique<ScriptedLinter>(); });
+  }
+
+  /// The outcome, the cause and the line.
+  std::string verdict(const std::string &name) {
+    const Label &label = seen_.labels.at(name);
+    return std::string(outcomeName(label.outcome)) +
+           (label.rootCause ? " " + *label.rootCause : "") +
+           (label.line != 0 ? " " + std::to_string(label.line) : "");
+  }
+
+  Build built(const std::string &name) {
+    return must(BuildCache::open(machine_.compiler)).find(sources_.at(name)).value();
+  }
+
+  TestFolder folder_;
+  Machine machine_ = hostMachine();
+  ScopedVariable cache_{"CUTRIAGE_CACHE", folder_ / "cache"};
+  Path task_ = folder_.write("task.py", kIdentityTask);
+  std::map<std::string, std::string> sources_;
+  std::vector<TriageCase> cases_;
+  Triaged seen_;
+};
+
+TEST_F(Batches, KeepTheirMembersApart) {
+  add("macro", "#define N 1\n#undef EOF\nbool right() { int unused; return N == 1; }");
+  add("variable", "constexpr int N = 2;\nbool right() { return N == 2 && EOF == -1; }");
+  add("overload", "int max(const char *, const char *);\nbool right() { return max(1, 2) == 2; }");
+  add("wrong", "bool right() { return false; }");
+  add("unresolved",
+      "// lint: build.unresolved-symbol\nextern int nowhere;\n"
+      "bool right() { return nowhere; }");
+  add("unbound", "__global__ void k() {}\n", "");
+  add("huge",
+      "// lint: build.resource-limit\n__constant__ float table[20000];\n"
+      "__global__ void k(float *y) { *y = table[1]; }\nbool right() { return true; }");
+  add("assembly", "__global__ void k() { asm(\"{ bad.op;\"); }\nbool right() { return true; }");
+  for (const std::string name : {"half1", "half2", "half3"})
+    add(name, "// " + name +
+                  "\n__constant__ float table[8200];\n"
+                  "__global__ void k(float *y) { *y = table[1]; }\nbool right() { return true; }");
+  run();
+
+  for (const char *name : {"macro", "variable", "overload", "half1", "half2", "half3"})
+    EXPECT_EQ(verdict(name), "passes") << name << ": " << seen_.labels[name].summary;
+  EXPECT_EQ(verdict("wrong"), "wrong_shape shape.output-shape");
+  EXPECT_EQ(verdict("unresolved"), "load_error build.unresolved-symbol");
+  EXPECT_THAT(seen_.labels["unresolved"].summary, HasSubstr("undefined symbol: nowhere"));
+  EXPECT_EQ(verdict("unbound"), "load_error interface.missing-binding");
+  EXPECT_EQ(verdict("huge"), "compile_error build.resource-limit");
+  EXPECT_EQ(verdict("assembly"), "compile_error build.syntax");
+  EXPECT_THAT(seen_.labels["macro"].diagnostics.at(0).message, HasSubstr("\"unused\""));
+  for (const auto &[name, source] : sources_) EXPECT_TRUE(built(name).batched) << name;
+  EXPECT_EQ(built("macro").library, built("half1").library);
+  EXPECT_NE(built("half1").library, built("half2").library);
+}
+
+TEST_F(Batches, BlameEachErrorOnItsOwnKernel) {
+  const std::string fails = "// lint: build.syntax\n";
+  add("included", "#include <cfloat>\n" + fails + "float x = FLT_MAX + y;\n", "");
+  add("forgot", fails + "float x = FLT_MAX;\n", "");
+  add("derails", fails + "template <class T\n", "");
+  add("template", fails + "template <class T> void f(T x) { x.g(); }\nvoid h() { f(1); }\n", "");
+  add("device", fails + "int host;\n__global__ void k(int *y) { *y = host; }\n", "");
+  add("truncated", fails + "void f() { if (true", "");
+  add("header", "#include <no_such_header.h>\n", "");
+  run();
+  EXPECT_EQ(verdict("included"), "compile_error build.undeclared-name 4");
+  EXPECT_EQ(verdict("forgot"), "compile_error build.missing-include 3");
+  EXPECT_THAT(verdict("derails"), HasSubstr("compile_error build.syntax"));
+  EXPECT_EQ(verdict("template"), "compile_error build.type-mismatch 3");
+  EXPECT_EQ(verdict("device"), "compile_error build.execution-space 4");
+  EXPECT_THAT(verdict("truncated"), HasSubstr("compile_error build.truncated-source"));
+  EXPECT_EQ(verdict("header"), "compile_error build.missing-include 2");
+  EXPECT_TRUE(built("forgot").batched);
+}
+
+TEST_F(Batches, LeaveTheVerdictToAPlainBuildWhereLintDisagrees) {
+  add("global", "bool yes() { return true; }\nbool right() { return ::yes(); }");
+  add("broken", "bool right() { return yes; }");
+  add("sound", "// lint: build.syntax\nbool right() { return true; }");
+  add("sound2", "// lint: build.syntax\nbool right() { return 2; }");
+  add("unlinted", "// lint: crashes\nbool right() { return true; }");
+  add("throws", "int x = (abort(), 1);\nbool right() { return true; }");
+  add("neighbour", "bool right() { return 1; }");
+  run();
+  for (const char *name : {"global", "sound", "sound2", "unlinted", "neighbour"}) {
+    EXPECT_EQ(verdict(name), "passes") << name;
+    EXPECT_FALSE(built(name).batched) << name;
+  }
+  EXPECT_EQ(verdict("broken"), "compile_error build.undeclared-name 2");
+  EXPECT_EQ(verdict("throws"), "load_error unknown");
+}
+
+TEST_F(Batches, NameBadInputAndGoOn) {
+  folder_.write("own.h", "bool right() { return true; }");
+  add("local", "#include \"own.h\"\n");
+  ASSERT_EQ(::mkfifo((folder_ / "pipe.h").c_str(), 0600), 0);
+  add("fifo", "#include \"pipe.h\"\n");
+  add("taskless", "int main() {}\n", "");
+  cases_.back().kernel.taskPath.reset();
+  add("badtask", "bool right() { return true; }");
+  cases_.back().kernel.taskPath = folder_.write("bad.py", "import no_such_package");
+  cases_.push_back({{.path = folder_.write("empty.cu", "")}});
+  run();
+  EXPECT_EQ(verdict("local"), "passes");
+  EXPECT_THAT(seen_.problems["fifo"], HasSubstr("fifo.cu: it includes \"pipe.h\", which is not"));
+  EXPECT_EQ(seen_.labels["taskless"].reason, "it compiles, but it has no task");
+  EXPECT_THAT(seen_.problems["badtask"], HasSubstr("bad.py: the task does not run"));
+  EXPECT_THAT(seen_.problems["badtask"], HasSubstr("no_such_package"));
+  EXPECT_THAT(seen_.problems["empty"], HasSubstr("empty.cu"));
+  for (const char *name : {"fifo", "taskless", "badtask", "empty"})
+    EXPECT_EQ(verdict(name), "not_run") << name;
+}
+
+TEST_F(Batches, ComeFromTheCacheAndABrokenToolchainBlamesNoKernel) {
+  machine_.gpu.reset();
+  add("cached", "bool right() { return true; }");
+  run();
+  ASSERT_EQ(seen_.labels["cached"].compiles, true);
+
+  // nvcc finds the host compiler on PATH.
+  std::filesystem::permissions(folder_.write("bin/gcc", "#!/bin/sh\nexit 1\n"),
+                               std::filesystem::perms::owner_all);
+  const ScopedVariable path("PATH", (folder_ / "bin").string() + ":" + environmentVariable("PATH"));
+  add("new", "bool right() { return false; }");
+  run();
+  EXPECT_EQ(seen_.labels["cached"].compiles, true);
+  EXPECT_EQ(seen_.labels["new"].outcome, Outcome::NotRun);
+  EXPECT_TRUE(seen_.labels["new"].retry);
+}
+
+}  // namespace
+}  // namespace cutriage

@@ -1,0 +1,87 @@
+// The examples from end to end: real lint, real PyTorch extensions, and the GPU if there is one.
+#include <gmock/gmock.h>
+
+#include "corpus/discover.h"
+#include "tests/triage/harness.h"
+
+namespace cutriage {
+namespace {
+
+using testing::HasSubstr;
+
+const Path kExamples = Path(CUTRIAGE_SOURCE_DIR) / "examples";
+
+std::vector<TriageCase> exampleCases() {
+  std::vector<TriageCase> cases;
+  for (Case &kernel :
+       must(discover({.paths = {kExamples}, .taskFolder = kExamples / "tasks"})).cases)
+    cases.push_back({std::move(kernel)});
+  return cases;
+}
+
+/// From the kernel's first line, "// outcome: why".
+std::string statedOutcome(const Case &kernel) {
+  return llvm::StringRef(must(readSource(kernel))).drop_front(3).split(':').first.str();
+}
+
+TEST(Examples, ShowTheirBuildErrorsWithoutAGpu) {
+  const Machine machine = must(findMachine({.device = Device::None}));
+  std::vector<TriageCase> cases = exampleCases();
+  Triaged seen = triageOn(machine, cases);
+  ASSERT_EQ(seen.labels.size(), 13);
+  EXPECT_THAT(seen.problems, testing::IsEmpty());
+  for (auto &[kernel, stored] : cases) {
+    stored = seen.labels[kernel.path.stem()];
+    const std::string stated = statedOutcome(kernel);
+    EXPECT_EQ(outcomeName(stored->outcome),
+              stated == "compile_error" || stated == "load_error" ? stated : "not_run");
+  }
+  EXPECT_EQ(seen.labels["kernel_2"].rootCause, "build.missing-include");
+  EXPECT_THAT(seen.labels["kernel_1"].diagnostics.at(0).message, HasSubstr("toolchain drift"));
+  EXPECT_EQ(triageOn(machine, cases).current, cases.size());
+}
+
+TEST(Examples, ShowWhatTheirBindingsSayOnCpuTensors) {
+  std::vector<TriageCase> cases = exampleCases();
+  std::erase_if(cases, [](const TriageCase &example) {
+    const std::string stated = statedOutcome(example.kernel);
+    return stated != "call_error" && stated != "host_error";
+  });
+  Triaged seen = triageOn(hostMachine(), cases);
+  EXPECT_EQ(seen.labels["kernel_4"].rootCause, "interface.optional-argument");
+  EXPECT_THAT(seen.labels["kernel_4"].summary, HasSubstr("called with (Tensor, float, NoneType)"));
+  EXPECT_EQ(seen.labels["kernel_5"].rootCause, "interface.rejects-valid-input");
+  EXPECT_EQ(seen.labels["kernel_5"].evidence, Evidence::Proven);
+  EXPECT_EQ(seen.labels["kernel_5"].line, 10);
+}
+
+TEST(OnGpu, EachExampleHasItsOutcomeWhateverItsNeighboursDo) {
+  Machine machine = must(findMachine({.timeoutSeconds = 3}));
+  if (!machine.gpu) GTEST_SKIP() << machine.whyNoGpu;
+  // In one worker, a sound kernel follows each that does harm.
+  machine.workers = 1;
+  const TestFolder folder;
+  std::vector<TriageCase> cases = exampleCases();
+  const Case sound = cases.front().kernel;
+  for (const char *name : {"scribbles", "crashes", "hangs"}) {
+    const Path harmful = Path(CUTRIAGE_SOURCE_DIR) / "tests/triage/neighbours" / name;
+    cases.push_back({{.path = harmful.string() + ".cu", .taskPath = sound.taskPath}});
+    cases.push_back(
+        {{.path = folder.write(std::string("after_") + name + ".cu", must(readSource(sound))),
+          .taskPath = sound.taskPath}});
+  }
+  // With the builds in the cache, the second run keeps the order of the cases.
+  for (const unsigned jobs : {machine.jobs, 1U}) {
+    machine.jobs = jobs;
+    Triaged seen = triageOn(machine, cases);
+    for (const auto &[kernel, stored] : cases) {
+      const Label &label = seen.labels[kernel.path.stem()];
+      EXPECT_EQ(outcomeName(label.outcome), statedOutcome(kernel)) << kernel.path << label.summary;
+    }
+    EXPECT_THAT(seen.labels["scribbles"].summary, HasSubstr("memory that is not its own"));
+    EXPECT_THAT(seen.labels["kernel_7"].summary, HasSubstr("40 of them NaN"));
+  }
+}
+
+}  // namespace
+}  // namespace cutriage

@@ -1,0 +1,174 @@
+// The parts of triage that turn text into records.
+#include <gmock/gmock.h>
+
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "rules/taxonomy.h"
+#include "tests/helpers.h"
+#include "triage/build_cause.h"
+#include "triage/compile/diagnostics.h"
+#include "triage/compile/members.h"
+#include "triage/compile/outline.h"
+
+namespace cutriage {
+namespace {
+
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+TEST(Outline, BlanksIncludesAndKeepsTheLines) {
+  const Outline outline = outlineSource(
+      "#include <a/b.h> // why\n /* c */ #  include \"c.h\"\n#define N \\\n (4)\n"
+      "const char *s = \"#include <d> {\";\nint f(int x) { int y; }\n");
+  EXPECT_TRUE(outline.batchable);
+  EXPECT_THAT(outline.includes, ElementsAre("<a/b.h>", "\"c.h\""));
+  EXPECT_THAT(outline.macros, ElementsAre("N"));
+  EXPECT_THAT(outline.outerNames, ElementsAre("f", "s"));
+  EXPECT_THAT(outline.body, testing::StartsWith(std::string(16, ' ') + " // why\n"));
+  EXPECT_EQ(std::ranges::count(outline.body, '\n'), 6);
+}
+
+TEST(Outline, KeepsApartWhatANamespaceWouldChangeOrNotContain) {
+  for (const char *source :
+       {"void f() {", "}", "void f(]", "/* open", "#if 1\n", "#endif\n", "#else\n",
+        "#pragma pack(1)", "extern \"C\" void f();", "namespace std {}", "TORCH_LIBRARY(a, m) {}",
+        "#define OPEN {", "PYBIND11_MODULE(other, m) {}", "#define A\n#include <a.h>",
+        "#if 1\n#include <a>\n#endif", "void f() {\n#include <a>\n}", "#include NAME",
+        "char c = 'a;", "#error no"})
+    EXPECT_FALSE(outlineSource(source).batchable) << source;
+  for (const char *source :
+       {"using namespace std;", "#if A\n#else\n#endif", "#pragma unroll\n",
+        "#define A\n#include <map>", "PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {}",
+        "// {\nchar c = '{';", "auto s = R\"({)\";"})
+    EXPECT_TRUE(outlineSource(source).batchable) << source;
+}
+
+TEST(Outline, NoticesTruncationAndTheFullApi) {
+  EXPECT_TRUE(outlineSource("void f() { g(").endsEarly);
+  EXPECT_TRUE(outlineSource("int x; /* and").endsEarly);
+  EXPECT_FALSE(outlineSource("void f() {} }").endsEarly);
+  EXPECT_TRUE(outlineSource("namespace F = torch::nn::functional;").needsFullApi);
+  EXPECT_FALSE(outlineSource("torch::Tensor nn;").needsFullApi);
+}
+
+TEST(Members, AreFoundInAndTakenOutOfText) {
+  EXPECT_EQ(memberNamedIn("_ZN13" + memberNamespace(12) + "1kEPf"), 12);
+  EXPECT_EQ(memberNamedIn("cutriage_kernel"), std::nullopt);
+  EXPECT_EQ(memberNamedIn(seamFile(3)), std::nullopt);
+  EXPECT_EQ(memberOfSeam(seamFile(3)), 3);
+  EXPECT_EQ(withoutMemberNames(memberNamespace(3) + "::f at " + memberFile(3) + " cutriage_kx"),
+            "f at kernel.cu cutriage_kx");
+}
+
+TEST(Diagnostics, OfTheFrontEndFollowTheirTrailToAMember) {
+  const auto found = parseDiagnostics(R"(cutriage_k2_.cu(7): warning #177-D: variable "a" is unused
+  int a; // x.cu(3): error: quoted source
+      ^
+
+/usr/include/sort.h(45): error: no operator "<" matches these operands
+          detected during:
+            instantiation of "void sort(T) [with T=cutriage_k4_::A]" at line 18 of /usr/include/b.h
+            instantiation of "void order(T) [with T=cutriage_k4_::A]" at line 9 of cutriage_k4_.cu
+
+cutriage_k5_.cu(3): error: no instance of function "cutriage_k5_::f" matches the argument list
+            argument types are: (int)
+At end of source: error: expected a "}"
+)",
+                                      "frontend");
+  ASSERT_EQ(found.size(), 4);
+  EXPECT_EQ(found[0].diagnostic,
+            (Diagnostic{"frontend", "warning", "", {7}, "variable \"a\" is unused"}));
+  EXPECT_EQ(found[1].member, 4);
+  EXPECT_EQ(found[1].diagnostic.pos.line, 9);
+  EXPECT_THAT(found[1].diagnostic.message, HasSubstr("(in sort.h)"));
+  EXPECT_EQ(found[2].diagnostic.message,
+            "no instance of function \"f\" matches the argument list; argument types are: (int)");
+  EXPECT_EQ(found[3].member, std::nullopt);
+}
+
+TEST(Diagnostics, OfTheHostCompilerComeAfterTheirTrail) {
+  const auto found = parseDiagnostics(R"(/usr/include/a.h: In instantiation of 'void g(T)':
+cutriage_k1_.cu:12:5:   required from here
+/usr/include/a.h:3:9: error: static assertion failed
+/usr/include/b.h: In function 'void h()':
+/usr/include/b.h:4:1: error: of nobody
+cutriage_k2_.cu:6:10: fatal error: x.h: No such file or directory
+)",
+                                      "host");
+  ASSERT_EQ(found.size(), 3);
+  EXPECT_EQ(found[0].member, 1);
+  EXPECT_EQ(found[0].diagnostic.pos.line, 12);
+  EXPECT_EQ(found[1].member, std::nullopt);
+  EXPECT_EQ(found[2].diagnostic.pos, (SourcePos{6, 10}));
+}
+
+TEST(Diagnostics, OfTheDeviceBackEndNameFunctionsReadably) {
+  const auto found = parseDiagnostics(
+      "ptxas fatal   : Unresolved extern function '_ZN12cutriage_k1_1uEf'\n"
+      "ptxas fatal   : Ptx assembly aborted due to errors\n"
+      "warning: cutriage_k3_.cu(2): Warning: Cannot store to constant memory\n"
+      "cutriage_k4_.cu(8): Error: Formal parameter space overflowed\n",
+      "ptxas");
+  ASSERT_EQ(found.size(), 3);
+  EXPECT_EQ(found[0].diagnostic.message, "Unresolved extern function 'u(float)'");
+  EXPECT_EQ(found[1].diagnostic.severity, "warning");
+  EXPECT_EQ(found[2].member, 4);
+}
+
+TEST(BuildCause, FollowsTheMessage) {
+  const std::pair<const char *, const char *> cases[] = {
+      {R"(identifier "tile" is undefined)", "build.undeclared-name"},
+      {R"(identifier "FLT_MAX" is undefined)", "build.missing-include"},
+      {R"(identifier "__fast_tanh" is undefined)", "build.no-such-api"},
+      {R"(class "at::Tensor" has no member "rows")", "build.no-such-api"},
+      {R"(identifier "limit" is undefined in device code)", "build.execution-space"},
+      {R"(declaration is incompatible with previous "buffer")", "build.shared-redeclared"},
+      {R"("n" has already been declared in the current scope)", "build.redefinition"},
+      {"expression must have a constant value", "build.non-constant-size"},
+      {R"(more than one instance of overloaded function "f" matches)", "build.ambiguous-call"},
+      {"too few arguments in function call", "build.type-mismatch"},
+      {"File uses too much global constant data", "build.resource-limit"},
+      {"Feature 'tcgen05' not supported on .target 'sm_90'", "build.wrong-architecture"},
+      {R"(expected a ";")", "build.syntax"},
+      {"what no compiler has said", "unknown"}};
+  for (const auto &[message, cause] : cases) {
+    EXPECT_EQ(buildCause({.message = message}, false), cause) << message;
+    EXPECT_NE(findCause(cause), nullptr);
+  }
+  EXPECT_EQ(buildCause({.message = R"(expected a "}")"}, true), "build.truncated-source");
+}
+
+TEST(LabelJson, KeepsEveryField) {
+  const Label label{.outcome = Outcome::WrongValues,
+                    .rootCause = "sync.missing-barrier",
+                    .evidence = Evidence::Witnessed,
+                    .summary = "why",
+                    .line = 3,
+                    .device = "cuda",
+                    .maxDiff = HUGE_VAL,
+                    .compiles = true,
+                    .reason = "because",
+                    .retry = true,
+                    .findings = {{.rule = "shared-race", .cause = "sync.missing-barrier"}},
+                    .diagnostics = {{"host", "warning", "a.h", {1, 2}, "m"}},
+                    .experiments = {{"zeroed-memory", Outcome::Passes}},
+                    .toolchain = {{"nvcc", "13.0"}},
+                    .sourceSha256 = "ab",
+                    .taskSha256 = "cd"};
+  const Json json = Json::parse(dumpJson(labelToJson(label)));
+  EXPECT_EQ(json["outcome"], "wrong_values");
+  EXPECT_EQ(json["evidence"], "witnessed");
+  EXPECT_EQ(json["max_diff"], "inf");
+  EXPECT_EQ(labelToJson(must(labelFromJson(json))), json);
+  EXPECT_TRUE(labelToJson({.outcome = Outcome::Passes})["root_cause"].is_null());
+}
+
+TEST(LabelJson, RefusesWhatIsNoLabel) {
+  EXPECT_THAT(messageOf(labelFromJson(Json::array())), HasSubstr("not a label"));
+  EXPECT_THAT(messageOf(labelFromJson({{"schema", 2}})), HasSubstr("schema"));
+  EXPECT_THAT(messageOf(labelFromJson({{"schema", 1}, {"outcome", "fine"}})), HasSubstr("fine"));
+}
+
+}  // namespace
+}  // namespace cutriage

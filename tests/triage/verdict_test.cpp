@@ -1,0 +1,146 @@
+// From measurements to labels, with no process involved.
+#include "triage/verdict.h"
+
+#include <gmock/gmock.h>
+
+#include "triage/machine.h"
+
+namespace cutriage {
+namespace {
+
+using Stage = Measurement::Stage;
+using Ending = Measurement::Ending;
+
+Finding lintError(const char *cause) {
+  return {.cause = cause, .pos = {9}, .message = "lint's words", .witness = {{"index", 4}}};
+}
+
+Label judged(const Measurement &poisoned, std::vector<Finding> findings = {},
+             std::optional<Measurement> zeroed = {}) {
+  Label label{.findings = std::move(findings)};
+  judgeRun(examine({},
+                   [&](const Trial &trial) {
+                     return trial.fill == Trial::Fill::Zero ? zeroed.value_or(poisoned) : poisoned;
+                   }),
+           label);
+  return label;
+}
+
+std::string verdictOf(const Label &label) {
+  return std::string(outcomeName(label.outcome)) + " " + label.rootCause.value_or("null") + " " +
+         std::string(evidenceName(label.evidence));
+}
+
+Measurement threw(const char *type, const std::string &message,
+                  std::vector<std::string> arguments = {}) {
+  return {
+      .stage = Stage::Call, .errorType = type, .error = message, .arguments = std::move(arguments)};
+}
+
+Measurement misfit(std::vector<std::string> arguments) {
+  return threw("TypeError",
+               "forward(): incompatible function arguments. The following are supported:\n    1. "
+               "(x: torch.Tensor, size: tuple[int, int], b: torch.Tensor | None = None) -> int\n\n",
+               std::move(arguments));
+}
+
+const Measurement kPass{.stage = Stage::Compare, .elements = 8, .maxDiff = 0};
+const Measurement kMismatch{.stage = Stage::Compare, .elements = 8, .mismatches = 2, .maxDiff = 3};
+const Measurement kFault{.stage = Stage::Call, .cudaError = "an illegal access", .faulted = true};
+
+TEST(Verdict, OfARunAloneClaimsOnlyWhatItShows) {
+  const std::pair<Measurement, const char *> cases[] = {
+      {kPass, "passes null none"},
+      {kMismatch, "wrong_values unknown none"},
+      {kFault, "device_fault unknown none"},
+      {{.stage = Stage::Call, .cudaError = "misaligned address", .faulted = true},
+       "device_fault memory.misaligned-access witnessed"},
+      {{.stage = Stage::Call, .cudaError = "invalid argument"}, "launch_error unknown none"},
+      {threw("RuntimeError", "failed: too many resources requested for launch"),
+       "launch_error launch.block-too-large witnessed"},
+      {{.stage = Stage::Call, .ending = Ending::TimedOut}, "timeout unknown none"},
+      {{.stage = Stage::Call, .ending = Ending::Died}, "host_error unknown none"},
+      {threw("OutOfMemoryError", "CUDA"), "out_of_memory memory.too-much-memory witnessed"},
+      {{.stage = Stage::Compare, .shape = "[2]", .expectedShape = "[2, 1]"},
+       "wrong_shape shape.output-shape witnessed"},
+      {{.stage = Stage::Compare, .scribbled = true},
+       "passes memory.global-out-of-bounds witnessed"},
+      {{.stage = Stage::Load, .errorType = "AttributeError"},
+       "load_error interface.missing-binding proven"},
+      {misfit({"Tensor"}), "call_error interface.argument-count proven"},
+      {misfit({"Tensor", "tuple", "Tensor", "int"}), "call_error interface.argument-count proven"},
+      {misfit({"NoneType", "tuple"}), "call_error interface.optional-argument proven"},
+      {misfit({"Tensor", "int", "NoneType"}), "call_error interface.argument-type proven"},
+      {threw("RuntimeError", "no\nException raised from forward at cutriage_k3_.cu:21 (most"),
+       "host_error interface.rejects-valid-input proven"},
+      {threw("RuntimeError", "no\nException raised from view at /src/Shape.cpp:21 (most"),
+       "host_error interface.aten-misuse witnessed"},
+      {threw("RuntimeError", "Unable to cast Python instance of type <class 'NoneType'>"),
+       "host_error interface.optional-argument witnessed"}};
+  for (const auto &[seen, verdict] : cases) EXPECT_EQ(verdictOf(judged(seen)), verdict);
+}
+
+TEST(Verdict, TakesAFindingOnlyIfItFitsTheOutcome) {
+  Finding warning = lintError("memory.index-overflow");
+  warning.severity = Severity::Warning;
+  const std::vector<Finding> unfit = {warning, lintError("unknown"), lintError("numeric.overflow")};
+  EXPECT_EQ(verdictOf(judged(kFault, unfit)), "device_fault unknown none");
+  EXPECT_EQ(verdictOf(judged(kPass, unfit)), "passes null none");
+
+  const Label label = judged(kMismatch, unfit);
+  EXPECT_EQ(verdictOf(label), "wrong_values numeric.overflow witnessed");
+  EXPECT_EQ(label.line, 9);
+  EXPECT_THAT(label.summary, testing::HasSubstr("2 of 8 values"));
+}
+
+TEST(Verdict, LetsTheBindingOutrankLint) {
+  EXPECT_EQ(verdictOf(judged(misfit({}), {lintError("interface.argument-type")})),
+            "call_error interface.argument-count proven");
+}
+
+TEST(Verdict, ProvesAnUnwrittenValueByZeroedMemory) {
+  const Label label = judged(kMismatch, {}, kPass);
+  EXPECT_EQ(verdictOf(label), "wrong_values memory.uninitialized-read proven");
+  EXPECT_EQ(label.experiments.size(), 3);
+  EXPECT_EQ(verdictOf(judged(kMismatch, {lintError("launch.incomplete-coverage")}, kPass)),
+            "wrong_values launch.incomplete-coverage proven");
+  EXPECT_EQ(verdictOf(judged(kMismatch, {lintError("memory.global-out-of-bounds")}, kPass)),
+            "wrong_values memory.global-out-of-bounds witnessed");
+}
+
+TEST(Verdict, ProvesNothingByAKernelThatFailsOnlyNowAndThen) {
+  int calls = 0;
+  EXPECT_FALSE(examine({}, [&](const Trial &) {
+                 return calls++ == 0 ? kMismatch : kPass;
+               }).needsZeroedMemory);
+}
+
+TEST(Verdict, RetriesOnlyWhereTheMachineWasAtFault) {
+  EXPECT_FALSE(judged({.stage = Stage::Task, .errorType = "TaskError", .error = "x"}).retry);
+  for (const Measurement &seen :
+       {Measurement{.stage = Stage::Task, .errorType = "OutOfMemoryError", .error = "x"},
+        Measurement{.stage = Stage::Start, .ending = Ending::Died, .error = "x"},
+        Measurement{.stage = Stage::Compare, .ending = Ending::Died, .error = "x"}}) {
+    EXPECT_EQ(judged(seen).outcome, Outcome::NotRun);
+    EXPECT_TRUE(judged(seen).retry);
+  }
+}
+
+TEST(Verdict, StaysCurrentUntilWhatItRestsOnChanges) {
+  Machine gpu{.gpu = Gpu{.name = "A"}}, none, patient = gpu;
+  patient.limits.callSeconds = 60;
+  Label stored = blankLabel(gpu, "source", "task");
+  stored.outcome = Outcome::Passes;
+  EXPECT_TRUE(isCurrent(stored, blankLabel(gpu, "source", "task")));
+  EXPECT_TRUE(isCurrent(stored, blankLabel(none, "source", "task")));
+  EXPECT_TRUE(isCurrent(stored, blankLabel(none, "source", "")));
+  EXPECT_FALSE(isCurrent(stored, blankLabel(none, "edited", "task")));
+  EXPECT_FALSE(isCurrent(stored, blankLabel(gpu, "source", "edited")));
+  EXPECT_FALSE(isCurrent(stored, blankLabel(patient, "source", "task")));
+  EXPECT_FALSE(isCurrent(blankLabel(none, "source", "task"), blankLabel(gpu, "source", "task")));
+  stored.retry = true;
+  EXPECT_FALSE(isCurrent(stored, blankLabel(gpu, "source", "task")));
+}
+
+}  // namespace
+}  // namespace cutriage

@@ -1,0 +1,108 @@
+// The real workers, on CPU tensors, with Python modules standing in for kernels.
+#include <gmock/gmock.h>
+
+#include "tests/triage/harness.h"
+#include "triage/host_error.h"
+#include "triage/run/examine.h"
+#include "triage/run/worker_pool.h"
+
+namespace cutriage {
+namespace {
+
+using testing::HasSubstr;
+
+class Workers : public testing::Test {
+ protected:
+  /// Runs a `forward(x)` with each body, in order.
+  std::vector<Measurement> run(const std::vector<std::string> &bodies, unsigned workers = 1) {
+    std::vector<Measurement> seen(bodies.size());
+    std::optional<WorkerPool> pool;
+    pool.emplace(command_, workers, WorkerLimits{.callSeconds = 5, .memoryBytes = 1000 << 20},
+                 1 << 30);
+    for (size_t index = 0; index < bodies.size(); ++index) {
+      const Trial trial{task_,
+                        folder_.write("k" + std::to_string(index) + ".py",
+                                      "import ctypes, gc, os, sys, time, torch\n"
+                                      "def forward(x):\n    " +
+                                          bodies[index] + "\n"),
+                        "kernel"};
+      pool->submit(task_,
+                   [&seen, index, trial](const Measure &measure) { seen[index] = measure(trial); });
+    }
+    pool.reset();
+    return seen;
+  }
+
+  static Command workerCommand() {
+    Command command = must(pythonModule(must(findPyTorch()), "worker"));
+    command.arguments.emplace_back("cpu");
+    return command;
+  }
+
+  TestFolder folder_;
+  Path task_ = folder_.write("task.py", kIdentityTask);
+  Command command_ = workerCommand();
+};
+
+TEST_F(Workers, GiveEachKernelItsOwnOutcome) {
+  const ScopedVariable secret("API_TOKEN", "secret");
+  const std::pair<std::string, Outcome> cases[] = {
+      {"return x + 1e-3", Outcome::Passes},
+      {"return x + 0.1", Outcome::WrongValues},
+      {"x[1, 1] = float('nan'); return x", Outcome::WrongValues},
+      {"return x.t().contiguous().t().double()", Outcome::Passes},
+      {"return x.flatten()", Outcome::WrongShape},
+      {"return [x]", Outcome::WrongShape},
+      {"raise ValueError('no')", Outcome::HostError},
+      {"print('last words', flush=True); ctypes.string_at(0)", Outcome::HostError},
+      {"os._exit(3)", Outcome::HostError},
+      {"time.sleep(1000)", Outcome::Timeout},
+      {"held = torch.ones(260 << 20); time.sleep(1000)", Outcome::OutOfMemory},
+      {"print('{\"event\": \"ended\"}' * 99999); return x", Outcome::Passes},
+      {"assert 'API_TOKEN' not in os.environ and os.getcwd() == os.environ['HOME']; return x",
+       Outcome::Passes},
+      {"return x\ndel forward", Outcome::LoadError}};
+  std::vector<std::string> bodies;
+  for (const auto &[body, outcome] : cases) bodies.push_back(body);
+  const std::vector<Measurement> seen = run(bodies, 2);
+  for (size_t index = 0; index < seen.size(); ++index)
+    EXPECT_EQ(outcomeName(outcomeOf(seen[index])), outcomeName(cases[index].second))
+        << bodies[index] << ": " << seen[index].error << seen[index].output;
+  EXPECT_NEAR(*seen[1].maxDiff, 0.1, 1e-5);
+  EXPECT_EQ(seen[2].notFinite, 1);
+  EXPECT_EQ(seen[2].maxDiff, HUGE_VAL);
+  EXPECT_EQ(seen[4].shape, "[12]");
+  EXPECT_THAT(readHostError(seen[7]).message, HasSubstr("SIGSEGV), after printing: last words"));
+}
+
+TEST_F(Workers, KeepAKernelsDamageFromTheNext) {
+  const std::vector<Measurement> seen =
+      run({"[t.zero_() for t in gc.get_objects() if type(t) is torch.Tensor]; return x", "return x",
+           "sys.spoilt = True; return x", "return os.abort() if hasattr(sys, 'spoilt') else x"});
+  EXPECT_TRUE(seen[0].scribbled);
+  // Its zeros equal the reference that it overwrote.
+  EXPECT_EQ(outcomeOf(seen[0]), Outcome::WrongValues);
+  for (size_t index = 1; index < seen.size(); ++index)
+    EXPECT_EQ(outcomeOf(seen[index]), Outcome::Passes) << index;
+}
+
+TEST_F(Workers, AcceptOneElementForAScalar) {
+  folder_.write("task.py", std::string(kIdentityTask) +
+                               "def module_fn(x): return x.sum(), x.argmax(0), None\n");
+  const std::vector<Measurement> seen =
+      run({"return x.sum().view(1), x.argmax(0).int(), None", "return x.sum(), x.argmin(0), None",
+           "return x.sum().expand(2), x.argmax(0), None"});
+  EXPECT_EQ(outcomeOf(seen[0]), Outcome::Passes);
+  EXPECT_EQ(outcomeOf(seen[1]), Outcome::WrongValues);
+  EXPECT_EQ(outcomeOf(seen[2]), Outcome::WrongShape);
+}
+
+TEST_F(Workers, ThatCannotStartBlameNoKernel) {
+  command_.arguments[2] = "cutriage.no_such_module";
+  const Measurement seen = run({"return x"}).front();
+  EXPECT_EQ(outcomeOf(seen), Outcome::NotRun);
+  EXPECT_THAT(readHostError(seen).message, HasSubstr("no_such_module"));
+}
+
+}  // namespace
+}  // namespace cutriage
