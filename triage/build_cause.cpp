@@ -65,9 +65,11 @@ std::vector<Wording> makeWordings() {
 /// The parts of every name that the message quotes.
 std::vector<std::string> quotedNames(llvm::StringRef message) {
   std::vector<std::string> parts;
-  for (const auto [place, piece] : llvm::enumerate(llvm::split(message, '"')))
-    if (place % 2 == 1)
-      for (const llvm::StringRef part : llvm::split(piece, "::")) parts.push_back(part.str());
+  while (message.contains('"')) {
+    const auto [name, rest] = message.split('"').second.split('"');
+    for (const llvm::StringRef part : llvm::split(name, "::")) parts.push_back(part.str());
+    message = rest;
+  }
   return parts;
 }
 
