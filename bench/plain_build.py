@@ -2,7 +2,7 @@
 """Build one kernel with torch.utils.cpp_extension.load and run it: KERNEL TASK FOLDER.
 
 The baseline of triage_speed.py. It shares no code with triage, so that it checks it. The last
-"outcome:" line that it prints is the verdict, however the process ends.
+"outcome:" line that it prints is the verdict, unless SIGALRM ends it, which is a timeout.
 """
 
 import copy
@@ -45,7 +45,7 @@ def call(forward: Any, model: Any, inputs: list[Any], expected: torch.Tensor) ->
     torch.full((expected.nbytes + (1 << 26),), torch.nan, device="cuda")
     [torch.full((1 << 18,), torch.nan, device="cuda") for _ in range(16)]
     runtime = ctypes.CDLL(f"libcudart.so.{str(torch.version.cuda).partition('.')[0]}")
-    # The alarm ends the process, and a crash can only come from the host code.
+    # A crash can only come from the host code.
     signal.alarm(TIMEOUT_SECONDS)
     say("host_error")
     error = None
@@ -53,7 +53,6 @@ def call(forward: Any, model: Any, inputs: list[Any], expected: torch.Tensor) ->
         result = model(*inputs, fn=forward)
     except Exception as raised:
         error = str(raised)
-    say("timeout")
     left = runtime.cudaGetLastError()
     if runtime.cudaDeviceSynchronize():
         return "device_fault"

@@ -11,6 +11,7 @@ import json
 import os
 import random
 import shutil
+import signal
 import subprocess
 import sys
 import tempfile
@@ -62,6 +63,8 @@ def plain_outcome(label: Label, tasks: Path, scratch: Path) -> str:
     script = Path(__file__).with_name("plain_build.py")
     command = [sys.executable, script, scratch / label["path"], task, tempfile.mkdtemp(dir=scratch)]
     finished = subprocess.run(command, capture_output=True, errors="replace", check=False)
+    if finished.returncode == -signal.SIGALRM:
+        return "timeout"
     return finished.stdout.rpartition("outcome: ")[2].partition("\n")[0]
 
 

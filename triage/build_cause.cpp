@@ -2,7 +2,6 @@
 
 #include <vector>
 
-#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 #include "rules/build/known_headers.h"
 #include "rules/taxonomy.h"
@@ -44,7 +43,8 @@ std::vector<Wording> makeWordings() {
        "identifier .* is undefined|was not declared|has not been declared|is not a (template|type "
        "name)|does not name a type"},
       {"build.syntax",
-       "^expected |unrecognized|missing (closing|terminating)|unterminated|extra text|stray |"
+       "^expected |closing brace|Unknown modifier|unrecognized|missing "
+       "(closing|terminating)|unterminated|extra text|stray |"
        "#error|#(end)?if|#else|invalid preprocessing|macro .*(passed|requires)|Parsing error|"
        "known instruction|explicit type is missing|no storage class|is not allowed|may only be "
        "used|"
@@ -62,20 +62,10 @@ std::vector<Wording> makeWordings() {
   return wordings;
 }
 
-/// The parts of every name that the message quotes.
-std::vector<std::string> quotedNames(llvm::StringRef message) {
-  std::vector<std::string> parts;
-  while (message.contains('"')) {
-    const auto [name, rest] = message.split('"').second.split('"');
-    for (const llvm::StringRef part : llvm::split(name, "::")) parts.push_back(part.str());
-    message = rest;
-  }
-  return parts;
-}
-
 /// nvcc has the same words for a name that nothing declares and one whose header was left out.
 std::string_view whyNameIsMissing(llvm::StringRef message, std::string_view cause) {
-  const std::vector<std::string> name = quotedNames(message);
+  if (message.starts_with("class ")) return cause;
+  const std::vector<std::string> name = {message.rsplit('"').first.rsplit('"').second.str()};
   if (!headerDeclaring(name).empty()) return "build.missing-include";
   return isToolkitName(name) ? "build.no-such-api" : cause;
 }

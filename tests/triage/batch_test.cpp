@@ -96,7 +96,7 @@ TEST_F(Batches, KeepTheirMembersApart) {
   EXPECT_EQ(verdict("assembly"), "compile_error build.syntax");
   EXPECT_THAT(seen_.labels["macro"].diagnostics.at(0).message, HasSubstr("\"unused\""));
   for (const auto &[name, source] : sources_) EXPECT_TRUE(built(name).batched) << name;
-  EXPECT_EQ(built("macro").library, built("half1").library);
+  EXPECT_EQ(built("macro").library, built("variable").library);
   EXPECT_NE(built("half1").library, built("half2").library);
 }
 
