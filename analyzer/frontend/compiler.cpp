@@ -4,6 +4,7 @@
 
 #include "analyzer/frontend/diagnostics.h"
 #include "analyzer/frontend/fenced_files.h"
+#include "analyzer/frontend/plain_bindings.h"
 #include "analyzer/frontend/program.h"
 #include "analyzer/frontend/source_scan.h"
 #include "clang/AST/ASTConsumer.h"
@@ -110,6 +111,18 @@ struct UnrollWatcher : PPCallbacks {
   SourceScan scan;
 };
 
+/// To nvcc a plain lambda in host code is host code. Clang makes it __host__ __device__, and would
+/// pick device overloads in it. Called between tokens, this undoes that before the body is read.
+void keepLambdaOnHost(Sema &sema) {
+  auto *lambda = dyn_cast<CXXMethodDecl>(sema.CurContext);
+  if (!lambda || !lambda->getParent()->isLambda()) return;
+  const auto *device = lambda->getAttr<CUDADeviceAttr>();
+  const auto *outer = dyn_cast<FunctionDecl>(lambda->getParent()->getDeclContext());
+  if (device && device->isImplicit() && outer && !outer->hasAttr<CUDADeviceAttr>() &&
+      !isKernel(*outer))
+    lambda->dropAttr<CUDADeviceAttr>();
+}
+
 void askForPlainIr(CodeGenOptions &options) {
   options.setDebugInfo(llvm::codegenoptions::DebugLineTablesOnly);
   options.DebugColumnInfo = true;
@@ -136,6 +149,19 @@ void defineWarpSize(llvm::Module &module) {
       load->replaceAllUsesWith(value);
       load->eraseFromParent();
     }
+  }
+}
+
+/// nvcc takes an extern variable of a known size for a definition.
+void defineSizedExterns(llvm::Module &module) {
+  constexpr unsigned kSharedSpace = 3;
+  for (llvm::GlobalVariable &variable : module.globals()) {
+    llvm::Type *type = variable.getValueType();
+    if (!variable.isDeclaration() || variable.getAddressSpace() != kSharedSpace ||
+        !type->isSized() || type->isEmptyTy())
+      continue;
+    variable.setInitializer(llvm::UndefValue::get(type));
+    variable.setLinkage(llvm::GlobalValue::InternalLinkage);
   }
 }
 
@@ -250,9 +276,12 @@ llvm::Expected<CompileFacts> Compiler::compile(const Path &path, const std::stri
   Consumer &consumer = *state_->action.consumer;
   consumer.inKernel = true;
   instance.getPreprocessor().addPPCallbacks(std::make_unique<UnrollWatcher>(collector, scan));
+  instance.getPreprocessor().setTokenWatcher(
+      [&sema = instance.getSema()](const Token &) { keepLambdaOnHost(sema); });
   instance.getPreprocessor().EnterSourceFile(file, nullptr, state_->pause);
-  while (state_->parseDeclaration()) {
-  }
+  do {
+    if (state_->parser->getCurToken().is(tok::eof)) skipPlainBindings(instance.getSema());
+  } while (state_->parseDeclaration());
   if (const Path &refused = state_->files->refused(); !refused.empty())
     return failure("it includes " + refused.string() +
                    ", and only regular files in its own folder or on the include paths are read");
@@ -294,6 +323,7 @@ llvm::Expected<llvm::Module &> Compiler::emitDeviceCode() {
     return failure("Clang made no device code" +
                    (errors.empty() ? "" : ": " + errors.front().message));
   defineWarpSize(*module);
+  defineSizedExterns(*module);
   return *module;
 }
 

@@ -1,5 +1,7 @@
 #include "analyzer/frontend/diagnostic_kinds.h"
 
+#include "clang/Basic/Cuda.h"
+#include "clang/Basic/DiagnosticAST.h"
 #include "clang/Basic/DiagnosticLex.h"
 #include "clang/Basic/DiagnosticParse.h"
 #include "clang/Basic/DiagnosticSema.h"
@@ -19,12 +21,16 @@ Kind kindOfDiagnostic(unsigned id) {
     case err_undeclared_label_use:
     case err_expected_namespace_name:
     case err_lambda_impcap:
+    case err_non_template_in_template_id:
+    case err_expected_class_or_namespace:
       return Kind::UndeclaredName;
 
     case err_no_member:
     case err_no_member_template:
     case err_typename_nested_not_found:
     case err_incomplete_nested_name_spec:
+    case err_typename_nested_not_type:
+    case err_member_call_without_object:
     case err_access:
       return Kind::NoSuchApi;
 
@@ -118,6 +124,11 @@ Kind kindOfDiagnostic(unsigned id) {
     case err_ovl_unresolvable:
     case err_addr_ovl_no_viable:
     case err_bound_member_function:
+    case err_no_member_overloaded_arrow:
+    case err_template_missing_args:
+    case err_incomplete_typeid:
+    case err_incomplete_type_used_in_type_trait_expr:
+    case err_typecheck_bool_condition:
     case err_init_conversion_failed:
     case err_typecheck_nonviable_condition:
     case err_typecheck_convert_incompatible:
@@ -167,7 +178,6 @@ Kind kindOfDiagnostic(unsigned id) {
     case err_static_assert_failed:
     case err_static_assert_requirement_failed:
     case ext_return_has_expr:
-    case ext_return_missing_expr:
     case err_asm_invalid_input_constraint:
     case err_asm_invalid_output_constraint:
       return Kind::TypeMismatch;
@@ -185,7 +195,6 @@ Kind kindOfDiagnostic(unsigned id) {
     case err_attribute_wrong_decl_type_str:
     case err_unexpected_typedef:
     case err_unexpected_namespace:
-    case err_cuda_extern_shared:
       return Kind::Syntax;
 
     default:
@@ -194,12 +203,23 @@ Kind kindOfDiagnostic(unsigned id) {
   }
 }
 
-Tolerance toleranceOfDiagnostic(unsigned id) {
-  switch (id) {
+Tolerance toleranceOf(const clang::Diagnostic &diagnostic) {
+  switch (diagnostic.getID()) {
+    case err_ref_bad_target: {
+      // nvcc only warns when a __host__ __device__ function calls a host function.
+      const auto caller = static_cast<clang::CUDAFunctionTarget>(diagnostic.getRawArg(3));
+      const bool callsFunction = diagnostic.getRawArg(1) == 0;
+      return caller == clang::CUDAFunctionTarget::HostDevice && callsFunction
+                 ? Tolerance::TreeHasHole
+                 : Tolerance::None;
+    }
+    case err_cuda_extern_shared:
+    case ext_return_missing_expr:
     case err_pragma_loop_precedes_nonloop:
     case err_pragma_loop_compatibility:
     case err_requires_positive_value:
       return Tolerance::TreeIsWhole;
+    case err_asm_invalid_escape:
     case err_typecheck_pointer_arith_void_type:
       return Tolerance::TreeHasHole;
     default:

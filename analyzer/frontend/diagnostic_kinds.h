@@ -3,12 +3,16 @@
 
 #include "analyzer/frontend/compile_facts.h"
 
+namespace clang {
+class Diagnostic;
+}
+
 namespace cutriage {
 
 CompileError::Kind kindOfDiagnostic(unsigned id);
 
 /// Whether nvcc accepts what Clang refuses, and if so whether Clang still built the whole tree.
 enum class Tolerance { None, TreeIsWhole, TreeHasHole };
-Tolerance toleranceOfDiagnostic(unsigned id);
+Tolerance toleranceOf(const clang::Diagnostic &diagnostic);
 
 }  // namespace cutriage

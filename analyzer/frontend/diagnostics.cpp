@@ -1,10 +1,14 @@
 #include "analyzer/frontend/diagnostics.h"
 
 #include "analyzer/frontend/diagnostic_kinds.h"
-#include "clang/AST/Decl.h"
+#include "clang/AST/ASTContext.h"
+#include "clang/AST/Attr.h"
 #include "clang/Basic/DiagnosticSema.h"
 #include "clang/Lex/Lexer.h"
 #include "llvm/ADT/SmallString.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Path.h"
+#include "llvm/Support/Regex.h"
 
 namespace cutriage {
 namespace {
@@ -60,11 +64,33 @@ std::vector<CompileError::Replacement> repairOf(const Diagnostic &diagnostic,
   return repair;
 }
 
-bool declaresShared(SourceLocation location, const SourceManager &sources) {
-  // A refused redeclaration is not in the tree, so its own tokens are all there is to go by.
-  const auto [file, offset] = sources.getDecomposedLoc(sources.getFileLoc(location));
-  const llvm::StringRef before = sources.getBufferData(file).take_front(offset);
-  return before.substr(before.find_last_of(";{}") + 1).contains("__shared__");
+/// nvcc takes an `extern __shared__` variable of a known size for a static one, where Clang drops
+/// the attribute.
+void restoreShared(const Diagnostic &diagnostic) {
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): Clang stores arguments as integers.
+  auto *variable = reinterpret_cast<NamedDecl *>(diagnostic.getRawArg(0));
+  variable->addAttr(CUDASharedAttr::Create(variable->getASTContext()));
+}
+
+/// A refused redeclaration is not in the tree, so its own text is all that there is to go by.
+void refineRedeclaration(SourceLocation name, const Positions &positions, CompileError &error) {
+  const auto [file, offset] = positions.sources->getDecomposedExpansionLoc(name);
+  const StringRef text = positions.sources->getBufferData(file);
+  const size_t begin = text.take_front(offset).rfind("extern");
+  const StringRef declaration = text.slice(begin, text.find(';', begin) + 1);
+  if (!declaration.contains("__shared__") || begin + declaration.size() < offset) return;
+  error.kind = Kind::SharedRedeclared;
+
+  static const llvm::Regex kPlainArray(
+      R"(^extern +__shared__ +([[:alnum:]_: ]+) ([[:alnum:]_]+) *\[ *\] *;$)");
+  llvm::SmallVector<StringRef> parts;
+  const bool inFunction = text.take_front(begin).count('{') > text.take_front(begin).count('}');
+  if (file != positions.file || !inFunction || !kPlainArray.match(declaration, &parts)) return;
+  const SourceLocation start = positions.sources->getComposedLoc(file, begin);
+  error.repair = {{{positions.of(start), positions.of(start.getLocWithOffset(declaration.size()))},
+                   llvm::formatv("extern __shared__ __align__(16) unsigned char {1}_bytes[]; "
+                                 "{0} *{1} = reinterpret_cast<{0} *>({1}_bytes);",
+                                 parts[1], parts[2])}};
 }
 
 }  // namespace
@@ -78,7 +104,8 @@ void ErrorCollector::HandleDiagnostic(DiagnosticsEngine::Level level,
   notesBelongToLastError_ = false;
   if (level < DiagnosticsEngine::Error || diagnostic.getID() == diag::fatal_too_many_errors) return;
 
-  switch (toleranceOfDiagnostic(diagnostic.getID())) {
+  if (diagnostic.getID() == diag::err_cuda_extern_shared) restoreShared(diagnostic);
+  switch (toleranceOf(diagnostic)) {
     case Tolerance::None:
       addError(diagnostic);
       break;
@@ -91,8 +118,8 @@ void ErrorCollector::HandleDiagnostic(DiagnosticsEngine::Level level,
 }
 
 void ErrorCollector::addError(const Diagnostic &diagnostic) {
-  lastId_ = diagnostic.getID();
-  errors.push_back({.kind = kindOfDiagnostic(lastId_), .message = textOf(diagnostic)});
+  const unsigned id = diagnostic.getID();
+  errors.push_back({.kind = kindOfDiagnostic(id), .message = textOf(diagnostic)});
   CompileError &error = errors.back();
   const SourceLocation location = diagnostic.getLocation();
   if (!positions.sources || location.isInvalid()) return;
@@ -104,23 +131,31 @@ void ErrorCollector::addError(const Diagnostic &diagnostic) {
     error.message += " at the end of the file";
     const size_t size = sources.getBufferData(positions.file).rtrim().size();
     error.pos = positions.of(sources.getComposedLoc(positions.file, size));
+    // Whatever is wrong with a line that is cut off follows from the cut.
+    const CompileError cut = error;
+    if (errors.front().pos.line == cut.pos.line) errors = {cut};
     return;
   }
 
   notesBelongToLastError_ = true;
-  sawTypeMismatchNote_ = false;
+  awaitsCandidate_ = id == diag::err_ovl_no_viable_function_in_call ||
+                     id == diag::err_ovl_no_viable_member_function_in_call ||
+                     id == diag::err_ovl_no_viable_function_in_init;
   lastErrorIsInHeader_ = positions.of(location).line == 0;
   error.pos = positions.throughIncludes(location);
   error.repair = repairOf(diagnostic, positions, *language_);
-  if (lastErrorIsInHeader_)
-    error.message += " (in " + sources.getFilename(sources.getFileLoc(location)).str() + ")";
+  if (lastErrorIsInHeader_) {
+    const SourceLocation place = sources.getFileLoc(location);
+    error.message += llvm::formatv(" ({0}:{1})", llvm::sys::path::filename(sources.getFilename(place)),
+                                   sources.getSpellingLineNumber(place));
+  }
 
   if (error.kind == Kind::UndeclaredName || error.kind == Kind::NoSuchApi)
     error.name = nameAt(location, sources, *language_);
   if (error.kind == Kind::NoSuchApi && searchedOwnScope(diagnostic))
     error.kind = Kind::UndeclaredName;
-  if (lastId_ == diag::err_redeclaration_different_type && declaresShared(location, sources))
-    error.kind = Kind::SharedRedeclared;
+  if (id == diag::err_redeclaration_different_type)
+    refineRedeclaration(location, positions, error);
 }
 
 void ErrorCollector::addNote(const Diagnostic &diagnostic) {
@@ -132,31 +167,28 @@ void ErrorCollector::addNote(const Diagnostic &diagnostic) {
     lastErrorIsInHeader_ = false;
   }
 
-  // Why no overload fits is said only in the notes.
-  if (lastId_ != diag::err_ovl_no_viable_function_in_call &&
-      lastId_ != diag::err_ovl_no_viable_member_function_in_call &&
-      lastId_ != diag::err_ovl_no_viable_function_in_init)
-    return;
+  // Why no overload fits is said only in the notes, the nearest miss first.
+  if (!awaitsCandidate_) return;
   switch (diagnostic.getID()) {
     case diag::note_ovl_candidate_bad_target:
-      if (sawTypeMismatchNote_ || error.kind == Kind::ExecutionSpace) break;
       error.kind = Kind::ExecutionSpace;
-      error.message += "; " + textOf(diagnostic);
       break;
     case diag::note_ovl_candidate_explicit_arg_mismatch_named:
-      // A value was given for a template parameter and could not be evaluated.
-      if (error.kind == Kind::TypeMismatch) error.message += "; " + textOf(diagnostic);
       error.kind = Kind::NotConstant;
       break;
+    case diag::note_ovl_candidate_arity:
+    case diag::note_ovl_candidate_arity_one:
     case diag::note_ovl_candidate_bad_conv:
+    case diag::note_ovl_candidate_bad_cvr:
     case diag::note_ovl_candidate_inconsistent_deduction:
-      if (!sawTypeMismatchNote_ && error.kind == Kind::TypeMismatch)
-        error.message += "; " + textOf(diagnostic);
-      sawTypeMismatchNote_ = true;
+    case diag::note_ovl_candidate_incomplete_deduction:
+    case diag::note_ovl_candidate_non_deduced_mismatch:
       break;
     default:
-      break;
+      return;
   }
+  error.message += "; " + textOf(diagnostic);
+  awaitsCandidate_ = false;
 }
 
 }  // namespace cutriage

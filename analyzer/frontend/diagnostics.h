@@ -30,8 +30,7 @@ class ErrorCollector : public clang::DiagnosticConsumer {
   const clang::LangOptions *language_ = nullptr;
   bool notesBelongToLastError_ = false;
   bool lastErrorIsInHeader_ = false;
-  unsigned lastId_ = 0;
-  bool sawTypeMismatchNote_ = false;
+  bool awaitsCandidate_ = false;
 };
 
 }  // namespace cutriage

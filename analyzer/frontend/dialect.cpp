@@ -19,7 +19,7 @@ const std::vector<std::string> kLanguageFlags = {
     "-nocudainc", "-nocudalib", "-fsyntax-only", "-Xclang", "-target-sdk-version=12.8",
     // Clang's own errors for what nvcc only warns of.
     "-w", "-Wno-c++11-narrowing", "-Wno-register", "-Wno-non-pod-varargs",
-    "-Wno-address-of-temporary", "-Wno-reserved-user-defined-literal", "-Wno-return-mismatch",
+    "-Wno-address-of-temporary", "-Wno-reserved-user-defined-literal",
     // Looking for near names among PyTorch's takes seconds.
     "-fno-spell-checking", "-ferror-limit=20"};
 

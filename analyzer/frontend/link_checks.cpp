@@ -43,15 +43,9 @@ bool isBuiltinVariable(const Program &program, const VarDecl &variable) {
                             variable.getName());
 }
 
-bool isPythonModuleEntry(const FunctionDecl *function) {
-  return function->isExternC() && function->getName().starts_with("PyInit_");
-}
-
 }  // namespace
 
 void findUnresolvedSymbols(const Program &program, CompileFacts &facts) {
-  // Any other file is linked with more files, which may define what it only declares.
-  const bool standsAlone = llvm::any_of(program.functions, isPythonModuleEntry);
   const auto visit = [&](const Stmt &statement) {
     const ValueDecl *named = namedBy(statement);
     if (!named) return;
@@ -61,7 +55,7 @@ void findUnresolvedSymbols(const Program &program, CompileFacts &facts) {
                                   program.positions.isWrittenInPlace(use)});
     };
     const bool declaredHere =
-        standsAlone && program.positions.of(named->getCanonicalDecl()->getLocation()).line != 0;
+        program.standsAlone && program.positions.of(named->getCanonicalDecl()->getLocation()).line != 0;
 
     if (const auto *function = dyn_cast<FunctionDecl>(named)) {
       if (const QualType element = missingTensorPointer(*function); !element.isNull())

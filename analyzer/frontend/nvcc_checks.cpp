@@ -20,6 +20,13 @@ void refuse(const Program &program, CompileFacts &facts, Kind kind, SourceLocati
   facts.errors.push_back({kind, program.positions.throughIncludes(location), std::move(message)});
 }
 
+bool livesOnDevice(const VarDecl &variable) {
+  return llvm::any_of(variable.attrs(), [](const Attr *attribute) {
+    return isa<CUDAConstantAttr, CUDADeviceAttr, CUDASharedAttr>(attribute) &&
+           !attribute->isImplicit();
+  });
+}
+
 /// The end of the variable if it is placed at `offset` or after.
 uint64_t place(const VarDecl &variable, uint64_t offset) {
   const ASTContext &context = variable.getASTContext();
@@ -33,7 +40,7 @@ void checkConstantMemory(const Program &program, CompileFacts &facts) {
   const VarDecl *firstOver = nullptr;
   for (const VarDecl *variable : program.variables) {
     const auto *constant = variable->getAttr<CUDAConstantAttr>();
-    if (!constant || constant->isImplicit() || variable->hasExternalStorage()) continue;
+    if (!constant || constant->isImplicit() || variable != variable->getMostRecentDecl()) continue;
     facts.constantBytes = place(*variable, facts.constantBytes);
     if (!firstOver && facts.constantBytes > kConstantLimit) firstOver = variable;
   }
@@ -43,20 +50,40 @@ void checkConstantMemory(const Program &program, CompileFacts &facts) {
                          facts.constantBytes, kConstantLimit));
 }
 
+/// The expression that names the variable, if the statement only stores into that variable.
+const Stmt *storedName(const Stmt &statement) {
+  const auto *assignment = dyn_cast<BinaryOperator>(&statement);
+  if (!assignment || assignment->getOpcode() != BO_Assign) return nullptr;
+  const Expr *target = assignment->getLHS()->IgnoreParenImpCasts();
+  while (const auto *element = dyn_cast<ArraySubscriptExpr>(target))
+    target = element->getBase()->IgnoreParenImpCasts();
+  return target;
+}
+
+/// nvcc takes an extern variable of a known size for a definition.
+bool lacksDefinition(const ValueDecl &named) {
+  if (const auto *function = dyn_cast<FunctionDecl>(&named))
+    return !function->isDefined() && !function->isImplicit() && !function->isPureVirtual();
+  const auto *variable = dyn_cast<VarDecl>(&named);
+  return variable && variable->hasExternalStorage() && !variable->hasAttr<CUDASharedAttr>() &&
+         variable->getMostRecentDecl()->getType()->isIncompleteArrayType();
+}
+
 KernelResources checkKernel(const Program &program, const FunctionDecl &kernel,
                             CompileFacts &facts) {
+  // Shared memory that is only written is optimised away before its size is checked.
   llvm::SetVector<const VarDecl *> shared;
+  llvm::DenseSet<const Stmt *> stores;
   program.visitReachable({&kernel}, [&](const Stmt &statement) {
+    if (const Stmt *name = storedName(statement)) stores.insert(name);
     const ValueDecl *named = namedBy(statement);
-    if (!named) return;
-    if (const auto *variable = dyn_cast<VarDecl>(named);
-        variable && variable->hasAttr<CUDASharedAttr>() && !variable->hasExternalStorage())
-      shared.insert(variable);
-    if (const auto *callee = dyn_cast<FunctionDecl>(named);
-        callee && !callee->isDefined() && !callee->isImplicit() && !callee->isPureVirtual() &&
-        program.isOwn(*callee->getFirstDecl()))
+    if (!named || !program.isOwn(*named->getCanonicalDecl())) return;
+    if (named->hasAttr<CUDASharedAttr>() && !stores.contains(&statement))
+      shared.insert(cast<VarDecl>(named)->getCanonicalDecl());
+    if (program.standsAlone && lacksDefinition(*named))
       refuse(program, facts, Kind::UnresolvedSymbol, statement.getBeginLoc(),
-             "device function '" + callee->getNameAsString() + "' is declared but not defined");
+             "device code uses '" + named->getNameAsString() +
+                 "', which is declared but not defined");
   });
 
   KernelResources resources;
@@ -92,7 +119,7 @@ void checkAsmOperand(const Program &program, StringRef constraint, const Expr &o
                          type.getAsString(), constraint));
 }
 
-void checkDeviceStatement(const Program &program, const Stmt &statement, CompileFacts &facts) {
+void checkAssembly(const Program &program, const Stmt &statement, CompileFacts &facts) {
   if (const auto *assembly = dyn_cast<GCCAsmStmt>(&statement)) {
     for (unsigned i = 0; i < assembly->getNumOutputs(); ++i)
       checkAsmOperand(program, assembly->getOutputConstraint(i), *assembly->getOutputExpr(i),
@@ -102,15 +129,62 @@ void checkDeviceStatement(const Program &program, const Stmt &statement, Compile
   }
 }
 
+/// Whether nvcc may evaluate all of it at compile time.
+bool isFolded(const Program &program, const Stmt &statement) {
+  const auto isConstant = [&](const Expr *value) {
+    return value && (value->isInstantiationDependent() || value->isEvaluatable(program.context));
+  };
+  if (const auto *declarations = dyn_cast<DeclStmt>(&statement))
+    return llvm::all_of(declarations->decls(), [&](const Decl *declaration) {
+      const auto *variable = dyn_cast<VarDecl>(declaration);
+      return variable && variable->getType().isConstQualified() && isConstant(variable->getInit());
+    });
+  return isa<ConstantExpr, UnaryExprOrTypeTraitExpr>(statement) ||
+         isConstant(dyn_cast<CallExpr>(&statement));
+}
+
+/// Clang copies a host constant to the device. nvcc allows its value there, and not its address.
+void checkHostConstants(const Program &program, const Stmt *statement, CompileFacts &facts) {
+  if (!statement || isFolded(program, *statement)) return;
+  const auto refuseAddress = [&](const Expr &place) {
+    const auto *variable = dyn_cast_or_null<VarDecl>(namedBy(*place.IgnoreParenImpCasts()));
+    if (variable && variable->isFileVarDecl() && !variable->getType()->isRecordType() &&
+        program.isOwn(*variable) && !livesOnDevice(*variable))
+      refuse(program, facts, Kind::ExecutionSpace, place.getExprLoc(),
+             "device code needs the address of '" + variable->getNameAsString() +
+                 "', a constant of the host");
+  };
+  if (const auto *cast = dyn_cast<CastExpr>(statement);
+      cast && cast->getCastKind() == CK_ArrayToPointerDecay)
+    refuseAddress(*cast);
+  if (const auto *call = dyn_cast<CallExpr>(statement))
+    for (const Expr *argument : call->arguments())
+      if (argument->isLValue() && !isa<MaterializeTemporaryExpr>(argument))
+        refuseAddress(*argument);
+  for (const Stmt *child : statement->children()) checkHostConstants(program, child, facts);
+}
+
+void checkLambda(const Program &program, const Stmt &statement, CompileFacts &facts) {
+  const auto *lambda = dyn_cast<LambdaExpr>(&statement);
+  if (lambda && runsOnDevice(*lambda->getCallOperator()))
+    refuse(program, facts, Kind::ExecutionSpace, lambda->getBeginLoc(),
+           "a __device__ lambda needs --extended-lambda, which an extension is not built with");
+}
+
 }  // namespace
 
 void checkNvccLimits(const Program &program,
                      llvm::function_ref<std::string(const NamedDecl *)> deviceName,
                      CompileFacts &facts) {
-  for (const FunctionDecl *function : program.functions)
-    if (runsOnDevice(*function))
-      visitAll(function->getBody(),
-               [&](const Stmt &statement) { checkDeviceStatement(program, statement, facts); });
+  for (const FunctionDecl *function : program.functions) {
+    const bool onDevice = runsOnDevice(*function);
+    visitAll(function->getBody(), [&](const Stmt &statement) {
+      if (onDevice) checkAssembly(program, statement, facts);
+      if (program.standsAlone) checkLambda(program, statement, facts);
+    });
+    if (isKernel(*function) || (onDevice && function->isUsed() && !function->isConstexpr()))
+      checkHostConstants(program, function->getBody(), facts);
+  }
   checkConstantMemory(program, facts);
   for (const FunctionDecl *function : program.functions)
     if (isKernel(*function))

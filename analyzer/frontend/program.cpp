@@ -21,6 +21,9 @@ void visitEmitted(const Stmt *statement, const ASTContext &context, StatementVis
         condition->EvaluateAsBooleanCondition(taken, context))
       return visitEmitted(taken ? branch->getThen() : branch->getElse(), context, visit);
   }
+  if (const auto *lambda = dyn_cast<LambdaExpr>(statement);
+      lambda && runsOnDevice(*lambda->getCallOperator()))
+    return;
   // `blockDim.x` is a property, which holds its object in this way.
   if (const auto *held = dyn_cast<OpaqueValueExpr>(statement))
     return visitEmitted(held->getSourceExpr(), context, visit);
@@ -77,6 +80,9 @@ Program::Program(ASTContext &context, Positions positions, const std::vector<Dec
     : context(context), positions(positions) {
   for (const Decl *declaration : llvm::SetVector<Decl *>(llvm::from_range, declarations))
     if (isOwn(*declaration)) add(*declaration);
+  standsAlone = llvm::any_of(functions, [](const FunctionDecl *function) {
+    return function->isExternC() && function->getName().starts_with("PyInit_");
+  });
 }
 
 bool Program::isOwn(const Decl &declaration) const {

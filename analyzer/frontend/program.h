@@ -40,6 +40,8 @@ class Program {
   std::vector<const clang::FunctionDecl *> functions;  ///< Definitions, but no templates.
   std::vector<const clang::FunctionDecl *> templates;
   std::vector<const clang::VarDecl *> variables;  ///< Outside functions.
+  /// The file is a Python module. Any other may be built with more files and other flags.
+  bool standsAlone = false;
 
  private:
   void add(const clang::Decl &declaration);

@@ -22,7 +22,16 @@ struct Piece {
   bool isLoop() const { return !directive && llvm::is_contained({"for", "while", "do"}, word(0)); }
 };
 
-std::vector<Piece> split(const std::string &source) {
+/// nvcc takes ` %laneid` in assembly, where Clang wants `%%laneid`.
+void escapeRegisters(std::string &text, unsigned begin, unsigned end) {
+  for (unsigned i = begin; i + 3 < end; ++i)
+    if (text[i] == ' ' && text[i + 1] == '%' && llvm::isAlpha(text[i + 2]) &&
+        llvm::isAlpha(text[i + 3]))
+      text[i] = '%';
+}
+
+/// Adapts the assembly in `adapted` on the way.
+std::vector<Piece> split(const std::string &source, std::string &adapted) {
   clang::LangOptions options;
   options.CPlusPlus = options.CPlusPlus11 = options.CPlusPlus14 = true;
   options.LineComment = options.RawStringLiterals = true;
@@ -30,10 +39,15 @@ std::vector<Piece> split(const std::string &source) {
   clang::Lexer lexer({}, options, text, text, text + source.size());
 
   std::vector<Piece> pieces;
+  bool inAssembly = false;
   clang::Token token;
   for (lexer.LexFromRawLexer(token); token.isNot(clang::tok::eof); lexer.LexFromRawLexer(token)) {
     const unsigned end = lexer.getBufferLocation() - text;
     const unsigned begin = end - token.getLength();
+    const llvm::StringRef word(text + begin, end - begin);
+    inAssembly = word == "asm" || word == "__asm__" || (inAssembly && word != ";");
+    if (inAssembly && token.is(clang::tok::string_literal)) escapeRegisters(adapted, begin, end);
+
     if (token.isAtStartOfLine() && token.is(clang::tok::hash)) {
       pieces.push_back({.directive = true, .begin = begin, .end = end});
       continue;
@@ -43,7 +57,7 @@ std::vector<Piece> split(const std::string &source) {
     Piece &piece = pieces.back();
     piece.end = end;
     piece.namesIdentifier |= piece.words.size() >= 2 && token.is(clang::tok::raw_identifier);
-    if (piece.directive || piece.words.empty()) piece.words.emplace_back(text + begin, end - begin);
+    if (piece.directive || piece.words.empty()) piece.words.push_back(word);
   }
   return pieces;
 }
@@ -94,8 +108,8 @@ void listIncludes(const std::vector<Piece> &pieces, llvm::StringRef source, Sour
 }  // namespace
 
 SourceScan scanSource(const std::string &source) {
-  const std::vector<Piece> pieces = split(source);
   SourceScan scan{.adapted = source};
+  const std::vector<Piece> pieces = split(source, scan.adapted);
   listIncludes(pieces, source, scan);
   adapt(pieces, scan);
   return scan;

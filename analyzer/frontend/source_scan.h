@@ -18,7 +18,7 @@ struct SourceScan {
   std::vector<Include> includes;
   unsigned lineAfterIncludes = 1;
 
-  /// The source with blanks for the directives that nvcc forgives and Clang does not.
+  /// The source less what nvcc forgives and Clang does not. Every other byte keeps its place.
   std::string adapted;
   /// The byte ranges of the `#pragma unroll` directives that are left.
   std::vector<std::pair<unsigned, unsigned>> unrollCounts;

@@ -74,7 +74,7 @@ llvm::Error start(const Path &socketPath, const CompilerSetup &setup) {
   arguments.insert(arguments.end(), setup.flags.begin(), setup.flags.end());
   // Huge pages leave few page tables for each fork to copy.
   std::vector<std::string> environment =
-      childEnvironment({.environment = {{"GLIBC_TUNABLES", "glibc.malloc.hugetlb=1"}}});
+      childEnvironment({.environment = {{"GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432"}}});
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);

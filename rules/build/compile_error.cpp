@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "llvm/ADT/ArrayRef.h"
 #include "rules/build/known_headers.h"
 #include "rules/rule.h"
 
@@ -7,6 +8,8 @@ namespace cutriage {
 namespace {
 
 using Kind = CompileError::Kind;
+
+constexpr size_t kMostErrors = 5;
 
 const char *causeOf(const CompileError &error) {
   switch (error.kind) {
@@ -53,7 +56,7 @@ Finding findingFor(const CompileError &error, const CompileFacts &compile) {
     finding.message += "; it is declared in <" + header + ">";
     finding.fix = {"include <" + header + ">", {{{place, place}, "#include <" + header + ">\n"}}};
   } else if (!error.repair.empty()) {
-    finding.fix = {.message = "apply the compiler's suggestion"};
+    finding.fix = {.message = "change the code as shown"};
     for (const auto &[range, text] : error.repair) finding.fix->edits.push_back({range, text});
   }
   return finding;
@@ -61,7 +64,7 @@ Finding findingFor(const CompileError &error, const CompileFacts &compile) {
 
 /// Later errors often follow from the first, and Clang recovers differently from nvcc.
 void check(const Facts &facts, Findings &findings) {
-  for (const CompileError &error : facts.compile.errors) {
+  for (const CompileError &error : llvm::ArrayRef(facts.compile.errors).take_front(kMostErrors)) {
     Finding finding = findingFor(error, facts.compile);
     if (&error != facts.compile.errors.data()) {
       finding.severity = Severity::Note;

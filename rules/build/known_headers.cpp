@@ -2,6 +2,9 @@
 
 #include <algorithm>
 
+#include "llvm/ADT/StringRef.h"
+#include "llvm/Support/Regex.h"
+
 namespace cutriage {
 namespace {
 
@@ -33,7 +36,6 @@ const std::vector<KnownHeader> kHeaders = {
     {"cub/cub.cuh", {"cub"}},
     {"cfloat", {"FLT_MAX", "FLT_MIN", "FLT_EPSILON", "DBL_MAX", "DBL_MIN", "DBL_EPSILON"}},
     {"cstdint", {"uint8_t", "uint16_t", "uint32_t", "uint64_t", "uintptr_t"}},
-    {"cstdio", {"fprintf", "stderr"}},
 };
 
 }  // namespace
@@ -46,11 +48,8 @@ std::string_view headerDeclaring(const std::vector<std::string> &name) {
 }
 
 bool isToolkitName(const std::vector<std::string> &name) {
-  constexpr std::string_view kPrefixes[] = {"__",  "cuda", "cublas", "cudnn", "atomic",
-                                            "AT_", "C10_", "TORCH_"};
-  return !name.empty() && std::ranges::any_of(kPrefixes, [&](std::string_view prefix) {
-    return name.front().starts_with(prefix);
-  });
+  static const llvm::Regex kReserved("^(__|AT_|C10_|TORCH_|(cuda|cublas|cudnn|atomic)[A-Z])");
+  return !name.empty() && kReserved.match(name.front());
 }
 
 }  // namespace cutriage

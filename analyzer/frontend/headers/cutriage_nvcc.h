@@ -32,8 +32,62 @@ __CUTRIAGE_INDEX(gridDim, nctaid)
 #undef __CUTRIAGE_INDEX
 #undef __CUTRIAGE_AXIS
 
+// The wrapper has the cached loads and stores only in part, and as assembly. As plain accesses
+// they can be followed.
+#define __ldcg __clang_ldcg
+#define __ldcs __clang_ldcs
+#define __ldcv __clang_ldcv
+#define __stwt __clang_stwt
 #include <__clang_cuda_runtime_wrapper.h>
+#undef __ldcg
+#undef __ldcs
+#undef __ldcv
+#undef __stwt
 
+// The wrapper lets in <math_constants.h> and nvcc does not: take back what kernels use of it.
+#undef __MATH_CONSTANTS_H__
+#undef CUDART_INF
+#undef CUDART_INF_F
+#undef CUDART_MAX_NORMAL_F
+#undef CUDART_NAN
+#undef CUDART_NAN_F
+#undef CUDART_PI
+#undef CUDART_PI_F
+
+#include <assert.h>
+#include <ctype.h>
+#include <stdio.h>
+#include <time.h>
+
+#include <new>
+
+#define __CUTRIAGE_DEVICE static inline __device__ __attribute__((always_inline))
+#define __CUTRIAGE_LOAD(name)                \
+  template <typename T>                      \
+  __CUTRIAGE_DEVICE T name(const T *from) {  \
+    return *from;                            \
+  }
+#define __CUTRIAGE_STORE(name)                                   \
+  template <typename T>                                          \
+  __CUTRIAGE_DEVICE void name(T *to, decltype(T()) value) {      \
+    *to = value;                                                 \
+  }
+__CUTRIAGE_LOAD(__ldca)
+__CUTRIAGE_LOAD(__ldcg)
+__CUTRIAGE_LOAD(__ldcs)
+__CUTRIAGE_LOAD(__ldcv)
+__CUTRIAGE_LOAD(__ldlu)
+__CUTRIAGE_STORE(__stcg)
+__CUTRIAGE_STORE(__stcs)
+__CUTRIAGE_STORE(__stwb)
+__CUTRIAGE_STORE(__stwt)
+
+__CUTRIAGE_DEVICE float __tanhf(float x) { return tanhf(x); }
+#undef __CUTRIAGE_STORE
+#undef __CUTRIAGE_LOAD
+#undef __CUTRIAGE_DEVICE
+
+// Clang has min and max for the device only.
 #define __CUTRIAGE_MIN_MAX(Result, A, B)                    \
   static inline __host__ Result min(A a, B b) {             \
     return (Result)b < (Result)a ? (Result)b : (Result)a;   \
@@ -50,7 +104,12 @@ __CUTRIAGE_MIN_MAX_PAIR(int, unsigned int)
 __CUTRIAGE_MIN_MAX_PAIR(long, unsigned long)
 __CUTRIAGE_MIN_MAX_PAIR(long long, unsigned long long)
 __CUTRIAGE_MIN_MAX_PAIR(float, double)
+#define __CUTRIAGE_NAMED_MIN_MAX(prefix, T)                            \
+  static inline __host__ T prefix##min(T a, T b) { return min(a, b); } \
+  static inline __host__ T prefix##max(T a, T b) { return max(a, b); }
+__CUTRIAGE_NAMED_MIN_MAX(u, unsigned int)
+__CUTRIAGE_NAMED_MIN_MAX(ll, long long)
+__CUTRIAGE_NAMED_MIN_MAX(ull, unsigned long long)
+#undef __CUTRIAGE_NAMED_MIN_MAX
 #undef __CUTRIAGE_MIN_MAX_PAIR
 #undef __CUTRIAGE_MIN_MAX
-
-static inline __device__ __attribute__((always_inline)) float __tanhf(float x) { return tanhf(x); }

@@ -6,24 +6,7 @@ namespace __cutriage_warm {
 
 using Tensor = at::Tensor;
 
-template <typename... Parameters>
-Tensor entry(Parameters...);
-
-template <typename... Parameters>
-void bind(pybind11::module_ &module) {
-  module.def("", &entry<Parameters...>, "");
-}
-
-inline void use(pybind11::module_ &module, Tensor x, pybind11::object object, int64_t size) {
-  bind<Tensor>(module);
-  bind<const Tensor &>(module);
-  bind<Tensor, Tensor>(module);
-  bind<const Tensor &, const Tensor &>(module);
-  bind<Tensor, int>(module);
-  bind<Tensor, int64_t>(module);
-  bind<Tensor, float>(module);
-  bind<Tensor, Tensor, std::optional<Tensor>, std::vector<int64_t>, std::vector<int>, double, bool,
-       pybind11::object>(module);
+inline void use(Tensor x, std::optional<Tensor> bias, pybind11::object object, int64_t size) {
   TORCH_CHECK(x.is_cuda());
   TORCH_CHECK(x.is_cuda(), "", "");
   TORCH_CHECK(x.is_cuda(), "", size);
@@ -32,7 +15,11 @@ inline void use(pybind11::module_ &module, Tensor x, pybind11::object object, in
   sizes.erase(sizes.begin());
   sizes.push_back(size);
   x = torch::empty({size, size}, x.options());
-  x = object.cast<Tensor>();
+  bias = object.cast<Tensor>();
+  x = bias.has_value() ? bias.value() : *bias;
+  sizes = object.cast<std::vector<int64_t>>();
+  size = object.cast<int>() + object.cast<int64_t>();
+  pybind11::arg("") = pybind11::none();
 }
 
 }  // namespace __cutriage_warm

@@ -19,6 +19,16 @@ __global__ void forgiven(float *out, long count) {
       for (int i = 0; i < warpSize; ++i) tile[threadIdx.x] += 1;)
 }
 
+__global__ void alsoForgiven(float *out) {
+  extern __shared__ float sized[1024];
+  __shared__ float neverRead[20000];
+  unsigned lane;
+  asm("mov.u32 %0, %laneid;" : "=r"(lane));
+  assert(lane < 32);
+  neverRead[threadIdx.x] = sized[threadIdx.x] = __ldcs(out + threadIdx.x);
+  __stcs(out + threadIdx.x, sized[threadIdx.x]);
+}
+
 void declaredElsewhere();
 unsigned blocks(unsigned count, float scale) {
   declaredElsewhere();

@@ -1,3 +1,3 @@
 __global__ void clear(float *out) {
   if (threadIdx.x == 0) {
-    /* // expect: compile-error (build.truncated-source) "end of the file" */ out[0] = 0.0f;
+    /* // expect: compile-error (build.truncated-source) "end of the file" */ out[threadI

@@ -1,0 +1,208 @@
+#include "lint/linter.h"
+
+#include <gmock/gmock.h>
+#include <sys/stat.h>
+
+#include <csignal>
+#include <thread>
+
+#include "analyzer/frontend/dialect.h"
+#include "analyzer/frontend/source_scan.h"
+#include "support/process.h"
+#include "tests/helpers.h"
+
+namespace cutriage {
+namespace {
+
+namespace fs = std::filesystem;
+using testing::ElementsAre;
+using testing::EndsWith;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using testing::Not;
+using testing::SizeIs;
+
+constexpr const char *kSound = "__global__ void clear(float *out) { out[threadIdx.x] = 0; }\n";
+
+class Linting : public testing::Test {
+ protected:
+  llvm::Expected<LintResult> lint(const std::string &source, LintOptions options = {}) {
+    return must(Linter::create(options))->lint({.path = folder.write("own/kernel.cu", source)});
+  }
+  const TestFolder folder;
+};
+
+TEST_F(Linting, CanStopAtTheCompileVerdict) {
+  const LintResult result = must(lint("__constant__ double table[3];", {.compileOnly = true}));
+  EXPECT_TRUE(result.compiles);
+  EXPECT_EQ(result.constantBytes, 24U);
+  EXPECT_EQ(result.analysis, LintResult::Analysis::None);
+  EXPECT_THAT(result.reason, HasSubstr("only the compile verdict"));
+}
+
+TEST_F(Linting, OneKernelLeavesNothingForTheNext) {
+  EXPECT_TRUE(must(lint("#define SIZE 4\nint table[SIZE];")).compiles);
+  EXPECT_FALSE(must(lint("int other[SIZE];")).compiles);
+}
+
+TEST_F(Linting, ACrashIsOneKernelsResult) {
+  const LintResult result = must(lint("#pragma clang __debug crash\n"));
+  EXPECT_EQ(result.analysis, LintResult::Analysis::None);
+  EXPECT_THAT(result.inputProblem, EndsWith("kernel.cu: the compiler crashed"));
+  EXPECT_TRUE(must(lint(kSound)).compiles);
+}
+
+/// A macro `M40` that stands for 2^40 copies of `unit`.
+std::string macroBomb(const std::string &unit) {
+  std::string source = "#define M0 " + unit + "\n";
+  for (int i = 0; i < 40; ++i) {
+    const std::string half = " M" + std::to_string(i);
+    source.append("#define M" + std::to_string(i + 1)).append(half).append(half).append("\n");
+  }
+  return source;
+}
+
+TEST_F(Linting, AnEndlessCompileIsStopped) {
+  EXPECT_EQ(must(lint(macroBomb("") + "M40", {.cpuSeconds = 1})).reason,
+            "the compiler ran out of time");
+}
+
+TEST_F(Linting, AGreedyCompileIsStopped) {
+  EXPECT_EQ(must(lint("constexpr int table[400000000] = {[399999999] = 1};")).reason,
+            "the compiler ran out of memory");
+}
+
+TEST_F(Linting, WhatOnlyNvccCanReadCompilesAndSaysSo) {
+  const LintResult result = must(lint("void *next(void *bytes) { return bytes + 1; }"));
+  EXPECT_TRUE(result.compiles);
+  EXPECT_EQ(result.analysis, LintResult::Analysis::None);
+  EXPECT_THAT(result.reason, HasSubstr("pointer to void"));
+
+  EXPECT_TRUE(must(lint("float onHost();\n__host__ __device__ float either() { return onHost(); }"))
+                  .compiles);
+}
+
+TEST_F(Linting, ReadsOnlyRegularFilesInTheKernelsFolder) {
+  folder.write("own/detail/near.h", "int near;");
+  EXPECT_TRUE(must(lint("#include \"detail/near.h\"\nint *use = &near;")).compiles);
+
+  const Path outside = folder.write("own-not/private.h", "secret");
+  fs::create_symlink(outside, folder / "own/link.h");
+  ASSERT_EQ(mkfifo((folder / "own/pipe.h").c_str(), 0600), 0);
+  for (const std::string name : {"../own-not/private.h", "link.h", "pipe.h", outside.c_str()})
+    EXPECT_THAT(messageOf(lint("#include \"" + name + "\"\n")), HasSubstr("only regular files"))
+        << name;
+}
+
+TEST_F(Linting, ABrokenTaskIsReportedAndTheKernelStillLinted) {
+  const LintResult result = must(must(Linter::create())
+                                     ->lint({.path = folder.write("kernel.cu", kSound),
+                                             .taskPath = folder / "missing.py"}));
+  EXPECT_TRUE(result.compiles);
+  EXPECT_THAT(result.inputProblem, HasSubstr("missing.py"));
+}
+
+TEST_F(Linting, AMacroBeforeTheIncludesReachesTheHeaders) {
+  const std::string rest = "#include <c10/macros/Macros.h>\nint table[MY_TILE_WIDTH];\n";
+  EXPECT_TRUE(must(lint("#define MY_TILE_WIDTH 16\n" + rest)).compiles);
+  const LintResult result = must(lint("#define c10 1\n#define MY_TILE_WIDTH 16\n" + rest));
+  ASSERT_FALSE(result.compiles);
+  EXPECT_THAT(result.findings.front().message, HasSubstr("breaks a header"));
+}
+
+/// Has a cache, and so warm processes, of its own.
+class WarmProcess : public Linting {
+ protected:
+  std::vector<pid_t> running() const {
+    std::vector<pid_t> found;
+    for (const Path &process : fs::directory_iterator("/proc")) {
+      std::string arguments;
+      std::getline(std::ifstream(process / "cmdline"), arguments);
+      if (arguments.find(sockets.string()) != std::string::npos)
+        found.push_back(std::stoi(process.filename()));
+    }
+    return found;
+  }
+
+  /// Waits for the jobs and the retired processes to end.
+  std::vector<pid_t> settleAt(size_t count) const {
+    for (int tries = 0; running().size() != count && tries < 600; ++tries)
+      std::this_thread::sleep_for(std::chrono::milliseconds(100));
+    return running();
+  }
+
+  const Path sockets = folder / "cache/front-end";
+  const ScopedVariable cache{"CUTRIAGE_CACHE", folder / "cache"};
+  const ScopedVariable noPyTorch{"CUTRIAGE_PYTHON", folder / "no-python"};
+};
+
+TEST_F(WarmProcess, OutlivesACommandIsReplacedWhenDeadAndEndsWithItsCache) {
+  const Path kernel = folder.write("kernel.cu", kSound);
+  EXPECT_EQ(must(runCommand({.arguments = {CUTRIAGE_BINARY, "lint", kernel},
+                             .environment = {{"CUTRIAGE_CACHE", folder / "cache"},
+                                             {"CUTRIAGE_PYTHON", folder / "no-python"}}}))
+                .exitCode,
+            0);
+  const std::vector<pid_t> first = settleAt(1);
+  ASSERT_THAT(first, SizeIs(1));
+  EXPECT_EQ(fs::status(sockets).permissions(), fs::perms::owner_all);
+  EXPECT_TRUE(must(lint(kSound)).compiles);
+  EXPECT_EQ(settleAt(1), first);
+
+  kill(first.front(), SIGKILL);
+  ASSERT_THAT(settleAt(0), IsEmpty());
+  const Path olderBuild = folder.write("cache/front-end/older-build.socket", "");
+  EXPECT_TRUE(must(lint(kSound)).compiles);
+  EXPECT_FALSE(fs::exists(olderBuild));
+
+  fs::remove_all(folder / "cache");
+  EXPECT_THAT(settleAt(0), IsEmpty());
+}
+
+TEST_F(WarmProcess, NoticesAChangedHeader) {
+  const Case kernel{.path = folder.write("kernel.cu", "int size = ADDED_LATER;")};
+  const std::unique_ptr<Linter> linter = must(Linter::create());
+  EXPECT_FALSE(must(linter->lint(kernel)).compiles);
+  for (const Path &file : fs::recursive_directory_iterator(folder / "cache"))
+    if (file.filename() == "cutriage_nvcc.h")
+      std::ofstream(file, std::ios::app) << "#define ADDED_LATER 1\n";
+  // The headers are looked at no more than once in two seconds.
+  std::this_thread::sleep_for(std::chrono::milliseconds(2100));
+  EXPECT_TRUE(must(linter->lint(kernel)).compiles);
+}
+
+TEST_F(WarmProcess, SaysWhenAFileNeedsPyTorch) {
+  EXPECT_THAT(messageOf(lint("#include <torch/extension.h>\n")), HasSubstr("no-python"));
+}
+
+TEST(WarmState, GoesByTheLeadingPyTorchInclude) {
+  const Dialect dialect = must(Dialect::find());
+  const auto preamble = [&](const std::string &source) {
+    return must(dialect.choose(source)).shared.preamble;
+  };
+  const std::string usual = preamble("#include <torch/extension.h>\n");
+  EXPECT_EQ(preamble("// why\n#include <pybind11/pybind11.h>\n# include \"torch/extension.h\""),
+            usual);
+  EXPECT_THAT(preamble("#include <torch/none.h>\n#include <ATen/ATen.h>\n"),
+              EndsWith("#include <ATen/ATen.h>\n"));
+  for (const char *cold : {"int early;\n#include <torch/extension.h>\n",
+                           "#if 0\n#include <torch/extension.h>\n#endif\n",
+                           "/*\n#include <torch/extension.h>\n*/\n"})
+    EXPECT_THAT(preamble(cold), Not(HasSubstr("torch/"))) << cold;
+}
+
+TEST(SourceScan, KeepsEveryPlace) {
+  const SourceScan scan = scanSource(
+      "#ifndef TILE\n#define TILE 8\n#endif\n#include <a/b.h>\n#line 90\n"
+      "#pragma unroll 2\nfor\n#pragma unroll n\nfor\n");
+  EXPECT_EQ(scan.adapted,
+            "#ifndef TILE\n#define TILE 8\n#endif\n#include <a/b.h>\n        \n"
+            "                \nfor\n#pragma unroll n\nfor\n");
+  ASSERT_THAT(scan.includes, SizeIs(1));
+  EXPECT_EQ(scan.includes[0].header, "a/b.h");
+  EXPECT_THAT(scan.includes[0].macroNames, ElementsAre("TILE"));
+  EXPECT_EQ(scan.lineAfterIncludes, 5U);
+}
+
+}  // namespace
+}  // namespace cutriage
