@@ -29,7 +29,6 @@ add_compile_options(-O1 -Wall -Wextra -Wno-missing-field-initializers)
 # libstdc++ 12 warns of its own deprecated call in every std::stable_sort.
 add_compile_options(-Wno-deprecated-declarations)
 add_link_options(-fuse-ld=lld)
-add_link_options(-Wl,--warn-unresolved-symbols)
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${CLANG_INCLUDE_DIRS})
 

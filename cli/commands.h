@@ -36,7 +36,7 @@ Exit runReport(const ReportCommand &command, Console &console);
 Exit runExplain(const std::string &id, Console &console);
 Exit runDoctor(Console &console);
 
-/// The cases of the inputs. What gives no case is reported as a problem.
+/// The cases of the inputs. What gives no case or no task is reported as a problem.
 std::vector<Case> findCases(const Inputs &inputs, Console &console);
 
 }  // namespace cutriage

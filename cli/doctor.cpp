@@ -5,6 +5,7 @@
 #include "support/process.h"
 #include "support/text.h"
 #include "support/toolchain.h"
+#include "triage/run/gpu.h"
 
 namespace cutriage {
 namespace {
@@ -22,13 +23,6 @@ bool check(const char *name, Found found, Console &console) {
   return present;
 }
 
-/// The first line of its output; empty if it fails.
-std::string answerOf(std::vector<std::string> arguments) {
-  const auto finished = llvm::expectedToOptional(
-      runCommand({.arguments = std::move(arguments), .folder = "/", .timeoutSeconds = 120}));
-  return finished && finished->succeeded() ? splitLines(finished->output).front().str() : "";
-}
-
 Found cache() {
   auto folder = cacheFolder("toolchain");
   if (!folder) return folder.takeError();
@@ -42,9 +36,11 @@ Found toolkit() {
 }
 
 Found hostCompiler() {
-  for (const Path &compiler : programsOnPath("g++"))
-    if (const std::string version = answerOf({compiler, "-dumpfullversion"}); !version.empty())
-      return version + " at " + compiler.string();
+  for (const Path &compiler : programsOnPath("g++")) {
+    const auto asked = llvm::expectedToOptional(runCommand({{compiler, "-dumpfullversion"}}));
+    if (asked && asked->succeeded())
+      return splitLines(asked->output).front().str() + " at " + compiler.string();
+  }
   return failure("nvcc needs it, and lint its C++ headers: run `apt install g++`");
 }
 
@@ -59,18 +55,13 @@ Found pyTorch() {
 
 Found gpu() {
   const auto torch = llvm::expectedToOptional(findPyTorch());
-  std::string advice = "install an NVIDIA GPU and its driver, until `nvidia-smi` lists it";
-  if (!torch || torch->cudaVersion.empty()) {
-    advice = "install a CUDA build of PyTorch, on a machine with an NVIDIA GPU";
-  } else if (std::string name = answerOf(
-                 {torch->python, "-c", "import torch; print(torch.cuda.get_device_name())"});
-             !name.empty()) {
-    return name;
-  }
-  return failure(
-      "optional: lint needs none, and without one triage only compiles and lints\n"
-      "to run kernels, " +
-      advice);
+  auto found = torch ? findGpu(*torch) : failure("the search for one needs PyTorch");
+  if (found)
+    return formatv("{0}, sm_{1}, {2} GiB", found->name, found->architecture, found->bytes >> 30)
+        .str();
+  return failure(llvm::toString(found.takeError()) +
+                 "\noptional: lint needs none, and without one triage only compiles and lints"
+                 "\nto run kernels, use a machine where `nvidia-smi` lists a GPU");
 }
 
 }  // namespace

@@ -24,9 +24,6 @@ class LintRun {
       : command_(command), linter_(linter), console_(console) {}
 
   void process(size_t index, const Case &kernel) {
-    if (!command_.inputs.taskFolder.empty() && !kernel.taskPath)
-      console_.problem(kernel.path.string() + ": " + command_.inputs.taskFolder.string() +
-                       " holds no task " + kernel.taskName + ".py; linted without a task");
     LintResult result;
     if (auto linted = command_.fix ? lintAndFix(kernel) : linter_.lint(kernel)) {
       result = std::move(*linted);

@@ -53,12 +53,8 @@ Exit runTriage(const TriageCommand &command, Console &console) {
         "--device cpu: this version cannot run kernels on the CPU; --device none compiles and "
         "lints them without a GPU"));
   std::vector<TriageCase> cases;
-  for (Case &kernel : findCases(command.inputs, console)) {
-    if (!command.inputs.taskFolder.empty() && !kernel.taskPath)
-      console.problem(kernel.path.string() + ": " + command.inputs.taskFolder.string() +
-                      " holds no task " + kernel.taskName + ".py, so the kernel cannot be run");
+  for (Case &kernel : findCases(command.inputs, console))
     cases.push_back(withStoredLabel(std::move(kernel), console));
-  }
   if (cases.empty()) return Exit::Trouble;
 
   Counts counts;

@@ -47,6 +47,9 @@ void lookUpTasks(const Path &folder, Discovery &found) {
     const auto [entry, isNew] = known.try_emplace({kernel.taskName, level});
     if (isNew) entry->second = findTask(tasks, kernel.taskName, level);
     kernel.taskPath = entry->second;
+    if (!kernel.taskPath)
+      found.problems.push_back(kernel.path.string() + ": " + folder.string() + " holds no task " +
+                               kernel.taskName + ".py; going on without one");
   }
 }
 

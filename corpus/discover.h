@@ -16,7 +16,7 @@ struct Inputs {
 
 struct Discovery {
   std::vector<Case> cases;            ///< In the order of the paths; each kernel once.
-  std::vector<std::string> problems;  ///< Each names a path that gave no case, and the cause.
+  std::vector<std::string> problems;  ///< Each names a path with no case or no task, and the cause.
 };
 
 /// A kernel in a data set always has an `infoPath`, so that a missing info JSON is noticed; another

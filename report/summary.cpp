@@ -11,10 +11,11 @@ namespace {
 
 /// The folder's name if the label shows that the kernel does not belong there, else null.
 const char *wrongFolder(const Label &label, RecordedClass recorded) {
-  const bool ran = label.outcome != Outcome::NotRun;
+  const bool compiles = label.outcome == Outcome::NotRun ? label.compiles.value_or(false)
+                                                         : label.outcome != Outcome::CompileError;
   switch (recorded) {
     case RecordedClass::CompilationError:
-      return ran && label.outcome != Outcome::CompileError ? "compilation_error" : nullptr;
+      return compiles ? "compilation_error" : nullptr;
     case RecordedClass::FunctionalError:
       return label.outcome == Outcome::CompileError || label.outcome == Outcome::Passes
                  ? "functional_error"
@@ -60,7 +61,9 @@ void Summary::add(const Label &label, RecordedClass recorded) {
     ++suspectedCauses[*label.rootCause];
   }
   if (recorded != RecordedClass::None) ++filed;
-  if (const char *folder = wrongFolder(label, recorded)) ++misfiled[folder + (" -> " + outcome)];
+  if (const char *folder = wrongFolder(label, recorded))
+    ++misfiled[folder +
+               (" -> " + (label.outcome == Outcome::NotRun ? "compiles, not run" : outcome))];
 }
 
 std::string summaryText(const Summary &summary) {

@@ -75,6 +75,7 @@ TEST(Discovery, FindsTasksByNameThenByNumberAndPrefersFunctionalOnes) {
   EXPECT_THAT(tasks, ElementsAre("deep/er/2_B.py", "level1/3_Renamed.py", "",
                                  "level1/task_5/func_forward.py", "level1/6_F_functional.py",
                                  "level_1/task_7/func_forward.py", "level2/1_A.py", "solo.py"));
+  EXPECT_THAT(found.problems, ElementsAre(HasSubstr("holds no task 4_D.py")));
 }
 
 TEST(Discovery, SourceIsTextWithPlainLineEnds) {

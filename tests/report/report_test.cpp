@@ -86,10 +86,11 @@ TEST(ReportText, OnlyAnOutcomeThatContradictsItsFolderCountsAsMisfiled) {
                                      {"speedup_* -> compile_error", 1},
                                      {"speedup_* -> wrong_values", 1}}));
   summary.add({.outcome = Outcome::Passes, .rootCause = "sync.global-race"}, RecordedClass::None);
+  summary.add({.compiles = true}, RecordedClass::CompilationError);
   EXPECT_THAT(summaryText(summary),
-              AllOf(HasSubstr("17 kernels: 17 labelled\n"), HasSubstr("Root causes of 8 failures"),
+              AllOf(HasSubstr("18 kernels: 18 labelled\n"), HasSubstr("Root causes of 8 failures"),
                     HasSubstr("not seen to fail\n  sync.global-race"),
-                    HasSubstr("In the wrong folder: 6 of 12")));
+                    HasSubstr("In the wrong folder: 7 of 13")));
 }
 
 TEST(Explain, KnowsEveryRuleAndLinksItFromItsCauses) {
