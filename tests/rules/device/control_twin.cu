@@ -1,0 +1,57 @@
+// silent: divergent-barrier, shuffle-mask, uninitialized-read, endless-loop, device-assert
+#include <cassert>
+
+__global__ void leavesLate(float *out, int n) {
+  __shared__ float tile[64];
+  tile[threadIdx.x] = threadIdx.x < n ? threadIdx.x : 0;
+  __syncthreads();
+  if (threadIdx.x >= n) return;
+  out[threadIdx.x] = tile[63 - threadIdx.x];
+}
+
+__global__ void uniformBranch(float *out) {
+  if (blockIdx.x == 0) return;
+  __syncthreads();
+  out[threadIdx.x] = 1;
+}
+
+__global__ void maskOfItsLanes(float *out) {
+  float v = threadIdx.x;
+  if (threadIdx.x < 8) v += __shfl_xor_sync(0xff, v, 4);
+  __syncthreads();
+  out[threadIdx.x] = v;
+}
+
+__global__ void readsLeftoversAndDropsThem(float *out, int n) {
+  __shared__ float tile[64];
+  if (threadIdx.x < n) tile[threadIdx.x] = 1;
+  const float v = tile[threadIdx.x];
+  out[threadIdx.x] = threadIdx.x < n ? v : 0;
+}
+
+__global__ void longLoop(float *out) {
+  float v = 0;
+  for (unsigned s = 1; s < 4000000000U; s += s / 8 + 1) {
+    v += s;
+    if (s > 1000000000U) break;
+  }
+  *out = v;
+}
+
+__global__ void addsToCleared(float *total, int cols) {
+  assert(cols <= blockDim.x);
+  atomicAdd(total, 1);
+}
+
+int main() {
+  float *out, *total;
+  cudaMalloc(&out, 128 * sizeof(float));
+  cudaMalloc(&total, sizeof(float));
+  cudaMemset(total, 0, sizeof(float));
+  leavesLate<<<1, 64>>>(out, 50);
+  uniformBranch<<<2, 64>>>(out);
+  maskOfItsLanes<<<1, 64>>>(out);
+  readsLeftoversAndDropsThem<<<1, 64>>>(out, 50);
+  longLoop<<<1, 1>>>(out);
+  addsToCleared<<<2, 32>>>(total, 32);
+}

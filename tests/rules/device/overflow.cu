@@ -1,0 +1,22 @@
+__global__ void product(float *out, int cols) {
+  const int row = blockIdx.x;
+  out[row * cols] = 1;  // expect: index-overflow (memory.index-overflow)
+}
+
+__global__ void narrowed(float *out, long cols) {
+  const int i = blockIdx.x * cols;  // expect: index-overflow
+  out[i] = 1;
+}
+
+__global__ void unsignedIntoInt(float *out) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  out[i] = 1;  // expect: out-of-bounds (memory.index-overflow)
+}
+
+int main() {
+  float *huge;
+  cudaMalloc(&huge, sizeof(float) << 33);
+  product<<<1 << 22, 1>>>(huge, 1024);
+  narrowed<<<1 << 23, 1>>>(huge, 1024);
+  unsignedIntoInt<<<1 << 22, 1024>>>(huge);
+}

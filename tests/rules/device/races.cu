@@ -1,0 +1,64 @@
+__global__ void reverse(float *out) {
+  __shared__ float tile[128];
+  tile[threadIdx.x] = threadIdx.x;
+  out[threadIdx.x] = tile[127 - threadIdx.x];  // expect: shared-race (sync.missing-barrier)
+}
+
+__global__ void nextTileTooEarly(float *out, int tiles) {
+  __shared__ float tile[128];
+  float sum = 0;
+  for (int t = 0; t < tiles; ++t) {
+    tile[threadIdx.x] = t + threadIdx.x;
+    __syncthreads();
+    sum += tile[127 - threadIdx.x];  // expect: shared-race (sync.missing-barrier) "line 11"
+  }
+  out[threadIdx.x] = sum;
+}
+
+__global__ void sharedTotal(float *out) {
+  __shared__ float total;
+  if (threadIdx.x == 0) total = 0;
+  __syncthreads();
+  total += threadIdx.x;  // expect: shared-race (sync.non-atomic-update)
+  __syncthreads();
+  out[threadIdx.x] = total;
+}
+
+__global__ void globalTotal(float *total) {
+  if (threadIdx.x == 0) *total += blockIdx.x + 1;  // expect: global-race (sync.global-race)
+}
+
+__global__ void clearThenAdd(float *total) {
+  if (blockIdx.x == 0 && threadIdx.x == 0) *total = 0;
+  __syncthreads();
+  atomicAdd(total, 1);  // expect: global-race (sync.global-race)
+}
+
+__global__ void lockstep(float *out) {
+  __shared__ float s[32];
+  s[threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  volatile float *v = s;
+  if (threadIdx.x < 16) v[threadIdx.x] += v[threadIdx.x + 8];  // expect-warning: warp-synchronous
+  if (threadIdx.x == 0) *out = v[0];
+}
+
+__global__ void lockstepInRegisters(float *out) {
+  __shared__ float s[32];
+  s[threadIdx.x] = threadIdx.x;
+  __syncthreads();
+  if (threadIdx.x < 16) s[threadIdx.x] += s[threadIdx.x + 8];  // expect: warp-synchronous
+  if (threadIdx.x == 0) *out = s[0];
+}
+
+int main() {
+  float *out;
+  cudaMalloc(&out, 128 * sizeof(float));
+  reverse<<<1, 128>>>(out);
+  nextTileTooEarly<<<1, 128>>>(out, 1000);
+  sharedTotal<<<1, 128>>>(out);
+  globalTotal<<<8, 32>>>(out);
+  clearThenAdd<<<8, 32>>>(out);
+  lockstep<<<1, 32>>>(out);
+  lockstepInRegisters<<<1, 32>>>(out);
+}

@@ -1,0 +1,18 @@
+// task: shift_large.py
+#include <torch/extension.h>
+
+__global__ void shift(float *out, float *x, const float *bias, int n, int cols) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) out[i] = x[i] + bias[i % cols];
+}
+
+torch::Tensor forward(torch::Tensor x, torch::Tensor bias) {
+  x = x.contiguous();
+  auto out = torch::zeros(x.sizes(), x.options());
+  const int n = x.numel(), cols = x.size(1);
+  float *to = out.data_ptr<float>(), *from = x.data_ptr<float>();
+  shift<<<std::min((n + 255) / 256, 8192), 256>>>(to, from, bias.data_ptr<float>(), n, cols);  // expect: unwritten-output "stays 0"
+  return out;
+}
+
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("forward", &forward); }
