@@ -179,6 +179,11 @@ void Machine::storeTo(Thread &thread, SiteId id, const Place &place, Value value
     const bool same =
         old.taint != kUnwritten && (old.bits ^ value.bits) << (64 - 8 * site.size) == 0;
     Cell &cell = object.cell(place.offset >> object.cellShift);
+    // The atomics of other blocks still race with the plain write that this one follows.
+    if (site.action == Action::Atomic && cell.write.clock > launchClock_ &&
+        code_.sites[cell.write.site].action == Action::Write) {
+      cell.otherRead = cell.write;
+    }
     if (!same) {
       for (const Stamp other : {cell.write, cell.read, cell.otherRead}) {
         if (isConcurrent(other, thread, object)) race(thread, id, other, place);

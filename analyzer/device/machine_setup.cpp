@@ -125,6 +125,11 @@ void Machine::bindParameters() {
     if (!parameter.inMemory) {
       if (argument.fields.size() != 1) continue;
       first_[parameter.slot] = valueOf(argument.fields.front());
+      // A finding stands in the kernel, so it uses the kernel's name for a buffer.
+      const auto *pointer = std::get_if<Pointer>(&argument.fields.front().value);
+      if (pointer && pointer->offset == 0 && !argument.name.empty()) {
+        memory_.objects[objectOfBuffer(pointer->buffer)].name = argument.name;
+      }
       if (parameter.isBool) first_[parameter.slot].bits = extend(first_[parameter.slot].bits, 63);
       continue;
     }

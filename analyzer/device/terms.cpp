@@ -89,6 +89,10 @@ TermId Terms::make(Kind kind, TermId a, TermId b, TermId c) {
   if (kind == Kind::Select && ranges_[a].isPoint()) return ranges_[a].low != 0 ? b : c;
   if ((kind == Kind::Add || kind == Kind::Mul) && b < a) std::swap(a, b);
   if (kind == Kind::Add && a == 0) return b;
+  if (kind == Kind::Min || kind == Kind::Max) {
+    if (ranges_[b].high <= ranges_[a].low) std::swap(a, b);
+    if (ranges_[a].high <= ranges_[b].low) return kind == Kind::Min ? a : b;
+  }
   const Term term{kind, a, b, c};
   const Interval range = evaluate(term, ranges_);
   if (range.isPoint()) return constant(range.low);

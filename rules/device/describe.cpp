@@ -100,6 +100,21 @@ std::string describeWrongValue(const Scenario &scenario) {
   return what + ", where the reference has " + numberText(*wrong.expected);
 }
 
+std::vector<Hazard> racesOf(const Scenario &scenario) {
+  auto all = hazardsOf(scenario, Hazard::Kind::Race);
+  std::vector<Hazard> races;
+  std::ranges::copy_if(all, std::back_inserter(races), [&](const Hazard &race) {
+    const auto isPreferred = [&](const Hazard &twin) {
+      const bool same = twin.event.pos == race.event.pos && twin.other->pos == race.other->pos;
+      const bool mirrored = twin.event.pos == race.other->pos && twin.other->pos == race.event.pos;
+      if (!same && !mirrored) return false;
+      return twin.sameWarp != race.sameWarp ? race.sameWarp : race.event.pos < twin.event.pos;
+    };
+    return std::ranges::none_of(all, isPreferred);
+  });
+  return races;
+}
+
 bool writesCollide(const Scenario &scenario, const Hazard &race) {
   return std::ranges::any_of(hazardsOf(scenario, Hazard::Kind::Race), [&](const Hazard &hazard) {
     return hazard.step == race.step && hazard.event.pos == hazard.other->pos &&

@@ -42,6 +42,8 @@ std::string describeRace(const Scenario &scenario, const Hazard &race);
 /// "block 0, thread 3 writes 1.5 to out[3], where the reference has 2"
 std::string describeWrongValue(const Scenario &scenario);
 
+/// Each pair of lines once, seen from the later of the two where both orders were met.
+std::vector<Hazard> racesOf(const Scenario &scenario);
 /// The race is one of two threads that write an element from the same statement, or part of one.
 bool writesCollide(const Scenario &scenario, const Hazard &race);
 /// The race would go if the lanes of a warp ran in lockstep.

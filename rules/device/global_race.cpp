@@ -5,7 +5,7 @@ namespace cutriage::device_rules {
 namespace {
 
 void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
-  for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Race)) {
+  for (const Hazard &hazard : racesOf(scenario)) {
     if (hazard.element.space != MemorySpace::Global || isWarpSynchronous(scenario, hazard))
       continue;
     const bool needsBarrier =

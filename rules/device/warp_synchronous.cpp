@@ -1,17 +1,20 @@
+#include <set>
+
 #include "rules/device/describe.h"
 
 namespace cutriage::device_rules {
 namespace {
 
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
-  for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Race)) {
+  // The steps of an unrolled reduction all have the one cause.
+  std::set<std::pair<unsigned, bool>> reported;
+  for (const Hazard &hazard : racesOf(scenario)) {
     if (!isWarpSynchronous(scenario, hazard)) continue;
     const bool isVolatile = hazard.event.isVolatile || hazard.other->isVolatile;
+    if (!reported.emplace(hazard.step, isVolatile).second) continue;
     findings.push_back(
         findingAt(scenario, hazard, "sync.warp-synchronous", !isVolatile,
                   describeRace(scenario, hazard) + ", with no __syncwarp() between"));
-    // The steps of an unrolled reduction all have the one cause.
-    if (isVolatile) return;
   }
 }
 

@@ -5,7 +5,7 @@ __global__ void product(float *out, int cols) {
 
 __global__ void narrowed(float *out, long cols) {
   const int i = blockIdx.x * cols;  // expect: index-overflow
-  out[i] = 1;
+  out[i] = 1;  // expect: out-of-bounds (memory.index-overflow)
 }
 
 __global__ void unsignedIntoInt(float *out) {
