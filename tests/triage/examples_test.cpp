@@ -37,7 +37,8 @@ TEST(Examples, ShowTheirBuildErrorsWithoutAGpu) {
               stated == "compile_error" || stated == "load_error" ? stated : "not_run");
   }
   EXPECT_EQ(seen.labels["kernel_2"].rootCause, "build.missing-include");
-  EXPECT_THAT(seen.labels["kernel_1"].diagnostics.at(0).message, HasSubstr("toolchain drift"));
+  EXPECT_THAT(seen.labels["kernel_1"].findings,
+              testing::Contains(testing::Field(&Finding::cause, "harness.toolchain-drift")));
   EXPECT_EQ(triageOn(machine, cases).current, cases.size());
 }
 

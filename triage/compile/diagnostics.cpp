@@ -36,10 +36,6 @@ OwnedDiagnostic make(StringRef file, SourcePos pos, StringRef severity, StringRe
                      .file = made.member ? "" : file.str(),
                      .pos = pos,
                      .message = demangled(message.trim())};
-  if (message.contains(kDriftMessage)) {
-    made.diagnostic.severity = "note";
-    made.diagnostic.message = kDriftMessage;
-  }
   return made;
 }
 
@@ -91,8 +87,7 @@ std::optional<Origin> readOrigin(StringRef line) {
 void moveTo(const Origin &origin, OwnedDiagnostic &owned) {
   Diagnostic &diagnostic = owned.diagnostic;
   if (owned.member) return;
-  if (diagnostic.message != kDriftMessage)
-    diagnostic.message += " (in " + Path(diagnostic.file).filename().string() + ")";
+  diagnostic.message += " (in " + Path(diagnostic.file).filename().string() + ")";
   diagnostic.file.clear();
   diagnostic.pos = {origin.line};
   owned.member = origin.member;

@@ -10,10 +10,6 @@
 
 namespace cutriage {
 
-/// What the shim for toolchain drift makes the compiler say where a kernel relies on it.
-inline constexpr llvm::StringLiteral kDriftMessage =
-    "toolchain drift: x.type() in a dispatch macro is read as x.scalar_type()";
-
 struct OwnedDiagnostic {
   Diagnostic diagnostic;
   /// The member in whose file it lies, or from whose file the failing template was instantiated.

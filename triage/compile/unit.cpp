@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "llvm/ADT/STLExtras.h"
-#include "triage/compile/diagnostics.h"
 #include "triage/compile/headers.h"
 #include "triage/compile/members.h"
 
@@ -17,12 +16,11 @@ namespace fs = std::filesystem;
 const std::vector<std::string> kTensorHeaders = {"<torch/types.h>", "<torch/cuda.h>",
                                                  "<torch/utils.h>", "<torch/csrc/utils/pybind.h>"};
 
-/// A template, so that it needs no header and yields to the overload of an older PyTorch.
-std::string driftShim() {
-  return "namespace detail { template <class Type> [[deprecated(\"" + kDriftMessage.str() +
-         "\")]] auto scalar_type(const Type &type) -> decltype(type.scalarType())"
-         " { return type.scalarType(); } }\n";
-}
+/// Lets a dispatch macro take `x.type()`, as it did when many kernels were written. A template
+/// needs no header, and yields to the overload of an older PyTorch.
+constexpr const char *kDriftShim =
+    "namespace detail { template <class Type> auto scalar_type(const Type &type)"
+    " -> decltype(type.scalarType()) { return type.scalarType(); } }\n";
 
 std::vector<std::string> includesInBatch(const Unit &unit) {
   // An error must be the plain build's own, so a kernel that is expected to fail gets everything.
@@ -108,7 +106,7 @@ Batch takeBatch(Batch &pool, size_t size) {
 std::string batchSource(const Batch &batch) {
   const bool dispatches =
       llvm::any_of(batch, [](const auto &unit) { return unit->outline.dispatches; });
-  std::string text = dispatches ? driftShim() : "";
+  std::string text = dispatches ? kDriftShim : "";
   if (batch.front()->alone)
     return text + "#define TORCH_EXTENSION_NAME " + memberModule(0) + "\n#line 1 \"" +
            memberFile(0) + "\"\n" + batch.front()->source;
