@@ -18,6 +18,13 @@ unsigned defaultJobs() {
   return std::min<uint64_t>(availableCores(), spare / kJobBytes);
 }
 
+std::vector<Fix> fixesOf(const LintResult &result) {
+  std::vector<Fix> fixes;
+  for (const Finding &finding : result.findings)
+    if (finding.fix) fixes.push_back(*finding.fix);
+  return fixes;
+}
+
 class LintRun {
  public:
   LintRun(const LintCommand &command, Linter &linter, Console &console)
@@ -66,31 +73,34 @@ class LintRun {
     return (index == 0 ? "[\n" : ",\n") + json;
   }
 
-  /// The result is that of the file as it is left.
+  /// The result is that of the file as it is left. Fixes that touch each other take a round each.
   llvm::Expected<LintResult> lintAndFix(const Case &kernel) {
-    auto original = readFile(kernel.path);
-    if (!original) return original.takeError();
-    auto before = linter_.lint(kernel);
-    if (!before) return before;
+    auto text = readFile(kernel.path);
+    if (!text) return text.takeError();
+    auto result = linter_.lint(kernel);
+    if (!result) return result;
 
-    std::vector<Fix> fixes;
-    for (const Finding &finding : before->findings)
-      if (finding.fix) fixes.push_back(*finding.fix);
-    const FixedSource fixed = applyFixes(*original, fixes);
-    if (fixed.applied == 0) return before;
-    if (auto error = writeFileAtomically(kernel.path, fixed.text)) {
-      console_.fail(std::move(error));
-      return before;
-    }
-
-    auto after = llvm::expectedToOptional(linter_.lint(kernel));
-    if (after && (after->compiles || !before->compiles)) {
+    for (bool again = true; again;) {
+      const std::vector<Fix> fixes = fixesOf(*result);
+      FixedSource fixed = applyFixes(*text, fixes);
+      if (fixed.applied == 0) break;
+      if (auto error = writeFileAtomically(kernel.path, fixed.text)) {
+        console_.fail(std::move(error));
+        break;
+      }
+      auto after = llvm::expectedToOptional(linter_.lint(kernel));
+      if (!after || (result->compiles && !after->compiles)) {
+        console_.log(kernel.path.string() + ": fixes were undone, as it did not compile with them");
+        if (auto error = writeFileAtomically(kernel.path, *text)) return error;
+        break;
+      }
       fixed_ += fixed.applied;
-      return *after;
+      // A fix that leaves its finding in place must not go in twice.
+      again = fixesOf(*after).size() + fixed.applied <= fixes.size();
+      *text = std::move(fixed.text);
+      *result = std::move(*after);
     }
-    console_.log(kernel.path.string() + ": left as it was, as it would not compile with the fixes");
-    if (auto error = writeFileAtomically(kernel.path, *original)) return error;
-    return before;
+    return result;
   }
 
   const LintCommand &command_;
