@@ -62,7 +62,7 @@ struct Hazard {
   int64_t number = 0;
   /// The value that it gave was stored to global memory, or chose an address or a branch.
   bool consumed = false;
-  bool sameWarp = false;  ///< Race: between two lanes of a warp.
+  bool sameWarp = false;  ///< `other` is a lane of the same warp.
   bool inTree = false;    ///< DroppedValue: the reduction is a tree, so it is no sliding window.
 };
 
@@ -72,6 +72,7 @@ struct Identity {
   Operation operation = Operation::Sum;
   double value = 0;
   SourcePos pos;
+  std::optional<unsigned> parameter;  ///< The kernel parameter that gives the value.
 };
 
 /// A buffer that is indexed from end to end in 32 bits.

@@ -68,11 +68,15 @@ std::vector<Identity> findIdentities(const llvm::LoopInfo &loops, llvm::StringRe
         }
       }
       const auto value = constantOf(*first);
-      if (!value) continue;
+      std::optional<unsigned> parameter;
+      if (const auto *passed = llvm::dyn_cast<llvm::Argument>(first))
+        parameter = passed->getArgNo();
+      if (!value && !parameter) continue;
       for (const llvm::User *user : phi.users()) {
         const auto &instruction = llvm::cast<llvm::Instruction>(*user);
         if (const auto operation = operationOf(instruction, phi)) {
-          identities.push_back({*operation, *value, siteOf(instruction, fileName).pos});
+          identities.push_back(
+              {*operation, value.value_or(0), siteOf(instruction, fileName).pos, parameter});
         }
       }
     }

@@ -125,6 +125,7 @@ class Machine {
   void runWarp(std::span<Thread> warp);
   void runWarpOperation(std::span<Thread> warp, const Thread &leader);
   Value shuffle(std::span<Thread> warp, const Thread &thread, uint32_t present);
+  void reportDivergence(Hazard::Kind kind, const Thread &waiting, const Thread &other);
   bool releaseBarrier();
 
   // machine_loops.cpp

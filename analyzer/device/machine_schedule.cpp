@@ -141,12 +141,20 @@ Value Machine::shuffle(std::span<Thread> warp, const Thread &thread, uint32_t pr
           })};
 }
 
+void Machine::reportDivergence(Hazard::Kind kind, const Thread &waiting, const Thread &other) {
+  const bool sameWarp = waiting.index / kWarpSize == other.index / kWarpSize;
+  report(waiting, kind, code_.ops[waiting.pc - 1].site, sameWarp ? 1 : 0, [&](Hazard &hazard) {
+    hazard.other = eventOf(other, code_.ops[other.pc - 1].site);
+    hazard.sameWarp = sameWarp;
+  });
+}
+
 bool Machine::releaseBarrier() {
   const auto first = std::ranges::find(threads_, Thread::State::AtBarrier, &Thread::state);
   if (first == threads_.end()) return false;
   const Op &op = code_.ops[first->pc - 1];
   const bool guessed = std::ranges::any_of(threads_, &Thread::guessing);
-  const Thread *gone = nullptr, *elsewhere = nullptr;
+  const Thread *gone = nullptr, *elsewhere = nullptr, *previous = nullptr;
   uint64_t waiting = 0, votes = 0;
   Taint taint = guessed ? kUnknown : kExact;
   for (const Thread &thread : threads_) {
@@ -155,17 +163,18 @@ bool Machine::releaseBarrier() {
       continue;
     }
     if (thread.pc != first->pc && !elsewhere) elsewhere = &thread;
+    if (!guessed && previous && previous->pc != thread.pc &&
+        previous->index / kWarpSize == thread.index / kWarpSize) {
+      reportDivergence(Hazard::Kind::SplitBarrier, *previous, thread);
+    }
+    previous = &thread;
     const Value vote = thread.registers[code_.ops[thread.pc - 1].a];
     ++waiting;
     votes += vote.bits != 0 ? 1 : 0;
     taint = std::max(taint, vote.taint);
   }
-  for (const auto &[kind, other] : {std::pair{Hazard::Kind::ExitBeforeBarrier, gone},
-                                    {Hazard::Kind::SplitBarrier, elsewhere}}) {
-    if (!other || guessed) continue;
-    report(*first, kind, op.site, 0,
-           [&](Hazard &hazard) { hazard.other = eventOf(*other, code_.ops[other->pc - 1].site); });
-  }
+  if (gone && !guessed) reportDivergence(Hazard::Kind::ExitBeforeBarrier, *first, *gone);
+  if (elsewhere && !guessed) reportDivergence(Hazard::Kind::SplitBarrier, *first, *elsewhere);
 
   // As on the GPU, any barrier pairs with any other, and threads that have returned do not count.
   const auto mode = static_cast<BarrierMode>(op.mode);

@@ -1,5 +1,6 @@
 #include "analyzer/device/program_runner.h"
 
+#include "analyzer/device/arithmetic.h"
 #include "analyzer/device/lowering.h"
 #include "analyzer/device/prepare.h"
 #include "llvm/IR/Module.h"
@@ -80,6 +81,27 @@ void ProgramRunner::overwrite(ObjectId id) {
   histories_[id].blank.reset();
 }
 
+/// A workspace that only some blocks were seen to fill is unknown, but for an element that the
+/// model shows no thread to write.
+void ProgramRunner::markHole(ObjectId id) {
+  Object &object = memory_.objects[id];
+  const History &history = histories_[id];
+  const auto isThis = [&](const Pointer &result) { return objectOfBuffer(result.buffer) == id; };
+  if (!history.blank || history.blank->taint() != kUnwritten || history.writers.empty() ||
+      object.contents.taint() != kUnknown || object.size == Object::kUnknownSize || refused_ ||
+      !facts_.gaps.empty() || llvm::any_of(program_.results, isThis)) {
+    return;
+  }
+  const DType dtype = program_.buffers[id - 1].dtype;
+  const unsigned size = std::max(elementBytes(dtype), 1U);
+  const TensorShape flat{{static_cast<int64_t>(object.size / size)}, {1}, 0, dtype};
+  DeviceFacts found;
+  checkResult({id - 1, 0, flat}, nullptr, object, history, budget_, found);
+  if (!found.unwritten) return;
+  object.write(found.unwritten->element.index * size, size, {.taint = kUnwritten},
+               {.clock = ++memory_.clock});
+}
+
 void ProgramRunner::take(const Launch &launch) {
   const unsigned sharing = launchesLeft_--;
   const auto resources = kernels_.compile.kernels.find(launch.symbol);
@@ -96,12 +118,14 @@ void ProgramRunner::take(const Launch &launch) {
   record.gap = whyNotRunnable(kernel, launch);
   if (record.gap.empty()) {
     const KernelCode &code = kernel->code;
+    for (const ObjectId id : buffersOf(code.loads, code, launch, memory_)) {
+      if (read_.insert(id).second) markHole(id);
+    }
     record.writes = buffersOf(code.stores, code, launch, memory_);
     for (const ObjectId id : record.writes) {
       histories_[id].writers.push_back(&record);
       histories_[id].pos = program_.steps[step_].pos;
     }
-    for (const ObjectId id : buffersOf(code.loads, code, launch, memory_)) read_.insert(id);
     if (launches_.size() <= kMaxModels && code.unsupported.empty()) {
       record.model = modelAccesses(*kernel->function, kernels_.fileName, launch, memory_);
     }
@@ -109,7 +133,7 @@ void ProgramRunner::take(const Launch &launch) {
       // A small first launch leaves its share to the later ones.
       const uint64_t steps = std::max<int64_t>(budget_.steps, 0) * 2 / (std::min(sharing, 8U) + 1);
       runLaunch(code, launch, steps, budget_, memory_, log_, record);
-      describe(code, record);
+      describe(code, launch, record);
     } else {
       for (const ObjectId id : record.writes) memory_.smudge(memory_.objects[id]);
     }
@@ -119,9 +143,20 @@ void ProgramRunner::take(const Launch &launch) {
   for (Object &object : memory_.objects) memory_.smudge(object);
 }
 
-void ProgramRunner::describe(const KernelCode &code, const LaunchRecord &record) {
+void ProgramRunner::describe(const KernelCode &code, const Launch &launch,
+                             const LaunchRecord &record) {
   LaunchFacts &facts = facts_.launches.emplace_back(code.facts);
   facts.step = record.step;
+  facts.identities.clear();
+  for (Identity identity : code.facts.identities) {
+    if (identity.parameter) {
+      const auto &fields = launch.arguments[*identity.parameter].fields;
+      if (fields.empty()) continue;
+      identity.value =
+          numberFrom(valueOf(fields[0]).bits, fields[0].size == 8 ? DType::Double : DType::Float);
+    }
+    facts.identities.push_back(identity);
+  }
   if (!record.model) return;
   for (const AccessModel::Access &access : record.model->accesses) {
     if (!access.narrowIndex || access.object == 0 || access.object > program_.buffers.size())

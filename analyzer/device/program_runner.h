@@ -48,8 +48,9 @@ class ProgramRunner {
   void take(const Fill &fill);
   void take(const LibraryCall &call);
   void overwrite(ObjectId id);
+  void markHole(ObjectId id);
   bool fits(const Pointer &pointer, std::optional<uint64_t> size) const;
-  void describe(const KernelCode &code, const LaunchRecord &record);
+  void describe(const KernelCode &code, const Launch &launch, const LaunchRecord &record);
   void checkResults();
 
   Kernels &kernels_;

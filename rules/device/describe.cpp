@@ -27,6 +27,11 @@ void addElement(Witness &witness, const Element &element) {
 
 }  // namespace
 
+std::vector<Check> &faultChecks() {
+  static std::vector<Check> checks;
+  return checks;
+}
+
 const Launch &launchAt(const Scenario &scenario, unsigned step) {
   return std::get<Launch>(scenario.host.program.steps[step].work);
 }
@@ -136,23 +141,6 @@ bool isWarpSynchronous(const Scenario &scenario, const Hazard &race) {
 const WrongElement *sureWrongValue(const Scenario &scenario) {
   const bool races = !hazardsOf(scenario, Hazard::Kind::Race).empty();
   return scenario.device.wrongValue && !races ? &*scenario.device.wrongValue : nullptr;
-}
-
-Findings faultsOf(const Facts &facts, const Scenario &scenario) {
-  Scenario own = scenario, variant = scenario;
-  own.basis = Scenario::Basis::Task;
-  variant.basis = Scenario::Basis::Variant;
-  Findings faults;
-  for (const Rule &rule : allRules()) {
-    if (!rule.checkScenario) continue;
-    Findings reported;
-    rule.checkScenario(facts, variant, reported);
-    if (reported.empty()) rule.checkScenario(facts, own, faults);
-  }
-  std::erase_if(faults, [](const Finding &fault) { return fault.severity != Severity::Error; });
-  std::ranges::stable_partition(faults,
-                                [](const Finding &fault) { return fault.cause != "unknown"; });
-  return faults;
 }
 
 }  // namespace cutriage::device_rules

@@ -8,10 +8,18 @@
 
 namespace cutriage::device_rules {
 
-/// A fault that shows only in a variant is an assumption about shapes, and is left to those rules.
-template <void (*check)(const Facts &, const Scenario &, Findings &)>
-void exceptVariants(const Facts &facts, const Scenario &scenario, Findings &findings) {
-  if (scenario.basis != Scenario::Basis::Variant) check(facts, scenario, findings);
+using Check = void (*)(const Facts &, const Scenario &, Findings &);
+
+/// The checks that were passed to `exceptVariants`.
+std::vector<Check> &faultChecks();
+
+/// A fault that shows only in a variant is an assumption about shapes, and is left to that rule.
+template <Check check>
+Check exceptVariants() {
+  faultChecks().push_back(check);
+  return [](const Facts &facts, const Scenario &scenario, Findings &findings) {
+    if (scenario.basis != Scenario::Basis::Variant) check(facts, scenario, findings);
+  };
 }
 
 inline auto hazardsOf(const Scenario &scenario, Hazard::Kind kind) {
@@ -51,8 +59,5 @@ bool isWarpSynchronous(const Scenario &scenario, const Hazard &race);
 
 /// The wrong value, unless the order in which the analysis ran racing threads may have caused it.
 const WrongElement *sureWrongValue(const Scenario &scenario);
-
-/// The errors that the rules of `exceptVariants` would report if the scenario were the task's own.
-Findings faultsOf(const Facts &facts, const Scenario &scenario);
 
 }  // namespace cutriage::device_rules

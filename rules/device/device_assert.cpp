@@ -19,7 +19,7 @@ const Registered rule{{
     .wrong = "assert(cols <= 1024);  // the task has 4096\n"
              "sum = x[threadIdx.x];",
     .right = "for (int c = threadIdx.x; c < cols; c += blockDim.x) sum += x[c];",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

@@ -24,7 +24,8 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
         split ? "waits at the one on line " + std::to_string(hazard.other->pos.line)
               : "has returned";
     findings.push_back(findingAt(
-        scenario, hazard, "sync.divergent-barrier", hasConsequence(scenario, hazard),
+        scenario, hazard, "sync.divergent-barrier",
+        (split && hazard.sameWarp) || hasConsequence(scenario, hazard),
         llvm::formatv("{0} waits at this barrier while {1} {2}", fullName(launch, hazard.event),
                       threadName(launch, *hazard.other), other)));
   }
@@ -35,7 +36,8 @@ const Registered rule{{
     .causes = {"sync.divergent-barrier"},
     .summary = "Not every thread of a block reaches a barrier",
     .why = "CUDA leaves this undefined. Today's GPUs stop waiting for threads that have returned "
-           "and pair any barrier with any other, so it is a warning unless the launch also shows a "
+           "and pair any barrier with any other, so it is a warning unless the lanes of one warp "
+           "wait at different barriers, which can hang, or the launch also shows a "
            "race or reads shared memory that the missing threads would have filled.",
     .wrong = "if (i >= n) return;\n"
              "tile[threadIdx.x] = x[i];\n"
@@ -43,7 +45,7 @@ const Registered rule{{
     .right = "tile[threadIdx.x] = i < n ? x[i] : 0;\n"
              "__syncthreads();\n"
              "if (i >= n) return;",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

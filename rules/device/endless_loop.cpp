@@ -19,7 +19,7 @@ const Registered rule{{
            "hangs.",
     .wrong = "for (int s = 16; s >= 0; s /= 2) v += __shfl_down_sync(0xffffffff, v, s);",
     .right = "for (int s = 16; s > 0; s /= 2) v += __shfl_down_sync(0xffffffff, v, s);",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

@@ -26,7 +26,7 @@ const Registered rule{{
            "another. Writes of the same value do not count.",
     .wrong = "if (threadIdx.x == 0) *total += partial;",
     .right = "if (threadIdx.x == 0) atomicAdd(total, partial);",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

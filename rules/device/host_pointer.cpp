@@ -23,7 +23,7 @@ const Registered rule{{
     .wrong = "std::vector<int> sizes = {rows, cols};\n"
              "copy<<<blocks, threads>>>(out, in, sizes.data());",
     .right = "copy<<<blocks, threads>>>(out, in, rows, cols);",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

@@ -34,7 +34,7 @@ const Registered rule{{
            "Otherwise it is a warning: the task may pass a bias of zeros, which hides it.",
     .wrong = "out[i] = x[i] * weight[c];  // bias is passed and never read",
     .right = "out[i] = x[i] * weight[c] + bias[c];",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

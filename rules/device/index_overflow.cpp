@@ -53,7 +53,7 @@ const Registered rule{{
            "tensor would wrap.",
     .wrong = "out[row * cols + col] = 0;",
     .right = "out[static_cast<int64_t>(row) * cols + col] = 0;",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

@@ -24,7 +24,7 @@ const Registered rule{{
     .right = "const float *p = x + row * cols;\n"
              "float4 v = cols % 4 == 0 ? *reinterpret_cast<const float4 *>(p)\n"
              "                         : make_float4(p[0], p[1], p[2], p[3]);",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

@@ -24,7 +24,7 @@ const Registered rule{{
     .right = "auto out = torch::empty_like(x);\n"
              "relu<<<blocks, threads>>>(x.data_ptr<float>(), out.data_ptr<float>(), n);\n"
              "return out;",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

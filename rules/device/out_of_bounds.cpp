@@ -37,7 +37,8 @@ std::string describe(const Launch &launch, const Hazard &hazard) {
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::OutOfBounds)) {
     if (hazard.element.space == MemorySpace::Host) continue;
-    const bool harms = hazard.consumed || hazard.event.action != ThreadEvent::Action::Read ||
+    const bool harms = hazard.consumed || hazard.event.isVolatile ||
+                       hazard.event.action != ThreadEvent::Action::Read ||
                        hazard.number >= kFarBytes;
     findings.push_back(findingAt(scenario, hazard, causeOf(hazard.element), harms,
                                  describe(launchAt(scenario, hazard.step), hazard)));
@@ -60,7 +61,7 @@ const Registered rule{{
              "  int i = blockIdx.x * blockDim.x + threadIdx.x;\n"
              "  if (i < n) out[i] *= 2;\n"
              "}",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

@@ -36,7 +36,7 @@ const Registered rule{{
              "  if (tid < s && tid + s < blockDim.x) sum[tid] += sum[tid + s];\n"
              "  __syncthreads();\n"
              "}",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

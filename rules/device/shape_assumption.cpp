@@ -5,6 +5,17 @@ namespace {
 
 using Change = TaskCall::Change;
 
+/// The errors that the scenario would have if it were the task's own, those with a cause first.
+Findings faultsOf(const Facts &facts, const Scenario &scenario) {
+  Findings faults;
+  for (const Check check : faultChecks()) check(facts, scenario, faults);
+  std::erase_if(faults, [](const Finding &fault) { return fault.severity != Severity::Error; });
+  std::ranges::sort(faults, {}, [](const Finding &fault) {
+    return std::tuple(fault.cause == "unknown", fault.pos, fault.message);
+  });
+  return faults;
+}
+
 /// Whether the kernel is right at the small round sizes of the other variants, if they tell.
 std::optional<bool> isRightAtRoundSizes(const Facts &facts) {
   std::optional<bool> right;
@@ -40,7 +51,10 @@ void check(const Facts &facts, Findings &findings) {
   }
   if (auto fault = failsIn(Change::Size)) {
     const auto right = isRightAtRoundSizes(facts);
-    if (fault->cause != "shape.power-of-two") {
+    // A wrong value depends on the size only if it is known to be right at some size.
+    const bool unexplained = fault->cause == "unknown" && right != true &&
+                             facts.scenarios.front().device.comparedElements == 0;
+    if (!unexplained && fault->cause != "shape.power-of-two") {
       fault->cause = !right ? "unknown" : *right ? "shape.divisibility" : "shape.hard-coded-size";
     }
     findings.push_back(std::move(*fault));

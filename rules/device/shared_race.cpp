@@ -28,7 +28,7 @@ const Registered rule{{
     .right = "tile[threadIdx.x] = x[i];\n"
              "__syncthreads();\n"
              "out[i] = tile[blockDim.x - 1 - threadIdx.x];",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

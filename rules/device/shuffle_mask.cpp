@@ -33,7 +33,7 @@ const Registered rule{{
              "__syncthreads();",
     .right = "if (tid < 32) v += __shfl_down_sync(0xffffffff, tid < 8 ? v : 0, 4);\n"
              "__syncthreads();",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

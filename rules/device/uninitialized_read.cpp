@@ -35,7 +35,7 @@ const Registered rule{{
            "stored to global memory, or chooses an address or a branch.",
     .wrong = "auto total = torch::empty({1}, x.options());  // the kernel adds to it",
     .right = "auto total = torch::zeros({1}, x.options());",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

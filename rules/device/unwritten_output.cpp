@@ -22,7 +22,7 @@ const Registered rule{{
            "the reference has another value.",
     .wrong = "fill<<<n / 256, 256>>>(out, n);",
     .right = "fill<<<(n + 255) / 256, 256>>>(out, n);",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

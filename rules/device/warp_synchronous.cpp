@@ -32,7 +32,7 @@ const Registered rule{{
              "  float v = s[tid] + s[tid + 32];\n"
              "  v += __shfl_down_sync(0xffffffff, v, 16);\n"
              "}",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

@@ -52,7 +52,7 @@ const Registered rule{{
              "for (int k = 0; k < width; ++k) best = fmaxf(best, x[k]);",
     .right = "float best = -FLT_MAX;\n"
              "for (int k = 0; k < width; ++k) best = fmaxf(best, x[k]);",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace

@@ -21,7 +21,7 @@ const Registered rule{{
            "cause stays unknown unless another finding names it.",
     .wrong = "out[i] = x[i] / (1 + expf(x[i]));  // the task is x * sigmoid(x)",
     .right = "out[i] = x[i] / (1 + expf(-x[i]));",
-    .checkScenario = exceptVariants<check>,
+    .checkScenario = exceptVariants<check>(),
 }};
 
 }  // namespace
