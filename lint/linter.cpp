@@ -29,6 +29,11 @@ class WarmLinter : public Linter {
   WarmLinter(Dialect dialect, LintOptions options)
       : dialect_(std::move(dialect)), options_(options) {}
 
+  void prepare(const Path &task) override {
+    // `lint` reports what is wrong with the task.
+    if (!options_.compileOnly) llvm::consumeError(recordTask(task).takeError());
+  }
+
   llvm::Expected<LintResult> lint(const Case &kernel) override {
     LintJob job{.path = std::filesystem::absolute(kernel.path), .options = options_};
     if (llvm::Error error = readSource(kernel).moveInto(job.source)) return error;

@@ -36,6 +36,9 @@ class Linter {
   static llvm::Expected<std::unique_ptr<Linter>> create(LintOptions options = {});
   virtual ~Linter() = default;
 
+  /// Reads a task ahead of its kernels, so that their jobs need not all wait for it. Thread-safe.
+  virtual void prepare(const Path & /*task*/) {}
+
   /// Thread-safe: each calling thread is one job. An error means that the kernel was not looked at.
   virtual llvm::Expected<LintResult> lint(const Case &kernel) = 0;
 };

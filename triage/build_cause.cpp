@@ -2,7 +2,7 @@
 
 #include <vector>
 
-#include "llvm/Support/Regex.h"
+#include "llvm/ADT/STLExtras.h"
 #include "rules/build/known_headers.h"
 #include "rules/taxonomy.h"
 
@@ -11,55 +11,101 @@ namespace {
 
 struct Wording {
   std::string_view cause;
-  llvm::Regex pattern;
+  std::vector<llvm::StringRef> phrases;
 };
 
-/// The messages of nvcc's front end, ptxas and GCC. The first match wins.
-std::vector<Wording> makeWordings() {
-  const std::pair<const char *, const char *> table[] = {
-      {"build.missing-include", "No such file or directory|cannot open source file"},
-      {"build.resource-limit",
-       "uses too much|[Ff]ormal parameter space overflowed|Register allocation failed|is too "
-       "large|[Tt]oo big|exceeds"},
-      {"build.wrong-architecture",
-       "requires \\.target|not supported on \\.target|requires PTX ISA|architecture"},
-      {"build.unresolved-symbol", "Unresolved extern|undefined symbol|referenced but not defined"},
-      {"build.execution-space",
-       "calling a .*__(host|device|global)__|undefined in device code|(in|from) (a )?(device|host) "
-       "(code|function)|__global__ function call must be configured|call cannot be configured|"
-       "separate compilation|__(global|device|shared|constant)__|memory qualifier|"
-       "\"(shared|constant|device)\" does not apply"},
-      {"build.shared-redeclared", "declaration is incompatible with previous"},
-      {"build.redefinition",
-       "already been (defined|declared)|redefinition|redeclar|declaration is incompatible|"
-       "conflicting declaration|duplicate|cannot overload|invalid redeclaration|"
-       "may not be redeclared"},
-      {"build.non-constant-size",
-       "must have a constant value|constant expression|variable length array|cannot be used as a "
-       "constant|is not a constant"},
-      {"build.ambiguous-call", "more than one (instance|operator|conversion|user)|ambiguous"},
-      {"build.no-such-api", "has no member|is not a member of|must be a class or namespace name"},
-      {"build.undeclared-name",
-       "identifier .* is undefined|was not declared|has not been declared|is not a (template|type "
-       "name)|does not name a type"},
-      {"build.syntax",
-       "^expected |closing brace|Unknown modifier|unrecognized|missing "
-       "(closing|terminating)|unterminated|extra text|stray |"
-       "#error|#(end)?if|#else|invalid preprocessing|macro .*(passed|requires)|Parsing error|"
-       "known instruction|explicit type is missing|no storage class|is not allowed|may only be "
-       "used|"
-       "invalid (combination|storage|suffix)|transfer of control|asm |unroll|is illegal"},
-      {"build.type-mismatch",
-       "no (instance|suitable|operator|matching|match )|incompatible with|cannot be (assigned|used "
-       "to init|initialized|converted)|(too few|too many) (arguments|initializer)|expression must|"
-       "operand|cannot (convert|deduce|cast)|conversion|does not match|qualifiers|reference of "
-       "type|"
-       "initial value of reference|incomplete type|static assertion|argument list for|"
-       "return (value|type)|[Aa]rguments mismatch|deleted function|is inaccessible"},
-  };
-  std::vector<Wording> wordings;
-  for (const auto &[cause, pattern] : table) wordings.push_back({cause, llvm::Regex(pattern)});
-  return wordings;
+/// Phrases of nvcc's front end, ptxas and GCC, with what they quote left out. The first match wins.
+const Wording kWordings[] = {
+    {"build.missing-include", {"No such file or directory", "cannot open source file"}},
+    {"build.resource-limit",
+     {"uses too much", "parameter space overflowed", "Register allocation failed", "is too large"}},
+    {"build.wrong-architecture",
+     {"requires .target", "not supported on .target", "requires PTX ISA"}},
+    {"build.unresolved-symbol",
+     {"Unresolved extern", "undefined symbol", "referenced but not defined"}},
+    {"build.execution-space",
+     {"__host__", "__device__", "__global__", "__shared__", "__constant__", "in device code",
+      "in a device function", "in a host function", "cannot be configured", "separate compilation",
+      "memory qualifier", "does not apply here"}},
+    {"build.shared-redeclared", {"declaration is incompatible with previous"}},
+    {"build.redefinition",
+     {"already been defined", "already been declared", "redefinition", "redeclar",
+      "declaration is incompatible", "conflicting declaration", "duplicate", "cannot overload"}},
+    {"build.non-constant-size",
+     {"must have a constant value", "constant expression", "variable length array",
+      "cannot be used as a constant", "is not a constant"}},
+    {"build.ambiguous-call", {"more than one", "ambiguous"}},
+    {"build.no-such-api",
+     {"has no member", "is not a member of", "must be a class or namespace name"}},
+    {"build.undeclared-name",
+     {"is undefined", "was not declared", "has not been declared", "is not a template",
+      "does not name a type"}},
+    {"build.type-mismatch",
+     {"no instance of",
+      "no suitable",
+      "no operator",
+      "no match",
+      "incompatible",
+      "cannot be assigned",
+      "cannot be used to initialize",
+      "cannot be initialized",
+      "too few",
+      "too many",
+      "expression must",
+      "operand",
+      "cannot convert",
+      "cannot deduce",
+      "cannot cast",
+      "conversion",
+      "does not match",
+      "qualifiers",
+      "initial value of reference",
+      "incomplete type",
+      "static assertion",
+      "argument list for",
+      "is not a type name",
+      "return value",
+      "Arguments mismatch",
+      "deleted function",
+      "is inaccessible"}},
+    {"build.syntax",
+     {"expected ",
+      "closing brace",
+      "unrecognized",
+      "missing closing",
+      "missing terminating",
+      "unterminated",
+      "extra text",
+      "stray ",
+      "#error",
+      "#if",
+      "#endif",
+      "#else",
+      "invalid preprocessing",
+      "arguments, but",
+      "Parsing error",
+      "Unknown modifier",
+      "known instruction",
+      "explicit type is missing",
+      "no storage class",
+      "is not allowed",
+      "may only be used",
+      "invalid combination",
+      "invalid storage",
+      "invalid suffix",
+      "transfer of control",
+      "unroll"}},
+};
+
+/// The kernel's own names could match anything.
+std::string withoutQuotes(llvm::StringRef message) {
+  std::string words;
+  while (!message.empty()) {
+    const auto [before, rest] = message.split('"');
+    words += before;
+    message = rest.split('"').second;
+  }
+  return words;
 }
 
 /// nvcc has the same words for a name that nothing declares and one whose header was left out.
@@ -73,9 +119,12 @@ std::string_view whyNameIsMissing(llvm::StringRef message, std::string_view caus
 }  // namespace
 
 std::string_view buildCause(const Diagnostic &error, bool endsEarly) {
-  static const std::vector<Wording> wordings = makeWordings();
-  for (const auto &[cause, pattern] : wordings) {
-    if (!pattern.match(error.message)) continue;
+  const std::string words = withoutQuotes(error.message);
+  for (const auto &[cause, phrases] : kWordings) {
+    if (llvm::none_of(phrases, [&](llvm::StringRef phrase) {
+          return words.find(phrase) != std::string::npos;
+        }))
+      continue;
     if (cause == "build.undeclared-name" || cause == "build.no-such-api")
       return whyNameIsMissing(error.message, cause);
     return endsEarly && cause == "build.syntax" ? "build.truncated-source" : cause;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <chrono>
+#include <set>
 
 #include "llvm/Support/FormatVariadic.h"
 #include "support/parallel.h"
@@ -94,6 +95,7 @@ class Pipeline {
       events_.labelled(index, *stored, true);
     } else {
       const bool hasTask = !label.taskSha256.empty();
+      if (hasTask) unreadTasks_.insert(*kernel.taskPath);
       work_.push_back({index, std::move(*source), std::move(label), hasTask});
     }
   }
@@ -134,6 +136,10 @@ class Pipeline {
       if (const std::optional<Batch> batch = queue_.take()) {
         report(building_ + 1);
         unlocked(building_, [&] { build(*batch); });
+      } else if (started_ > 0 && !unreadTasks_.empty()) {
+        // The first lint has the front end parse PyTorch's headers meanwhile.
+        const Path task = unreadTasks_.extract(unreadTasks_.begin()).value();
+        unlocked(preparing_, [&] { linter_->prepare(task); });
       } else if (started_ < work_.size()) {
         Work &work = work_[started_++];
         lastLintStart_ = Clock::now();
@@ -271,8 +277,9 @@ class Pipeline {
   std::mutex mutex_;  ///< Guards all below.
   std::condition_variable changed_;
   BuildQueue queue_;
+  std::set<Path> unreadTasks_;
   size_t started_ = 0, built_ = 0, unfinished_ = 0;
-  unsigned linting_ = 0, building_ = 0;
+  unsigned preparing_ = 0, linting_ = 0, building_ = 0;
   Clock::time_point lastLintStart_;
   std::string lastStatus_;
 };

@@ -47,18 +47,20 @@ TEST(Outline, KeepsApartWhatANamespaceWouldChangeOrNotContain) {
 TEST(Outline, NoticesTruncationAndTheFullApi) {
   EXPECT_TRUE(outlineSource("void f() { g(").endsEarly);
   EXPECT_TRUE(outlineSource("int x; /* and").endsEarly);
-  EXPECT_FALSE(outlineSource("void f() {} }").endsEarly);
+  EXPECT_FALSE(outlineSource("void f() { if (x) { }").endsEarly);
   EXPECT_TRUE(outlineSource("namespace F = torch::nn::functional;").needsFullApi);
   EXPECT_FALSE(outlineSource("torch::Tensor nn;").needsFullApi);
 }
 
 TEST(Members, AreFoundInAndTakenOutOfText) {
-  EXPECT_EQ(memberNamedIn("_ZN13" + memberNamespace(12) + "1kEPf"), 12);
+  EXPECT_EQ(memberNamedIn("_ZN13" + memberNamespace(12, "a") + "1kEPf"), 12);
   EXPECT_EQ(memberNamedIn("cutriage_kernel"), std::nullopt);
   EXPECT_EQ(memberNamedIn(seamFile(3)), std::nullopt);
+  EXPECT_NE(memberModule(0, "a"), memberModule(0, "b"));
   EXPECT_EQ(memberOfSeam(seamFile(3)), 3);
-  EXPECT_EQ(withoutMemberNames(memberNamespace(3) + "::f at " + memberFile(3) + " cutriage_kx"),
-            "f at kernel.cu cutriage_kx");
+  EXPECT_EQ(
+      withoutMemberNames(memberNamespace(3, "a") + "::f at " + memberFile(3) + " cutriage_kx"),
+      "f at kernel.cu cutriage_kx");
 }
 
 TEST(Diagnostics, OfTheFrontEndFollowTheirTrailToAMember) {
@@ -68,10 +70,10 @@ TEST(Diagnostics, OfTheFrontEndFollowTheirTrailToAMember) {
 
 /usr/include/sort.h(45): error: no operator "<" matches these operands
           detected during:
-            instantiation of "void sort(T) [with T=cutriage_k4_::A]" at line 18 of /usr/include/b.h
-            instantiation of "void order(T) [with T=cutriage_k4_::A]" at line 9 of cutriage_k4_.cu
+            instantiation of "void sort(T) [with T=cutriage_k4_0123456789abcdef::A]" at line 18 of /usr/include/b.h
+            instantiation of "void order(T) [with T=cutriage_k4_0123456789abcdef::A]" at line 9 of cutriage_k4_.cu
 
-cutriage_k5_.cu(3): error: no instance of function "cutriage_k5_::f" matches the argument list
+cutriage_k5_.cu(3): error: no instance of function "cutriage_k5_0123456789abcdef::f" matches the argument list
             argument types are: (int)
 At end of source: error: expected a "}"
 )",
@@ -83,7 +85,7 @@ At end of source: error: expected a "}"
   EXPECT_EQ(found[1].diagnostic.pos.line, 9);
   EXPECT_THAT(found[1].diagnostic.message, HasSubstr("(in sort.h)"));
   EXPECT_EQ(found[2].diagnostic.message,
-            "no instance of function \"f\" matches the argument list; argument types are: (int)");
+            "no instance of function \"f\" matches the argument list argument types are: (int)");
   EXPECT_EQ(found[3].member, std::nullopt);
 }
 
@@ -105,7 +107,7 @@ cutriage_k2_.cu:6:10: fatal error: x.h: No such file or directory
 
 TEST(Diagnostics, OfTheDeviceBackEndNameFunctionsReadably) {
   const auto found = parseDiagnostics(
-      "ptxas fatal   : Unresolved extern function '_ZN12cutriage_k1_1uEf'\n"
+      "ptxas fatal   : Unresolved extern function '_ZN28cutriage_k1_0123456789abcdef1uEf'\n"
       "ptxas fatal   : Ptx assembly aborted due to errors\n"
       "warning: cutriage_k3_.cu(2): Warning: Cannot store to constant memory\n"
       "cutriage_k4_.cu(8): Error: Formal parameter space overflowed\n",
@@ -127,6 +129,7 @@ TEST(BuildCause, FollowsTheMessage) {
       {R"("n" has already been declared in the current scope)", "build.redefinition"},
       {"expression must have a constant value", "build.non-constant-size"},
       {R"(more than one instance of overloaded function "f" matches)", "build.ambiguous-call"},
+      {R"(no instance of function "unrolled" matches)", "build.type-mismatch"},
       {"too few arguments in function call", "build.type-mismatch"},
       {"File uses too much global constant data", "build.resource-limit"},
       {"Feature 'tcgen05' not supported on .target 'sm_90'", "build.wrong-architecture"},

@@ -167,22 +167,26 @@ class BatchBuilder {
   llvm::Error assemble() {
     auto ptx = readFile(plan_.folder / "unit.ptx");
     if (!ptx) return ptx.takeError();
+    if (!plain_) {
+      auto common = assembleOnly(*ptx, {});
+      if (!common) return common.takeError();
+      if (!common->succeeded()) return failure("ptxas refuses code that no member owns");
+    }
+    // Trying the likely failures first saves assembling the others more than once.
+    for (const size_t member : Members(open_)) {
+      if (plain_ || batch_[member]->forecast < Forecast::FailsAtPtxas) continue;
+      if (auto error = dropRefused(*ptx, {member})) return error;
+      if (open_.contains(member)) buildAlone(member);
+    }
     auto accepted = assembleImages(*ptx);
     if (!accepted) return accepted.takeError();
     if (!*accepted) {
-      if (!plain_) {
-        auto common = assembleOnly(*ptx, {});
-        if (!common) return common.takeError();
-        if (!common->succeeded()) return failure("ptxas refuses code that no member owns");
-      }
       for (const Image &image : images_)
         if (auto error = dropRefused(*ptx, image.members)) return error;
       accepted = assembleImages(*ptx);
       if (!accepted) return accepted.takeError();
       if (!*accepted) return failure("ptxas refuses the members together, but none alone");
     }
-    for (const size_t member : Members(open_))
-      if (!plain_ && batch_[member]->forecast >= Forecast::FailsAtPtxas) buildAlone(member);
     return llvm::Error::success();
   }
 
@@ -210,7 +214,7 @@ class BatchBuilder {
           return error;
       }
       for (const size_t member : image.members)
-        conclude(member, {.library = library, .moduleName = memberModule(member)});
+        conclude(member, {.library = library, .moduleName = moduleOf(member)});
     }
     return llvm::Error::success();
   }
@@ -227,11 +231,13 @@ class BatchBuilder {
       // The optimizer of a plain build may drop the use.
       concludeIf(batch_[member]->forecast == Forecast::Unresolved, member,
                  {.status = Build::Status::Unresolved});
-    } else if (!symbols.definesModule) {
+    } else if (!symbols.modules.contains(moduleOf(member))) {
       fail("no PYBIND11_MODULE(TORCH_EXTENSION_NAME, ...) defines the extension's module");
       conclude(member, {.status = Build::Status::NoModule});
     }
   }
+
+  std::string moduleOf(size_t member) const { return memberModule(member, batch_[member]->source); }
 
   void record(size_t member, Diagnostic diagnostic) {
     if (member >= diagnostics_.size()) return;

@@ -104,7 +104,7 @@ std::vector<OwnedDiagnostic> parseDiagnostics(StringRef output, const std::strin
     // The front end quotes source lines, which may hold anything, with an indent of two.
     if (line.starts_with("  ") && !line.contains(" at line ") && !line.contains(" from ")) {
       if (!found.empty() && line.ltrim().starts_with("argument types are"))
-        found.back().diagnostic.message += "; " + line.trim().str();
+        found.back().diagnostic.message += " " + line.trim().str();
       continue;
     }
     if (auto head = readHead(line.take_front(4 * kLongestMessage))) {

@@ -1,10 +1,15 @@
 #include "triage/compile/members.h"
 
+#include "support/files.h"
+
 namespace cutriage {
 namespace {
 
 constexpr llvm::StringLiteral kMarker = "cutriage_k";
 constexpr llvm::StringLiteral kSeam = "cutriage_seam";
+constexpr size_t kHashDigits = 16;
+
+std::string prefixOf(size_t member) { return kMarker.str() + std::to_string(member) + "_"; }
 
 /// Takes "12_" from the front of the text.
 std::optional<size_t> consumeNumber(llvm::StringRef &text) {
@@ -17,9 +22,15 @@ std::optional<size_t> consumeNumber(llvm::StringRef &text) {
 
 }  // namespace
 
-std::string memberNamespace(size_t member) { return kMarker.str() + std::to_string(member) + "_"; }
-std::string memberFile(size_t member) { return memberNamespace(member) + ".cu"; }
-std::string memberModule(size_t member) { return memberNamespace(member) + "module"; }
+std::string memberFile(size_t member) { return prefixOf(member) + ".cu"; }
+
+std::string memberNamespace(size_t member, const std::string &source) {
+  return prefixOf(member) + sha256(source).substr(0, kHashDigits);
+}
+
+std::string memberModule(size_t member, const std::string &source) {
+  return memberNamespace(member, source) + "module";
+}
 
 std::string seamFile(size_t member) { return kSeam.str() + std::to_string(member) + "_"; }
 
@@ -40,10 +51,14 @@ std::string withoutMemberNames(llvm::StringRef message) {
   while (message.contains(kMarker)) {
     auto [before, rest] = message.split(kMarker);
     plain += before;
-    if (!consumeNumber(rest))
+    if (!consumeNumber(rest)) {
       plain += kMarker;
-    else if (!rest.consume_front("::") && !rest.starts_with("module"))
+    } else if (rest.starts_with(".cu")) {
       plain += "kernel";
+    } else {
+      rest = rest.substr(kHashDigits);
+      rest.consume_front("::");
+    }
     message = rest;
   }
   return plain + message.str();

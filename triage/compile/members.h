@@ -9,9 +9,12 @@
 
 namespace cutriage {
 
-std::string memberNamespace(size_t member);
 std::string memberFile(size_t member);
-std::string memberModule(size_t member);
+
+/// One process loads many batches, and pybind11 and the loader both know things by name alone. So
+/// the name holds a hash of the kernel too.
+std::string memberNamespace(size_t member, const std::string &source);
+std::string memberModule(size_t member, const std::string &source);
 
 /// The name, in diagnostics, of the lines around a member. An error there means that the parser has
 /// lost its way, and that what follows is not judged fairly.

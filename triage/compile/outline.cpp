@@ -51,8 +51,9 @@ class Outliner {
     lexRaw(
         source_, [&](const RawToken &token) { onToken(token); },
         [&](std::span<const RawToken> tokens) { onDirective(tokens); });
-    outline_.endsEarly |= brackets_.open() || conditions_ > 0;
-    require(!outline_.endsEarly);
+    require(!brackets_.open() && conditions_ == 0);
+    // A file that only lacks a bracket somewhere still ends with its last function.
+    outline_.endsEarly |= brackets_.open() && recent_[0] != "}";
     return std::move(outline_);
   }
 

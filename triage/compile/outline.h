@@ -14,7 +14,7 @@ struct Outline {
   std::set<std::string> outerNames;   ///< The identifiers outside all brackets.
   /// It means the same inside a namespace, after its includes, and leaves no state behind.
   bool batchable = true;
-  bool endsEarly = false;     ///< A bracket, a comment or an #if is open at the end.
+  bool endsEarly = false;     ///< It stops in the middle of a statement or a comment.
   bool dispatches = false;    ///< It uses an AT_DISPATCH macro.
   bool needsFullApi = false;  ///< It names a part of PyTorch's C++ API beyond tensors.
 };

@@ -71,7 +71,8 @@ llvm::Expected<std::map<size_t, MemberSymbols>> readMemberSymbols(const Path &ob
     const auto member = alone ? std::optional<size_t>(0) : memberNamedIn(nameOf(symbol));
     if (!section || !member) continue;
     roots[*member].push_back(*section);
-    members[*member].definesModule |= nameOf(symbol) == "PyInit_" + memberModule(*member);
+    if (llvm::StringRef name = nameOf(symbol); name.consume_front("PyInit_"))
+      members[*member].modules.insert(name.str());
   }
   SectionGraph graph = graphOf(*file->getBinary());
   for (auto &[member, sections] : roots)

@@ -10,7 +10,7 @@
 namespace cutriage {
 
 struct MemberSymbols {
-  bool definesModule = false;
+  std::set<std::string> modules;  ///< The Python modules that it defines.
   /// The undefined symbols that its code reaches, directly or through inline functions.
   std::set<std::string> needs;
 };

@@ -49,7 +49,7 @@ bool lookUpHeaders(Unit &unit, HeaderIndex &index) {
 }
 
 std::string memberSource(const Unit &unit, size_t member) {
-  const std::string space = memberNamespace(member);
+  const std::string space = memberNamespace(member, unit.source);
   std::set<std::string> macros = unit.outline.macros;
   macros.insert("TORCH_EXTENSION_NAME");
 
@@ -57,7 +57,8 @@ std::string memberSource(const Unit &unit, size_t member) {
   std::string text = seam;
   for (const std::string &include : unit.includes) text += "#include " + include + "\n";
   for (const std::string &macro : macros) text += "#pragma push_macro(\"" + macro + "\")\n";
-  text += "#define TORCH_EXTENSION_NAME " + memberModule(member) + "\nnamespace " + space + " {\n";
+  text += "#define TORCH_EXTENSION_NAME " + memberModule(member, unit.source) + "\nnamespace " +
+          space + " {\n";
   // A kernel's own `max` or `atomicAdd` must overload the global ones, not hide them.
   for (const std::string &name : unit.globalNames) text += "using ::" + name + ";\n";
   text += "#line 1 \"" + memberFile(member) + "\"\n" + unit.outline.body + "\n\n";
@@ -108,8 +109,8 @@ std::string batchSource(const Batch &batch) {
       llvm::any_of(batch, [](const auto &unit) { return unit->outline.dispatches; });
   std::string text = dispatches ? kDriftShim : "";
   if (batch.front()->alone)
-    return text + "#define TORCH_EXTENSION_NAME " + memberModule(0) + "\n#line 1 \"" +
-           memberFile(0) + "\"\n" + batch.front()->source;
+    return text + "#define TORCH_EXTENSION_NAME " + memberModule(0, batch.front()->source) +
+           "\n#line 1 \"" + memberFile(0) + "\"\n" + batch.front()->source;
   for (size_t member = 0; member < batch.size(); ++member)
     text += memberSource(*batch[member], member);
   return text;

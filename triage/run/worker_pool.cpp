@@ -13,8 +13,7 @@ constexpr uint64_t kCopiesOfTask = 4;
 
 /// What an earlier kernel's stray write can cause in the same process.
 bool mayBeInherited(const Measurement &seen) {
-  const bool harnessFailed =
-      !seen.error.empty() && seen.stage != Stage::Call && seen.stage != Stage::Load;
+  const bool harnessFailed = !seen.error.empty() && seen.stage != Stage::Call;
   return seen.ending == Ending::Died || seen.faulted || seen.scribbled || harnessFailed;
 }
 
