@@ -95,7 +95,8 @@ class Search {
 
   std::optional<TaskCall> run() {
     attempt(best_);
-    while (!accepted_ && (changeAllTensors() || changeOne())) {
+    changeAllTensors();
+    while (!accepted_ && changeOne()) {
     }
     return accepted_ ? std::optional(best_) : std::nullopt;
   }
@@ -106,14 +107,15 @@ class Search {
     const Evaluation evaluation = callEntry(unit_, {entry_}, call, probeSteps);
     const HostFacts &facts = evaluation.facts;
     accepted_ = evaluation.returned || (facts.faults.empty() && !facts.program.steps.empty());
-    if (!accepted_ && evaluation.steps <= progress_) return false;
-    progress_ = evaluation.steps;
+    const std::pair progress(evaluation.statements, evaluation.steps);
+    if (!accepted_ && progress <= progress_) return false;
+    progress_ = progress;
     best_ = call;
     return true;
   }
 
   /// Tensors often must agree, so that no change of one alone gets further.
-  bool changeAllTensors() {
+  void changeAllTensors() {
     for (const TaskValue &model : choicesFor({.kind = Kind::Tensor}, 1, false)) {
       TaskCall call = best_;
       for (TaskValue &argument : call.arguments)
@@ -122,10 +124,8 @@ class Search {
           argument = tensorOf(model.shape.sizes.size(), argument.shape.sizes[0], model.shape.dtype);
           argument.name = name;
         }
-      if (!triedAll_ && attempt(call) && accepted_) return true;
+      if (!accepted_) attempt(call);
     }
-    triedAll_ = true;
-    return false;
   }
 
   bool changeOne() {
@@ -143,10 +143,9 @@ class Search {
   const Entry &entry_;
   std::vector<Choices> choices_;
   TaskCall best_;
-  uint64_t progress_ = 0;
+  std::pair<uint64_t, uint64_t> progress_;
   int tries_ = 0;
   bool accepted_ = false;
-  bool triedAll_ = false;
 };
 
 /// What a kernel's text shows of the block that it was written for.

@@ -32,7 +32,8 @@ class Run {
     } catch (const Halted &) {  // NOLINT(bugprone-empty-catch): its fault is already reported
     }
     runtime.finish(returned);
-    return {std::move(runtime.facts), interpreter.steps(), true, returned};
+    return {std::move(runtime.facts), interpreter.finishedStatements(), interpreter.steps(), true,
+            returned};
   }
 };
 

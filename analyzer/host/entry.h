@@ -21,6 +21,7 @@ struct Entry {
 
 struct Evaluation {
   HostFacts facts;
+  uint64_t statements = 0;
   uint64_t steps = 0;
   bool fits = false;      ///< The arguments were accepted by the binding.
   bool returned = false;  ///< The function ran to its end.

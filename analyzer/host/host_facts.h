@@ -50,6 +50,7 @@ struct HostFault {
     Overflow,
     DivisionByZero,
     OutOfBounds,  ///< Of a host array or a null pointer.
+    Uninitialized,
     StreamRace,
     UnjoinedStream,
   };

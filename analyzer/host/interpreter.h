@@ -16,6 +16,7 @@ class Interpreter final : public Machine {
   /// A reference parameter takes a place. `self` points to the object of a method.
   Value invoke(const Function &function, const Value &self, const std::vector<Value> &arguments);
   uint64_t steps() const { return steps_; }
+  uint64_t finishedStatements() const { return finishedStatements_; }
   /// The last `return` that the outermost function ran.
   SourcePos returnPos() const { return returnPos_; }
   void moveTo(clang::SourceLocation location) { location_ = location; }
@@ -116,6 +117,7 @@ class Interpreter final : public Machine {
   Runtime &runtime_;
   uint64_t maxSteps_;
   uint64_t steps_ = 0;
+  uint64_t finishedStatements_ = 0;
   unsigned depth_ = 0;
   Frame globals_;
   Frame *frame_ = &globals_;

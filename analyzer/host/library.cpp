@@ -47,7 +47,7 @@ std::vector<int64_t> Call::integers(size_t index) const {
   if (plain(index).as<Int>()) return {integer(index)};
   std::vector<int64_t> integers;
   for (const Value &item : itemsOf(get<List>(index))) {
-    if (!item.as<Int>()) throw NotKnown{item.unknown()};
+    if (!item.as<Int>()) throw NotKnown{runtime.use(item.unknown())};
     integers.push_back(runtime.use(*item.as<Int>()));
   }
   return integers;

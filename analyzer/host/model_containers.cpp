@@ -316,10 +316,8 @@ Value convert(Call &call, const Value &value, const Type &from, const Type &to) 
 Value construct(Call &call) {
   const Type &type = *call.result;
   if (type.kind == Kind::Python) return constructPython(call);
-  if (type.kind == Kind::Other) {
-    if (!constructGuard(call)) call.decline();
-    return Unknown{"a guard"};
-  }
+  if (std::optional<Value> made = constructTorch(call)) return *made;
+  if (type.kind == Kind::Other) call.decline();
   if (type.kind == Kind::Tuple && call.size() == 0) {
     for (const Type *member : type.arguments)
       call.arguments.push_back({.value = defaultValue(*member), .type = member});

@@ -70,7 +70,7 @@ Value sameShape(Call &call) {
 
 Value reduce(Call &call) {
   if (call.has(1, Kind::Tensor)) return pointwise(call);  // max and min of two tensors
-  if (call.has(1, Kind::Other) || call.has(1, Kind::Record)) call.decline();
+
   const Sizes input = sizesAt(call, 0);
   const std::optional<size_t> index = call.find({"dim"});
   Sizes dims = index ? call.integers(*index) : Sizes{};
@@ -167,10 +167,9 @@ void slide(Call &call, Sizes &sizes, const Sizes &window, const Sizes &defaultSt
 size_t spatialRank(const Call &call) { return call.name[call.name.find_first_of("123")] - '0'; }
 
 Value convolve(Call &call) {
-  if (!call.find({"stride"})) call.decline();
   Sizes sizes = sizesAt(call, 0);
   const Sizes weight = sizesAt(call, 1);
-  const size_t count = call.name == "convolution" ? weight.size() - 2 : spatialRank(call);
+  const size_t count = call.name.ends_with("convolution") ? weight.size() - 2 : spatialRank(call);
   const bool transposed = call.name.starts_with("conv_") || call.integerOr("transposed", 0);
   const int64_t groups = call.integerOr("groups", 1);
   const std::string problem = "a weight of shape " + describe(weight) + " in " +
@@ -271,7 +270,41 @@ Value einsum(Call &call) {
   return allocateTensor(call, contiguousShape(sizes, operand->shape.dtype), optionsOf(*operand));
 }
 
+Value loss(Call &call) {
+  return call.integerOr("reduction", 1) == 0 ? pointwise(call) : fresh(call, {});
+}
+
+/// sort and topk.
+Value order(Call &call) {
+  Sizes sizes = sizesAt(call, 0);
+  int64_t &size = sizes[wrapDim(call, call.integerOr("dim", -1), std::ssize(sizes))];
+  size = call.integerOr("k", size);
+  return severalTensors(call, {fresh(call, sizes), fresh(call, sizes, DType::Int64)});
+}
+
+/// The shape of one tensor with the last dimension of another.
+Value withLastOf(Call &call, Sizes sizes, size_t other) {
+  if (call.tensor(other)->rank() == 0) call.decline();
+  sizes.push_back(sizesAt(call, other).back());
+  return fresh(call, sizes);
+}
+
+Value attend(Call &call) {
+  Sizes sizes = sizesAt(call, 0);
+  if (sizes.empty()) call.decline();
+  sizes.pop_back();
+  return withLastOf(call, sizes, 2);
+}
+
 const ModelTable lightOperators{
+    {"mse_loss l1_loss smooth_l1_loss huber_loss kl_div", loss},
+    {"sort topk", order},
+    {"embedding",
+     [](Call &call) {
+       // torch::nn::functional takes the two in the other order.
+       if (call.scope != "at") call.decline();
+       return withLastOf(call, sizesAt(call, 1), 0);
+     }},
     {"add sub mul neg abs pow square maximum minimum clamp clamp_min clamp_max clip where relu "
      "relu6 leaky_relu hardtanh sign floor ceil round remainder fmod addcmul addcdiv lerp "
      "masked_fill nan_to_num threshold operator+ operator- operator* operator& operator| operator~",
@@ -307,7 +340,10 @@ const ModelTable lightOperators{
 const ModelTable heavyOperators{
     {"matmul mm bmm mv dot addmm baddbmm linear", multiply},
     {"einsum", einsum},
-    {"conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d convolution",
+    {"scaled_dot_product_attention", attend},
+    {"outer", [](Call &call) { return withLastOf(call, sizesAt(call, 0), 1); }},
+    {"conv1d conv2d conv3d conv_transpose1d conv_transpose2d conv_transpose3d convolution "
+     "_convolution cudnn_convolution",
      convolve},
 };
 

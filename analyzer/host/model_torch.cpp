@@ -118,6 +118,36 @@ Value checkCudaError(Call &call) {
   return {};
 }
 
+/// The options of torch::nn::functional are held as a tuple of variables that bear their names.
+bool isSettings(const Type &type) {
+  return type.kind == Kind::Scalar && type.name.ends_with("Options");
+}
+
+/// Their constructor, or a method that sets one of them.
+Value settings(Call &call) {
+  const bool extends = call.size() > 0 && isSettings(call.type(0));
+  Tuple tuple = extends ? call.get<Tuple>(0) : Tuple();
+  for (size_t i = extends ? 1 : 0; i < call.size(); ++i) {
+    // The first of a name is the one that is found.
+    tuple.places.insert(tuple.places.begin(), newVariable(call[i], call.type(i)));
+    tuple.types.insert(tuple.types.begin(), &call.type(i));
+    tuple.places[0].object->memory.name = call.isMethod ? call.name : call.arguments[i].name;
+  }
+  if (!call.isMethod) return tuple;
+  call.runtime.store(call.arguments[0].place, tuple, call.type(0));
+  return call.arguments[0].place;
+}
+
+/// Turns them into the named arguments that the ATen operator takes.
+void spreadSettings(Call &call) {
+  if (call.isMethod || call.size() == 0 || !isSettings(call.type(call.size() - 1))) return;
+  const auto tuple = call.get<Tuple>(call.size() - 1);
+  call.arguments.pop_back();
+  for (size_t i = 0; i < tuple.places.size(); ++i)
+    call.arguments.push_back({peek(tuple.places[i], *tuple.types[i]), tuple.places[i],
+                              tuple.types[i], tuple.places[i].object->memory.name});
+}
+
 const ModelTable attributes{
     {"defined", [](Call &call) { return call.get<Tensor>(0) != nullptr; }},
     {"numel", [](Call &call) { return shapeOf(call).elements(); }},
@@ -151,7 +181,11 @@ const ModelTable attributes{
 const ModelTable properties{
     {"is_cuda", onDevice},
     {"is_cpu", [](Call &call) { return !onDevice(call); }},
-    {"index", [](Call &call) { return call.has(0, Kind::Device) ? 0 : (call.decline(), 0); }},
+    {"index",
+     [](Call &call) {
+       if (!call.has(0, Kind::Device)) call.decline();
+       return 0;
+     }},
     {"type", type},
     {"dtype device", option},
     {"scalar_type scalarType toScalarType typeMetaToScalarType scalarTypeToTypeMeta",
@@ -190,6 +224,7 @@ const ModelTable functions{
        call.runtime.libraryStreams[handle] = call.runtime.currentStream;
        return handle;
      }},
+    {"wrap_pybind_function", [](Call &call) { return call[0]; }},
     {"current_device", [](Call &) { return 0; }},
     {"device_count is_available", [](Call &) { return 1; }},
     {"set_device", [](Call &call) { return ++call.runtime.deviceGuards; }},
@@ -226,19 +261,20 @@ const ModelTable eventMethods{
 
 }  // namespace
 
-bool constructGuard(Call &call) {
+std::optional<Value> constructTorch(Call &call) {
+  if (isSettings(*call.result)) return settings(call);
   Runtime &runtime = call.runtime;
   const std::string &name = call.result->name;
   if (!name.ends_with("CUDAGuard") && !name.ends_with("DeviceGuard") &&
       !name.ends_with("StreamGuard"))
-    return false;
+    return std::nullopt;
   call.machine.atScopeEnd([&runtime, stream = runtime.currentStream] {
     --runtime.deviceGuards;
     runtime.currentStream = stream;
   });
   ++runtime.deviceGuards;
   if (name.ends_with("StreamGuard")) runtime.currentStream = runtime.streamOf(call.plain(0));
-  return true;
+  return Unknown{"a guard"};
 }
 
 std::optional<Value> callTorch(Call &call) {
@@ -250,6 +286,8 @@ std::optional<Value> callTorch(Call &call) {
   if (self == Kind::Scalar && call.name.starts_with("to") && call.result->isScalar())
     return convert(call, call[0], call.type(0), *call.result);
   if (self == Kind::Record || self == Kind::Other) return std::nullopt;
+  if (call.size() > 0 && isSettings(*call.result)) return settings(call);
+  spreadSettings(call);
 
   std::optional<Value> result;
   if (call.has(0, Kind::Tensor)) result = attributes.apply(call);

@@ -22,11 +22,11 @@ Value Interpreter::convertScalar(const Value &value, const Type &from, const Typ
       integer->value == static_cast<int32_t>(integer->value))
     return convertNumber(value, to);
   const int64_t cut = wrap(integer->value, to);
-  return Int{
-      cut, runtime_.noteOverflow({.kind = HostFault::Kind::Overflow,
-                                  .detail = std::to_string(integer->value) +
-                                            " is cut to 32 bits and becomes " + std::to_string(cut),
-                                  .numbers = {{"value", integer->value}, {"becomes", cut}}})};
+  return Int{cut,
+             runtime_.suspect({.kind = HostFault::Kind::Overflow,
+                               .detail = std::to_string(integer->value) +
+                                         " is cut to 32 bits and becomes " + std::to_string(cut),
+                               .numbers = {{"value", integer->value}, {"becomes", cut}}})};
 }
 
 template <class T>
@@ -124,7 +124,7 @@ Value Interpreter::arithmetic(clang::BinaryOperatorKind operation, const Value &
   const Wide exact = integerResult(operation, widen(a->value), widen(b->value));
   Int result{wrap(static_cast<int64_t>(exact), type), a->overflow >= 0 ? a->overflow : b->overflow};
   if (type.isSigned && type.size == 4 && !shifts && exact != result.value && result.overflow < 0)
-    result.overflow = runtime_.noteOverflow(
+    result.overflow = runtime_.suspect(
         {.kind = HostFault::Kind::Overflow,
          .detail = std::to_string(a->value) + " " +
                    clang::BinaryOperator::getOpcodeStr(operation).str() + " " +
@@ -139,6 +139,7 @@ Value Interpreter::unary(const clang::UnaryOperator &expression) {
   const Type &type = typeOf(&expression);
   const bool isReal = type.kind == Kind::Float;
   if (expression.isIncrementDecrementOp()) {
+    if (operand.as<Unknown>()) skip({&expression}, false);
     const Value old = runtime_.load(operand, type);
     const auto operation = expression.isIncrementOp() ? clang::BO_Add : clang::BO_Sub;
     runtime_.store(operand, arithmetic(operation, old, isReal ? Value(1.0) : Value(1), type), type);
@@ -179,6 +180,8 @@ Value Interpreter::binary(const clang::BinaryOperator &expression) {
       const Value old = convertScalar(runtime_.load(place, leftType), leftType, type);
       value = convertScalar(arithmetic(operation, old, value, type), type, leftType);
     }
+    // Which element an unknown index names is not known, so the whole array is forgotten.
+    if (place.as<Unknown>()) skip({&expression}, false);
     runtime_.store(place, value, leftType);
     return place;
   }

@@ -16,7 +16,9 @@ std::string nameOf(const Object &object) {
 
 void Runtime::report(HostFault fault) {
   if (fault.pos.line == 0) fault.pos = here();
-  auto same = [&](const HostFault &old) { return old.kind == fault.kind && old.pos == fault.pos; };
+  auto same = [&](const HostFault &old) {
+    return old.kind == fault.kind && old.pos == fault.pos && old.certain == fault.certain;
+  };
   if (std::ranges::none_of(facts.faults, same)) facts.faults.push_back(std::move(fault));
 }
 
@@ -53,15 +55,20 @@ int Runtime::lastError(bool clear) {
   return error;
 }
 
-int Runtime::noteOverflow(HostFault fault) {
+int Runtime::suspect(HostFault fault) {
   fault.pos = here();
-  overflows_.push_back(std::move(fault));
-  return static_cast<int>(overflows_.size()) - 1;
+  suspects_.push_back(std::move(fault));
+  return static_cast<int>(suspects_.size()) - 1;
 }
 
 int64_t Runtime::use(const Int &integer) {
-  if (integer.overflow >= 0) report(overflows_[integer.overflow]);
+  if (integer.overflow >= 0) report(suspects_[integer.overflow]);
   return integer.value;
+}
+
+Unknown Runtime::use(const Unknown &unknown) {
+  if (unknown.fault >= 0) report(suspects_[unknown.fault]);
+  return unknown;
 }
 
 void Runtime::finish(bool returned) {
@@ -70,6 +77,17 @@ void Runtime::finish(bool returned) {
   facts.program.whole = returned && facts.gaps.empty();
   for (const ObjectPtr &object : buffers_)
     facts.program.buffers[*object->buffer].name = nameOf(*object);
+}
+
+static HostFault outOfBounds(const Address &address, int64_t size, bool writes, bool certain) {
+  const int64_t index = address.offset / size;
+  const int64_t count = static_cast<int64_t>(address.object->memory.size.value_or(0)) / size;
+  return {.kind = Kind::OutOfBounds,
+          .detail = std::string("host code ") + (writes ? "writes" : "reads") + " element " +
+                    std::to_string(index) + " of " + nameOf(*address.object) + ", which has " +
+                    std::to_string(count),
+          .numbers = {{"index", index}, {"size", count}},
+          .certain = certain};
 }
 
 bool Runtime::checkHostAccess(const Address &address, int64_t size, bool writes) {
@@ -89,12 +107,7 @@ bool Runtime::checkHostAccess(const Address &address, int64_t size, bool writes)
               .numbers = {{"other_line", pending->pos.line}}});
   const auto extent = static_cast<int64_t>(object.memory.size.value_or(INT64_MAX));
   if (size == 0 || (address.offset >= 0 && address.offset <= extent - size)) return true;
-  const int64_t index = address.offset / size;
-  report({.kind = Kind::OutOfBounds,
-          .detail = std::string("host code ") + verb + "element " + std::to_string(index) + " of " +
-                    nameOf(object) + ", which has " + std::to_string(extent / size),
-          .numbers = {{"index", index}, {"size", extent / size}},
-          .certain = writes});
+  report(outOfBounds(address, size, writes, writes));
   return false;
 }
 
@@ -105,10 +118,18 @@ Value Runtime::load(const Value &place, const Type &type) {
   if (place.as<Function>()) return place;
   const Address *address = place.as<Address>();
   if (!address) return place.unknown();
-  // A library class may be reached through a base of another size.
-  if (!checkHostAccess(*address, type.isScalar() || type.isAggregate() ? type.size : 0, false))
-    return Unknown{"a read past the end of " + nameOf(*address->object)};
-  return peek(*address, type);
+  const Object &object = *address->object;
+  // A library class is one value, whichever of its bases it is reached through.
+  if (!checkHostAccess(*address, type.kind <= Type::Kind::Record ? type.size : 0, false))
+    return Unknown{"a read past the end of " + nameOf(object),
+                   suspect(outOfBounds(*address, type.size, false, true))};
+  Value value = peek(*address, type);
+  const bool neverWritten = object.cells.empty() && !object.allocated && !object.shadows &&
+                            object.memory.contents == Buffer::Contents::Uninitialized;
+  if (!neverWritten || !type.isScalar()) return value;
+  return Unknown{value.unknown().reason,
+                 suspect({.kind = Kind::Uninitialized,
+                          .detail = nameOf(object) + " is read before anything gives it a value"})};
 }
 
 void Runtime::store(const Value &place, const Value &value, const Type &type) {

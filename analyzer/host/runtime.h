@@ -85,9 +85,11 @@ class Runtime {
   void reject(HostFault fault);
   int fail(CudaError error);
   int lastError(bool clear);
-  /// Numbers an overflow. It becomes a fault only if `use` is given a value that stems from it.
-  int noteOverflow(HostFault fault);
+  /// Numbers a fault that counts only once `use` is given a value that stems from it.
+  int suspect(HostFault fault);
   int64_t use(const Int &integer);
+  /// For a value that sizes a launch or an allocation.
+  Unknown use(const Unknown &unknown);
   void finish(bool returned);
 
   // Memory.
@@ -131,7 +133,7 @@ class Runtime {
   std::vector<ObjectPtr> exposed_;
   std::vector<ObjectPtr> allocations_;
   std::shared_ptr<size_t> allocationCount_ = std::make_shared<size_t>();
-  std::vector<HostFault> overflows_;
+  std::vector<HostFault> suspects_;
   std::vector<size_t> refusedLaunches_, takenRefusals_;
   int lastError_ = Success;
   bool sawCudaError_ = false;

@@ -102,7 +102,7 @@ std::optional<Dim3> Runtime::dimensions(const Value &value, const std::string &w
   for (int axis = 0; axis < 3; ++axis) {
     const Value size = peek(dim3 + axis * 4, unsignedType);
     if (!size.as<Int>()) {
-      gap(what + " depends on " + size.unknown().reason);
+      gap(what + " depends on " + use(size.unknown()).reason);
       return std::nullopt;
     }
     sizes[axis] = use(*size.as<Int>());
@@ -165,7 +165,7 @@ void Runtime::launch(const KernelInfo &kernel, const Configuration &configuratio
     launch.dynamicSharedBytes = use(*bytes);
   else
     gap("the shared size of " + kernel.name + " depends on " +
-        configuration.sharedBytes.unknown().reason);
+        use(configuration.sharedBytes.unknown()).reason);
   const KernelResources &resources = resourcesOf(kernel.symbol);
   if (dynamicSharedLimits.contains(kernel.symbol))
     launch.sharedLimitBytes = dynamicSharedLimits[kernel.symbol] + resources.staticSharedBytes;

@@ -134,6 +134,7 @@ Interpreter::Flow Interpreter::execute(const Stmt *statement) {
   const size_t outerTemporaries = frame_->temporaries.size();
   const Flow flow = dispatch(statement);
   frame_->temporaries.resize(outerTemporaries);
+  ++finishedStatements_;
   return flow;
 }
 

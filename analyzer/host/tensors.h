@@ -36,7 +36,7 @@ bool changesTensorInPlace(const Call &call);
 /// A list or a tuple of tensors, whichever the call returns.
 Value severalTensors(Call &call, const std::vector<Tensor> &tensors);
 
-/// Applies a device guard or a stream guard; false if the call constructs something else.
-bool constructGuard(Call &call);
+/// Constructs a guard or the options of a function; nothing for any other class.
+std::optional<Value> constructTorch(Call &call);
 
 }  // namespace cutriage::host

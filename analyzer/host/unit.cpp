@@ -47,9 +47,10 @@ void Unit::collect(const clang::Decl &declaration) {
     if (!function->doesThisDeclarationHaveABody() || llvm::is_contained(functions, function))
       return;
     functions.push_back(function);
-    noteReferences(function->getBody());
-    if (function->getIdentifier() && function->getName().starts_with("pybind11_init_"))
-      moduleBody = function;
+    const llvm::StringRef name = function->getIdentifier() ? function->getName() : "";
+    // What only TORCH_LIBRARY names is called from outside, like a function that nothing names.
+    if (!name.starts_with("TORCH_LIBRARY")) noteReferences(function->getBody());
+    if (name.starts_with("pybind11_init_")) moduleBody = function;
   } else if (const auto *generic = dyn_cast<clang::FunctionTemplateDecl>(&declaration)) {
     collect(*generic->getTemplatedDecl());
     for (const clang::FunctionDecl *instance : generic->specializations()) collect(*instance);
@@ -131,6 +132,8 @@ static Kind kindOfLibraryClass(const clang::CXXRecordDecl &record) {
                                                      {"Scalar", Kind::Scalar},
                                                      {"SymInt", Kind::Scalar},
                                                      {"TensorDataContainer", Kind::Scalar},
+                                                     {"variant", Kind::Scalar},
+                                                     {"ExpandingArray", Kind::Span},
                                                      {"CUDAStream", Kind::Stream},
                                                      {"Stream", Kind::Stream},
                                                      {"vector", Kind::Vector},
@@ -149,6 +152,8 @@ static Kind kindOfLibraryClass(const clang::CXXRecordDecl &record) {
                                                      {"array", Kind::Record}};
   if (llvm::is_contained(classNames(record), "exception")) return Kind::String;
   if (outerNamespace(record) == "pybind11") return Kind::Python;
+  if (outerNamespace(record) == "torch" && record.getName().ends_with("Options"))
+    return Kind::Scalar;
   if (const auto known = kinds.find(record.getName()); known != kinds.end()) return known->second;
   return record.hasDefinition() && record.isTriviallyCopyable() ? Kind::Record : Kind::Other;
 }

@@ -71,6 +71,7 @@ using ObjectPtr = std::shared_ptr<Object>;
 
 struct Unknown {
   std::string reason;  ///< A noun phrase, such as "the result of rand".
+  int fault = -1;  ///< Set where it is garbage, as the runtime numbers the reads that gave some.
 };
 
 /// An integer of any width, a null pointer, or a handle.
