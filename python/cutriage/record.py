@@ -68,16 +68,22 @@ def record(task: Task, folder: Path) -> Json:
     describer = Describer(task.reference, folder, own.on_host, run.mutated)
     others = []
     if own.call.tensors():
-        position = next((i for i, value in enumerate(own.call.args) if tensors_in(value)), len(describer.names))
+        position = next(
+            (i for i, value in enumerate(own.call.args) if tensors_in(value)), len(describer.names)
+        )
         name = next(iter(describer.names[position:]), "the first tensor")
-        for change, difference, call in variants(task.reference, own.call, own.parameter_sizes, name):
+        for change, difference, call in variants(
+            task.reference, own.call, own.parameter_sizes, name
+        ):
             try:
                 other = run_where_affordable(task.reference, call)
-            except Exception:  # noqa: BLE001, S112
+            except Exception:
                 continue  # The reference refuses it, so it is no variant.
             # A small call that runs on data sees changes that shapes alone do not show.
             describer.mutated |= other.mutated
-            others.append(describer.call(call, other) | {"change": change, "difference": difference})
+            others.append(
+                describer.call(call, other) | {"change": change, "difference": difference}
+            )
     return {"call": describer.call(own.call, run), "variants": others}
 
 
@@ -88,7 +94,7 @@ def main(task_file: str, folder_name: str) -> int:
         folder.mkdir(exist_ok=True)
         with torch.no_grad():
             write_atomically(folder / "task.json", json.dumps(record(task, folder)).encode())
-    except Exception as error:  # noqa: BLE001
+    except Exception as error:
         cause = str(error) if isinstance(error, TaskError) else f"{type(error).__name__}: {error}"
         print("\n" + " ".join(cause.split()), file=sys.stderr)
         return 1

@@ -40,7 +40,9 @@ class Call:
         return Call(*tree_map_only(torch.Tensor, change, (self.args, self.kwargs)))
 
     def on_meta(self) -> "Call":
-        return self.map(lambda t: torch.empty_strided(t.shape, t.stride(), dtype=t.dtype, device="meta"))
+        return self.map(
+            lambda t: torch.empty_strided(t.shape, t.stride(), dtype=t.dtype, device="meta")
+        )
 
     def has_data(self) -> bool:
         return not any(tensor.is_meta for tensor in self.tensors())
@@ -112,7 +114,9 @@ def write_atomically(path: Path, data: bytes | memoryview) -> None:
 class Describer:
     """Gives calls the JSON form of analyzer/task.h, and stores their tensors in `folder`."""
 
-    def __init__(self, reference: Callable[..., Any], folder: Path, on_host: set[int], mutated: set[int]) -> None:
+    def __init__(
+        self, reference: Callable[..., Any], folder: Path, on_host: set[int], mutated: set[int]
+    ) -> None:
         self.names = list(inspect.signature(reference).parameters)
         self.folder = folder
         self.on_host = on_host
@@ -122,11 +126,22 @@ class Describer:
     def call(self, call: Call, run: Run) -> Json:
         store = storage_bytes(call.tensors()) <= MAX_DATA_BYTES
         names = self.names + [""] * len(call.args)
-        arguments = [self.value(value, store) | {"name": name} for value, name in zip(call.args, names, strict=False)]
-        arguments += [self.value(value, store) | {"name": name, "keyword": True} for name, value in call.kwargs.items()]
+        arguments = [
+            self.value(value, store) | {"name": name}
+            for value, name in zip(call.args, names, strict=False)
+        ]
+        arguments += [
+            self.value(value, store) | {"name": name, "keyword": True}
+            for name, value in call.kwargs.items()
+        ]
         for index, tensor in enumerate(described_tensors(arguments)):
-            tensor |= {"onDevice": index not in self.on_host, "mutatedByReference": index in self.mutated}
-        dense = tree_map_only(torch.Tensor, lambda t: t.clone(memory_format=torch.contiguous_format), run.results)
+            tensor |= {
+                "onDevice": index not in self.on_host,
+                "mutatedByReference": index in self.mutated,
+            }
+        dense = tree_map_only(
+            torch.Tensor, lambda t: t.clone(memory_format=torch.contiguous_format), run.results
+        )
         return {
             "arguments": arguments,
             "results": [self.value(result, store and not run.random) for result in dense],
@@ -164,7 +179,9 @@ class Describer:
         if store and not tensor.is_meta:
             self.files += 1
             name = f"{self.files}.bin"
-            write_atomically(self.folder / name, torch.empty(0, dtype=torch.uint8).set_(storage).numpy().data)
+            write_atomically(
+                self.folder / name, torch.empty(0, dtype=torch.uint8).set_(storage).numpy().data
+            )
             described["dataFile"] = name
         return described
 

@@ -21,7 +21,9 @@ SMALLEST_PARAMETER_SIZE = 12
 def odd_size(size: float, taken: set[int]) -> int:
     """A prime, so that no tile divides it, and one not yet taken, so that mixed-up sizes show."""
     for candidate in range(int(size), 2, -1):
-        if candidate not in taken and all(candidate % d for d in range(2, math.isqrt(candidate) + 1)):
+        if candidate not in taken and all(
+            candidate % d for d in range(2, math.isqrt(candidate) + 1)
+        ):
             return candidate
     return 3
 
@@ -47,11 +49,16 @@ def resized(call: Call, sizes: Sizes) -> Call:
         return type(value)([sizes.get(item, item) for item in value]) if is_shape else value
 
     smaller = call.map(corner)
-    return Call(tuple(map(shape, smaller.args)), {name: shape(value) for name, value in smaller.kwargs.items()})
+    return Call(
+        tuple(map(shape, smaller.args)),
+        {name: shape(value) for name, value in smaller.kwargs.items()},
+    )
 
 
 class Shrinker:
-    def __init__(self, reference: Callable[..., Any], call: Call, parameter_sizes: set[int]) -> None:
+    def __init__(
+        self, reference: Callable[..., Any], call: Call, parameter_sizes: set[int]
+    ) -> None:
         self.reference = reference
         self.call = call
         self.shapes = call.on_meta()
@@ -69,7 +76,7 @@ class Shrinker:
         call = resized(self.shapes, sizes)
         try:
             results = run_reference(self.reference, call).results
-        except Exception:  # noqa: BLE001
+        except Exception:
             return None
         counts = [tensor.numel() for tensor in call.tensors()]
         return max(counts + [tensor.numel() // 4 for tensor in tensors_in(results)], default=0)
@@ -114,5 +121,7 @@ def variants(
         layout = f"with {name} of shape {list(other.shape)} and strides {list(other.stride())}"
         yield "layout", layout, aligned.map(lambda tensor: other if tensor is first else tensor)
     if any(tensor.dtype == torch.float32 for tensor in aligned.tensors()):
-        wide = aligned.map(lambda tensor: tensor.double() if tensor.dtype == torch.float32 else tensor)
+        wide = aligned.map(
+            lambda tensor: tensor.double() if tensor.dtype == torch.float32 else tensor
+        )
         yield "dtype", f"with float64 tensors and {name} of shape {list(first.shape)}", wide

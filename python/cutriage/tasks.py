@@ -38,7 +38,7 @@ def load_task(path: Path) -> Task:
     module = types.ModuleType("cutriage_task")
     module.__file__ = str(path)
     try:
-        exec(compile(path.read_bytes(), str(path), "exec"), module.__dict__)  # noqa: S102
+        exec(compile(path.read_bytes(), str(path), "exec"), module.__dict__)
     except Exception as error:
         raise TaskError(f"importing it raised {type(error).__name__}: {error}") from error
     for name in ("Model", "get_inputs"):

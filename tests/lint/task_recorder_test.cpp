@@ -1,0 +1,122 @@
+#include "lint/task_recorder.h"
+
+#include <gmock/gmock.h>
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <cstring>
+
+#include "tests/helpers.h"
+
+namespace cutriage {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using Kind = TaskValue::Kind;
+
+constexpr std::string_view kTask = R"(
+import torch
+
+def module_fn(x, weight, seen, table, bias, *, floor):
+    seen.add_(1)
+    return (x @ weight).clamp(min=floor)
+
+class Model(torch.nn.Module):
+    def __init__(self, width):
+        super().__init__()
+        self.weight = torch.nn.Parameter(2 * torch.eye(width))
+        self.register_buffer("seen", torch.zeros(1))
+        self.table = torch.arange(3)
+
+    def forward(self, x, fn=module_fn):
+        return fn(x, self.weight, self.seen, self.table, None, floor=float("-inf"))
+
+def get_init_inputs():
+    return [6]
+
+def get_inputs():
+    return [torch.randn(256, 256, 6)]
+)";
+
+std::vector<float> floatsOf(const TaskValue &tensor) {
+  const std::string bytes = must(readFile(tensor.dataFile));
+  std::vector<float> values(bytes.size() / sizeof(float));
+  std::memcpy(values.data(), bytes.data(), bytes.size());
+  return values;
+}
+
+void expectDoubled(const TaskCall &call) {
+  std::vector<float> doubled = floatsOf(call.arguments[0]);
+  for (float &value : doubled) value *= 2;
+  EXPECT_EQ(floatsOf(call.results[0]), doubled);
+}
+
+TEST(TaskRecorder, RecordsTheCallItsDataAndItsVariants) {
+  const TestFolder folder;
+  const ScopedVariable cache("CUTRIAGE_CACHE", folder / "cache");
+  const auto task = must(recordTask(folder.write("task.py", kTask)));
+
+  const std::vector<TaskValue> &arguments = task->call.arguments;
+  ASSERT_EQ(arguments.size(), 6U);
+  EXPECT_EQ(arguments[0].name, "x");
+  EXPECT_THAT(arguments[0].shape.sizes, ElementsAre(256, 256, 6));
+  EXPECT_FALSE(arguments[0].mutatedByReference);
+  EXPECT_TRUE(arguments[2].mutatedByReference);
+  EXPECT_TRUE(arguments[2].onDevice);
+  EXPECT_FALSE(arguments[3].onDevice);
+  EXPECT_EQ(arguments[4].kind, Kind::None);
+  EXPECT_TRUE(arguments[5].keyword);
+  EXPECT_EQ(arguments[5].real, -INFINITY);
+  EXPECT_THAT(task->call.referenceOperators, Contains("clamp"));
+  expectDoubled(task->call);
+
+  ASSERT_EQ(task->variants.size(), 3U);
+  const std::vector<int64_t> &odd = task->variants[0].arguments[0].shape.sizes;
+  EXPECT_EQ(odd[0] % 2, 1);
+  EXPECT_THAT(odd, ElementsAre(odd[1], testing::Lt(256), 6));
+  expectDoubled(task->variants[0]);
+  EXPECT_FALSE(task->variants[1].arguments[0].shape.isContiguous());
+  EXPECT_EQ(task->variants[2].results[0].shape.dtype, DType::Double);
+
+  const Task travelled = must(taskFromJson(taskToJson(*task)));
+  EXPECT_EQ(travelled.call.arguments[5].real, -INFINITY);
+  EXPECT_EQ(taskToJson(travelled), taskToJson(*task));
+
+  // A copy of the file finds the recording on disk, until some of that goes missing.
+  const Path data = arguments[0].dataFile;
+  const auto written = std::filesystem::last_write_time(data);
+  must(recordTask(folder.write("copy.py", kTask)));
+  EXPECT_EQ(std::filesystem::last_write_time(data), written);
+  std::filesystem::remove(data);
+  expectDoubled(must(recordTask(folder.write("again.py", kTask)))->call);
+}
+
+TEST(TaskRecorder, StoresNoResultOfARandomReference) {
+  const TestFolder folder;
+  const auto task = must(recordTask(folder.write("task.py", R"(
+import torch
+def forward_fn(x):
+    return x + torch.rand_like(x)
+class Model(torch.nn.Module):
+    def forward(self, x, fn):
+        return fn(x)
+def get_inputs():
+    return [torch.ones(4)]
+)")));
+  EXPECT_THAT(floatsOf(task->call.arguments[0]), ElementsAre(1, 1, 1, 1));
+  EXPECT_EQ(task->call.results[0].dataFile, "");
+}
+
+TEST(TaskRecorder, NamesTheFileAndTheCause) {
+  const TestFolder folder;
+  EXPECT_THAT(messageOf(recordTask(folder.write("broken.py", "import no_such_module"))),
+              AllOf(HasSubstr("broken.py"), HasSubstr("no_such_module")));
+  EXPECT_THAT(messageOf(recordTask(folder / "absent.py")), HasSubstr("absent.py"));
+  EXPECT_THAT(messageOf(taskFromJson("{")), HasSubstr("not a recorded task"));
+}
+
+}  // namespace
+}  // namespace cutriage
