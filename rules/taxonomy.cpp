@@ -72,6 +72,7 @@ constexpr TaxonomyEntry kCauses[] = {
     {"memory.misaligned-access", "An address is not a multiple of the access's size"},
     {"memory.uninitialized-read", "A value is read from memory that nothing has written"},
     {"memory.host-device-pointer", "The device uses a host pointer, or the host a device pointer"},
+    {"memory.wrong-address-space", "An operation is applied to a kind of memory that lacks it"},
     {"memory.constant-overflow", "A copy or an access goes past the end of a `__constant__` array"},
     {"memory.use-after-free", "Memory is used after its owner has released it"},
     {"memory.too-much-memory", "The code allocates more memory than there is"},

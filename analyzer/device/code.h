@@ -51,8 +51,8 @@ enum class Opcode : uint8_t {
   Sub,
   Mul,
   And,
-  Offset,  ///< a + b * number
-  CheckedAdd,
+  Offset,      ///< a + b * number
+  CheckedAdd,  ///< number, for the three: not part of an index
   CheckedMul,  ///< mode: the operands are signed
   CheckedTrunc,
   Equal,  ///< mode, for the three comparisons: negate
@@ -102,6 +102,7 @@ struct Site {
   uint8_t alignment = 1;
   bool isReal = false;
   bool isVolatile = false;
+  bool adds = false;
 };
 
 /// The memory that some instructions may touch: the slots of base pointers, or anything.

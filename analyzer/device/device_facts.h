@@ -24,6 +24,7 @@ struct ThreadEvent {
   Index3 block, thread;
   Action action = Action::None;
   bool isVolatile = false;
+  bool adds = false;  ///< An atomicAdd.
 };
 
 struct Element {
@@ -31,7 +32,8 @@ struct Element {
   MemorySpace space = MemorySpace::Global;
   int64_t index = 0;
   std::optional<int64_t> count;  ///< How many elements the array has.
-  unsigned bytes = 0;            ///< Of one element.
+  std::optional<BufferId> buffer;
+  unsigned bytes = 0;  ///< Of one element.
 };
 
 /// An overrun this far leaves the pages that PyTorch's allocator holds around a tensor.
@@ -42,7 +44,7 @@ struct Hazard {
   enum class Kind {
     OutOfBounds,        ///< `number` is the distance from the array, in bytes.
     Misaligned,         ///< `number` is the alignment that the access needs.
-    Overflow,           ///< `number` is the true value of a 32-bit part of an index.
+    Overflow,           ///< `number` is the true value of a 32-bit sum or product.
     Uninitialized,      ///< With no `element.array`, a variable in a register.
     Race,               ///< With `other`.
     ExitBeforeBarrier,  ///< `other` has returned.
@@ -51,6 +53,7 @@ struct Hazard {
     StrandedWarp,       ///< The mask names `other`, which waits at a barrier.
     DroppedValue,       ///< `element` goes into a reduction and not into its result.
     InputWrite,
+    LocalAtomic,
     EndlessLoop,
     Trap,
   };
@@ -63,6 +66,7 @@ struct Hazard {
   /// The value that it gave was stored to global memory, or chose an address or a branch.
   bool consumed = false;
   bool sameWarp = false;  ///< `other` is a lane of the same warp.
+  bool inIndex = false;   ///< Overflow: in an index, and not on the way to a real.
   bool inTree = false;    ///< DroppedValue: the reduction is a tree, so it is no sliding window.
 };
 

@@ -2,7 +2,6 @@
 #include "analyzer/device/identities.h"
 #include "analyzer/device/loop_shape.h"
 #include "analyzer/device/lowering.h"
-#include "llvm/ADT/PostOrderIterator.h"
 
 namespace cutriage::device {
 
@@ -33,6 +32,31 @@ bool sideExitsPersist(const llvm::Loop &loop, const llvm::DominatorTree &dominat
   });
 }
 
+/// A reverse post-order in which a loop's body comes before what follows the loop, so that of two
+/// lanes the one with the lower program counter is behind.
+std::vector<const BasicBlock *> programOrder(const llvm::Function &kernel,
+                                             const llvm::LoopInfo &loops) {
+  std::vector<const BasicBlock *> order, path = {&kernel.getEntryBlock()};
+  llvm::SmallPtrSet<const BasicBlock *, 32> seen = {path.back()};
+  while (!path.empty()) {
+    const BasicBlock *next = nullptr;
+    for (const BasicBlock *successor : llvm::successors(path.back())) {
+      const llvm::Loop *loop = loops.getLoopFor(path.back());
+      const bool nextLeaves = next && loop && !loop->contains(next);
+      if (!seen.contains(successor) && !nextLeaves) next = successor;
+    }
+    if (next) {
+      seen.insert(next);
+      path.push_back(next);
+    } else {
+      order.push_back(path.back());
+      path.pop_back();
+    }
+  }
+  std::ranges::reverse(order);
+  return order;
+}
+
 }  // namespace
 
 Lowering::Lowering(llvm::Function &kernel, llvm::StringRef fileName)
@@ -46,7 +70,7 @@ Lowering::Lowering(llvm::Function &kernel, llvm::StringRef fileName)
 KernelCode Lowering::run() && {
   code_.registers.resize(kFirstFreeSlot);
   code_.sites.emplace_back();
-  findIndexArithmetic();
+  findCheckedArithmetic();
   for (const llvm::Argument &argument : kernel_.args()) {
     llvm::Type *type = argument.hasByValAttr() ? argument.getParamByValType() : argument.getType();
     code_.parameters.push_back({slotOf(&argument),
@@ -54,8 +78,7 @@ KernelCode Lowering::run() && {
                                 argument.hasByValAttr(), type->isIntegerTy(1)});
   }
 
-  const llvm::ReversePostOrderTraversal<llvm::Function *> traversal(&kernel_);
-  const std::vector<const BasicBlock *> order(traversal.begin(), traversal.end());
+  const std::vector<const BasicBlock *> order = programOrder(kernel_, loops_);
   for (size_t i = 0; i < order.size(); ++i) {
     starts_[order[i]] = code_.ops.size();
     for (const llvm::Instruction &instruction : *order[i]) {

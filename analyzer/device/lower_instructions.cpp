@@ -22,24 +22,30 @@ bool isOddlyTyped(const llvm::Type *type) {
   return type->getScalarType()->is16bitFPTy() || type->getScalarSizeInBits() > 64;
 }
 
-}  // namespace
-
-/// Only the arithmetic that an address is made from is checked: a hash overflows on purpose.
-void Lowering::findIndexArithmetic() {
-  llvm::SmallVector<const llvm::Value *> pending;
-  for (const Instruction &instruction : llvm::instructions(kernel_)) {
-    if (const auto *address = dyn_cast<llvm::GetElementPtrInst>(&instruction)) {
-      pending.append(address->idx_begin(), address->idx_end());
-    }
-  }
+void addArithmeticOf(const llvm::Value *value, llvm::DenseSet<const llvm::Value *> &found) {
+  llvm::SmallVector<const llvm::Value *> pending = {value};
   while (!pending.empty()) {
     const auto *instruction = dyn_cast<Instruction>(pending.pop_back_val());
-    if (!instruction || !indexArithmetic_.insert(instruction).second) continue;
+    if (!instruction || !found.insert(instruction).second) continue;
     if (llvm::is_contained<unsigned>({Instruction::Add, Instruction::Sub, Instruction::Mul,
                                       Instruction::SDiv, Instruction::UDiv, Instruction::SExt,
                                       Instruction::ZExt, Instruction::Trunc, Instruction::PHI},
                                      instruction->getOpcode())) {
       pending.append(instruction->value_op_begin(), instruction->value_op_end());
+    }
+  }
+}
+
+}  // namespace
+
+/// Only the arithmetic that an address or a real is made from is checked: a hash overflows on
+/// purpose.
+void Lowering::findCheckedArithmetic() {
+  for (const Instruction &instruction : llvm::instructions(kernel_)) {
+    if (const auto *address = dyn_cast<llvm::GetElementPtrInst>(&instruction)) {
+      for (const llvm::Value *index : address->indices()) addArithmeticOf(index, indexArithmetic_);
+    } else if (isa<llvm::SIToFPInst>(instruction)) {
+      addArithmeticOf(instruction.getOperand(0), realArithmetic_);
     }
   }
 }
@@ -134,7 +140,10 @@ Slot Lowering::lowerScalar(const Instruction &instruction, llvm::ArrayRef<Slot> 
 
 Slot Lowering::lowerBinary(const Instruction &instruction, Slot a, Slot b) {
   const llvm::Type *type = instruction.getType();
-  const bool checked = type->isIntegerTy(32) && indexArithmetic_.contains(&instruction);
+  const bool inIndex = indexArithmetic_.contains(&instruction);
+  const bool inReal = isa<llvm::OverflowingBinaryOperator>(instruction) &&
+                      instruction.hasNoSignedWrap() && realArithmetic_.contains(&instruction);
+  const bool checked = type->isIntegerTy(32) && (inIndex || inReal);
   Op op{.shift = shiftOf(type), .a = a, .b = b};
   switch (instruction.getOpcode()) {
     case Instruction::Add:
@@ -161,6 +170,7 @@ Slot Lowering::lowerBinary(const Instruction &instruction, Slot a, Slot b) {
       return emitInteger(instruction.getOpcodeName(), a, b, type);
   }
   if (checked) op.site = here();
+  op.number = inIndex ? 0 : 1;
   return emit(op);
 }
 
@@ -342,6 +352,7 @@ Lowering::Slots Lowering::lowerAtomic(const Instruction &instruction) {
   if (const auto real = realFunction(name, type->isDoubleTy()); real && !isOddlyTyped(type)) {
     op.function = real->function;
   }
+  code_.sites[op.site].adds = name.ends_with("add");
   if (update) return {emit(op)};
   code_.handshakes = true;
   op.mode = 1;

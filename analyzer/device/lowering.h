@@ -67,7 +67,7 @@ class Lowering {
   void lowerStore(const llvm::Value *pointer, const llvm::Value *value, uint64_t alignment);
   SiteId accessSite(const llvm::Value *pointer, ThreadEvent::Action action, llvm::Type *type,
                     uint64_t alignment);
-  void findIndexArithmetic();
+  void findCheckedArithmetic();
 
   // lower_calls.cpp
   Slots lowerCall(const llvm::CallInst &call);
@@ -96,7 +96,7 @@ class Lowering {
   KernelCode code_;
   const llvm::Instruction *current_ = nullptr;
   llvm::DenseMap<const llvm::Value *, Slots> slots_;
-  llvm::DenseSet<const llvm::Value *> indexArithmetic_;
+  llvm::DenseSet<const llvm::Value *> indexArithmetic_, realArithmetic_;
   llvm::DenseMap<const llvm::BasicBlock *, uint32_t> starts_;
   llvm::DenseMap<const llvm::BasicBlock *, BlockEffects> effects_;
   llvm::DenseMap<const llvm::Loop *, Slot> visits_;

@@ -150,6 +150,7 @@ class Machine {
   std::vector<Thread> threads_;
   ObjectId firstScratch_ = 0;  ///< Objects from here on live for this launch only.
   bool hasHugeBuffer_ = false;
+  bool hasSkipped_ = false;
 
   BlockPlan plan_;
   BlockRun run_;

@@ -185,7 +185,11 @@ void Machine::storeTo(Thread &thread, SiteId id, const Place &place, Value value
       cell.otherRead = cell.write;
     }
     if (!same) {
-      for (const Stamp other : {cell.write, cell.read, cell.otherRead}) {
+      // Two threads may compute the same value, and seem not to if one has passed over a loop.
+      const bool differs = !hasSkipped_ || std::max(old.taint, value.taint) == kExact ||
+                           code_.sites[cell.write.site].action != Action::Write ||
+                           site.action != Action::Write;
+      for (const Stamp other : {differs ? cell.write : Stamp{}, cell.read, cell.otherRead}) {
         if (isConcurrent(other, thread, object)) race(thread, id, other, place);
       }
       if (object.readOnlyInput) {
@@ -223,6 +227,11 @@ Value Machine::atomic(Thread &thread, const Op &op) {
   if (!place.object) {
     if (address.taint != kExact) storeSomewhere(thread, address, operand);
     return {.taint = kUnknown};
+  }
+  if (place.object->space == MemorySpace::Local) {
+    report(thread, Hazard::Kind::LocalAtomic, op.site, 0, [&](Hazard &hazard) {
+      hazard.element = place.object->elementAt(offsetOf(address.bits), 4);
+    });
   }
   const bool isGlobal = place.object->space == MemorySpace::Global;
   Value old = loadFrom(thread, op.site, place, address.bits);

@@ -13,8 +13,10 @@ bool fits32(int64_t number) { return number == static_cast<int32_t>(number); }
 }  // namespace
 
 Taint Machine::overflow(const Thread &thread, const Op &op, int64_t number) {
-  return report(thread, Hazard::Kind::Overflow, op.site, 0,
-                [&](Hazard &hazard) { hazard.number = number; });
+  return report(thread, Hazard::Kind::Overflow, op.site, 0, [&](Hazard &hazard) {
+    hazard.number = number;
+    hazard.inIndex = op.number == 0;
+  });
 }
 
 /// Zero times a padded tile's leftovers is zero. Fresh global memory may hold a NaN, so it is not.

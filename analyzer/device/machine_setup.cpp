@@ -23,9 +23,13 @@ ThreadEvent Timeline::eventOf(Stamp stamp) const {
   const auto next = std::ranges::upper_bound(blocks, stamp.clock, {},
                                              [](const auto &block) { return block.first; });
   const Site &site = code->sites[stamp.site];
-  return {
-      site.pos,    site.kernelPos, std::prev(next)->second, threadIndex(stamp.thread, blockSize),
-      site.action, site.isVolatile};
+  return {site.pos,
+          site.kernelPos,
+          std::prev(next)->second,
+          threadIndex(stamp.thread, blockSize),
+          site.action,
+          site.isVolatile,
+          site.adds};
 }
 
 std::vector<ObjectId> buffersOf(const Targets &targets, const KernelCode &code,

@@ -136,6 +136,7 @@ Element Object::elementAt(int64_t offset, unsigned accessSize) const {
           .space = space,
           .index = llvm::divideFloorSigned(offset, bytes),
           .count = size == kUnknownSize ? std::nullopt : std::optional<int64_t>(size / bytes),
+          .buffer = buffer,
           .bytes = static_cast<unsigned>(bytes)};
 }
 
@@ -143,6 +144,7 @@ Memory::Memory(const DeviceProgram &program) : objects(1), whole_(program.whole)
   for (const Buffer &buffer : program.buffers) {
     if (!buffer.symbol.empty()) variables[buffer.symbol] = objects.size();
     Object &object = objects.emplace_back();
+    object.buffer = &buffer - program.buffers.data();
     object.name = buffer.name;
     object.space = buffer.space == Buffer::Space::Host ? MemorySpace::Host : MemorySpace::Global;
     object.size = buffer.size.value_or(Object::kUnknownSize);

@@ -80,6 +80,7 @@ struct Object {
   unsigned elementBytes = 0;  ///< 0: that of the access.
   unsigned cellShift = 2;
   uint64_t threadStride = 0;  ///< A local variable has a copy for each thread.
+  std::optional<BufferId> buffer;
   bool isVariable = false;
   bool readOnlyInput = false;
   bool watched = false;            ///< The running launch may write it.

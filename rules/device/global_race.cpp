@@ -1,5 +1,6 @@
 #include "rules/device/barrier_fix.h"
 #include "rules/device/describe.h"
+#include "rules/device/token_fixes.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -13,7 +14,8 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
     findings.push_back(findingAt(scenario, hazard,
                                  needsBarrier ? "sync.missing-barrier" : "sync.global-race", true,
                                  describeRace(scenario, hazard)));
-    if (needsBarrier) findings.back().fix = barrierBetween(facts, scenario, hazard);
+    findings.back().fix =
+        needsBarrier ? barrierBetween(facts, scenario, hazard) : addAtomically(facts, hazard);
   }
 }
 

@@ -1,4 +1,5 @@
 #include "rules/device/describe.h"
+#include "rules/device/token_fixes.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -28,16 +29,18 @@ void warnOfLargest(const Scenario &scenario, Findings &findings) {
        .witness = {{"array", name}, {"smallest_size", smallest}}});
 }
 
-void check(const Facts &, const Scenario &scenario, Findings &findings) {
+void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
   const size_t before = findings.size();
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Overflow)) {
     if (!hazard.consumed) continue;
     findings.push_back(
-        findingAt(scenario, hazard, "memory.index-overflow", true,
-                  llvm::formatv("{0} computes {1} for an index in 32 bits, where it becomes {2}",
+        findingAt(scenario, hazard,
+                  hazard.inIndex ? "memory.index-overflow" : "numeric.integer-arithmetic", true,
+                  llvm::formatv("{0} computes {1} in 32 bits, where it becomes {2}",
                                 fullName(launchAt(scenario, hazard.step), hazard.event),
                                 hazard.number, static_cast<int32_t>(hazard.number))));
     findings.back().witness.emplace_back("value", hazard.number);
+    findings.back().fix = widenProduct(facts, hazard.event.pos);
   }
   // The sizes in a whole program are fixed; those of an entry point are its caller's.
   if (findings.size() == before && !scenario.call.arguments.empty())
@@ -46,8 +49,8 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "index-overflow",
-    .causes = {"memory.index-overflow"},
-    .summary = "An index is computed in 32 bits and does not fit",
+    .causes = {"memory.index-overflow", "numeric.integer-arithmetic"},
+    .summary = "An index or a count is computed in 32 bits and does not fit",
     .why = "A product of ints wraps before it is widened. That is an error at the task's sizes. "
            "Otherwise one warning names the smallest size at which the index into the largest "
            "tensor would wrap.",

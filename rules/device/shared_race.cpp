@@ -1,5 +1,6 @@
 #include "rules/device/barrier_fix.h"
 #include "rules/device/describe.h"
+#include "rules/device/token_fixes.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -12,7 +13,8 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
     findings.push_back(findingAt(scenario, hazard,
                                  collides ? "sync.non-atomic-update" : "sync.missing-barrier", true,
                                  describeRace(scenario, hazard)));
-    if (!collides) findings.back().fix = barrierBetween(facts, scenario, hazard);
+    findings.back().fix =
+        collides ? addAtomically(facts, hazard) : barrierBetween(facts, scenario, hazard);
   }
 }
 

@@ -1,4 +1,5 @@
 #include "rules/device/describe.h"
+#include "rules/device/token_fixes.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -13,7 +14,7 @@ bool isWrittenLate(const Scenario &scenario, const Hazard &read) {
   });
 }
 
-void check(const Facts &, const Scenario &scenario, Findings &findings) {
+void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Uninitialized)) {
     if (!hazard.consumed || isWrittenLate(scenario, hazard)) continue;
     const std::string who = fullName(launchAt(scenario, hazard.step), hazard.event);
@@ -23,6 +24,11 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
                                      : llvm::formatv("{0} {1} {2}, which nothing has written", who,
                                                      verbOf(hazard.event), nameOf(hazard.element))
                                            .str()));
+    // Zero is the right start for what is only added to.
+    if (hazard.element.buffer && hazard.event.adds) {
+      findings.back().fix =
+          allocateZeros(facts, scenario.host.program.buffers[*hazard.element.buffer].pos);
+    }
   }
 }
 

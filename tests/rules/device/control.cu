@@ -38,6 +38,22 @@ __global__ void addsToFresh(float *total) {
   atomicAdd(total, 1);  // expect: uninitialized-read
 }
 
+__global__ void atomicOnOwn(float *out) {
+  float sum = 0;
+  atomicAdd(&sum, 1);  // expect: local-atomic
+  *out = sum;
+}
+
+__global__ void strandedInLoop(float *out, int rounds) {
+  float v = threadIdx.x;
+  for (int round = 0; round < rounds; ++round) {
+    for (int s = 16; s > 0; s /= 2) v += __shfl_xor_sync(0xffffffff, v, s);
+    __syncthreads();
+    if (threadIdx.x < 8) v += __shfl_xor_sync(0xffffffff, v, 4);  // expect: shuffle-mask (sync.deadlock)
+  }
+  out[threadIdx.x] = v;
+}
+
 __global__ void halvesForEver(float *out) {
   float v = 0;
   for (int s = 16; s >= 0; s /= 2) v += s;  // expect: endless-loop
@@ -58,6 +74,8 @@ int main() {
   shortWarp<<<1, 20>>>(out);
   noFirstValue<<<1, 1>>>(out, 3);
   addsToFresh<<<2, 32>>>(fresh);
+  atomicOnOwn<<<1, 1>>>(out);
+  strandedInLoop<<<1, 32>>>(out, 2);
   asserts<<<1, 32>>>(33);
   halvesForEver<<<1, 32>>>(out);
 }

@@ -1,4 +1,5 @@
 // silent: divergent-barrier, shuffle-mask, uninitialized-read, endless-loop, device-assert
+// silent: local-atomic
 #include <cassert>
 
 __global__ void leavesLate(float *out, int n) {

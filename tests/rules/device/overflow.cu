@@ -13,9 +13,14 @@ __global__ void unsignedIntoInt(float *out) {
   out[i] = 1;  // expect: out-of-bounds (memory.index-overflow)
 }
 
+__global__ void squaredCount(float *out, int n) {
+  *out = 1.F / (n * n);  // expect: index-overflow (numeric.integer-arithmetic)
+}
+
 int main() {
   float *huge;
   cudaMalloc(&huge, sizeof(float) << 33);
+  squaredCount<<<1, 1>>>(huge, 100000);
   product<<<1 << 22, 1>>>(huge, 1024);
   narrowed<<<1 << 23, 1>>>(huge, 1024);
   unsignedIntoInt<<<1 << 22, 1024>>>(huge);

@@ -27,6 +27,12 @@ __global__ void sameValue(float *out, float scale) {
   out[0] = copy;
 }
 
+__global__ void everyBlockDoesItAll(float *out, int terms) {
+  float sum = 0;
+  for (int k = 0; k < terms; ++k) sum += k * threadIdx.x;
+  out[threadIdx.x] = sum;
+}
+
 __global__ void bytesSideBySide(float *out) {
   __shared__ unsigned char flags[64];
   flags[threadIdx.x] = threadIdx.x;
@@ -70,6 +76,7 @@ int main() {
   reverse<<<1, 128>>>(out);
   twoBuffers<<<1, 128>>>(out, 100000);
   sameValue<<<4, 128>>>(out, 2);
+  everyBlockDoesItAll<<<1000, 128>>>(out, 1000);
   bytesSideBySide<<<1, 64>>>(out);
   atomicTotal<<<8, 128>>>(out);
   compareAndSwap<<<8, 32>>>(out);
