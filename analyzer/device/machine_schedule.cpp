@@ -89,6 +89,8 @@ void Machine::runWarpOperation(std::span<Thread> warp, const Thread &leader) {
       hazard.other = eventOf(other, code_.ops[other.pc - 1].site);
       hazard.number = static_cast<uint32_t>(leader.registers[op.a].bits);
     });
+    run_.end = BlockRun::End::Stuck;
+    return;
   }
 
   for (Thread &thread : warp) {

@@ -92,8 +92,10 @@ void ProgramRunner::markHole(ObjectId id) {
       !facts_.gaps.empty() || llvm::any_of(program_.results, isThis)) {
     return;
   }
-  const DType dtype = program_.buffers[id - 1].dtype;
-  const unsigned size = std::max(elementBytes(dtype), 1U);
+  // What cudaMalloc gives has no type, and is taken a word at a time.
+  const DType own = program_.buffers[id - 1].dtype;
+  const DType dtype = own == DType::Unknown ? DType::Int32 : own;
+  const unsigned size = elementBytes(dtype);
   const TensorShape flat{{static_cast<int64_t>(object.size / size)}, {1}, 0, dtype};
   DeviceFacts found;
   checkResult({id - 1, 0, flat}, nullptr, object, history, budget_, found);

@@ -1,5 +1,6 @@
 #include "rules/device/token_fixes.h"
 
+#include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/Regex.h"
 #include "support/text.h"
 
