@@ -47,7 +47,8 @@ llvm::Error analyze(Compiler &compiler, const Path &path, const std::string &sou
   if (auto module = compiler.emitDeviceCode()) {
     DeviceAnalyzer device(*module, path, facts.compile);
     for (Scenario &scenario : facts.scenarios) {
-      if (&scenario != facts.scenarios.data() && isVariant(scenario) && !isVariant(*(&scenario - 1)))
+      if (&scenario != facts.scenarios.data() && isVariant(scenario) &&
+          !isVariant(*(&scenario - 1)))
         observe(Stage::Followed, facts, gapsOf(facts));
       scenario.device = device.analyze(scenario);
     }

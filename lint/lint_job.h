@@ -20,7 +20,7 @@ struct LintJob {
 
 struct LintReply {
   LintResult result;
-  std::string error;        ///< Why the kernel could not be looked at.
+  std::string error;         ///< Why the kernel could not be looked at.
   bool needsMacros = false;  ///< One of `unseenMacros` matters to the headers.
 };
 

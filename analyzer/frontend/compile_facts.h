@@ -51,7 +51,7 @@ struct UnresolvedSymbol {
   enum class Kind { Declared, TensorPointer, BuiltinVariable };
   Kind kind = Kind::Declared;
   SourcePos pos;
-  std::string name;  ///< For a TensorPointer, the element type.
+  std::string name;           ///< For a TensorPointer, the element type.
   bool writtenAtPos = false;  ///< And not inside a macro.
 };
 

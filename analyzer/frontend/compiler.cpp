@@ -289,8 +289,7 @@ llvm::Expected<CompileFacts> Compiler::compile(const Path &path, const std::stri
   facts.errors = std::exchange(collector.errors, {});
   if (facts.errors.empty()) {
     const Program program(context(), collector.positions, consumer.declarations);
-    checkNvccLimits(
-        program, [this](const NamedDecl *kernel) { return deviceName(kernel); }, facts);
+    checkNvccLimits(program, [this](const NamedDecl *kernel) { return deviceName(kernel); }, facts);
     findUnresolvedSymbols(program, facts);
     findDispatchesOnType(program, facts);
     facts.deviceFunctions = outlineDeviceFunctions(program);

@@ -146,16 +146,16 @@ void ErrorCollector::addError(const Diagnostic &diagnostic) {
   error.repair = repairOf(diagnostic, positions, *language_);
   if (lastErrorIsInHeader_) {
     const SourceLocation place = sources.getFileLoc(location);
-    error.message += llvm::formatv(" ({0}:{1})", llvm::sys::path::filename(sources.getFilename(place)),
-                                   sources.getSpellingLineNumber(place));
+    error.message +=
+        llvm::formatv(" ({0}:{1})", llvm::sys::path::filename(sources.getFilename(place)),
+                      sources.getSpellingLineNumber(place));
   }
 
   if (error.kind == Kind::UndeclaredName || error.kind == Kind::NoSuchApi)
     error.name = nameAt(location, sources, *language_);
   if (error.kind == Kind::NoSuchApi && searchedOwnScope(diagnostic))
     error.kind = Kind::UndeclaredName;
-  if (id == diag::err_redeclaration_different_type)
-    refineRedeclaration(location, positions, error);
+  if (id == diag::err_redeclaration_different_type) refineRedeclaration(location, positions, error);
 }
 
 void ErrorCollector::addNote(const Diagnostic &diagnostic) {

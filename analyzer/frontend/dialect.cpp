@@ -24,10 +24,12 @@ const std::vector<std::string> kLanguageFlags = {
     "-fno-spell-checking", "-ferror-limit=20"};
 
 /// What torch.utils.cpp_extension gives nvcc.
-const std::vector<std::string> kExtensionFlags = {
-    "-DTORCH_EXTENSION_NAME=cutriage_extension", "-DTORCH_API_INCLUDE_EXTENSION_H",
-    "-D__CUDA_NO_HALF_OPERATORS__",              "-D__CUDA_NO_HALF_CONVERSIONS__",
-    "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",        "-D__CUDA_NO_HALF2_OPERATORS__"};
+const std::vector<std::string> kExtensionFlags = {"-DTORCH_EXTENSION_NAME=cutriage_extension",
+                                                  "-DTORCH_API_INCLUDE_EXTENSION_H",
+                                                  "-D__CUDA_NO_HALF_OPERATORS__",
+                                                  "-D__CUDA_NO_HALF_CONVERSIONS__",
+                                                  "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
+                                                  "-D__CUDA_NO_HALF2_OPERATORS__"};
 
 void addIncludes(std::vector<std::string> &flags, const std::vector<Path> &folders) {
   for (const Path &folder : folders) flags.push_back("-isystem" + folder.string());

@@ -34,7 +34,8 @@ QualType missingTensorPointer(const FunctionDecl &function) {
   if (!name.ends_with("data_ptr") && !name.contains("accessor")) return {};
   const QualType element = arguments->get(0).getAsType();
   const bool mayBeConst = name != "data_ptr" && name != "mutable_data_ptr";
-  return isTensorElement(mayBeConst ? element.getUnqualifiedType() : element) ? QualType() : element;
+  return isTensorElement(mayBeConst ? element.getUnqualifiedType() : element) ? QualType()
+                                                                              : element;
 }
 
 bool isBuiltinVariable(const Program &program, const VarDecl &variable) {
@@ -55,7 +56,8 @@ void findUnresolvedSymbols(const Program &program, CompileFacts &facts) {
                                   program.positions.isWrittenInPlace(use)});
     };
     const bool declaredHere =
-        program.standsAlone && program.positions.of(named->getCanonicalDecl()->getLocation()).line != 0;
+        program.standsAlone &&
+        program.positions.of(named->getCanonicalDecl()->getLocation()).line != 0;
 
     if (const auto *function = dyn_cast<FunctionDecl>(named)) {
       if (const QualType element = missingTensorPointer(*function); !element.isNull())

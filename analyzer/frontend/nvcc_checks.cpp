@@ -81,19 +81,19 @@ KernelResources checkKernel(const Program &program, const FunctionDecl &kernel,
     if (named->hasAttr<CUDASharedAttr>() && !stores.contains(&statement))
       shared.insert(cast<VarDecl>(named)->getCanonicalDecl());
     if (program.standsAlone && lacksDefinition(*named))
-      refuse(program, facts, Kind::UnresolvedSymbol, statement.getBeginLoc(),
-             "device code uses '" + named->getNameAsString() +
-                 "', which is declared but not defined");
+      refuse(
+          program, facts, Kind::UnresolvedSymbol, statement.getBeginLoc(),
+          "device code uses '" + named->getNameAsString() + "', which is declared but not defined");
   });
 
   KernelResources resources;
   for (const VarDecl *variable : shared)
     resources.staticSharedBytes = place(*variable, resources.staticSharedBytes);
   if (resources.staticSharedBytes > kStaticSharedLimit)
-    refuse(program, facts, Kind::ResourceLimit, shared.back()->getLocation(),
-           llvm::formatv("'{0}' uses {1} bytes of static shared memory; the limit is {2}",
-                         kernel.getNameAsString(), resources.staticSharedBytes,
-                         kStaticSharedLimit));
+    refuse(
+        program, facts, Kind::ResourceLimit, shared.back()->getLocation(),
+        llvm::formatv("'{0}' uses {1} bytes of static shared memory; the limit is {2}",
+                      kernel.getNameAsString(), resources.staticSharedBytes, kStaticSharedLimit));
 
   if (const auto *bounds = kernel.getAttr<CUDALaunchBoundsAttr>())
     if (const auto threads = bounds->getMaxThreads()->getIntegerConstantExpr(program.context))
@@ -143,6 +143,9 @@ bool isFolded(const Program &program, const Stmt &statement) {
          isConstant(dyn_cast<CallExpr>(&statement));
 }
 
+/// Clang leaves the arguments of some of its built-in functions as lvalues.
+bool takesValues(const CallExpr &call) { return call.getBuiltinCallee() != 0; }
+
 /// Clang copies a host constant to the device. nvcc allows its value there, and not its address.
 void checkHostConstants(const Program &program, const Stmt *statement, CompileFacts &facts) {
   if (!statement || isFolded(program, *statement)) return;
@@ -157,7 +160,7 @@ void checkHostConstants(const Program &program, const Stmt *statement, CompileFa
   if (const auto *cast = dyn_cast<CastExpr>(statement);
       cast && cast->getCastKind() == CK_ArrayToPointerDecay)
     refuseAddress(*cast);
-  if (const auto *call = dyn_cast<CallExpr>(statement))
+  if (const auto *call = dyn_cast<CallExpr>(statement); call && !takesValues(*call))
     for (const Expr *argument : call->arguments())
       if (argument->isLValue() && !isa<MaterializeTemporaryExpr>(argument))
         refuseAddress(*argument);

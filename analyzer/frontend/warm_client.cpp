@@ -38,7 +38,8 @@ std::string socketName(const CompilerSetup &setup) {
 Descriptor connectTo(int folder, const std::string &name) {
   Descriptor connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
   const sockaddr_un address = socketAddress(folder, name);
-  if (connect(connection.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0 ||
+  if (connect(connection.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) !=
+          0 ||
       !peerIsThisUser(connection.get()))
     connection.close();
   return connection;
@@ -74,7 +75,8 @@ llvm::Error start(const Path &socketPath, const CompilerSetup &setup) {
   arguments.insert(arguments.end(), setup.flags.begin(), setup.flags.end());
   // Huge pages leave few page tables for each fork to copy.
   std::vector<std::string> environment =
-      childEnvironment({.environment = {{"GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432"}}});
+      childEnvironment({.environment = {{"GLIBC_TUNABLES",
+                                         "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432"}}});
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);

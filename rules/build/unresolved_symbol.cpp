@@ -7,7 +7,8 @@ std::string describe(const UnresolvedSymbol &symbol) {
   switch (symbol.kind) {
     case UnresolvedSymbol::Kind::TensorPointer:
       return "PyTorch has no data_ptr for '" + symbol.name +
-             "', so the module will not load; take the pointer as the tensor's own type and cast it";
+             "', so the module will not load; take the pointer as the tensor's own type and cast "
+             "it";
     case UnresolvedSymbol::Kind::BuiltinVariable:
       return "host code reads '" + symbol.name +
              "', which exists only on the device, so the program will not link or load";

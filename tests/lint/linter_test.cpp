@@ -95,9 +95,9 @@ TEST_F(Linting, ReadsOnlyRegularFilesInTheKernelsFolder) {
 }
 
 TEST_F(Linting, ABrokenTaskIsReportedAndTheKernelStillLinted) {
-  const LintResult result = must(must(Linter::create())
-                                     ->lint({.path = folder.write("kernel.cu", kSound),
-                                             .taskPath = folder / "missing.py"}));
+  const LintResult result = must(
+      must(Linter::create())
+          ->lint({.path = folder.write("kernel.cu", kSound), .taskPath = folder / "missing.py"}));
   EXPECT_TRUE(result.compiles);
   EXPECT_THAT(result.inputProblem, HasSubstr("missing.py"));
 }
@@ -185,9 +185,9 @@ TEST(WarmState, GoesByTheLeadingPyTorchInclude) {
             usual);
   EXPECT_THAT(preamble("#include <torch/none.h>\n#include <ATen/ATen.h>\n"),
               EndsWith("#include <ATen/ATen.h>\n"));
-  for (const char *cold : {"int early;\n#include <torch/extension.h>\n",
-                           "#if 0\n#include <torch/extension.h>\n#endif\n",
-                           "/*\n#include <torch/extension.h>\n*/\n"})
+  for (const char *cold :
+       {"int early;\n#include <torch/extension.h>\n",
+        "#if 0\n#include <torch/extension.h>\n#endif\n", "/*\n#include <torch/extension.h>\n*/\n"})
     EXPECT_THAT(preamble(cold), Not(HasSubstr("torch/"))) << cold;
 }
 

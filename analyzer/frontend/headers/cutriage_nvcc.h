@@ -9,21 +9,21 @@ struct uint3;
 struct dim3;
 extern const __attribute__((device)) int warpSize;
 
-#define __CUTRIAGE_AXIS(axis, reg)                                                       \
-  __declspec(property(get = __fetch_builtin_##axis)) unsigned int axis;                  \
-  static inline __attribute__((always_inline, nodebug, host, device)) unsigned int       \
-      __fetch_builtin_##axis() {                                                         \
-    return __nvvm_read_ptx_sreg_##reg##_##axis();                                        \
+#define __CUTRIAGE_AXIS(axis, reg)                                                 \
+  __declspec(property(get = __fetch_builtin_##axis)) unsigned int axis;            \
+  static inline __attribute__((always_inline, nodebug, host, device)) unsigned int \
+  __fetch_builtin_##axis() {                                                       \
+    return __nvvm_read_ptx_sreg_##reg##_##axis();                                  \
   }
-#define __CUTRIAGE_INDEX(name, reg)                  \
-  struct __cuda_builtin_##name##_t {                 \
-    __CUTRIAGE_AXIS(x, reg)                          \
-    __CUTRIAGE_AXIS(y, reg)                          \
-    __CUTRIAGE_AXIS(z, reg)                          \
-    __attribute__((device)) operator dim3() const;   \
-    __attribute__((device)) operator uint3() const;  \
-    __attribute__((host)) operator dim3() const;     \
-  };                                                 \
+#define __CUTRIAGE_INDEX(name, reg)                 \
+  struct __cuda_builtin_##name##_t {                \
+    __CUTRIAGE_AXIS(x, reg)                         \
+    __CUTRIAGE_AXIS(y, reg)                         \
+    __CUTRIAGE_AXIS(z, reg)                         \
+    __attribute__((device)) operator dim3() const;  \
+    __attribute__((device)) operator uint3() const; \
+    __attribute__((host)) operator dim3() const;    \
+  };                                                \
   extern const __attribute__((device, weak)) __cuda_builtin_##name##_t name;
 __CUTRIAGE_INDEX(threadIdx, tid)
 __CUTRIAGE_INDEX(blockIdx, ctaid)
@@ -62,15 +62,15 @@ __CUTRIAGE_INDEX(gridDim, nctaid)
 #include <new>
 
 #define __CUTRIAGE_DEVICE static inline __device__ __attribute__((always_inline))
-#define __CUTRIAGE_LOAD(name)                \
-  template <typename T>                      \
-  __CUTRIAGE_DEVICE T name(const T *from) {  \
-    return *from;                            \
+#define __CUTRIAGE_LOAD(name)               \
+  template <typename T>                     \
+  __CUTRIAGE_DEVICE T name(const T *from) { \
+    return *from;                           \
   }
-#define __CUTRIAGE_STORE(name)                                   \
-  template <typename T>                                          \
-  __CUTRIAGE_DEVICE void name(T *to, decltype(T()) value) {      \
-    *to = value;                                                 \
+#define __CUTRIAGE_STORE(name)                              \
+  template <typename T>                                     \
+  __CUTRIAGE_DEVICE void name(T *to, decltype(T()) value) { \
+    *to = value;                                            \
   }
 __CUTRIAGE_LOAD(__ldca)
 __CUTRIAGE_LOAD(__ldcg)
@@ -88,12 +88,12 @@ __CUTRIAGE_DEVICE float __tanhf(float x) { return tanhf(x); }
 #undef __CUTRIAGE_DEVICE
 
 // Clang has min and max for the device only.
-#define __CUTRIAGE_MIN_MAX(Result, A, B)                    \
-  static inline __host__ Result min(A a, B b) {             \
-    return (Result)b < (Result)a ? (Result)b : (Result)a;   \
-  }                                                         \
-  static inline __host__ Result max(A a, B b) {             \
-    return (Result)a < (Result)b ? (Result)b : (Result)a;   \
+#define __CUTRIAGE_MIN_MAX(Result, A, B)                  \
+  static inline __host__ Result min(A a, B b) {           \
+    return (Result)b < (Result)a ? (Result)b : (Result)a; \
+  }                                                       \
+  static inline __host__ Result max(A a, B b) {           \
+    return (Result)a < (Result)b ? (Result)b : (Result)a; \
   }
 #define __CUTRIAGE_MIN_MAX_PAIR(Narrow, Wide) \
   __CUTRIAGE_MIN_MAX(Narrow, Narrow, Narrow)  \
