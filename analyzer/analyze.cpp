@@ -46,9 +46,9 @@ llvm::Error analyze(Compiler &compiler, const Path &path, const std::string &sou
 
   if (auto module = compiler.emitDeviceCode()) {
     DeviceAnalyzer device(*module, path, facts.compile);
+    bool inVariants = false;
     for (Scenario &scenario : facts.scenarios) {
-      if (&scenario != facts.scenarios.data() && isVariant(scenario) &&
-          !isVariant(*(&scenario - 1)))
+      if (isVariant(scenario) && !std::exchange(inVariants, true))
         observe(Stage::Followed, facts, gapsOf(facts));
       scenario.device = device.analyze(scenario);
     }

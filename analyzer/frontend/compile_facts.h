@@ -32,7 +32,6 @@ struct CompileError {
     Syntax,
     Truncated,
     UnresolvedSymbol,
-    WrongArchitecture,
   };
   struct Replacement {
     SourceRange range;

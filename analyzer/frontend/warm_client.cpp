@@ -11,6 +11,7 @@
 #include "analyzer/frontend/warm_channel.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Errno.h"
+#include "llvm/Support/FileSystem.h"
 #include "support/descriptor.h"
 #include "support/process.h"
 
@@ -28,7 +29,13 @@ Path &warmProgram() {
   return program;
 }
 
-std::string buildKey() { return sha256(fileStamp(warmProgram())).substr(0, 12); }
+/// Sorts by the age of the build.
+std::string buildKey() {
+  llvm::sys::fs::file_status status;
+  std::ignore = llvm::sys::fs::status(warmProgram().native(), status);
+  const uint64_t time = status.getLastModificationTime().time_since_epoch().count();
+  return llvm::utohexstr(time, true, 16) + "-" + llvm::utohexstr(status.getSize(), true);
+}
 
 std::string socketName(const CompilerSetup &setup) {
   const std::string state = llvm::join(setup.flags, "\n") + "\n" + setup.preamble;
@@ -45,13 +52,14 @@ Descriptor connectTo(int folder, const std::string &name) {
   return connection;
 }
 
-/// Retires the processes of other builds, and the least recently used of this one. A process ends
-/// when its socket is gone.
+/// Retires the processes of older builds, and then the least recently used. Newer builds are
+/// spared, or two builds in use would retire each other for ever. A process ends when its socket is
+/// gone.
 void makeRoom(const Path &folder) {
   std::error_code ignored;
   std::vector<std::pair<fs::file_time_type, Path>> kept;
   for (const fs::directory_entry &entry : fs::directory_iterator(folder, ignored)) {
-    if (entry.path().filename().native().starts_with(buildKey()))
+    if (entry.path().filename().native() > buildKey())
       kept.emplace_back(entry.last_write_time(ignored), entry.path());
     else
       fs::remove(entry.path(), ignored);

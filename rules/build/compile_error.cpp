@@ -39,8 +39,6 @@ const char *causeOf(const CompileError &error) {
       return "build.truncated-source";
     case Kind::UnresolvedSymbol:
       return "build.unresolved-symbol";
-    case Kind::WrongArchitecture:
-      return "build.wrong-architecture";
     case Kind::Other:
       break;
   }
@@ -81,7 +79,7 @@ const Registered rule{{
                "build.type-mismatch", "build.ambiguous-call", "build.execution-space",
                "build.shared-redeclared", "build.redefinition", "build.non-constant-size",
                "build.resource-limit", "build.syntax", "build.truncated-source",
-               "build.unresolved-symbol", "build.wrong-architecture", "unknown"},
+               "build.unresolved-symbol", "unknown"},
     .summary = "nvcc would refuse the file",
     .why = "The file is read as nvcc reads it for sm_90, with the installed CUDA and PyTorch "
            "headers and the limits that ptxas sets on shared and constant memory. The first error "

@@ -72,6 +72,25 @@ TEST_F(Linting, AGreedyCompileIsStopped) {
             "the compiler ran out of memory");
 }
 
+TEST_F(Linting, AStopAfterParsingKeepsTheCompileVerdict) {
+  // Parsing this is quick, and writing out its IR is not.
+  const LintResult result = must(lint(R"(
+      struct One { int value; };
+      __device__ int One::*table[400000000];
+      __global__ void first(int *out) { out[0] = 1; })"));
+  EXPECT_TRUE(result.compiles);
+  EXPECT_EQ(result.analysis, LintResult::Analysis::Partial);
+  EXPECT_EQ(result.reason, "the analysis ran out of memory");
+  EXPECT_THAT(result.inputProblem, IsEmpty());
+}
+
+TEST_F(Linting, DeviceCodeThatClangCannotEmitIsAGap) {
+  const LintResult result =
+      must(lint("__global__ void f() { __nvvm_ff_to_e2m3x2_rn_satfinite(1, 2); }"));
+  EXPECT_EQ(result.analysis, LintResult::Analysis::Partial);
+  EXPECT_THAT(result.reason, HasSubstr("Clang made no device code"));
+}
+
 TEST_F(Linting, WhatOnlyNvccCanReadCompilesAndSaysSo) {
   const LintResult result = must(lint("void *next(void *bytes) { return bytes + 1; }"));
   EXPECT_TRUE(result.compiles);
@@ -151,9 +170,11 @@ TEST_F(WarmProcess, OutlivesACommandIsReplacedWhenDeadAndEndsWithItsCache) {
 
   kill(first.front(), SIGKILL);
   ASSERT_THAT(settleAt(0), IsEmpty());
-  const Path olderBuild = folder.write("cache/front-end/older-build.socket", "");
+  const Path olderBuild = folder.write("cache/front-end/0-older.socket", "");
+  const Path newerBuild = folder.write("cache/front-end/f-newer.socket", "");
   EXPECT_TRUE(must(lint(kSound)).compiles);
   EXPECT_FALSE(fs::exists(olderBuild));
+  EXPECT_TRUE(fs::exists(newerBuild));
 
   fs::remove_all(folder / "cache");
   EXPECT_THAT(settleAt(0), IsEmpty());
