@@ -1,5 +1,6 @@
 #include "analyzer/host/assumptions.h"
 
+#include <algorithm>
 #include <bit>
 
 #include "analyzer/host/tensors.h"
@@ -98,16 +99,30 @@ class Search {
     changeAllTensors();
     while (!accepted_ && changeOne()) {
     }
-    return accepted_ ? std::optional(best_) : std::nullopt;
+    return progress_.passes ? std::optional(best_) : std::nullopt;
   }
 
  private:
+  struct Progress {
+    bool passes = false;
+    int64_t soundness = 0;
+    uint64_t statements = 0;
+    uint64_t steps = 0;
+    auto operator<=>(const Progress &) const = default;
+  };
+
   bool attempt(const TaskCall &call) {
     if (++tries_ > maxTries) return false;
     const Evaluation evaluation = callEntry(unit_, {entry_}, call, probeSteps);
     const HostFacts &facts = evaluation.facts;
-    accepted_ = evaluation.returned || (facts.faults.empty() && !facts.program.steps.empty());
-    const std::pair progress(evaluation.statements, evaluation.steps);
+    const bool passes =
+        evaluation.returned || (facts.faults.empty() && !facts.program.steps.empty());
+    // Reading past the end of a list of sizes is how code with no checks says that a rank is wrong.
+    const int64_t overruns =
+        std::ranges::count(facts.faults, HostFault::Kind::OutOfBounds, &HostFault::kind);
+    accepted_ = passes && overruns == 0;
+    const Progress progress{passes, passes ? -overruns : 0, evaluation.statements,
+                            evaluation.steps};
     if (!accepted_ && progress <= progress_) return false;
     progress_ = progress;
     best_ = call;
@@ -143,7 +158,7 @@ class Search {
   const Entry &entry_;
   std::vector<Choices> choices_;
   TaskCall best_;
-  std::pair<uint64_t, uint64_t> progress_;
+  Progress progress_;
   int tries_ = 0;
   bool accepted_ = false;
 };
@@ -181,7 +196,9 @@ std::vector<Scenario> assumeCalls(Unit &unit, const Entry &entry) {
       if (!entry.takesPointers || argument.kind != Py::Tensor)
         text += (text.empty() ? "" : ", ") + argument.name + " = " + describeValue(argument);
     call->difference =
-        "assuming the call " + entry.function.declaration->getNameAsString() + "(" + text + ")";
+        "assuming the call " +
+        (entry.function.captures ? "" : entry.function.declaration->getNameAsString()) + "(" +
+        text + ")";
     HostFacts facts = callEntry(unit, {entry}, *call, fullSteps).facts;
     scenarios.push_back({Scenario::Basis::Assumed, std::move(*call), std::move(facts)});
   }

@@ -141,7 +141,8 @@ Value transfer(Call &call, const Value &target, const Value &source, size_t size
     return refuse(call, Fault::WrongMemorySpace,
                   call.name + " is told that " + nameOf(*(badTarget ? to : from)->object) +
                       " is in device memory, but it is in host memory");
-  call.runtime.copy(*to, *from, size, stream);
+  if (to->object != from->object || to->offset != from->offset)
+    call.runtime.copy(*to, *from, size, stream);
   const bool staysOnDevice = toSpace == Space::Device && fromSpace == Space::Device;
   if (call.name.ends_with("Async") ? toSpace == Space::Host : !staysOnDevice)
     call.runtime.streams.synchronize(stream);

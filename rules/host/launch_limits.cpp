@@ -64,10 +64,16 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
                           : badShared(facts, site, launch, kernel);
     finding.pos = positionOf(scenario, site);
     finding.message = launch.name + " does not run: it is launched with " + finding.message;
-    // A launch of no threads loses no work, so it does no harm once its error is taken.
+    // Once its error is taken, a launch loses no work if it had no threads, or if it was one of
+    // several configurations that the code tries.
+    const bool runsElsewhere =
+        std::ranges::any_of(scenario.host.launches, [&](const LaunchSite &other) {
+          return positionOf(scenario, other) == finding.pos &&
+                 refusalOf(launchAt(scenario, other), kernel) == LaunchRefusal::None;
+        });
     const bool empty =
         launch.grid.value_or(Dim3{}).count() == 0 || launch.block.value_or(Dim3{}).count() == 0;
-    if (empty && site.errorDismissed) finding.severity = Severity::Warning;
+    if ((empty || runsElsewhere) && site.errorDismissed) finding.severity = Severity::Warning;
     findings.push_back(std::move(finding));
   }
   reportFaults(scenario, HostFault::Kind::SharedLimitTooLarge, "launch.shared-too-large", findings);

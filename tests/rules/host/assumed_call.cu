@@ -7,7 +7,7 @@ void pick(torch::Tensor images, torch::Tensor index, std::vector<int64_t> stride
           std::optional<torch::Tensor> bias, double eps) {
   TORCH_CHECK(images.dim() == 4 && images.scalar_type() == torch::kFloat);
   TORCH_CHECK(index.dim() == 1);
-  TORCH_CHECK(stride.size() == 3);
+  const int64_t depthStride = stride[2];  // silent: host-undefined-behavior
   TORCH_CHECK(window == 3);
   const int64_t *rows = index.data_ptr<int64_t>();
   const dim3 block(images.size(2), images.size(3));

@@ -28,6 +28,8 @@ int main() {
   produce<<<1, 32, 0, first>>>(c);
   consume<<<1, 32, 0, second>>>(c, out);  // expect: stream-race "produce on line 28"
 
+  cudaMemcpyAsync(b, b, 128, cudaMemcpyDeviceToDevice, first);
+
   cudaMallocManaged(&managed, 128);
   produce<<<1, 32, 0, first>>>(managed);
   float early = managed[0];  // expect: stream-race "without waiting"
