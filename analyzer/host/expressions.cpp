@@ -233,7 +233,7 @@ Value Interpreter::evaluate(const clang::Expr *expression) {
       const clang::Expr *items =
           llvm::cast<clang::CXXStdInitializerListExpr>(expression)->getSubExpr();
       const Type &array = typeOf(items);
-      const Value place = evaluate(items);
+      Value place = evaluate(items);
       if (!place.as<Address>()) return place;
       return List{*place.as<Address>(), array.size / array.element().size, &array.element()};
     }

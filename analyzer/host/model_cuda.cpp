@@ -122,6 +122,10 @@ Value transfer(Call &call, const Value &target, const Value &source, size_t size
   const StreamId stream = streamArgument(call);
   const Address *to = target.as<Address>();
   const Address *from = source.as<Address>();
+  if (!to && call.integerOr("kind", HostToHost) == DeviceToHost) {
+    call.runtime.streams.synchronize(stream);
+    return int{Success};
+  }
   if (!to) throw NotKnown{target.unknown()};
   if (refusedAsTooLong(call, *to, size, true)) return call.runtime.fail(InvalidValue);
   if (!from) {

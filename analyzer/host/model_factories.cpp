@@ -103,7 +103,8 @@ Value arange(Call &call) {
   };
   const double start = number("start", 0), end = number("end", 0), step = number("step", 1);
   const double count = std::ceil((end - start) / step);
-  if (!(count >= 0 && count < 0x1p59)) misuse(call, "the step does not lead from start to end");
+  if (std::isnan(count) || count < 0 || count >= 0x1p59)
+    misuse(call, "the step does not lead from start to end");
   constexpr int maxKnown = 1 << 16;
   std::vector<Value> numbers;
   for (int i = 0; count <= maxKnown && i < count; ++i) numbers.emplace_back(start + i * step);

@@ -222,7 +222,7 @@ std::string pythonTypeName(const TaskValue &object) {
 }
 
 std::optional<Value> fromPython(Runtime &runtime, const TaskValue &object, const Type &type) {
-  const Unknown unknown{"the conversion of " + object.name + " to " + type.name};
+  Unknown unknown{"the conversion of " + object.name + " to " + type.name};
   switch (type.kind) {
     case Kind::Bool:
     case Kind::Int:

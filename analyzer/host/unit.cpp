@@ -176,6 +176,8 @@ void Unit::describeClass(const clang::CXXRecordDecl &record, Type &type) {
       if (argument.getKind() == clang::TemplateArgument::Integral)
         type.constants.push_back(argument.getAsIntegral().extOrTrunc(64).getSExtValue());
     }
+  // The items of a vector<bool> have no places of their own.
+  if (type.kind == Kind::Vector && type.element().kind == Kind::Bool) type.kind = Kind::Other;
   if (type.name == "OptionalArrayRef")
     type.arguments = {
         &types_.emplace_back(Type{.kind = Kind::Span, .size = 16, .arguments = type.arguments})};

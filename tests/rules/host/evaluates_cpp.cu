@@ -6,6 +6,7 @@
 #include <cstring>
 #include <functional>
 #include <iostream>
+#include <memory>
 #include <numeric>
 #include <optional>
 #include <stdexcept>
@@ -195,6 +196,8 @@ void runtime() {
   there[1] = 6;
   cudaMemcpy(memory, there + 1, 4, cudaMemcpyHostToDevice);
   cudaMemcpy(back, memory, 8, cudaMemcpyDeviceToHost);
+  const auto owner = std::make_unique<int[]>(2);
+  HOLDS(cudaMemcpy(owner.get(), memory, 8, cudaMemcpyDeviceToHost) == cudaSuccess);
   HOLDS(back[0] == 6 && back[1] == 5 && cudaPeekAtLastError() == cudaSuccess);
   HOLDS(cudaLaunchKernel((void *)probe, dim3(1), dim3(32), nullptr, 0, 0) == cudaSuccess);
 }
