@@ -76,7 +76,8 @@ def main(kernel: str, task_file: str, folder: str) -> None:
     torch.manual_seed(42)
     model = task["Model"](*task["get_init_inputs"]()).cuda()
     torch.manual_seed(42)
-    inputs = [x.cuda() if isinstance(x, torch.Tensor) else x for x in task["get_inputs"]()]
+    with torch.device("cuda"):
+        inputs = task["get_inputs"]()
     expected = copy.deepcopy(model)(*copy.deepcopy(inputs))
     torch.cuda.empty_cache()
     say(call(forward, model, inputs, expected))

@@ -20,8 +20,8 @@ enum class Device {
 struct TriageOptions {
   Device device = Device::Auto;
   unsigned jobs = 0;  ///< 0 for as many as the cores and the memory allow.
-  /// For one call of a kernel. A task whose reference is slow gets longer.
-  double timeoutSeconds = 10;
+  /// For one call of a kernel, in seconds of the GPU to itself. A large task gets longer.
+  double timeoutSeconds = 5;
 };
 
 struct TriageCase {

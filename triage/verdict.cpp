@@ -200,7 +200,11 @@ void judgeRun(const Examination &examination, Label &label) {
                                  .severity = "error",
                                  .pos = {error.line},
                                  .message = error.message});
-  if (outcome == Outcome::Passes && !seen.scribbled) return;
+  if (outcome == Outcome::Passes && !seen.scribbled) {
+    if (const Finding *finding = firstErrorOf(causesOf(outcome), label))
+      label.summary += ", despite what lint finds: " + finding->message;
+    return;
+  }
   if (examination.needsZeroedMemory) return explainByZeroedMemory(label);
 
   // What the run shows outranks what lint expects, but lint knows the line and the reason.

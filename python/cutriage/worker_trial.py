@@ -10,7 +10,7 @@ from typing import Any
 
 import torch
 
-from cutriage.tasks import SEED, load_task
+from cutriage.tasks import SEED, Task, load_task
 from cutriage.worker_compare import compare, leaves
 from cutriage.worker_device import MIB, POISON, Gpu, Host
 
@@ -22,6 +22,16 @@ def map_tensors(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> A
     if isinstance(value, (list, tuple)):
         return type(value)(map_tensors(item, change) for item in value)
     return change(value) if isinstance(value, torch.Tensor) else value
+
+
+def draw_inputs(task: Task, device: str) -> Any:
+    """On the device, where gigabytes take no time, unless the task's code needs the CPU."""
+    try:
+        with torch.device(device):
+            inputs = task.build_inputs()
+    except (RuntimeError, TypeError):
+        inputs = task.build_inputs()
+    return map_tensors(inputs, lambda tensor: tensor.to(device))
 
 
 def checksum(tensor: torch.Tensor) -> int:
@@ -38,7 +48,7 @@ class Reference:
         task = load_task(Path(path))
         with device.apart():
             self.model = task.build_model().to(device.name)
-            self.inputs = map_tensors(task.build_inputs(), lambda tensor: tensor.to(device.name))
+            self.inputs = draw_inputs(task, device.name)
             self.expected = self.call(task.reference)
         held = [*self.model.parameters(), *self.model.buffers(), self.inputs, self.expected]
         self.tensors = [leaf for leaf in leaves(held) if isinstance(leaf, torch.Tensor)]

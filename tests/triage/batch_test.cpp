@@ -105,6 +105,7 @@ TEST_F(Batches, BlameEachErrorOnItsOwnKernel) {
   add("included", "#include <cfloat>\n" + fails + "float x = FLT_MAX + y;\n", "");
   add("forgot", fails + "float x = FLT_MAX;\n", "");
   add("derails", fails + "template <class T\n", "");
+  add("spills", fails + "void f(int) oops { int y; { } int z; }\nint y;\n", "");
   add("template", fails + "template <class T> void f(T x) { x.g(); }\nvoid h() { f(1); }\n", "");
   add("device", fails + "int host;\n__global__ void k(int *y) { *y = host; }\n", "");
   add("truncated", fails + "void f() { if (true", "");
@@ -113,6 +114,7 @@ TEST_F(Batches, BlameEachErrorOnItsOwnKernel) {
   EXPECT_EQ(verdict("included"), "compile_error build.undeclared-name 4");
   EXPECT_EQ(verdict("forgot"), "compile_error build.missing-include 3");
   EXPECT_THAT(verdict("derails"), HasSubstr("compile_error build.syntax"));
+  EXPECT_EQ(verdict("spills"), "compile_error build.syntax 3");
   EXPECT_EQ(verdict("template"), "compile_error build.type-mismatch 3");
   EXPECT_EQ(verdict("device"), "compile_error build.execution-space 4");
   EXPECT_THAT(verdict("truncated"), HasSubstr("compile_error build.truncated-source"));

@@ -11,6 +11,8 @@ namespace {
 
 namespace fs = std::filesystem;
 
+constexpr size_t kSpareNamespaces = 7;
+
 /// The part of torch/extension.h that tensors and their binding need. The rest (modules,
 /// optimizers, the JIT) takes half of nvcc's time and holds no type caster.
 const std::vector<std::string> kTensorHeaders = {"<torch/types.h>", "<torch/cuda.h>",
@@ -57,14 +59,19 @@ std::string memberSource(const Unit &unit, size_t member) {
   std::string text = seam;
   for (const std::string &include : unit.includes) text += "#include " + include + "\n";
   for (const std::string &macro : macros) text += "#pragma push_macro(\"" + macro + "\")\n";
-  text += "#define TORCH_EXTENSION_NAME " + memberModule(member, unit.source) + "\nnamespace " +
-          space + " {\n";
+  text += "#define TORCH_EXTENSION_NAME " + memberModule(member, unit.source) + "\n";
+  // After a syntax error the parser may skip opening braces. Spare namespaces take the closing
+  // ones.
+  const size_t depth = unit.forecast == Forecast::FailsEarly ? kSpareNamespaces + 1 : 1;
+  text += "namespace " + space + " { typedef int " + space + "inside;\n";
+  for (size_t level = 1; level < depth; ++level) text += "namespace " + space + " {\n";
   // A kernel's own `max` or `atomicAdd` must overload the global ones, not hide them.
   for (const std::string &name : unit.globalNames) text += "using ::" + name + ";\n";
   text += "#line 1 \"" + memberFile(member) + "\"\n" + unit.outline.body + "\n\n";
-  // The alias compiles only if the brace has closed the namespace, and nothing else is open.
-  text += seam;
-  text += "} namespace " + space + "end {} namespace " + space + "ok = ::" + space + "end;\n";
+  // The typedef compiles only if nothing has left the namespaces, the alias only if none is open.
+  text += seam + "typedef " + space + "inside " + space + "still;\n";
+  text += "#line 1 \"braces\"\n" + std::string(depth, '}') + "\n";
+  text += seam + "namespace " + space + "end {} namespace " + space + "ok = ::" + space + "end;\n";
   for (const std::string &macro : macros) text += "#pragma pop_macro(\"" + macro + "\")\n";
   return text;
 }

@@ -38,8 +38,8 @@ Stage stageNamed(const std::string &name) {
 }
 
 double secondsAllowed(const Measurement &seen, const WorkerLimits &limits) {
-  if (seen.stage == Stage::Call) return limits.callSeconds * (1 + 0.1 * (seen.taskBytes >> 30));
-  if (seen.stage == Stage::Open || seen.stage == Stage::Load) return 3 * limits.callSeconds;
+  if (seen.stage == Stage::Call) return limits.callSeconds * (1 + 0.2 * (seen.taskBytes >> 30));
+  if (seen.stage == Stage::Open || seen.stage == Stage::Load) return 6 * limits.callSeconds;
   return kHarnessSeconds;
 }
 

@@ -12,8 +12,8 @@
 namespace cutriage {
 
 struct WorkerLimits {
-  /// For a call, in seconds of the GPU to itself. Each GiB of the task's tensors adds a tenth.
-  double callSeconds = 10;
+  /// For a call, in seconds of the GPU to itself. Each GiB of the task's tensors adds a fifth.
+  double callSeconds = 0;
   uint64_t memoryBytes = 0;  ///< Of the host.
 };
 
