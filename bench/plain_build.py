@@ -20,7 +20,8 @@ TIMEOUT_SECONDS = 15
 TOLERANCE = 1e-2
 # As in triage, x.type() in a dispatch macro is not held against a kernel.
 DRIFT = """namespace detail {
-template <class T> auto scalar_type(const T &t) -> decltype(t.scalarType()) { return t.scalarType(); }
+template <class T>
+auto scalar_type(const T &t) -> decltype(t.scalarType()) { return t.scalarType(); }
 }
 """
 
