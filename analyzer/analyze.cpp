@@ -35,8 +35,8 @@ llvm::Error analyze(Compiler &compiler, const Path &path, const std::string &sou
     obstacles = {"the file does not compile"};
   else if (!compiler.hole().empty())
     obstacles = {"Clang cannot read what nvcc accepts: " + compiler.hole()};
-  if (!observe(Stage::Compiled, facts, obstacles) || !obstacles.empty())
-    return llvm::Error::success();
+  observe(Stage::Compiled, facts, obstacles);
+  if (!obstacles.empty()) return llvm::Error::success();
 
   evaluateHost(
       compiler.context(), compiler.file(),

@@ -18,10 +18,10 @@ enum class Stage {
   Done,
 };
 
-/// Gets the facts as they grow, so that a crash loses only the stage that it is in. Returns whether
-/// to go on. `gaps` says what is missing from the scenarios that stand for the task.
+/// Gets the facts as they grow, so that a crash loses only the stage that it is in. `gaps`
+/// says what is missing from the scenarios that stand for the task.
 using StageObserver =
-    std::function<bool(Stage stage, const Facts &facts, const std::vector<std::string> &gaps)>;
+    std::function<void(Stage stage, const Facts &facts, const std::vector<std::string> &gaps)>;
 
 /// Uses the compiler up. `path` is absolute, and `task` may be null. An error means that there is
 /// no compile verdict.

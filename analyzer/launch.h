@@ -66,7 +66,7 @@ struct Launch {
   std::string name;
   std::optional<Dim3> grid, block;
   std::optional<uint64_t> dynamicSharedBytes;
-  uint64_t sharedLimitBytes = 48 << 10;  ///< Static plus dynamic; cudaFuncSetAttribute sets it.
+  uint64_t sharedLimitBytes = 48 << 10;   ///< Static plus dynamic; cudaFuncSetAttribute sets it.
   std::vector<KernelArgument> arguments;  ///< One for each parameter in the source.
 };
 

@@ -41,11 +41,7 @@ llvm::Error lintIn(Compiler &compiler, const LintJob &job, const Reply &reply) {
     if (llvm::Error error = taskFromJson(job.task).moveInto(task)) return error;
   return analyze(compiler, job.path, job.source, task ? &*task : nullptr,
                  [&](Stage stage, const Facts &facts, const std::vector<std::string> &gaps) {
-                   LintReply answer{.result = resultAt(stage, facts, gaps)};
-                   if (job.options.compileOnly && gaps.empty())
-                     answer.result.reason = "only the compile verdict was asked for";
-                   reply(encode(answer));
-                   return !job.options.compileOnly;
+                   reply(encode(LintReply{.result = resultAt(stage, facts, gaps)}));
                  });
 }
 

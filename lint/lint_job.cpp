@@ -20,7 +20,6 @@ std::string encode(const LintJob &job) {
   return pack({{"path", job.path},
                {"source", job.source},
                {"task", job.task},
-               {"compileOnly", job.options.compileOnly},
                {"cpuSeconds", job.options.cpuSeconds},
                {"unseenMacros", job.unseenMacros},
                {"preambleHasMacros", job.preambleHasMacros}});
@@ -29,7 +28,7 @@ std::string encode(const LintJob &job) {
 LintJob decodeJob(const std::string &bytes) {
   const Json json = Json::from_msgpack(bytes);
   return {json["path"],         json["source"],
-          json["task"],         {json["compileOnly"], json["cpuSeconds"]},
+          json["task"],         {.cpuSeconds = json["cpuSeconds"]},
           json["unseenMacros"], json["preambleHasMacros"]};
 }
 

@@ -31,7 +31,7 @@ class WarmLinter : public Linter {
 
   void prepare(const Path &task) override {
     // `lint` reports what is wrong with the task.
-    if (!options_.compileOnly) llvm::consumeError(recordTask(task).takeError());
+    llvm::consumeError(recordTask(task).takeError());
   }
 
   llvm::Expected<LintResult> lint(const Case &kernel) override {
@@ -39,7 +39,7 @@ class WarmLinter : public Linter {
     if (llvm::Error error = readSource(kernel).moveInto(job.source)) return error;
 
     std::string taskProblem;
-    if (kernel.taskPath && !options_.compileOnly) {
+    if (kernel.taskPath) {
       if (auto task = recordTask(*kernel.taskPath))
         job.task = taskToJson(**task);
       else
@@ -89,7 +89,6 @@ class WarmLinter : public Linter {
 llvm::Expected<std::unique_ptr<Linter>> Linter::create(LintOptions options) {
   auto dialect = Dialect::find();
   if (!dialect) return dialect.takeError();
-  options.compileOnly |= !environmentVariable("CUTRIAGE_COMPILE_ONLY").empty();
   return std::make_unique<WarmLinter>(std::move(*dialect), options);
 }
 

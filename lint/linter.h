@@ -24,9 +24,6 @@ struct LintResult {
 };
 
 struct LintOptions {
-  /// Stop after the compile verdict and the `build.*` findings, and read no task. The environment
-  /// variable CUTRIAGE_COMPILE_ONLY sets it too.
-  bool compileOnly = false;
   unsigned cpuSeconds = 60;  ///< For one kernel.
 };
 

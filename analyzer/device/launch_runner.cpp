@@ -165,7 +165,7 @@ class LaunchRunner {
 Answer Budget::ask(const Terms &terms, const Question &question) {
   const int64_t allowed = std::min(search, kWorkPerQuestion);
   int64_t left = allowed;
-  const Answer answer = searchIntervals(terms, question, left);
+  Answer answer = searchIntervals(terms, question, left);
   search -= allowed - left;
   if (answer.verdict != Answer::Verdict::Undecided || solverCalls == 0) return answer;
   --solverCalls;

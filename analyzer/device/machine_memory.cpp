@@ -60,7 +60,8 @@ Machine::Place Machine::refuse(const Thread &thread, SiteId id, Value address) {
   return {.taint = report(thread, Hazard::Kind::OutOfBounds, id, distance >= kFarBytes ? 1 : 0,
                           [&](Hazard &hazard) {
                             hazard.element = object.elementAt(offset, site.size);
-                            if (offset >= 0 && distance < 0) {
+                            // Of an access that begins inside, the part that is outside.
+                            if (distance < 0 && distance + site.size > 0) {
                               hazard.element = object.elementAt(object.size, site.size);
                             }
                             hazard.number = distance;

@@ -32,12 +32,10 @@ class Linting : public testing::Test {
   const TestFolder folder;
 };
 
-TEST_F(Linting, CanStopAtTheCompileVerdict) {
-  const LintResult result = must(lint("__constant__ double table[3];", {.compileOnly = true}));
+TEST_F(Linting, CountsConstantMemory) {
+  const LintResult result = must(lint("__constant__ double table[3];"));
   EXPECT_TRUE(result.compiles);
   EXPECT_EQ(result.constantBytes, 24U);
-  EXPECT_EQ(result.analysis, LintResult::Analysis::None);
-  EXPECT_THAT(result.reason, HasSubstr("only the compile verdict"));
 }
 
 TEST_F(Linting, OneKernelLeavesNothingForTheNext) {

@@ -62,7 +62,7 @@ __global__ void rows(float *out, int cols) {
 }
 
 __global__ void fromHost(float *out, const int *sizes) {
-  out[threadIdx.x] = sizes[0];  // expect: host-pointer-in-kernel
+  out[threadIdx.x] = sizes[0];  // expect: host-pointer-in-kernel "sizes[0]"
 }
 
 int main() {
