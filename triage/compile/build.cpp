@@ -23,11 +23,11 @@ std::optional<Build> BuildCache::find(const std::string &source) const {
   try {
     const Json json = Json::parse(*text);
     const std::string library = json.at("library");
-    const Build build{.status = json.at("status"),
-                      .diagnostics = diagnosticsFromJson(json.at("diagnostics")),
-                      .library = library.empty() ? Path() : folder_ / library,
-                      .moduleName = json.at("module"),
-                      .batched = json.at("batched")};
+    Build build{.status = json.at("status"),
+                .diagnostics = diagnosticsFromJson(json.at("diagnostics")),
+                .library = library.empty() ? Path() : folder_ / library,
+                .moduleName = json.at("module"),
+                .batched = json.at("batched")};
     if (!library.empty() && fileStamp(build.library).empty()) return std::nullopt;
     return build;
   } catch (const Json::exception &) {
