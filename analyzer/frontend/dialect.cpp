@@ -68,6 +68,12 @@ llvm::Expected<Dialect> Dialect::find() {
   dialect.flags_ = kLanguageFlags;
   dialect.flags_.insert(dialect.flags_.end(),
                         {"-resource-dir=" + clangHeaders->string(), "-include", "cutriage_nvcc.h"});
+  llvm::StringRef version = cuda->version;
+  for (const std::string part : {"MAJOR", "MINOR", "BUILD"}) {
+    const auto [number, rest] = version.split('.');
+    dialect.flags_.push_back("-D__CUDACC_VER_" + part + "__=" + number.str());
+    version = rest;
+  }
   addIncludes(dialect.flags_, {*dialectHeaders});
   addIncludes(dialect.flags_, cuda->includes);
 

@@ -2,6 +2,8 @@
 // silent: compile-error, unresolved-symbol
 #include "local_header.cuh"
 
+static_assert(__CUDACC_VER_MAJOR__ >= 12 && __CUDACC_VER_MINOR__ >= 0);
+
 __constant__ float weights[16384];
 
 #define BODY(code) code
