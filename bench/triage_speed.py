@@ -61,7 +61,8 @@ def task_name(label: Label) -> str:
 def plain_outcome(label: Label, tasks: Path, scratch: Path) -> str:
     task = next(tasks.rglob(task_name(label) + ".py"))
     script = Path(__file__).with_name("plain_build.py")
-    command = [sys.executable, script, scratch / label["path"], task, tempfile.mkdtemp(dir=scratch)]
+    files = [script, scratch / label["path"], task, tempfile.mkdtemp(dir=scratch)]
+    command = [sys.executable, *map(str, files)]
     finished = subprocess.run(command, capture_output=True, errors="replace", check=False)
     if finished.returncode == -signal.SIGALRM:
         return "timeout"

@@ -59,7 +59,7 @@ def compare(result: Any, expected: Any, tolerance: float) -> dict[str, Any]:
             continue
         got, wanted = torch.as_tensor(got).reshape(-1), torch.as_tensor(wanted).reshape(-1)
         elements += wanted.numel()
-        chunks = zip(got.split(CHUNK), wanted.split(CHUNK), strict=True)
+        chunks = zip(torch.split(got, CHUNK), torch.split(wanted, CHUNK), strict=True)
         rows += torch.stack([compare_chunk(*pair, tolerance) for pair in chunks]).tolist()
     largest = max((row[2] for row in rows), default=0.0)
     not_finite = int(sum(row[1] for row in rows))
