@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <atomic>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cli/commands.h"
 #include "report/findings.h"
@@ -119,7 +120,14 @@ Exit runLint(const LintCommand &command, Console &console) {
 
   LintRun run(command, **linter, console);
   console.startProgress(cases.size());
-  parallelFor(cases.size(), command.jobs != 0 ? command.jobs : defaultJobs(), [&](size_t index) {
+  const unsigned jobs = command.jobs != 0 ? command.jobs : defaultJobs();
+  // The kernels of a task come together, so all jobs would wait for one recording after another.
+  std::set<Path> named;
+  for (const Case &kernel : cases)
+    if (kernel.taskPath) named.insert(*kernel.taskPath);
+  const std::vector<Path> tasks(named.begin(), named.end());
+  parallelFor(tasks.size(), jobs, [&](size_t index) { (*linter)->prepare(tasks[index]); });
+  parallelFor(cases.size(), jobs, [&](size_t index) {
     run.process(index, cases[index]);
     console.advance();
   });

@@ -66,8 +66,9 @@ struct Hazard {
   /// The value that it gave was stored to global memory, or chose an address or a branch.
   bool consumed = false;
   bool sameWarp = false;  ///< `other` is a lane of the same warp.
-  bool inIndex = false;   ///< Overflow: in an index, and not on the way to a real.
-  bool inTree = false;    ///< DroppedValue: the reduction is a tree, so it is no sliding window.
+  bool again = false;    ///< Race: the thread has written the element before, and not waited since.
+  bool inIndex = false;  ///< Overflow: in an index, and not on the way to a real.
+  bool inTree = false;   ///< DroppedValue: the reduction is a tree, so it is no sliding window.
 };
 
 /// The constant from which a loop starts to reduce.

@@ -118,8 +118,8 @@ class Machine {
   Value atomic(Thread &thread, const Op &op);
   void moveBytes(Thread &thread, const Op &op);
   bool isConcurrent(Stamp stamp, const Thread &thread, const Object &object) const;
-  bool race(const Thread &thread, SiteId site, Stamp other, const Place &place);
-  bool noteRead(const Thread &thread, SiteId site, Cell &cell, const Place &place);
+  Taint race(const Thread &thread, SiteId site, Stamp other, const Place &place, bool again);
+  Taint noteRead(const Thread &thread, SiteId site, Cell &cell, const Place &place);
 
   // machine_schedule.cpp
   void runWarp(std::span<Thread> warp);

@@ -79,28 +79,29 @@ inline bool Machine::isConcurrent(Stamp stamp, const Thread &thread, const Objec
 }
 
 /// Reports a conflict with a concurrent access, unless the kernel has its own means to order them.
-bool Machine::race(const Thread &thread, SiteId id, Stamp other, const Place &place) {
+/// Returns the taint of a value that is read in it.
+Taint Machine::race(const Thread &thread, SiteId id, Stamp other, const Place &place, bool again) {
   const Site &site = code_.sites[id], &otherSite = code_.sites[other.site];
   const bool atomic = site.action == Action::Atomic,
              otherAtomic = otherSite.action == Action::Atomic;
   const bool otherBlock = other.clock < blockClock_;
-  if (other.site == 0 || (atomic && otherAtomic)) return false;
-  if (std::min(site.size, otherSite.size) < 1U << place.object->cellShift) return false;
+  if (other.site == 0 || (atomic && otherAtomic)) return kExact;
+  if (std::min(site.size, otherSite.size) < 1U << place.object->cellShift) return kExact;
   if (code_.handshakes && !code_.atomics.empty() && (otherBlock || atomic || otherAtomic)) {
-    return true;
+    return kUnknown;
   }
   const bool sameWarp = !otherBlock && other.thread / kWarpSize == thread.index / kWarpSize;
-  report(thread, Hazard::Kind::Race, id, other.site * 2 + (sameWarp ? 1 : 0), [&](Hazard &hazard) {
+  const uint32_t variety = !sameWarp ? 0 : again ? 2 : 1;
+  return report(thread, Hazard::Kind::Race, id, other.site * 3 + variety, [&](Hazard &hazard) {
     hazard.other = timeline_.eventOf(other);
     hazard.element = place.object->elementAt(place.offset, site.size);
     hazard.sameWarp = sameWarp;
+    hazard.again = again;
   });
-  return true;
 }
 
-/// Returns whether the read races with a write.
-inline bool Machine::noteRead(const Thread &thread, SiteId id, Cell &cell, const Place &place) {
-  if (thread.guessing) return false;
+inline Taint Machine::noteRead(const Thread &thread, SiteId id, Cell &cell, const Place &place) {
+  if (thread.guessing) return kExact;
   // A second reader is kept, of another warp if there is one, for the first to conflict with.
   if (isConcurrent(cell.read, thread, *place.object) &&
       (cell.read.thread / kWarpSize != thread.index / kWarpSize || cell.read.clock < blockClock_ ||
@@ -108,14 +109,16 @@ inline bool Machine::noteRead(const Thread &thread, SiteId id, Cell &cell, const
     cell.otherRead = cell.read;
   }
   cell.read = {memory_.clock, thread.index, id};
-  return isConcurrent(cell.write, thread, *place.object) && race(thread, id, cell.write, place);
+  return isConcurrent(cell.write, thread, *place.object)
+             ? race(thread, id, cell.write, place, false)
+             : kExact;
 }
 
 inline Value Machine::loadFrom(Thread &thread, SiteId id, const Place &place, uint64_t address) {
   const Site &site = code_.sites[id];
   Object &object = *place.object;
   Value value;
-  bool races = false;
+  Taint racy = kExact;
   if (!object.watched && object.untouched()) {
     value = object.contents.read(place.offset, site.size);
   } else if (!object.watched) {
@@ -126,7 +129,7 @@ inline Value Machine::loadFrom(Thread &thread, SiteId id, const Place &place, ui
     value = isOneCell && cell.write.clock >= object.validFrom
                 ? Value{cell.bits, cell.taint, cell.flow}
                 : object.read(place.offset, site.size);
-    races = site.action == Action::Read && noteRead(thread, id, cell, place);
+    if (site.action == Action::Read) racy = noteRead(thread, id, cell, place);
   }
 
   if (value.taint == kUnwritten) {
@@ -137,7 +140,7 @@ inline Value Machine::loadFrom(Thread &thread, SiteId id, const Place &place, ui
   } else if (value.taint == kUnknown && value.bits == 0) {
     value.bits = standIn(address, site);
   }
-  if (races) value.taint = std::max(value.taint, kUnknown);
+  value.taint = std::max(value.taint, racy);
   if (flow_.tracking()) {
     if (!site.isReal) {
       flow_.use(std::exchange(value.flow, 0));
@@ -190,8 +193,11 @@ void Machine::storeTo(Thread &thread, SiteId id, const Place &place, Value value
       const bool differs = !hasSkipped_ || std::max(old.taint, value.taint) == kExact ||
                            code_.sites[cell.write.site].action != Action::Write ||
                            site.action != Action::Write;
+      const bool again =
+          cell.write.thread == thread.index &&
+          cell.write.clock >= std::max(barrierClock_, warpClocks_[thread.index / kWarpSize]);
       for (const Stamp other : {differs ? cell.write : Stamp{}, cell.read, cell.otherRead}) {
-        if (isConcurrent(other, thread, object)) race(thread, id, other, place);
+        if (isConcurrent(other, thread, object)) race(thread, id, other, place, again);
       }
       if (object.readOnlyInput) {
         report(thread, Hazard::Kind::InputWrite, id, 0,

@@ -74,8 +74,13 @@ Machine::Machine(const KernelCode &code, const Launch &launch, unsigned step, bo
   bindParameters();
   bindLocals();
   for (Object &object : memory_.objects) {
+    const auto isThis = [&](Slot base) {
+      return objectOf(first_[base].bits) == &object - memory_.objects.data();
+    };
+    // nvcc drops a shared array that nothing reads.
     object.watched =
-        object.space == MemorySpace::Shared || object.space == MemorySpace::DynamicShared;
+        (object.space == MemorySpace::Shared || object.space == MemorySpace::DynamicShared) &&
+        (code.loads.anything || llvm::any_of(code.loads.bases, isThis));
     hasHugeBuffer_ |= object.size > INT32_MAX && object.size != Object::kUnknownSize;
   }
   for (const ObjectId id : buffersOf(code.stores, code, launch, memory)) {

@@ -18,6 +18,11 @@ void addThread(Witness &witness, const std::string &prefix, const ThreadEvent &e
   }
 }
 
+bool isSamePair(const Hazard &race, const Hazard &twin) {
+  return std::minmax(race.event.pos, race.other->pos) ==
+         std::minmax(twin.event.pos, twin.other->pos);
+}
+
 void addElement(Witness &witness, const Element &element) {
   if (element.array.empty()) return;
   witness.emplace_back("array", element.array);
@@ -110,9 +115,7 @@ std::vector<Hazard> racesOf(const Scenario &scenario) {
   std::vector<Hazard> races;
   std::ranges::copy_if(all, std::back_inserter(races), [&](const Hazard &race) {
     const auto isPreferred = [&](const Hazard &twin) {
-      const bool same = twin.event.pos == race.event.pos && twin.other->pos == race.other->pos;
-      const bool mirrored = twin.event.pos == race.other->pos && twin.other->pos == race.event.pos;
-      if (!same && !mirrored) return false;
+      if (!isSamePair(race, twin)) return false;
       return twin.sameWarp != race.sameWarp ? race.sameWarp : race.event.pos < twin.event.pos;
     };
     return std::ranges::none_of(all, isPreferred);
@@ -130,12 +133,19 @@ bool writesCollide(const Scenario &scenario, const Hazard &race) {
 }
 
 bool isWarpSynchronous(const Scenario &scenario, const Hazard &race) {
-  const auto crossesWarps = [&](const Hazard &hazard) {
-    return hazard.step == race.step && !hazard.sameWarp &&
-           hazard.element.array == race.element.array;
+  const auto crossesWarps = [&](const Hazard &twin) {
+    return !twin.sameWarp && isSamePair(race, twin);
   };
   return race.sameWarp && !writesCollide(scenario, race) &&
          std::ranges::none_of(hazardsOf(scenario, Hazard::Kind::Race), crossesWarps);
+}
+
+bool isHarmful(const Scenario &scenario, const Hazard &race) {
+  // What becomes of a read is followed only if the write came first.
+  return std::ranges::any_of(hazardsOf(scenario, Hazard::Kind::Race), [&](const Hazard &twin) {
+    return isSamePair(race, twin) &&
+           (twin.consumed || twin.event.action != ThreadEvent::Action::Read);
+  });
 }
 
 const WrongElement *sureWrongValue(const Scenario &scenario) {

@@ -57,6 +57,9 @@ bool writesCollide(const Scenario &scenario, const Hazard &race);
 /// The race would go if the lanes of a warp ran in lockstep.
 bool isWarpSynchronous(const Scenario &scenario, const Hazard &race);
 
+/// False where the only thing at stake is a read whose value nothing uses.
+bool isHarmful(const Scenario &scenario, const Hazard &race);
+
 /// The wrong value, unless the order in which the analysis ran racing threads may have caused it.
 const WrongElement *sureWrongValue(const Scenario &scenario);
 

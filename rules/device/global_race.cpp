@@ -12,8 +12,8 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
     const bool needsBarrier =
         hazard.event.block == hazard.other->block && !writesCollide(scenario, hazard);
     findings.push_back(findingAt(scenario, hazard,
-                                 needsBarrier ? "sync.missing-barrier" : "sync.global-race", true,
-                                 describeRace(scenario, hazard)));
+                                 needsBarrier ? "sync.missing-barrier" : "sync.global-race",
+                                 isHarmful(scenario, hazard), describeRace(scenario, hazard)));
     findings.back().fix =
         needsBarrier ? barrierBetween(facts, scenario, hazard) : addAtomically(facts, hazard);
   }

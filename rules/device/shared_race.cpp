@@ -11,8 +11,8 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
       continue;
     const bool collides = writesCollide(scenario, hazard);
     findings.push_back(findingAt(scenario, hazard,
-                                 collides ? "sync.non-atomic-update" : "sync.missing-barrier", true,
-                                 describeRace(scenario, hazard)));
+                                 collides ? "sync.non-atomic-update" : "sync.missing-barrier",
+                                 isHarmful(scenario, hazard), describeRace(scenario, hazard)));
     findings.back().fix =
         collides ? addAtomically(facts, hazard) : barrierBetween(facts, scenario, hazard);
   }
@@ -24,7 +24,8 @@ const Registered rule{{
     .summary = "Two threads touch the same shared element with no barrier between them",
     .why = "Warps run in any order. A read may come before the write that it waits for, and the "
            "next iteration's write may come before the last one's read. Where threads write one "
-           "element from the same statement, no barrier helps: use an atomic or a reduction.",
+           "element from the same statement, no barrier helps: use an atomic or a reduction. A "
+           "racing read whose value nothing uses is a warning.",
     .wrong = "tile[threadIdx.x] = x[i];\n"
              "out[i] = tile[blockDim.x - 1 - threadIdx.x];",
     .right = "tile[threadIdx.x] = x[i];\n"

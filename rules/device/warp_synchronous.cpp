@@ -1,20 +1,28 @@
-#include <set>
+#include <map>
 
 #include "rules/device/describe.h"
 
 namespace cutriage::device_rules {
 namespace {
 
+/// One statement updates an element from another's, step after step, and nothing makes the compiler
+/// load anew.
+bool staysInRegisters(const Hazard &race) {
+  return race.again && race.event.pos.line == race.other->pos.line && !race.event.isVolatile &&
+         !race.other->isVolatile;
+}
+
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
-  // The steps of an unrolled reduction all have the one cause.
-  std::set<std::pair<unsigned, bool>> reported;
-  for (const Hazard &hazard : racesOf(scenario)) {
-    if (!isWarpSynchronous(scenario, hazard)) continue;
-    const bool isVolatile = hazard.event.isVolatile || hazard.other->isVolatile;
-    if (!reported.emplace(hazard.step, isVolatile).second) continue;
-    findings.push_back(
-        findingAt(scenario, hazard, "sync.warp-synchronous", !isVolatile,
-                  describeRace(scenario, hazard) + ", with no __syncwarp() between"));
+  // The steps of an unrolled reduction all have the one cause, so a launch is reported once.
+  std::map<unsigned, const Hazard *> worst;
+  for (const Hazard &race : hazardsOf(scenario, Hazard::Kind::Race)) {
+    if (!isWarpSynchronous(scenario, race)) continue;
+    const Hazard *&kept = worst[race.step];
+    if (!kept || (staysInRegisters(race) && !staysInRegisters(*kept))) kept = &race;
+  }
+  for (const auto &[step, race] : worst) {
+    findings.push_back(findingAt(scenario, *race, "sync.warp-synchronous", staysInRegisters(*race),
+                                 describeRace(scenario, *race) + ", with no __syncwarp() between"));
   }
 }
 
@@ -22,8 +30,9 @@ const Registered rule{{
     .id = "warp-synchronous",
     .causes = {"sync.warp-synchronous"},
     .summary = "Lanes of a warp exchange values through memory as if they ran in lockstep",
-    .why = "Since Volta, lanes may drift apart. Through a volatile pointer the code mostly works, "
-           "which is a warning. Without one, the compiler may also keep the elements in registers.",
+    .why = "Since Volta, lanes may drift apart. Such code mostly works, which is a warning. It is "
+           "an error where step after step updates an element that is not volatile, as the "
+           "compiler may then keep the elements in registers.",
     .wrong = "if (tid < 32) {\n"
              "  s[tid] += s[tid + 32];\n"
              "  s[tid] += s[tid + 16];\n"

@@ -47,8 +47,17 @@ __global__ void lockstepInRegisters(float *out) {
   __shared__ float s[32];
   s[threadIdx.x] = threadIdx.x;
   __syncthreads();
-  if (threadIdx.x < 16) s[threadIdx.x] += s[threadIdx.x + 8];  // expect: warp-synchronous
+  for (int k = 8; k > 0; k /= 2) {
+    if (threadIdx.x < 16) s[threadIdx.x] += s[threadIdx.x + k];  // expect: warp-synchronous
+  }
   if (threadIdx.x == 0) *out = s[0];
+}
+
+__global__ void readsEarlyAndDropsIt(float *out) {
+  __shared__ float total;
+  if (threadIdx.x == 0) total = 1;
+  const float early = total;  // expect-warning: shared-race
+  if (threadIdx.x == 0) *out = early;
 }
 
 int main() {
@@ -59,6 +68,7 @@ int main() {
   sharedTotal<<<1, 128>>>(out);
   globalTotal<<<8, 32>>>(out);
   clearThenAdd<<<8, 32>>>(out);
+  readsEarlyAndDropsIt<<<1, 64>>>(out);
   lockstep<<<1, 32>>>(out);
   lockstepInRegisters<<<1, 32>>>(out);
 }
