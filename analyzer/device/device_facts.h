@@ -113,6 +113,8 @@ struct DeviceFacts {
   uint64_t comparedElements = 0;  ///< Written with exact values, and compared with the reference.
   uint64_t wrongElements = 0;
   std::optional<WrongElement> wrongValue;
+  /// Many values were compared, and each is this multiple of the reference's.
+  std::optional<double> commonFactor;
   std::optional<WrongElement> unwritten;
   /// The wrong values go when these strided arguments are laid out contiguously.
   std::vector<BufferId> needContiguous;

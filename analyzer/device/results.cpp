@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <set>
 
 #include "analyzer/device/arithmetic.h"
 #include "llvm/ADT/STLExtras.h"
@@ -14,6 +15,7 @@ namespace {
 constexpr double kTolerance = 2e-2;
 // A long sum that happens to end near zero has the rounding error of its large neighbours.
 constexpr double kRoundingOfLargest = 2e-4;
+constexpr size_t kWitnessesOfFactor = 8;
 constexpr int64_t kMaxUnwrittenScan = 100'000;
 
 double numberOf(Value value, DType dtype) {
@@ -70,6 +72,22 @@ class ResultCheck {
       if (facts.wrongValue->writer->pos.line != 0)
         facts.wrongValue->pos = facts.wrongValue->writer->pos;
     }
+  }
+
+  std::optional<double> findCommonFactor(const WrongElement &wrong) const {
+    const double factor = *wrong.value / *wrong.expected;
+    if (!std::isnormal(factor)) return std::nullopt;
+    std::set<double> witnesses;
+    for (const int64_t index : written_) {
+      const Value value = object_.read(offsetOf(index), bytes_);
+      if (value.taint != kExact) continue;
+      const double expected = *expectedAt(index);
+      const double error = std::fabs(numberOf(value, shape_.dtype) / factor - expected);
+      if (std::isnan(error) || error > 1e-3 * std::fabs(expected) + 1e-4) return std::nullopt;
+      if (differs(value, index, 0)) witnesses.insert(expected);
+      if (witnesses.size() > kWitnessesOfFactor) witnesses.erase(witnesses.begin());
+    }
+    return witnesses.size() == kWitnessesOfFactor ? std::optional(factor) : std::nullopt;
   }
 
   std::optional<WrongElement> findUnwritten(Budget &budget) const {
@@ -205,7 +223,9 @@ void checkResult(const Pointer &result, const TaskValue *expected, const Object 
     return;
   }
   const ResultCheck check(result, expected, object, history);
+  const bool wasRight = !facts.wrongValue;
   check.compareValues(facts);
+  if (wasRight && facts.wrongValue) facts.commonFactor = check.findCommonFactor(*facts.wrongValue);
   if (!facts.unwritten) facts.unwritten = check.findUnwritten(budget);
 }
 

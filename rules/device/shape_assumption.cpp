@@ -52,10 +52,12 @@ void check(const Facts &facts, Findings &findings) {
   if (auto fault = failsIn(Change::Size)) {
     const auto right = isRightAtRoundSizes(facts);
     // A wrong value depends on the size only if it is known to be right at some size.
-    const bool unexplained = fault->cause == "unknown" && right != true &&
-                             facts.scenarios.front().device.comparedElements == 0;
-    if (!unexplained && fault->cause != "shape.power-of-two") {
-      fault->cause = !right ? "unknown" : *right ? "shape.divisibility" : "shape.hard-coded-size";
+    const bool unexplained = (fault->cause == "unknown" || fault->cause == "logic.wrong-scale") &&
+                             right != true && facts.scenarios.front().device.comparedElements == 0;
+    if (fault->cause != "shape.power-of-two") {
+      fault->cause = unexplained || !right ? "unknown"
+                     : *right              ? "shape.divisibility"
+                                           : "shape.hard-coded-size";
     }
     findings.push_back(std::move(*fault));
   } else if (auto other = failsIn(Change::DType); other && !failsIn(Change::Layout)) {

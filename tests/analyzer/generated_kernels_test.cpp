@@ -17,12 +17,12 @@ class GeneratedKernels : public testing::Test {
     return low + static_cast<int64_t>(random_() % (high - low + 1));
   }
 
-  /// The first error of the rules, if any.
-  std::optional<Finding> errorOf(const std::string &source, const std::set<std::string> &rules) {
+  /// The gravest finding of the rules, if any.
+  std::optional<Finding> findingOf(const std::string &source, const std::set<std::string> &rules) {
     const LintResult result = must(linter_->lint({.path = folder_.write("generated.cu", source)}));
     EXPECT_EQ(result.analysis, LintResult::Analysis::Complete) << result.reason << source;
     for (const Finding &finding : result.findings) {
-      if (finding.severity == Severity::Error && rules.contains(finding.rule)) return finding;
+      if (rules.contains(finding.rule)) return finding;
     }
     return std::nullopt;
   }
@@ -68,9 +68,10 @@ TEST_F(GeneratedKernels, AnOverrunIsReportedExactlyWhenOneExists) {
       })",
                       trips, period, divisor, stride, step, size, blocks, threads, count);
 
-    const auto error = errorOf(source, {"out-of-bounds"});
+    const auto error = findingOf(source, {"out-of-bounds"});
     ASSERT_EQ(error.has_value(), largest >= size) << source;
     if (!error) continue;
+    EXPECT_EQ(error->severity, Severity::Error) << source;
     const int64_t i = witnessed<std::vector<int64_t>>(*error, "block")[0] * threads +
                       witnessed<std::vector<int64_t>>(*error, "thread")[0];
     EXPECT_LT(i, count) << source;
@@ -87,10 +88,12 @@ TEST_F(GeneratedKernels, ARaceIsReportedExactlyWhenTwoThreadsMeet) {
     const int64_t writeStride = pick(1, 3), readStride = pick(0, 3),
                   shift = pick(0, 2) * pick(0, 90);
     const bool barrier = pick(0, 3) == 0;
-    bool meet = false;
+    bool meet = false, acrossWarps = false;
     for (int64_t writer = 0; writer < writers; ++writer) {
       for (int64_t reader = 0; reader < readers; ++reader) {
-        meet |= writer != reader && writer * writeStride == reader * readStride + shift;
+        if (writer == reader || writer * writeStride != reader * readStride + shift) continue;
+        meet = true;
+        acrossWarps |= writer / 32 != reader / 32;
       }
     }
     const std::string source =
@@ -112,9 +115,12 @@ TEST_F(GeneratedKernels, ARaceIsReportedExactlyWhenTwoThreadsMeet) {
                       writers, writeStride, barrier ? "__syncthreads();" : "", readers, readStride,
                       shift, threads);
 
-    const auto error = errorOf(source, {"shared-race", "warp-synchronous"});
-    ASSERT_EQ(error.has_value(), meet && !barrier) << source;
-    races += error ? 1 : 0;
+    const auto race = findingOf(source, {"shared-race", "warp-synchronous"});
+    ASSERT_EQ(race.has_value(), meet && !barrier) << source;
+    if (!race) continue;
+    ++races;
+    EXPECT_EQ(race->rule, acrossWarps ? "shared-race" : "warp-synchronous") << source;
+    EXPECT_EQ(race->severity, acrossWarps ? Severity::Error : Severity::Warning) << source;
   }
   EXPECT_GT(races, kRounds / 5);
   EXPECT_LT(races, kRounds * 4 / 5);
