@@ -19,11 +19,13 @@ Taint Machine::overflow(const Thread &thread, const Op &op, int64_t number) {
   });
 }
 
-/// Zero times a padded tile's leftovers is zero. Fresh global memory may hold a NaN, so it is not.
+/// Zero times a padded tile's leftovers is zero. Fresh global memory may hold a NaN, and a read
+/// through a null pointer faults, so neither is masked.
 bool Machine::isMasked(const Op &op, Value a, Value b) const {
   if (a.taint < b.taint) std::swap(a, b);
+  const MemorySpace space = log_.hazards()[a.taint - kFirstHazard].element.space;
   return static_cast<RealMode>(op.mode) == RealMode::Product && b.taint == kExact && b.bits == 0 &&
-         log_.hazards()[a.taint - kFirstHazard].element.space != MemorySpace::Global;
+         space != MemorySpace::Global && space != MemorySpace::Null;
 }
 
 bool Machine::guess(Thread &thread, const Op &op, Value condition) {

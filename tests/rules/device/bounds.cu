@@ -48,8 +48,8 @@ __device__ void put(T span, int i) {
 }
 __global__ void throughHelper(Span span) { put(span, static_cast<int>(threadIdx.x) - 1); }
 
-__global__ void optionalBias(float *out, const float *bias) {
-  out[threadIdx.x] = bias[threadIdx.x];  // expect: out-of-bounds "null"
+__global__ void optionalBias(float *out, const float *bias, float hasBias) {
+  out[threadIdx.x] = hasBias * bias[threadIdx.x];  // expect: out-of-bounds "null"
 }
 
 __global__ void readAndDrop(float *out, const float *in, int n) {
@@ -80,7 +80,7 @@ int main() {
   window<<<1, 32>>>(small, 5);
   weighted<<<1, 9>>>(small);
   throughHelper<<<1, 32>>>({small, 1000});
-  optionalBias<<<1, 32>>>(small, nullptr);
+  optionalBias<<<1, 32>>>(small, nullptr, 0);
   readAndDrop<<<1, 1024>>>(small, zeros, 1000);
   rows<<<1, 32>>>(small, 6);
   fromHost<<<1, 32>>>(small, sizes);
