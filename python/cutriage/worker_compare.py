@@ -1,6 +1,7 @@
 """Compares a kernel's result with the reference's."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -48,7 +49,12 @@ def compare_chunk(result: torch.Tensor, expected: torch.Tensor, tolerance: float
     return torch.stack([wrong.sum().double(), not_finite.double(), difference.double()])
 
 
-def compare(result: Any, expected: Any, tolerance: float) -> dict[str, Any]:
+def compare(
+    result: Any,
+    expected: Any,
+    tolerance: float,
+    computed: Callable[[torch.Tensor], torch.Tensor | None],
+) -> dict[str, Any]:
     """A NaN is a mismatch unless the reference has one in the same place."""
     if not same_shape(result, expected):
         return {"shape": describe(result), "expected_shape": describe(expected)}
@@ -57,7 +63,12 @@ def compare(result: Any, expected: Any, tolerance: float) -> dict[str, Any]:
     for got, wanted in zip(leaves(result), leaves(expected), strict=True):
         if wanted is None or torch.as_tensor(wanted).numel() == 0:
             continue
+        mask = computed(got) if isinstance(got, torch.Tensor) else None
         got, wanted = torch.as_tensor(got).reshape(-1), torch.as_tensor(wanted).reshape(-1)
+        if mask is not None:
+            got, wanted = got[mask.reshape(-1)], wanted[mask.reshape(-1)]
+        if wanted.numel() == 0:
+            continue
         elements += wanted.numel()
         chunks = zip(torch.split(got, CHUNK), torch.split(wanted, CHUNK), strict=True)
         rows += torch.stack([compare_chunk(*pair, tolerance) for pair in chunks]).tolist()

@@ -2,10 +2,13 @@
 
 import contextlib
 import ctypes
-from collections.abc import Iterator
-from typing import Any
+import importlib
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 import torch
+
+from cutriage.tasks import Task
 
 MIB = 1 << 20
 BLOCKING_SYNC = 4
@@ -13,10 +16,45 @@ BLOCKING_SYNC = 4
 POISON = 0x7FFF7FFF
 
 
+def map_tensors(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> Any:
+    if isinstance(value, (list, tuple)):
+        return type(value)(map_tensors(item, change) for item in value)
+    return change(value) if isinstance(value, torch.Tensor) else value
+
+
+class Drawn(NamedTuple):
+    model: torch.nn.Module
+    inputs: Any
+    reduced: str = ""
+    """How a task too large was made smaller."""
+
+
 class Host:
     """Runs a module's host code on CPU tensors."""
 
     name = "cpu"
+
+    def draw(self, task: Task, seed: int) -> Drawn:
+        """On the device, where gigabytes take no time, unless the task's code needs the CPU."""
+        model = task.build_model(seed).to(self.name)
+        try:
+            with torch.device(self.name):
+                inputs = task.build_inputs(seed)
+        except (RuntimeError, TypeError):
+            inputs = task.build_inputs(seed)
+        return Drawn(model, map_tensors(inputs, lambda tensor: tensor.to(self.name)))
+
+    def configure(self, trial: dict[str, Any]) -> None:
+        """Sees each request before anything else is done."""
+
+    def invoke(
+        self, entry: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> Any:
+        return entry(*arguments, **keywords)
+
+    def computed(self, tensor: torch.Tensor) -> torch.Tensor | None:
+        """A mask of the elements of a result that were computed; None for all."""
+        return None
 
     @contextlib.contextmanager
     def apart(self) -> Iterator[None]:
@@ -94,3 +132,10 @@ class Gpu(Host):
             return {}
         message = runtime.cudaGetErrorString(fault or left).decode()
         return {"cuda_error": message, "faulted": bool(fault)}
+
+
+def open_device(name: str) -> Host:
+    if name == "emulated":
+        device: Host = importlib.import_module("cutriage.cpu_device").Cpu()
+        return device
+    return Gpu() if name == "cuda" else Host()

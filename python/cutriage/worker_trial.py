@@ -10,28 +10,12 @@ from typing import Any
 
 import torch
 
-from cutriage.tasks import SEED, Task, load_task
+from cutriage.tasks import SEED, load_task
 from cutriage.worker_compare import compare, leaves
-from cutriage.worker_device import MIB, POISON, Gpu, Host
+from cutriage.worker_device import MIB, POISON, Host, map_tensors, open_device
 
 LONGEST_MESSAGE = 4000
 FILLS = {"poison": POISON, "zero": 0}
-
-
-def map_tensors(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> Any:
-    if isinstance(value, (list, tuple)):
-        return type(value)(map_tensors(item, change) for item in value)
-    return change(value) if isinstance(value, torch.Tensor) else value
-
-
-def draw_inputs(task: Task, device: str) -> Any:
-    """On the device, where gigabytes take no time, unless the task's code needs the CPU."""
-    try:
-        with torch.device(device):
-            inputs = task.build_inputs()
-    except (RuntimeError, TypeError):
-        inputs = task.build_inputs()
-    return map_tensors(inputs, lambda tensor: tensor.to(device))
 
 
 def checksum(tensor: torch.Tensor) -> int:
@@ -47,8 +31,7 @@ class Reference:
         self.path = path
         task = load_task(Path(path))
         with device.apart():
-            self.model = task.build_model().to(device.name)
-            self.inputs = draw_inputs(task, device.name)
+            self.model, self.inputs, self.reduced = device.draw(task, SEED)
             self.expected = self.call(task.reference)
         held = [*self.model.parameters(), *self.model.buffers(), self.inputs, self.expected]
         self.tensors = [leaf for leaf in leaves(held) if isinstance(leaf, torch.Tensor)]
@@ -75,7 +58,7 @@ class Bench:
     """Keeps the last task's reference between kernels."""
 
     def __init__(self, device: str, announce: Callable[..., None]) -> None:
-        self.device = Gpu() if device == "cuda" else Host()
+        self.device = open_device(device)
         self.announce = announce
         self.reference: Reference | None = None
 
@@ -83,8 +66,9 @@ class Bench:
         seen: dict[str, Any] = {}
         try:
             self.announce(stage="task")
+            self.device.configure(trial)
             reference = self.prepare(trial["task"])
-            seen["task_bytes"] = reference.bytes
+            seen |= {"task_bytes": reference.bytes, "reduced": reference.reduced}
             entry = self.load(trial["library"], trial["module"])
             allocated = self.device.allocated()
             self.try_out(entry, trial, seen)
@@ -122,7 +106,7 @@ class Bench:
         def function(*arguments: Any, **keywords: Any) -> Any:
             given[:] = [*arguments, *keywords.values()]
             seen["arguments"] = [type(argument).__name__ for argument in given]
-            return entry(*arguments, **keywords)
+            return self.device.invoke(entry, arguments, keywords)
 
         result = None
         self.announce(stage="fill")
@@ -135,7 +119,7 @@ class Bench:
                 seen |= describe_error(error)
             seen |= self.device.finish(trial["library"])
             seen["seconds"] = time.monotonic() - start
-        if seen.get("faulted"):
+        if seen.get("faulted") or seen.get("unsupported") or seen.get("hung"):
             return
 
         with self.device.apart():
@@ -146,4 +130,4 @@ class Bench:
         if seen["scribbled"]:
             reference = Reference(reference.path, self.device)
         with self.device.apart():
-            seen |= compare(result, reference.expected, trial["tolerance"])
+            seen |= compare(result, reference.expected, trial["tolerance"], self.device.computed)
