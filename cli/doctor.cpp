@@ -10,6 +10,10 @@
 namespace cutriage {
 namespace {
 
+struct DoctorCommand {};
+
+void declare(Flags & /*flags*/, DoctorCommand & /*command*/) {}
+
 using llvm::formatv;
 using Found = llvm::Expected<std::string>;
 
@@ -64,9 +68,7 @@ Found gpu() {
                  "\nto run kernels, use a machine where `nvidia-smi` lists a GPU");
 }
 
-}  // namespace
-
-Exit runDoctor(Console &console) {
+Exit runDoctor(const DoctorCommand & /*command*/, Console &console) {
   console.print(formatv("cutriage {0}, with Clang {1} built in, may use {2} and {3} GiB\n",
                         toolVersion(), LLVM_VERSION_STRING, counted(availableCores(), "core"),
                         availableMemoryBytes() >> 30));
@@ -78,4 +80,9 @@ Exit runDoctor(Console &console) {
   return console.finish(ready ? Exit::Done : Exit::Trouble);
 }
 
+const RegisterCommand registration("doctor",
+                                   "Say what is installed, what is missing, and how to get it",
+                                   declare, runDoctor);
+
+}  // namespace
 }  // namespace cutriage

@@ -2,12 +2,25 @@
 #include "report/pages.h"
 
 namespace cutriage {
+namespace {
 
-Exit runExplain(const std::string &id, Console &console) {
-  auto page = explain(id);
+struct ExplainCommand {
+  std::string id;
+};
+
+void declare(Flags &flags, ExplainCommand &command) {
+  flags.text("ID", "", command.id, "A rule, a cause or a family of causes; none lists them");
+}
+
+Exit runExplain(const ExplainCommand &command, Console &console) {
+  auto page = explain(command.id);
   if (!page) return console.fail(page.takeError());
   console.print(*page);
   return console.finish();
 }
 
+const RegisterCommand registration("explain", "Describe a rule or a root cause", declare,
+                                   runExplain);
+
+}  // namespace
 }  // namespace cutriage

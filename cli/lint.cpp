@@ -3,7 +3,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "cli/commands.h"
+#include "cli/inputs.h"
 #include "report/findings.h"
 #include "rules/fix.h"
 #include "support/parallel.h"
@@ -12,6 +12,22 @@
 
 namespace cutriage {
 namespace {
+
+struct LintCommand {
+  Inputs inputs;
+  std::string format = "text";
+  bool fix = false;
+  bool requireComplete = false;
+  unsigned jobs = 0;  ///< 0 for as many as the cores and the memory allow.
+};
+
+void declare(Flags &flags, LintCommand &command) {
+  declareKernelFlags(flags, command.inputs, command.jobs);
+  flags.choice("--format", command.format, {"text", "json", "jsonl"}, "The form of the results");
+  flags.toggle("--fix", command.fix, "Apply the fixes to the files, and report what remains");
+  flags.toggle("--require-complete", command.requireComplete,
+               "Exit with 1 also where an analysis is not complete");
+}
 
 unsigned defaultJobs() {
   constexpr uint64_t kWarmBytes = uint64_t{2} << 30, kJobBytes = uint64_t{512} << 20;
@@ -110,8 +126,6 @@ class LintRun {
   std::atomic<size_t> errors_, warnings_, fixed_, incomplete_, unread_;
 };
 
-}  // namespace
-
 Exit runLint(const LintCommand &command, Console &console) {
   const std::vector<Case> cases = findCases(command.inputs, console);
   if (cases.empty()) return Exit::Trouble;
@@ -137,4 +151,8 @@ Exit runLint(const LintCommand &command, Console &console) {
   return console.finish(run.failed() ? Exit::FoundErrors : Exit::Done);
 }
 
+const RegisterCommand registration("lint", "Find bugs without running the kernels", declare,
+                                   runLint);
+
+}  // namespace
 }  // namespace cutriage

@@ -1,11 +1,23 @@
 #include <nlohmann/json.hpp>
 
-#include "cli/commands.h"
+#include "cli/inputs.h"
 #include "corpus/info.h"
 #include "report/summary.h"
 
 namespace cutriage {
 namespace {
+
+struct ReportCommand {
+  Inputs inputs;
+  std::string format = "text";
+  Path output;  ///< Empty for standard output.
+};
+
+void declare(Flags &flags, ReportCommand &command) {
+  declarePaths(flags, command.inputs);
+  flags.choice("--format", command.format, {"text"}, "The form of the report");
+  flags.path("-o,--output", "FILE", command.output, "Write the report to this file");
+}
 
 llvm::Expected<std::optional<Label>> storedLabel(const Case &kernel) {
   if (!kernel.infoPath) return std::nullopt;
@@ -21,8 +33,6 @@ bool isOutdated(const Label &label, const Case &kernel) {
   const auto source = llvm::expectedToOptional(readFile(kernel.path));
   return source && sha256(*source) != label.sourceSha256;
 }
-
-}  // namespace
 
 Exit runReport(const ReportCommand &command, Console &console) {
   const std::vector<Case> cases = findCases(command.inputs, console);
@@ -47,4 +57,7 @@ Exit runReport(const ReportCommand &command, Console &console) {
   return console.finish();
 }
 
+const RegisterCommand registration("report", "Sum up the stored labels", declare, runReport);
+
+}  // namespace
 }  // namespace cutriage

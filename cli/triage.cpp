@@ -2,13 +2,33 @@
 
 #include <nlohmann/json.hpp>
 
-#include "cli/commands.h"
+#include "cli/inputs.h"
 #include "corpus/info.h"
 #include "report/findings.h"
 #include "support/text.h"
 
 namespace cutriage {
 namespace {
+
+struct TriageCommand {
+  Inputs inputs;
+  std::string format = "text";
+  std::string device = "auto";
+  double timeoutSeconds = 0;  ///< 0 for triage's own default.
+  bool dryRun = false;
+  unsigned jobs = 0;
+};
+
+void declare(Flags &flags, TriageCommand &command) {
+  declareKernelFlags(flags, command.inputs, command.jobs);
+  flags.choice("--format", command.format, {"text", "jsonl"}, "The form of the results");
+  flags.choice(
+      "--device", command.device, {"auto", "cuda", "cpu", "none"},
+      "Where kernels run; none only compiles and lints, and auto is cuda if there is a GPU");
+  flags.number("--timeout", "SECONDS", command.timeoutSeconds, 0.001, 86400,
+               "The time limit for one call of a kernel");
+  flags.toggle("--dry-run", command.dryRun, "Print the labels, and store none");
+}
 
 /// A kernel whose info JSON is missing or broken is still triaged, but its label is only printed.
 TriageCase withStoredLabel(Case kernel, Console &console) {
@@ -44,8 +64,6 @@ std::string closingLine(size_t kernels, double seconds, const Counts &counts) {
          " stored, " + std::to_string(counts.current) + " already current, " +
          std::to_string(kernels - counts.stored - counts.current) + " only printed";
 }
-
-}  // namespace
 
 Exit runTriage(const TriageCommand &command, Console &console) {
   if (command.device == "cpu")
@@ -87,4 +105,9 @@ Exit runTriage(const TriageCommand &command, Console &console) {
   return console.finish();
 }
 
+const RegisterCommand registration("triage",
+                                   "Build and run the kernels, and store a label for each", declare,
+                                   runTriage);
+
+}  // namespace
 }  // namespace cutriage

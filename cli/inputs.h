@@ -1,0 +1,17 @@
+// The flags that say which kernels a command works on, and the cases that they give.
+#pragma once
+
+#include "cli/commands.h"
+#include "corpus/discover.h"
+
+namespace cutriage {
+
+void declarePaths(Flags &flags, Inputs &inputs);
+
+/// The paths, their tasks and --jobs.
+void declareKernelFlags(Flags &flags, Inputs &inputs, unsigned &jobs);
+
+/// The cases of the inputs. What gives no case or no task is reported as a problem.
+std::vector<Case> findCases(const Inputs &inputs, Console &console);
+
+}  // namespace cutriage
