@@ -25,6 +25,7 @@ std::vector<Case> findCases(const Inputs &inputs, Console &console) {
     return {};
   }
   for (const std::string &problem : found->problems) console.problem(problem);
+  for (const std::string &warning : found->warnings) console.log(warning);
   return std::move(found->cases);
 }
 

@@ -1,6 +1,8 @@
 // One kernel to look at, whatever layout it came from.
 #pragma once
 
+#include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 
@@ -8,15 +10,37 @@
 
 namespace cutriage {
 
-struct Case {
-  Path path;                     ///< The kernel, as the user named it.
-  std::optional<Path> infoPath;  ///< Where its label is stored.
-  std::string taskName;          ///< Empty where the layout names none.
-  std::optional<Path> taskPath;
+class SideFile;
+
+/// Where a table's row lies in a file of JSON Lines.
+struct Row {
+  std::string file;  ///< The table itself, or the copy of a Parquet file in the cache.
+  uint64_t offset = 0, length = 0;
+  size_t number = 0;  ///< From 1.
 };
 
-/// The kernel's text, with LF line ends and no byte-order mark, and the same line numbers as the
+struct Case {
+  Path path;                     ///< As the user named it. A table's third row is `rows.jsonl#3`.
+  std::optional<Path> infoPath;  ///< The info JSON that holds its label.
+  std::string taskName;          ///< Empty where the layout names none.
+  std::optional<Path> taskPath;
+  std::optional<unsigned> level;
+  /// A Python file with `ModelNew`, whose CUDA is in the strings that it gives to `load_inline`.
+  bool isCandidate = false;
+  std::optional<Row> row;
+  std::shared_ptr<SideFile> sideFile;       ///< Holds its label where it has no info JSON.
+  std::shared_ptr<const std::string> text;  ///< If set, it is read in place of the file.
+};
+
+/// The kernel as it is stored. A label's `source_sha256` is the hash of this.
+llvm::Expected<std::string> readBytes(const Case &kernel);
+
+/// The text that the lines of findings and labels refer to, which for a candidate is its Python.
+/// It has LF line ends, no byte-order mark and no Markdown fence, and the same line numbers as the
 /// file. An empty or binary file is an error.
 llvm::Expected<std::string> readSource(const Case &kernel);
+
+/// False for a row and for text in memory, which no fix can be written to.
+inline bool isOwnFile(const Case &kernel) { return !kernel.row && !kernel.text; }
 
 }  // namespace cutriage

@@ -2,9 +2,14 @@
 
 #include <map>
 #include <set>
+#include <unordered_set>
 
+#include "corpus/embedded_tasks.h"
 #include "corpus/info.h"
 #include "corpus/layout.h"
+#include "corpus/run_folder.h"
+#include "corpus/side_file.h"
+#include "corpus/table.h"
 #include "corpus/task_index.h"
 #include "corpus/walk.h"
 #include "llvm/ADT/STLExtras.h"
@@ -14,73 +19,210 @@ namespace {
 
 namespace fs = std::filesystem;
 
-llvm::Expected<std::vector<Path>> kernelsAt(const Path &path, std::vector<std::string> &problems) {
-  std::error_code code;
-  const bool isFolder = fs::is_directory(path, code);
-  if (code) return failure(path, "cannot read", code);
-  if (isFolder) {
-    std::vector<Path> kernels = filesUnder(path, ".cu", problems);
-    if (kernels.empty()) return failure(path, "the folder holds no .cu file");
-    return kernels;
-  }
-  if (llvm::is_contained({".py", ".json", ".jsonl", ".parquet"}, path.extension()))
-    return failure(path, "not CUDA source; give a .cu file, or a folder that holds some");
-  return std::vector{path};
+bool hasExtension(const Path &path, llvm::StringRef extension) {
+  return llvm::StringRef(path.native()).ends_with_insensitive(extension);
 }
 
-Case caseOf(const Path &path) {
-  Case kernel{.path = path, .taskName = taskFolderName(path)};
-  const Path info = path.parent_path() / (path.stem().string() + "_info.json");
-  if (!kernel.taskName.empty() || !fileStamp(info).empty()) kernel.infoPath = info;
-  // A broken info JSON is reported where its label is read or written.
-  if (kernel.taskName.empty() && kernel.infoPath)
-    kernel.taskName = llvm::expectedToOptional(readInfo(info)).value_or(Info{}).taskName;
-  return kernel;
+/// Whether a kernel is for the backward pass, by the name that it binds.
+bool bindsBackward(const Case &kernel) {
+  const std::string text = llvm::expectedToOptional(readBytes(kernel)).value_or("");
+  return llvm::StringRef(text).contains("\"backward\"") &&
+         !llvm::StringRef(text).contains("\"forward\"");
 }
 
-void lookUpTasks(const Path &folder, Discovery &found) {
-  const std::vector<TaskFile> tasks = indexTasks(folder, found.problems);
-  std::map<std::pair<std::string, std::optional<unsigned>>, std::optional<Path>> known;
-  for (Case &kernel : found.cases) {
-    if (kernel.taskName.empty()) kernel.taskName = kernel.path.stem();
-    const auto level = levelOf(kernel.path);
-    const auto [entry, isNew] = known.try_emplace({kernel.taskName, level});
-    if (isNew) entry->second = findTask(tasks, kernel.taskName, level);
-    kernel.taskPath = entry->second;
-    if (!kernel.taskPath)
-      found.problems.push_back(kernel.path.string() + ": " + folder.string() + " holds no task " +
-                               kernel.taskName + ".py; going on without one");
-  }
+/// A robust-kbench task is a folder with a file for each pass.
+Path passOf(const Path &folder, const Case &kernel) {
+  const Path backward = folder / "func_backward.py";
+  const bool isBackward = !fileStamp(backward).empty() &&
+                          (fileStamp(folder / "func_forward.py").empty() || bindsBackward(kernel));
+  return isBackward ? backward : folder / "func_forward.py";
 }
+
+bool isTaskFolder(const Path &folder) {
+  return !fileStamp(folder / "func_forward.py").empty() ||
+         !fileStamp(folder / "func_backward.py").empty();
+}
+
+class Finder {
+ public:
+  explicit Finder(const Inputs &inputs) : inputs_(inputs) {}
+
+  Discovery run() {
+    for (const Path &path : inputs_.paths)
+      if (auto error = addPath(path)) found_.problems.push_back(llvm::toString(std::move(error)));
+    for (Case &kernel : found_.cases) chooseTask(kernel);
+    return std::move(found_);
+  }
+
+ private:
+  llvm::Error addPath(const Path &path) {
+    std::error_code code;
+    if (fs::is_directory(path, code)) return addFolder(path);
+    if (code) {
+      const auto [table, row] = llvm::StringRef(path.native()).rsplit('#');
+      size_t number = 0;
+      if (isTable(table.str()) && !row.getAsInteger(10, number))
+        return addTable(table.str(), number);
+      return failure(path, "cannot read", code);
+    }
+    if (isTable(path)) return addTable(path);
+    if (hasExtension(path, ".json") || hasExtension(path, ".csv"))
+      return failure(path,
+                     "not CUDA source; give a .cu file, a .py candidate, a .jsonl or .parquet "
+                     "table, or a folder that holds some");
+    addFile(path);
+    return llvm::Error::success();
+  }
+
+  llvm::Error addFolder(const Path &folder) {
+    std::vector<Path> files =
+        filesUnder(folder, {".cu", ".py", ".jsonl", ".ndjson", ".parquet"}, found_.problems);
+    std::erase_if(files, [](const Path &file) {
+      return hasExtension(file, kSideSuffix) ||
+             (hasExtension(file, ".py") && !looksLikeCandidate(file));
+    });
+    std::set<llvm::StringRef> kernels;
+    for (const Path &file : files)
+      if (!isTable(file)) kernels.insert(file.native());
+
+    bool any = !kernels.empty();
+    for (const Path &file : files) {
+      if (!isTable(file)) {
+        addFile(file);
+        continue;
+      }
+      // A table among kernel files describes them, or repeats them.
+      const std::string beside = file.parent_path() / "";
+      const auto next = kernels.lower_bound(beside);
+      if (next != kernels.end() && next->starts_with(beside)) continue;
+      if (auto rows = readTable(file, wantedTasks(), found_.problems)) {
+        any = any || !rows->empty();
+        for (Case &row : *rows) add(std::move(row));
+      } else {
+        found_.problems.push_back(llvm::toString(rows.takeError()));
+      }
+    }
+    if (any) return llvm::Error::success();
+    return failure(folder, "the folder holds no .cu file, candidate or table of kernels");
+  }
+
+  llvm::Error addTable(const Path &table, std::optional<size_t> only = std::nullopt) {
+    auto rows = readTable(table, wantedTasks(), found_.problems);
+    if (!rows) return rows.takeError();
+    if (rows->empty())
+      return failure(table, "the table has no row with the column " + kCodeColumn.str());
+    if (only) std::erase_if(*rows, [&](const Case &row) { return row.row->number != *only; });
+    if (rows->empty()) return failure(table, "the table has no row " + std::to_string(*only));
+    for (Case &row : *rows) add(std::move(row));
+    return llvm::Error::success();
+  }
+
+  void addFile(const Path &path) { add(hasExtension(path, ".py") ? candidate(path) : cuda(path)); }
+
+  void add(Case kernel) {
+    if (inputs_.paths.size() == 1 ||
+        seen_.insert(fs::absolute(kernel.path).lexically_normal()).second)
+      found_.cases.push_back(std::move(kernel));
+  }
+
+  EmbeddedTasks *wantedTasks() { return inputs_.task.empty() ? &embedded_ : nullptr; }
+
+  std::shared_ptr<SideFile> sideFileBeside(const Path &file) {
+    const Path path = file.parent_path() / ("labels" + kSideSuffix.str());
+    std::shared_ptr<SideFile> &shared = sideFiles_[path];
+    if (!shared) shared = std::make_shared<SideFile>(path);
+    return shared;
+  }
+
+  Case candidate(const Path &path) {
+    const std::optional<unsigned> problem = candidateName(path).problem;
+    return {.path = path,
+            .taskName = problem ? "problem_" + std::to_string(*problem) : "",
+            .level = levelInPath(path),
+            .isCandidate = true,
+            .sideFile = sideFileBeside(path)};
+  }
+
+  Case cuda(const Path &path) {
+    Case kernel{.path = path, .taskName = taskFolderName(path), .level = levelOf(path)};
+    const Path infoPath = path.parent_path() / (path.stem().string() + "_info.json");
+    if (!kernel.taskName.empty() || !fileStamp(infoPath).empty()) {
+      kernel.infoPath = infoPath;
+      // A broken info JSON is reported where its label is read or written.
+      const Info info = llvm::expectedToOptional(readInfo(infoPath)).value_or(Info{});
+      if (kernel.taskName.empty()) kernel.taskName = info.taskName;
+      if (wantedTasks() != nullptr) kernel.taskPath = embedded_.fileOf(info.task, kernel);
+    }
+    if (kernel.taskName.empty()) placeInRobustKbench(kernel);
+    return kernel;
+  }
+
+  /// tasks/NAME/forward.cu beside its task, or highlighted/NAME/forward/kernel.cu.
+  void placeInRobustKbench(Case &kernel) {
+    Path folder = fs::absolute(kernel.path).lexically_normal().parent_path();
+    if (!isTaskFolder(folder)) {
+      if (folder.filename() != "forward" && folder.filename() != "backward") return;
+      folder = folder.parent_path();
+    }
+    kernel.taskName = folder.filename();
+    if (!kernel.infoPath) kernel.sideFile = sideFileBeside(kernel.path);
+    for (const Path &task :
+         {folder, folder.parent_path().parent_path() / "tasks" / kernel.taskName})
+      if (!kernel.taskPath && isTaskFolder(task)) kernel.taskPath = passOf(task, kernel);
+  }
+
+  std::optional<Path> lookUp(const Path &folder, const Case &kernel) {
+    const auto [index, isNewFolder] = indexes_.try_emplace(folder);
+    if (isNewFolder) index->second = indexTasks(folder, found_.problems);
+    const auto [known, isNew] =
+        known_.try_emplace({folder, kernel.taskName, kernel.level, kernel.isCandidate});
+    if (isNew)
+      known->second = findTask(index->second, kernel.taskName, kernel.level, kernel.isCandidate);
+    const std::optional<Path> &task = known->second;
+    if (task && !kernel.isCandidate && task->filename() == "func_forward.py")
+      return passOf(task->parent_path(), kernel);
+    return task;
+  }
+
+  /// What the user names wins over what the corpus brings.
+  void chooseTask(Case &kernel) {
+    if (!inputs_.task.empty()) {
+      kernel.taskPath = isTaskFolder(inputs_.task) ? passOf(inputs_.task, kernel) : inputs_.task;
+      return;
+    }
+    std::optional<Path> folder = inputs_.taskFolder;
+    if (folder->empty()) folder = kernel.isCandidate ? tasksOfRun(kernel.path) : std::nullopt;
+    if (folder) {
+      if (kernel.taskName.empty()) kernel.taskName = kernel.path.stem();
+      if (auto task = lookUp(*folder, kernel)) kernel.taskPath = std::move(task);
+    }
+    if (!kernel.taskPath && kernel.infoPath) kernel.taskPath = embedded_.inLevel(kernel);
+    if (kernel.taskPath && kernel.isCandidate) kernel.taskName = kernel.taskPath->stem();
+    if (!kernel.taskPath && !inputs_.taskFolder.empty())
+      found_.problems.push_back(kernel.path.string() + ": " + inputs_.taskFolder.string() +
+                                " holds no task " + kernel.taskName + ".py; going on without one");
+  }
+
+  const Inputs &inputs_;
+  Discovery found_;
+  EmbeddedTasks embedded_{found_.warnings};
+  std::unordered_set<std::string> seen_;
+  std::map<Path, std::shared_ptr<SideFile>> sideFiles_;
+  std::map<std::string, std::vector<TaskFile>> indexes_;
+  std::map<std::tuple<std::string, std::string, std::optional<unsigned>, bool>, std::optional<Path>>
+      known_;
+};
 
 }  // namespace
 
 llvm::Expected<Discovery> discover(const Inputs &inputs) {
-  if (!inputs.task.empty())
+  if (!inputs.task.empty() && !isTaskFolder(inputs.task))
     if (auto error = readFile(inputs.task).takeError()) return error;
   if (std::error_code code;
       !inputs.taskFolder.empty() && !fs::is_directory(inputs.taskFolder, code))
     return failure(inputs.taskFolder, "not a folder of tasks",
                    code ? code : std::make_error_code(std::errc::not_a_directory));
-
-  Discovery found;
-  std::set<Path> seen;
-  for (const Path &path : inputs.paths) {
-    auto kernels = kernelsAt(path, found.problems);
-    if (!kernels) {
-      found.problems.push_back(llvm::toString(kernels.takeError()));
-      continue;
-    }
-    for (const Path &kernel : *kernels)
-      if (seen.insert(fs::absolute(kernel).lexically_normal()).second)
-        found.cases.push_back(caseOf(kernel));
-  }
-
-  if (!inputs.task.empty())
-    for (Case &kernel : found.cases) kernel.taskPath = inputs.task;
-  else if (!inputs.taskFolder.empty())
-    lookUpTasks(inputs.taskFolder, found);
-  return found;
+  return Finder(inputs).run();
 }
 
 }  // namespace cutriage

@@ -1,8 +1,7 @@
 #include "corpus/info.h"
 
-#include <nlohmann/json.hpp>
-
-#include "corpus/json_outline.h"
+#include "corpus/fields.h"
+#include "corpus/table.h"
 #include "llvm/ADT/StringExtras.h"
 #include "support/text.h"
 
@@ -11,32 +10,36 @@ namespace {
 
 using Members = std::vector<JsonMember>;
 
-Json parseQuietly(llvm::StringRef text) {
-  return Json::parse(text.begin(), text.end(), nullptr, /*allow_exceptions=*/false);
-}
-
 /// Of two members with one key the last counts, as it does for Python.
 const JsonMember *findMember(const Members &members, const char *key) {
   for (const JsonMember &member : llvm::reverse(members))
-    if (parseQuietly(member.key) == key) return &member;
+    if (member.key.contains('\\') ? decodeString(member.key) == key : member.key.trim('"') == key)
+      return &member;
   return nullptr;
 }
 
 /// Null is no label and no loss either.
 bool mayBeReplaced(llvm::StringRef value) {
   if (value == "null") return true;
-  const auto members = llvm::expectedToOptional(outlineJsonObject(value));
+  const auto members = llvm::expectedToOptional(skimJsonObject(value));
   const JsonMember *schema = members ? findMember(*members, "schema") : nullptr;
   return schema != nullptr && schema->value == "1";
 }
 
-llvm::Expected<Members> outline(const Path &path, llvm::StringRef bytes) {
-  auto members = outlineJsonObject(withoutByteOrderMark(bytes));
-  if (!members) return failure(path, llvm::toString(members.takeError()));
-  const JsonMember *label = findMember(*members, "triage");
-  if (label != nullptr && !mayBeReplaced(label->value))
-    return failure(path, "the key \"triage\" holds something other than a label of schema 1");
-  return members;
+llvm::Error checkLabel(const Path &path, const Members &members) {
+  const JsonMember *label = findMember(members, "triage");
+  if (label == nullptr || mayBeReplaced(label->value)) return llvm::Error::success();
+  return failure(path, "the key \"triage\" holds something other than a label of schema 1");
+}
+
+/// No schema is published, so the task may also stand one level down.
+llvm::StringRef taskIn(const Fields &fields) {
+  if (const llvm::StringRef task = fields.raw(kTaskColumn); !task.empty()) return task;
+  for (const JsonMember &member : fields.members())
+    if (const llvm::StringRef key = member.key.trim('"'); key != "triage")
+      if (const llvm::StringRef task = fields.object(key).raw(kTaskColumn); !task.empty())
+        return task;
+  return "";
 }
 
 /// The white space before the first key, which shows how the file is laid out.
@@ -66,13 +69,16 @@ std::string formatLike(llvm::StringRef separator, const Json &label) {
 llvm::Expected<Info> readInfo(const Path &path) {
   auto bytes = readFile(path);
   if (!bytes) return bytes.takeError();
-  auto members = outline(path, *bytes);
-  if (!members) return members.takeError();
+  auto fields = Fields::of(withoutByteOrderMark(*bytes));
+  if (!fields) return failure(path, llvm::toString(fields.takeError()));
+  const Members &members = fields->members();
+  if (auto error = checkLabel(path, members)) return error;
 
-  Info info;
-  if (const JsonMember *name = findMember(*members, "op_name"))
-    if (const Json value = parseQuietly(name->value); value.is_string()) info.taskName = value;
-  if (const JsonMember *label = findMember(*members, "triage"); label && label->value != "null")
+  Info info{.taskName = fields->text("op_name"),
+            .kernelName = fields->text("kernel_name"),
+            .speedup = fields->object("performance").number("speedup"),
+            .task = taskIn(*fields).str()};
+  if (const JsonMember *label = findMember(members, "triage"); label && label->value != "null")
     info.label = label->value;
   return info;
 }
@@ -80,8 +86,9 @@ llvm::Expected<Info> readInfo(const Path &path) {
 llvm::Error writeLabel(const Path &path, const Json &label) {
   auto bytes = readFile(path);
   if (!bytes) return bytes.takeError();
-  auto members = outline(path, *bytes);
-  if (!members) return members.takeError();
+  auto members = outlineJsonObject(withoutByteOrderMark(*bytes));
+  if (!members) return failure(path, llvm::toString(members.takeError()));
+  if (auto error = checkLabel(path, *members)) return error;
 
   const llvm::StringRef separator = separatorOf(*bytes, *members);
   const std::string value = formatLike(separator, label);

@@ -11,17 +11,64 @@ namespace {
 
 constexpr llvm::StringLiteral kSpace = " \t\r\n";
 
+bool isSpace(char each) { return each == ' ' || each == '\n' || each == '\t' || each == '\r'; }
+
+bool isBracket(char each) { return each == '{' || each == '}' || each == '[' || each == ']'; }
+
+bool isMark(char each) { return isBracket(each) || each == ',' || each == ':'; }
+
+/// Just past the quote that closes the string at the front, or the end of the text.
+size_t endOfString(llvm::StringRef text) {
+  for (size_t quote = text.find('"', 1); quote != llvm::StringRef::npos;
+       quote = text.find('"', quote + 1)) {
+    size_t before = quote;
+    while (text[before - 1] == '\\') --before;
+    if ((quote - before) % 2 == 0) return quote + 1;
+  }
+  return text.size();
+}
+
 /// Takes a string, a mark such as a brace, or a bare word off the front. Empty at the end.
 llvm::StringRef takeToken(llvm::StringRef &rest) {
-  rest = rest.ltrim(kSpace);
-  size_t length = std::max<size_t>(1, rest.find_first_of("{}[],:\" \t\r\n"));
-  if (rest.starts_with('"')) {
-    while (length < rest.size() && rest[length] != '"') length += rest[length] == '\\' ? 2 : 1;
-    ++length;
+  const char *begin = rest.begin();
+  while (begin != rest.end() && isSpace(*begin)) ++begin;
+  const char *end = begin;
+  if (begin != rest.end() && *begin == '"')
+    end += endOfString({begin, static_cast<size_t>(rest.end() - begin)});
+  else if (begin != rest.end() && !isMark(*end++))
+    while (end != rest.end() && !isSpace(*end) && !isMark(*end) && *end != '"') ++end;
+  rest = {end, static_cast<size_t>(rest.end() - end)};
+  return {begin, static_cast<size_t>(end - begin)};
+}
+
+/// Empty where no whole value is at the front.
+llvm::StringRef takeValue(llvm::StringRef &rest) {
+  const llvm::StringRef first = takeToken(rest);
+  if (first != "{" && first != "[") return first.empty() || isMark(first.front()) ? "" : first;
+  for (size_t depth = 1; depth > 0;) {
+    const char *next = rest.begin();
+    while (next != rest.end() && *next != '"' && !isBracket(*next)) ++next;
+    if (next == rest.end()) return "";
+    rest = rest.drop_front(next - rest.begin());
+    if (*next == '{' || *next == '[') ++depth;
+    if (*next == '}' || *next == ']') --depth;
+    rest = rest.drop_front(*next == '"' ? endOfString(rest) : 1);
   }
-  const llvm::StringRef token = rest.take_front(length);
-  rest = rest.drop_front(token.size());
-  return token;
+  return {first.begin(), static_cast<size_t>(rest.begin() - first.begin())};
+}
+
+std::optional<std::vector<JsonMember>> membersOf(llvm::StringRef rest) {
+  std::vector<JsonMember> members;
+  if (takeToken(rest) != "{") return std::nullopt;
+  for (llvm::StringRef mark = ","; mark != "}"; mark = takeToken(rest)) {
+    const llvm::StringRef key = takeToken(rest);
+    if (key == "}" && members.empty()) break;
+    if (mark != "," || !key.starts_with('"') || takeToken(rest) != ":") return std::nullopt;
+    members.push_back({key, takeValue(rest)});
+    if (members.back().value.empty()) return std::nullopt;
+  }
+  if (!takeToken(rest).empty()) return std::nullopt;
+  return members;
 }
 
 bool isNotFinite(llvm::StringRef word) {
@@ -70,22 +117,22 @@ llvm::Error checkSyntax(llvm::StringRef text) {
 
 llvm::Expected<std::vector<JsonMember>> outlineJsonObject(llvm::StringRef text) {
   if (auto error = checkSyntax(text)) return error;
-  std::vector<JsonMember> members;
-  llvm::StringRef rest = text;
-  while (takeToken(rest) != "}") {  // The opening brace, and then each comma.
-    const llvm::StringRef key = takeToken(rest);
-    if (key == "}") break;
-    takeToken(rest);
-    const char *const begin = rest.ltrim(kSpace).begin();
-    size_t depth = 0;
-    do {
-      const llvm::StringRef token = takeToken(rest);
-      if (token == "{" || token == "[") ++depth;
-      if (token == "}" || token == "]") --depth;
-    } while (depth > 0);
-    members.push_back({key, llvm::StringRef(begin, rest.begin() - begin)});
-  }
-  return members;
+  return skimJsonObject(text);
+}
+
+llvm::Expected<std::vector<JsonMember>> skimJsonObject(llvm::StringRef text) {
+  if (auto members = membersOf(text)) return std::move(*members);
+  if (auto error = checkSyntax(text)) return error;
+  return failure("not valid JSON");
+}
+
+std::vector<llvm::StringRef> skimJsonArray(llvm::StringRef text) {
+  std::vector<llvm::StringRef> items;
+  if (takeToken(text) != "[") return items;
+  do {
+    if (const llvm::StringRef item = takeValue(text); !item.empty()) items.push_back(item);
+  } while (takeToken(text) == ",");
+  return items;
 }
 
 }  // namespace cutriage

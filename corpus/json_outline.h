@@ -18,4 +18,10 @@ struct JsonMember {
 /// standard: NaN, Infinity, numbers of any size, lone surrogates, and strings that are not UTF-8.
 llvm::Expected<std::vector<JsonMember>> outlineJsonObject(llvm::StringRef text);
 
+/// The same members, many times faster, as it checks little more than that the brackets close.
+llvm::Expected<std::vector<JsonMember>> skimJsonObject(llvm::StringRef text);
+
+/// The items; none for any other value.
+std::vector<llvm::StringRef> skimJsonArray(llvm::StringRef text);
+
 }  // namespace cutriage

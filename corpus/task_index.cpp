@@ -12,9 +12,9 @@ namespace {
 /// robust-kbench gives each task a folder, with the functional task under this name.
 bool isNamedByFolder(const Path &path) { return path.filename() == "func_forward.py"; }
 
-/// 19 for "19_ReLU" and "task_19".
+/// 19 for "19_ReLU", "task_19" and "problem_19".
 std::optional<unsigned> problemOf(llvm::StringRef name) {
-  name.consume_front("task_");
+  if (!name.consume_front("task_")) name.consume_front("problem_");
   unsigned problem = 0;
   if (name.split('_').first.getAsInteger(10, problem)) return std::nullopt;
   return problem;
@@ -36,7 +36,7 @@ bool isTwin(const TaskFile &task, const TaskFile &other) {
 
 std::vector<TaskFile> indexTasks(const Path &folder, std::vector<std::string> &problems) {
   std::vector<TaskFile> tasks;
-  for (const Path &path : filesUnder(folder, ".py", problems)) {
+  for (const Path &path : filesUnder(folder, {".py"}, problems)) {
     const std::string name = isNamedByFolder(path) ? path.parent_path().filename() : path.stem();
     tasks.push_back({path, name, levelOf(path), problemOf(name)});
   }
@@ -44,7 +44,7 @@ std::vector<TaskFile> indexTasks(const Path &folder, std::vector<std::string> &p
 }
 
 std::optional<Path> findTask(const std::vector<TaskFile> &tasks, const std::string &name,
-                             std::optional<unsigned> level) {
+                             std::optional<unsigned> level, bool forCandidate) {
   std::vector<const TaskFile *> matches;
   const auto select = [&](llvm::function_ref<bool(const TaskFile &)> fits) {
     if (!matches.empty()) return;
@@ -52,17 +52,23 @@ std::optional<Path> findTask(const std::vector<TaskFile> &tasks, const std::stri
       if (fits(task)) matches.push_back(&task);
   };
   select([&](const TaskFile &task) { return task.name == name && task.level == level; });
-  select([&](const TaskFile &task) { return task.name == name; });
+  // Every level has a task_19.
+  if (!level || !(name.starts_with("task_") || name.starts_with("problem_")))
+    select([&](const TaskFile &task) { return task.name == name; });
   if (const auto problem = problemOf(name); problem && level)
     select([&](const TaskFile &task) { return task.level == level && task.problem == problem; });
+  if (forCandidate)
+    select([&](const TaskFile &task) {
+      return task.problem && task.problem == problemOf(name) && !task.level;
+    });
   if (matches.empty()) return std::nullopt;
 
   std::vector<const TaskFile *> choices = matches;
   for (const TaskFile *match : matches)
     for (const TaskFile &other : tasks)
       if (isTwin(*match, other)) choices.push_back(&other);
-  const auto functional = std::ranges::find_if(choices, isFunctional);
-  return (functional != choices.end() ? *functional : matches.front())->path;
+  const auto best = std::ranges::find(choices, !forCandidate, isFunctional);
+  return (best != choices.end() ? *best : matches.front())->path;
 }
 
 }  // namespace cutriage

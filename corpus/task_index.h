@@ -18,8 +18,8 @@ struct TaskFile {
 std::vector<TaskFile> indexTasks(const Path &folder, std::vector<std::string> &problems);
 
 /// By name, and else by level and problem number. A functional task beside the match wins, as only
-/// that kind says which arguments a kernel gets.
+/// that kind says which arguments a kernel gets; for a candidate the other kind does.
 std::optional<Path> findTask(const std::vector<TaskFile> &tasks, const std::string &name,
-                             std::optional<unsigned> level);
+                             std::optional<unsigned> level, bool forCandidate);
 
 }  // namespace cutriage

@@ -11,10 +11,15 @@ namespace {
 namespace fs = std::filesystem;
 
 struct Walk {
-  llvm::StringRef extension;
+  llvm::ArrayRef<llvm::StringRef> extensions;
   std::vector<std::string> &problems;
   std::vector<Path> files;
   std::set<Path> visited;
+
+  bool isWanted(llvm::StringRef name) const {
+    return llvm::any_of(extensions,
+                        [&](llvm::StringRef each) { return name.ends_with_insensitive(each); });
+  }
 
   void enter(const Path &folder) {
     std::error_code code;
@@ -31,7 +36,7 @@ struct Walk {
     for (const fs::directory_entry &entry : entries) {
       if (entry.is_directory(code))
         enter(entry.path());
-      else if (extension.equals_insensitive(entry.path().extension().native()))
+      else if (isWanted(entry.path().native()))
         files.push_back(entry.path());
     }
   }
@@ -39,9 +44,9 @@ struct Walk {
 
 }  // namespace
 
-std::vector<Path> filesUnder(const Path &folder, std::string_view extension,
+std::vector<Path> filesUnder(const Path &folder, llvm::ArrayRef<llvm::StringRef> extensions,
                              std::vector<std::string> &problems) {
-  Walk walk{extension, problems};
+  Walk walk{extensions, problems};
   walk.enter(folder);
   return std::move(walk.files);
 }

@@ -3,13 +3,14 @@
 #include <string>
 #include <vector>
 
+#include "llvm/ADT/ArrayRef.h"
 #include "support/files.h"
 
 namespace cutriage {
 
-/// The files with the extension at any depth, kernel_2 before kernel_10. Hidden names are passed
+/// The files with an extension at any depth, kernel_2 before kernel_10. Hidden names are passed
 /// over, and a folder that links lead to is visited once. An unreadable folder adds to `problems`.
-std::vector<Path> filesUnder(const Path &folder, std::string_view extension,
+std::vector<Path> filesUnder(const Path &folder, llvm::ArrayRef<llvm::StringRef> extensions,
                              std::vector<std::string> &problems);
 
 }  // namespace cutriage

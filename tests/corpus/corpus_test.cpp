@@ -42,13 +42,13 @@ TEST(Discovery, ReadsBothLayoutsAndPlainFilesInOrder) {
 
 TEST(Discovery, ABadPathIsNamedAndTheRestGoesOn) {
   const TestFolder folder;
-  const Path kernel = folder.write("k.cu", "x"), rows = folder.write("none/rows.parquet", "x");
+  const Path kernel = folder.write("k.cu", "x"), rows = folder.write("none/rows.json", "x");
   const Discovery found =
       must(discover({.paths = {folder / "gone", folder / "none", rows, kernel}}));
   EXPECT_EQ(found.cases.size(), 1);
   EXPECT_THAT(found.problems, ElementsAre(HasSubstr("gone: cannot read: No such file"),
                                           HasSubstr("none: the folder holds no .cu"),
-                                          HasSubstr("rows.parquet: not CUDA source")));
+                                          HasSubstr("rows.json: not CUDA source")));
   EXPECT_THAT(messageOf(discover({{kernel}, folder / "t.py"})), HasSubstr("t.py: cannot read"));
   EXPECT_THAT(messageOf(discover({{kernel}, "", kernel})), HasSubstr("not a folder of tasks"));
 }
@@ -125,7 +125,7 @@ TEST(InfoJson, ABrokenFileIsNamedAndLeftAlone) {
       {"{\0}\0"s, "UTF-16"},
       {"[1]", "not an object"},
       {"\xEF\xBB\xBF\xEF\xBB\xBF{}", "not an object"},
-      {"{\n\"a\": NaN,\n\"b\": nan}", "line 3"},
+      {"{\n\"a\": NaN,\n\"b\": n a}", "line 3"},
       {R"({"a": "cut)", "missing closing quote"},
       {R"({"a": "cut\)", "not valid JSON"},
       {R"({"a": 1} {})", "not valid JSON"},

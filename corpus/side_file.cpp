@@ -1,0 +1,55 @@
+#include "corpus/side_file.h"
+
+#include <fcntl.h>
+
+#include "corpus/fields.h"
+#include "corpus/table.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/JSON.h"
+#include "support/descriptor.h"
+
+namespace cutriage {
+
+llvm::Expected<SideFile::Index> SideFile::scan() const {
+  Index index;
+  if (fileStamp(path_).empty()) return index;
+  llvm::Error error = forEachLine(path_, [&](llvm::StringRef line, uint64_t offset, size_t) {
+    // A line that a killed run left unfinished is passed over, and its label made again.
+    if (const auto fields = llvm::expectedToOptional(Fields::of(line)))
+      if (const llvm::StringRef label = fields->raw("triage"); !label.empty())
+        index[fields->text("case")] = {offset + (label.begin() - line.begin()), label.size()};
+    return true;
+  });
+  if (error) return error;
+  return index;
+}
+
+llvm::Expected<std::string> SideFile::read(const std::string &key) {
+  std::unique_lock lock(mutex_);
+  if (!index_)
+    if (auto error = scan().moveInto(index_)) return error;
+  const auto found = index_->find(llvm::json::fixUTF8(key));
+  if (found == index_->end()) return "";
+  const Row place{path_, found->second.offset, found->second.length};
+  lock.unlock();
+  return readRow(place);
+}
+
+llvm::Error SideFile::write(const std::string &key, const std::string &label) {
+  const std::scoped_lock lock(mutex_);
+  const Descriptor file(
+      ::open(path_.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
+  if (!file) return failure(path_, "cannot write", llvm::errnoAsErrorCode());
+  char last = '\n';
+  const bool torn =
+      ::pread(file.get(), &last, 1, ::lseek(file.get(), 0, SEEK_END) - 1) == 1 && last != '\n';
+  const std::string line = llvm::formatv("{0}{{\"case\":{1},\"triage\":{2}}\n", torn ? "\n" : "",
+                                         llvm::json::Value(llvm::json::fixUTF8(key)), label);
+  errno = ENOSPC;  // What a short write means.
+  if (::write(file.get(), line.data(), line.size()) != std::ssize(line))
+    return failure(path_, "cannot write", llvm::errnoAsErrorCode());
+  index_.reset();
+  return llvm::Error::success();
+}
+
+}  // namespace cutriage

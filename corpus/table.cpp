@@ -1,0 +1,99 @@
+#include "corpus/table.h"
+
+#include <fcntl.h>
+
+#include <fstream>
+
+#include "corpus/embedded_tasks.h"
+#include "corpus/fields.h"
+#include "corpus/layout.h"
+#include "corpus/parquet.h"
+#include "corpus/side_file.h"
+#include "support/descriptor.h"
+#include "support/text.h"
+
+namespace cutriage {
+namespace {
+
+/// A file with this many broken lines and no kernel yet is no table.
+constexpr size_t kMostBrokenLines = 20;
+
+std::string taskNameOf(const Fields &fields) {
+  if (std::string name = fields.text("op_name"); !name.empty()) return name;
+  const auto problem = fields.count("task_id");
+  return problem ? "task_" + std::to_string(*problem) : "";
+}
+
+}  // namespace
+
+bool isTable(const Path &path) {
+  const llvm::StringRef name = path.native();
+  return isParquet(path) || name.ends_with_insensitive(".jsonl") ||
+         name.ends_with_insensitive(".ndjson");
+}
+
+llvm::Expected<std::vector<Case>> readTable(const Path &table, EmbeddedTasks *tasks,
+                                            std::vector<std::string> &problems) {
+  Path lines = table;
+  if (isParquet(table))
+    if (auto error = parquetAsLines(table, ParquetPart::Rows).moveInto(lines)) return error;
+  const auto sideFile = std::make_shared<SideFile>(table.string() + kSideSuffix.str());
+  const std::optional<unsigned> level = levelInPath(table);
+
+  std::vector<Case> cases;
+  std::vector<std::string> broken;
+  size_t rows = 0;
+  bool hasCode = false;
+  llvm::Error error = forEachLine(lines, [&](llvm::StringRef line, uint64_t offset, size_t number) {
+    ++rows;
+    auto fields = Fields::of(line);
+    if (!fields) {
+      broken.push_back("line " + std::to_string(number) + ": " +
+                       llvm::toString(fields.takeError()));
+      return hasCode || broken.size() < kMostBrokenLines;
+    }
+    hasCode = hasCode || !fields->raw(kCodeColumn).empty();
+    const std::optional<unsigned> ownLevel = fields->count("level_id");
+    Case &kernel = cases.emplace_back(Case{.path = table.string() + "#" + std::to_string(rows),
+                                           .taskName = taskNameOf(*fields),
+                                           .level = ownLevel ? ownLevel : level,
+                                           .row = Row{lines, offset, line.size(), rows},
+                                           .sideFile = sideFile});
+    if (tasks != nullptr) kernel.taskPath = tasks->fileOf(fields->raw(kTaskColumn), kernel);
+    return true;
+  });
+  if (error) return error;
+  if (!hasCode && !broken.empty())
+    return failure(table, "not JSON Lines, which has one object on each line: " + broken.front());
+  if (!hasCode) cases.clear();
+  for (const std::string &problem : broken) problems.push_back(table.string() + ": " + problem);
+  return cases;
+}
+
+llvm::Expected<std::string> readRow(const Row &row) {
+  const Descriptor file(::open(row.file.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
+  if (!file) return failure(row.file, "cannot read", llvm::errnoAsErrorCode());
+  std::string line(row.length, '\0');
+  if (::pread(file.get(), line.data(), line.size(), static_cast<off_t>(row.offset)) !=
+      std::ssize(line))
+    return failure(row.file, "the file changed while it was being read");
+  return line;
+}
+
+llvm::Error forEachLine(const Path &path,
+                        llvm::function_ref<bool(llvm::StringRef, uint64_t, size_t)> visit) {
+  if (std::error_code code; !std::filesystem::is_regular_file(path, code))
+    return code ? failure(path, "cannot read", code)
+                : failure(path, "cannot read: not a regular file");
+  std::ifstream file(path, std::ios::binary);
+  if (!file) return failure(path, "cannot read", llvm::errnoAsErrorCode());
+  uint64_t offset = 0;
+  std::string bytes;
+  for (size_t number = 1; std::getline(file, bytes); ++number, offset += bytes.size() + 1) {
+    const llvm::StringRef line = withoutByteOrderMark(bytes).trim();
+    if (!line.empty() && !visit(line, offset + (line.begin() - bytes.data()), number)) break;
+  }
+  return file.bad() ? failure(path, "cannot read to its end") : llvm::Error::success();
+}
+
+}  // namespace cutriage

@@ -1,0 +1,31 @@
+// Tables with a kernel in each row: JSON Lines, and Parquet by way of JSON Lines.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "corpus/case.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
+
+namespace cutriage {
+
+class EmbeddedTasks;
+
+inline constexpr llvm::StringLiteral kCodeColumn = "CUDA_Code";
+inline constexpr llvm::StringLiteral kTaskColumn = "PyTorch_Code_Functional";
+
+bool isTable(const Path &path);
+
+/// A case for each row, and none if the table has no column of code. A broken row adds to
+/// `problems`. With `tasks`, a row's own task becomes its case's.
+llvm::Expected<std::vector<Case>> readTable(const Path &table, EmbeddedTasks *tasks,
+                                            std::vector<std::string> &problems);
+
+llvm::Expected<std::string> readRow(const Row &row);
+
+/// Gives each line that is not blank, with its offset and number, until `visit` returns false. One
+/// line is in memory at a time.
+llvm::Error forEachLine(const Path &path,
+                        llvm::function_ref<bool(llvm::StringRef, uint64_t, size_t)> visit);
+
+}  // namespace cutriage

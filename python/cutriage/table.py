@@ -1,0 +1,73 @@
+"""`python -m cutriage.table rows|tasks|write FROM TO` converts between Parquet and JSON Lines."""
+
+import contextlib
+import json
+import os
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+LACKS_PACKAGE = 3
+
+try:
+    import pyarrow.json  # type: ignore[import-untyped]
+    import pyarrow.parquet  # type: ignore[import-untyped]
+except ImportError:
+    print(f"it needs pyarrow: run `{sys.executable} -m pip install pyarrow`", file=sys.stderr)
+    sys.exit(LACKS_PACKAGE)
+
+TASK_COLUMNS = {"op_name", "level_id", "task_id", "pytorch_code_functional"}
+ROW_COLUMNS = TASK_COLUMNS | {
+    "kernel_name",
+    "cuda_code",
+    "cuda_speedup_native",
+    "correct",
+    "max_diff",
+}
+LONGEST_LINE = 64 << 20
+
+
+@contextlib.contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    path = path.resolve()
+    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
+        raise OSError("not a regular file that may be written")
+    partial = path.with_name(f".{path.name}.{os.getpid()}")
+    try:
+        yield partial
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def as_text(value: object) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def read_rows(table: Path, wanted: set[str]) -> Iterator[dict[str, Any]]:
+    file = pyarrow.parquet.ParquetFile(table)
+    columns = [name for name in file.schema_arrow.names if name.strip().lower() in wanted]
+    for batch in file.iter_batches(batch_size=512, columns=columns, use_threads=False):
+        yield from batch.to_pylist()
+
+
+def main(mode: str, source: str, target: str) -> None:
+    with replacing(Path(target)) as partial:
+        if mode == "write":
+            options = pyarrow.json.ReadOptions(block_size=LONGEST_LINE)
+            empty = Path(source).stat().st_size == 0
+            table = pyarrow.table({}) if empty else pyarrow.json.read_json(source, options)
+            pyarrow.parquet.write_table(table, partial, row_group_size=4096)
+            return
+        rows = read_rows(Path(source), ROW_COLUMNS if mode == "rows" else TASK_COLUMNS)
+        lines = (json.dumps(row, default=as_text) + "\n" for row in rows)
+        with partial.open("w") as file:
+            file.writelines(lines if mode == "rows" else dict.fromkeys(lines))
+
+
+if __name__ == "__main__":
+    try:
+        main(*sys.argv[1:])
+    except (OSError, ValueError, pyarrow.ArrowException) as error:
+        sys.exit(" ".join(str(error).split()))
