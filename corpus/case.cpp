@@ -24,7 +24,7 @@ void unwrapFence(std::vector<llvm::StringRef> &lines) {
 }  // namespace
 
 llvm::Expected<std::string> readBytes(const Case &kernel) {
-  if (kernel.text) return *kernel.text;
+  if (kernel.source) return *kernel.source;
   if (!kernel.row) return readFile(kernel.path);
   auto line = readRow(*kernel.row);
   if (!line) return line;

@@ -28,8 +28,8 @@ struct Case {
   /// A Python file with `ModelNew`, whose CUDA is in the strings that it gives to `load_inline`.
   bool isCandidate = false;
   std::optional<Row> row;
-  std::shared_ptr<SideFile> sideFile;       ///< Holds its label where it has no info JSON.
-  std::shared_ptr<const std::string> text;  ///< If set, it is read in place of the file.
+  std::shared_ptr<SideFile> sideFile;  ///< Holds its label where it has no info JSON.
+  std::optional<std::string> source;   ///< If set, it is read in place of the file.
 };
 
 /// The kernel as it is stored. A label's `source_sha256` is the hash of this.
@@ -41,6 +41,6 @@ llvm::Expected<std::string> readBytes(const Case &kernel);
 llvm::Expected<std::string> readSource(const Case &kernel);
 
 /// False for a row and for text in memory, which no fix can be written to.
-inline bool isOwnFile(const Case &kernel) { return !kernel.row && !kernel.text; }
+inline bool isOwnFile(const Case &kernel) { return !kernel.row && !kernel.source; }
 
 }  // namespace cutriage

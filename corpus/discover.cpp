@@ -125,7 +125,9 @@ class Finder {
       found_.cases.push_back(std::move(kernel));
   }
 
-  EmbeddedTasks *wantedTasks() { return inputs_.task.empty() ? &embedded_ : nullptr; }
+  EmbeddedTasks *wantedTasks() {
+    return inputs_.embeddedTasks && inputs_.task.empty() ? &embedded_ : nullptr;
+  }
 
   std::shared_ptr<SideFile> sideFileBeside(const Path &file) {
     const Path path = file.parent_path() / ("labels" + kSideSuffix.str());
@@ -148,6 +150,8 @@ class Finder {
     const Path infoPath = path.parent_path() / (path.stem().string() + "_info.json");
     if (!kernel.taskName.empty() || !fileStamp(infoPath).empty()) {
       kernel.infoPath = infoPath;
+    }
+    if (kernel.infoPath && (kernel.taskName.empty() || wantedTasks() != nullptr)) {
       // A broken info JSON is reported where its label is read or written.
       const Info info = llvm::expectedToOptional(readInfo(infoPath)).value_or(Info{});
       if (kernel.taskName.empty()) kernel.taskName = info.taskName;
@@ -196,7 +200,8 @@ class Finder {
       if (kernel.taskName.empty()) kernel.taskName = kernel.path.stem();
       if (auto task = lookUp(*folder, kernel)) kernel.taskPath = std::move(task);
     }
-    if (!kernel.taskPath && kernel.infoPath) kernel.taskPath = embedded_.inLevel(kernel);
+    if (!kernel.taskPath && kernel.infoPath && inputs_.embeddedTasks)
+      kernel.taskPath = embedded_.inLevel(kernel);
     if (kernel.taskPath && kernel.isCandidate) kernel.taskName = kernel.taskPath->stem();
     if (!kernel.taskPath && !inputs_.taskFolder.empty())
       found_.problems.push_back(kernel.path.string() + ": " + inputs_.taskFolder.string() +

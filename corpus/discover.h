@@ -9,9 +9,11 @@
 namespace cutriage {
 
 struct Inputs {
-  std::vector<Path> paths;  ///< Kernels, tables, candidates, and folders of them at any depth.
-  Path task;                ///< The task of every kernel, if not empty.
-  Path taskFolder;          ///< Where each kernel's task is looked up, if not empty.
+  std::vector<Path> paths;    ///< Kernels, tables, candidates, and folders of them at any depth.
+  Path task;                  ///< The task of every kernel, if not empty.
+  Path taskFolder;            ///< Where each kernel's task is looked up, if not empty.
+  bool embeddedTasks = true;  ///< Whether to take tasks out of rows, info JSON and Parquet files.
+  unsigned shard = 0, shards = 1;  ///< For the command to apply.
 };
 
 struct Discovery {
