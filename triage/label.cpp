@@ -43,6 +43,57 @@ Json maxDiffToJson(std::optional<double> difference) {
   return std::isfinite(*difference) ? Json(*difference) : Json("inf");
 }
 
+void readReasoning(const Json &json, Label &label) {
+  const auto lineOf = [](const Json &entry, const char *key) {
+    return nullable<unsigned>(entry, key).value_or(0);
+  };
+  for (const Json &entry : json.value("experiments", Json::array()))
+    label.experiments.push_back({entry.at("change"), named<Outcome>(kOutcomes, entry.at("outcome")),
+                                 entry.value("detail", "")});
+  if (const auto patch = nullable<Json>(json, "patch"))
+    label.patch = {patch->at("message"), patch->at("causes"),
+                   named<Outcome>(kOutcomes, patch->at("outcome")), patch->at("diff")};
+  if (const auto pattern = nullable<Json>(json, "pattern"))
+    label.pattern = {pattern->at("values"), pattern->at("where"), pattern->at("share"),
+                     pattern->at("description")};
+  for (const Json &entry : json.value("other_causes", Json::array()))
+    label.otherCauses.push_back({entry.at("cause"),
+                                 named<Evidence>(kEvidence, entry.at("evidence")),
+                                 lineOf(entry, "line"), entry.at("message")});
+  for (const Json &entry : json.value("witnesses", Json::array()))
+    label.witnesses.push_back({entry.at("tool"), entry.at("cause"), lineOf(entry, "line"),
+                               lineOf(entry, "other_line"), entry.at("message")});
+}
+
+void writeReasoning(const Label &label, Json &json) {
+  json["experiments"] = Json::array();
+  for (const auto &[change, outcome, detail] : label.experiments) {
+    json["experiments"].push_back({{"change", change}, {"outcome", outcomeName(outcome)}});
+    if (!detail.empty()) json["experiments"].back()["detail"] = detail;
+  }
+  if (const auto &patch = label.patch)
+    json["patch"] = {{"message", patch->message},
+                     {"causes", patch->causes},
+                     {"outcome", outcomeName(patch->outcome)},
+                     {"diff", patch->diff}};
+  if (const auto &pattern = label.pattern)
+    json["pattern"] = {{"values", pattern->values},
+                       {"where", pattern->where},
+                       {"share", pattern->share},
+                       {"description", pattern->description}};
+  for (const Explanation &other : label.otherCauses)
+    json["other_causes"].push_back({{"cause", other.cause},
+                                    {"evidence", evidenceName(other.evidence)},
+                                    {"line", orNull(other.line != 0, other.line)},
+                                    {"message", other.message}});
+  for (const RunWitness &witness : label.witnesses)
+    json["witnesses"].push_back({{"tool", witness.tool},
+                                 {"cause", witness.cause},
+                                 {"line", orNull(witness.line != 0, witness.line)},
+                                 {"other_line", orNull(witness.otherLine != 0, witness.otherLine)},
+                                 {"message", witness.message}});
+}
+
 llvm::Expected<Label> readLabel(const Json &json) {
   if (json.at("schema") != kSchema) return failure("the label has another schema");
   Label label{
@@ -52,6 +103,7 @@ llvm::Expected<Label> readLabel(const Json &json) {
       .summary = json.value("summary", ""),
       .line = nullable<unsigned>(json, "line").value_or(0),
       .device = json.value("device", ""),
+      .extent = json.value("extent", ""),
       .maxDiff =
           json.value("max_diff", Json()) == "inf" ? HUGE_VAL : nullable<double>(json, "max_diff"),
       .compiles = nullable<bool>(json, "compiles"),
@@ -67,9 +119,7 @@ llvm::Expected<Label> readLabel(const Json &json) {
     if (!finding) return finding.takeError();
     label.findings.push_back(std::move(*finding));
   }
-  for (const Json &entry : json.value("experiments", Json::array()))
-    label.experiments.push_back(
-        {entry.at("change"), named<Outcome>(kOutcomes, entry.at("outcome"))});
+  readReasoning(json, label);
   return label;
 }
 
@@ -81,10 +131,7 @@ std::string_view evidenceName(Evidence evidence) {
   return kEvidence[static_cast<size_t>(evidence)];
 }
 
-bool isFailure(Outcome outcome) {
-  return outcome != Outcome::Passes && outcome != Outcome::PassesInPart &&
-         outcome != Outcome::NotRun;
-}
+bool isFailure(Outcome outcome) { return !isPass(outcome) && outcome != Outcome::NotRun; }
 
 Json diagnosticsToJson(const std::vector<Diagnostic> &diagnostics) {
   Json list = Json::array();
@@ -119,16 +166,14 @@ Json labelToJson(const Label &label) {
                {"line", orNull(label.line != 0, label.line)},
                {"device", label.device},
                {"max_diff", maxDiffToJson(label.maxDiff)}};
+  if (!label.extent.empty()) json["extent"] = label.extent;
   if (label.compiles) json["compiles"] = *label.compiles;
   if (!label.reason.empty()) json["reason"] = label.reason;
   if (label.retry) json["retry"] = true;
   json["findings"] = Json::array();
   for (const Finding &finding : label.findings) json["findings"].push_back(findingToJson(finding));
   json["diagnostics"] = diagnosticsToJson(label.diagnostics);
-  json["experiments"] = Json::array();
-  for (const Experiment &experiment : label.experiments)
-    json["experiments"].push_back(
-        {{"change", experiment.change}, {"outcome", outcomeName(experiment.outcome)}});
+  writeReasoning(label, json);
   json["toolchain"] = label.toolchain;
   json["source_sha256"] = orNull(!label.sourceSha256.empty(), label.sourceSha256);
   json["task_sha256"] = orNull(!label.taskSha256.empty(), label.taskSha256);

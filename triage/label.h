@@ -38,6 +38,10 @@ enum class Evidence { Proven, Witnessed, Suspected, None };
 std::string_view outcomeName(Outcome outcome);
 std::string_view evidenceName(Evidence evidence);
 
+inline bool isPass(Outcome outcome) {
+  return outcome == Outcome::Passes || outcome == Outcome::PassesInPart;
+}
+
 /// False for a pass, a pass in part, and a kernel that was not run.
 bool isFailure(Outcome outcome);
 
@@ -57,6 +61,40 @@ struct Diagnostic {
 struct Experiment {
   std::string change;  ///< Such as "zeroed-memory".
   Outcome outcome = Outcome::NotRun;
+  std::string detail;
+};
+
+/// A change of the source that was built and run.
+struct Patch {
+  std::string message;
+  std::vector<std::string> causes;    ///< Those that it mends.
+  Outcome outcome = Outcome::NotRun;  ///< Of the patched kernel.
+  std::string diff;
+};
+
+/// What a wrong result looks like.
+struct Pattern {
+  std::string values;  ///< Such as "scaled" or "unwritten".
+  std::string where;   ///< Such as "tail" or "border".
+  double share = 0;
+  std::string description;
+};
+
+/// One thing that is wrong with a kernel.
+struct Explanation {
+  std::string cause;
+  Evidence evidence = Evidence::None;
+  unsigned line = 0;
+  std::string message;
+};
+
+/// A record of compute-sanitizer, or of the CPU runner's checkers.
+struct RunWitness {
+  std::string tool;
+  std::string cause;
+  unsigned line = 0, otherLine = 0;
+  std::string message;
+  bool fatal = false;  ///< It ended the run. Not stored.
 };
 
 struct Label {
@@ -65,7 +103,8 @@ struct Label {
   Evidence evidence = Evidence::None;
   std::string summary;
   unsigned line = 0;   ///< 0 where no line is to blame.
-  std::string device;  ///< "cuda" or "none".
+  std::string device;  ///< "cuda", "cpu" or "none".
+  std::string extent;  ///< What ran, where the CPU did not run all of the task.
   std::optional<double> maxDiff;
   std::optional<bool> compiles;  ///< By nvcc; absent where it gave no verdict.
   std::string reason;            ///< Why the kernel was not run.
@@ -73,6 +112,10 @@ struct Label {
   std::vector<Finding> findings;
   std::vector<Diagnostic> diagnostics;
   std::vector<Experiment> experiments;
+  std::optional<Patch> patch;
+  std::optional<Pattern> pattern;
+  std::vector<Explanation> otherCauses;
+  std::vector<RunWitness> witnesses;
   /// The versions and options that the verdict holds for.
   std::map<std::string, std::string> toolchain;
   std::string sourceSha256;
