@@ -3,7 +3,6 @@
 #include "report/findings.h"
 #include "report/pages.h"
 #include "report/progress.h"
-#include "report/summary.h"
 #include "rules/rule.h"
 #include "support/process.h"
 #include "tests/helpers.h"
@@ -70,27 +69,6 @@ TEST(ReportText, ProgressGivesRateAndTimeLeft) {
               HasSubstr("1.0/min  8h19m left"));
   EXPECT_THAT(progressLine({.total = 10, .done = 5, .skipped = 5}, 3),
               HasSubstr("5/10  3s so far"));
-}
-
-TEST(ReportText, OnlyAnOutcomeThatContradictsItsFolderCountsAsMisfiled) {
-  Summary summary;
-  for (const auto recorded : {RecordedClass::None, RecordedClass::CompilationError,
-                              RecordedClass::FunctionalError, RecordedClass::Correct})
-    for (const auto outcome :
-         {Outcome::Passes, Outcome::CompileError, Outcome::WrongValues, Outcome::NotRun})
-      summary.add({.outcome = outcome}, recorded);
-  EXPECT_EQ(summary.misfiled, (Tally{{"compilation_error -> passes", 1},
-                                     {"compilation_error -> wrong_values", 1},
-                                     {"functional_error -> passes", 1},
-                                     {"functional_error -> compile_error", 1},
-                                     {"speedup_* -> compile_error", 1},
-                                     {"speedup_* -> wrong_values", 1}}));
-  summary.add({.outcome = Outcome::Passes, .rootCause = "sync.global-race"}, RecordedClass::None);
-  summary.add({.compiles = true}, RecordedClass::CompilationError);
-  EXPECT_THAT(summaryText(summary),
-              AllOf(HasSubstr("18 kernels: 18 labelled\n"), HasSubstr("Root causes of 8 failures"),
-                    HasSubstr("not seen to fail\n  sync.global-race"),
-                    HasSubstr("In the wrong folder: 7 of 13")));
 }
 
 TEST(Explain, KnowsEveryRuleAndLinksItFromItsCauses) {

@@ -1,0 +1,20 @@
+// What `report` and `export` share: they read stored labels, and write one file.
+#pragma once
+
+#include "cli/inputs.h"
+#include "report/stored_kernel.h"
+
+namespace cutriage {
+
+/// The paths, --task and --tasks.
+void declareCorpusFlags(Flags &flags, Inputs &inputs);
+
+/// An error if `output` is a file that the cases come from.
+llvm::Error checkIsNoInput(const Path &output, const std::vector<Case> &cases);
+
+void complain(const reporting::Complaints &complaints, Console &console);
+
+/// To standard output where `output` is empty. Ends the command.
+Exit deliver(const std::string &text, const Path &output, Console &console);
+
+}  // namespace cutriage

@@ -1,0 +1,354 @@
+#include "report/tables.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <set>
+
+#include "llvm/ADT/StringExtras.h"
+#include "report/traits.h"
+#include "rules/taxonomy.h"
+
+namespace cutriage::reporting {
+namespace {
+
+using Shape = Table::Shape;
+using Names = std::vector<std::string>;
+
+Cell cellOf(const Selection &part, size_t whole) { return {{part.size(), whole}, part.filter()}; }
+
+Names namesOf(const std::vector<Selection> &groups) {
+  Names names;
+  for (const Selection &group : groups) names.push_back(group.name());
+  return names;
+}
+
+/// Those of `values` that occur, in their order.
+template <typename Values>
+std::vector<Selection> inOrder(const Selection &kernels, Facet facet, const Values &values) {
+  std::vector<Selection> groups;
+  for (const std::string_view value : values)
+    if (Selection group = kernels.where(facet, value); !group.empty())
+      groups.push_back(std::move(group));
+  return groups;
+}
+
+void sortByName(std::vector<Row> &rows) {
+  std::ranges::sort(rows, [](const Row &left, const Row &right) {
+    return llvm::StringRef(left.name).compare_numeric(right.name) < 0;
+  });
+}
+
+/// A row for each group, with its share of `whole`, and split by the table's columns.
+Table filled(Table table, const std::vector<Selection> &groups, size_t whole,
+             Facet columns = Facet::Label) {
+  for (const Selection &group : groups) {
+    Row row{.name = group.name(), .total = cellOf(group, whole)};
+    for (const std::string &column : table.columns)
+      row.cells.push_back(cellOf(group.where(columns, column), group.size()));
+    table.rows.push_back(std::move(row));
+  }
+  return table;
+}
+
+Table withMeanings(Table table) {
+  for (Row &row : table.rows)
+    if (const TaxonomyEntry *cause = findCause(row.name)) row.note = cause->description;
+  return table;
+}
+
+size_t sizeOf(const std::vector<Selection> &groups) {
+  size_t total = 0;
+  for (const Selection &group : groups) total += group.size();
+  return total;
+}
+
+std::vector<Selection> byEvidence(const Selection &failed) {
+  return inOrder(failed, Facet::Evidence, std::array{"proven", "witnessed", "suspected", "none"});
+}
+
+Table overview(const Selection &all) {
+  const Selection labelled = all.where(Facet::Label, kCurrent);
+  const Selection failed = all.where(Facet::Verdict, kFails);
+  Table table{.id = "overview", .shape = Shape::Figures, .title = "Overview", .heading = "Kernels"};
+  const auto add = [&](const char *name, const Selection &part, size_t whole, const char *note,
+                       bool always = false) {
+    if (always || !part.empty()) table.rows.push_back({name, note, cellOf(part, whole)});
+  };
+  add("labelled", labelled, all.size(), "of all kernels", true);
+  add("no label", all.where(Facet::Label, kMissing), all.size(), "of all kernels");
+  add("changed since labelled", all.where(Facet::Label, kOutdated), all.size(), "of all kernels");
+  add("fail", failed, labelled.size(), "of the labelled", true);
+  add("pass", all.where(Facet::Verdict, kPasses), labelled.size(), "of the labelled");
+  add("not run", all.where(Facet::Verdict, kNotRun), labelled.size(), "of the labelled");
+  add("cause proven", all.where(Facet::Evidence, "proven"), failed.size(), "of the failures");
+  add("cause unknown", all.where(Facet::Cause, kUnknownCause), failed.size(), "of the failures",
+      !failed.empty());
+  const size_t correct = sizeOf(all.by(Facet::Concern));
+  for (const Concern concern : {Concern::Unearned, Concern::LatentBug}) {
+    const std::string name(kConcerns[static_cast<size_t>(concern)]);
+    add(name.c_str(), all.where(Facet::Concern, name), correct, "of those held correct");
+  }
+  return table;
+}
+
+Table recordedAgainstMeasured(const Selection &labelled) {
+  const std::vector<Selection> classes = labelled.by(Facet::Recorded);
+  return filled({.id = "recorded",
+                 .shape = Shape::Matrix,
+                 .title = "Recorded class against measured outcome",
+                 .note = "The data set's own verdict, and what triage saw.",
+                 .heading = "Recorded as",
+                 .columns = namesOf(labelled.by(Facet::Outcome))},
+                classes, sizeOf(classes), Facet::Outcome);
+}
+
+Table causesBy(const Selection &labelled, Facet facet, const std::string &noun) {
+  const std::string heading = llvm::toUpper(noun.front()) + noun.substr(1);
+  const Selection failed = labelled.where(Facet::Verdict, kFails);
+  const std::vector<Selection> groups = failed.by(facet);
+  Table table = filled({.id = "causes_by_" + std::string(facetName(facet)),
+                        .shape = Shape::Matrix,
+                        .title = "Causes by " + noun,
+                        .note = "The failures, as a share of the row's labelled kernels, and split "
+                                "by the family of their cause.",
+                        .heading = heading,
+                        .columns = namesOf(failed.by(Facet::Family))},
+                       groups, 0, Facet::Family);
+  std::map<std::string, size_t> sizes;
+  for (const Selection &group : labelled.by(facet)) sizes[group.name()] = group.size();
+  for (size_t index = 0; index < groups.size(); ++index) {
+    Row &row = table.rows[index];
+    row.total->share.of = sizes[row.name];
+    Names commonest;
+    for (const Selection &cause : groups[index].by(Facet::Cause))
+      if (commonest.size() < 3 && cause.name() != kUnknownCause)
+        commonest.push_back(cause.name() + " (" + std::to_string(cause.size()) + ")");
+    row.note = llvm::join(commonest, ", ");
+  }
+  if (facet == Facet::Level) sortByName(table.rows);
+  return table;
+}
+
+Table compilerMessages(const Selection &failed) {
+  const std::vector<Selection> groups = failed.by(Facet::Message);
+  Table table = filled({.id = "messages",
+                        .shape = Shape::Ranking,
+                        .title = "Compiler messages",
+                        .note = "The first error of each kernel that does not build or load, "
+                                "without its names and numbers; then its commonest wording.",
+                        .heading = "Message"},
+                       groups, sizeOf(groups));
+  for (size_t index = 0; index < groups.size(); ++index) {
+    std::map<std::string_view, size_t> wordings;
+    for (const Entry *entry : groups[index].entries()) ++wordings[entry->message];
+    const auto &[wording, count] =
+        *std::ranges::max_element(wordings, {}, [](const auto &pair) { return pair.second; });
+    if (wording != groups[index].name())
+      table.rows[index].note = std::string(wording) + " (" + std::to_string(count) + ")";
+  }
+  return table;
+}
+
+/// Hard tasks call for other constructs than easy ones, so kernels are compared within their task.
+std::optional<Estimate> oddsWithinTasks(const std::vector<Selection> &tasks,
+                                        const std::string &construct) {
+  std::vector<Stratum> strata;
+  for (const Selection &task : tasks) {
+    const auto shareOf = [&](std::string_view standing) {
+      const Selection kernels = task.where(Facet::Standing, standing);
+      return Share{kernels.where(Facet::Construct, construct).size(), kernels.size()};
+    };
+    strata.push_back({shareOf(kFails), shareOf(kCorrect)});
+  }
+  return estimateOddsRatio(strata);
+}
+
+Table constructs(const Selection &all) {
+  const Selection failing = all.where(Facet::Standing, kFails);
+  const Selection correct = all.where(Facet::Standing, kCorrect);
+  if (correct.empty() || failing.empty())
+    return filled({.id = "constructs",
+                   .shape = Shape::Ranking,
+                   .title = "Constructs in the failing kernels",
+                   .note = "Give a correct set too, to see which of them go with failure.",
+                   .heading = "Construct"},
+                  failing.by(Facet::Construct), failing.size());
+
+  Table table{.id = "constructs",
+              .shape = Shape::OddsRatio,
+              .title = "Constructs that go with failure",
+              .note =
+                  "The share of the failing and of the correct kernels that use each. The odds "
+                  "ratio compares kernels of the same task: above 1, the construct goes with "
+                  "failure, which does not make it the cause. Intervals are 95%.",
+              .heading = "Construct",
+              .columns = {"failing", "correct"}};
+  std::vector<Selection> tasks = all.by(Facet::Task);
+  if (tasks.empty()) tasks.push_back(all);
+  for (const std::string &name : namesOf(all.by(Facet::Construct)))
+    table.rows.push_back({.name = name,
+                          .cells = {cellOf(failing.where(Facet::Construct, name), failing.size()),
+                                    cellOf(correct.where(Facet::Construct, name), correct.size())},
+                          .effect = oddsWithinTasks(tasks, name)});
+  // By the interval's lower end, so that a few kernels do not put a construct at the top.
+  std::ranges::stable_sort(table.rows, std::greater(),
+                           [](const Row &row) { return row.effect ? row.effect->low : 0; });
+  return table;
+}
+
+Table correctBySpeedup(const Selection &all) {
+  const std::vector<Selection> buckets = inOrder(all, Facet::Speedup, kSpeedups);
+  return filled({.id = "correct_by_speedup",
+                 .shape = Shape::Matrix,
+                 .title = "Kernels held correct, by speedup",
+                 .note = "Those recorded as correct or seen to pass, each under the gravest thing "
+                         "found. An unearned pass does not do the work; a latent bug is an error "
+                         "that the comparison missed; warnings are for other inputs, or unproven.",
+                 .heading = "Speedup",
+                 .columns = namesOf(inOrder(all, Facet::Concern, kConcerns))},
+                buckets, sizeOf(buckets), Facet::Concern);
+}
+
+/// The labelled kernels of the two sides.
+struct Sides {
+  Selection a, b;
+
+  Sides where(Facet facet, std::string_view value) const {
+    return {a.where(facet, value), b.where(facet, value)};
+  }
+
+  std::set<std::string> values(Facet facet) const {
+    std::set<std::string> names;
+    for (const Selection *side : {&a, &b})
+      for (const Selection &group : side->by(facet)) names.insert(group.name());
+    return names;
+  }
+};
+
+Row contrast(std::string name, Cell a, Cell b) {
+  const std::optional<Estimate> effect = estimateDifference(a.share, b.share);
+  return {.name = std::move(name), .cells = {std::move(a), std::move(b)}, .effect = effect};
+}
+
+Row contrast(std::string name, const Sides &part, const Sides &whole) {
+  return contrast(std::move(name), cellOf(part.a, whole.a.size()), cellOf(part.b, whole.b.size()));
+}
+
+Table contrastTable(std::string id, std::string title, std::string note, std::string heading) {
+  return {std::move(id),   Shape::Difference,  std::move(title),
+          std::move(note), std::move(heading), {std::string(kSideA), std::string(kSideB)}};
+}
+
+Table comparedOverview(const Sides &all, const Sides &labelled) {
+  const size_t tasksA = labelled.a.by(Facet::Task).size();
+  const size_t tasksB = labelled.b.by(Facet::Task).size();
+  const size_t tasks = labelled.values(Facet::Task).size();
+  std::string note =
+      "Intervals are 95%, and take the kernels as independent. Kernels of one task are not, so a "
+      "difference that barely clears zero is weak evidence.";
+  if (tasksA != tasks || tasksB != tasks)
+    note += " The sets share only " + std::to_string(tasksA + tasksB - tasks) + " of their " +
+            std::to_string(tasks) + " tasks: a difference may come from the tasks.";
+  Table table = contrastTable("overview", "Overview", note, "Share");
+
+  const Sides passed = labelled.where(Facet::Verdict, kPasses);
+  table.rows = {contrast("labelled", labelled, all), contrast("pass", passed, labelled),
+                contrast("fail", labelled.where(Facet::Verdict, kFails), labelled),
+                contrast("not run", labelled.where(Facet::Verdict, kNotRun), labelled)};
+  if (tasks != 0)
+    table.rows.push_back(contrast("tasks with a pass",
+                                  Cell{{passed.a.by(Facet::Task).size(), tasksA}},
+                                  Cell{{passed.b.by(Facet::Task).size(), tasksB}}));
+  return table;
+}
+
+Table comparedShares(const Sides &labelled, Facet facet, const char *id, const char *title,
+                     const char *heading) {
+  Table table = contrastTable(id, title, "As a share of each side's labelled kernels.", heading);
+  for (const std::string &value : labelled.values(facet))
+    table.rows.push_back(contrast(value, labelled.where(facet, value), labelled));
+  std::ranges::stable_sort(table.rows, std::greater(), [](const Row &row) {
+    return row.cells[0].share.value() + row.cells[1].share.value();
+  });
+  return table;
+}
+
+Table comparedFailures(const Sides &labelled, Facet facet, const std::string &noun) {
+  Table table = contrastTable("failures_by_" + std::string(facetName(facet)), "Failures by " + noun,
+                              "As a share of the row's labelled kernels.",
+                              llvm::toUpper(noun.front()) + noun.substr(1));
+  for (const std::string &value : labelled.values(facet)) {
+    const Sides group = labelled.where(facet, value);
+    table.rows.push_back(contrast(value, group.where(Facet::Verdict, kFails), group));
+  }
+  sortByName(table.rows);
+  // The surest differences first: those whose interval lies farthest from zero.
+  if (facet != Facet::Level)
+    std::ranges::stable_sort(table.rows, std::greater(), [](const Row &row) {
+      return row.effect ? std::max(row.effect->low, -row.effect->high) : -HUGE_VAL;
+    });
+  return table;
+}
+
+std::vector<Table> withoutEmpty(std::vector<Table> tables) {
+  std::erase_if(tables, [](const Table &table) { return table.rows.empty(); });
+  return tables;
+}
+
+}  // namespace
+
+std::vector<Table> patternTables(const Catalog &catalog) {
+  const Selection all(catalog);
+  const Selection labelled = all.where(Facet::Label, kCurrent);
+  const Selection failed = all.where(Facet::Verdict, kFails);
+  const size_t filed = sizeOf(labelled.by(Facet::Recorded));
+  return withoutEmpty({
+      overview(all),
+      withMeanings(filled({"causes", Shape::Ranking, "Root causes",
+                           "Of the kernels that fail, by the strength of the evidence.", "Cause",
+                           namesOf(byEvidence(failed))},
+                          failed.by(Facet::Cause), failed.size(), Facet::Evidence)),
+      filled({"outcomes", Shape::Ranking, "Outcomes", "Of the labelled kernels.", "Outcome"},
+             all.by(Facet::Outcome), labelled.size()),
+      filled({"evidence", Shape::Ranking, "Strength of evidence",
+              "Proven: the toolchain said so, or one change made the kernel pass. Witnessed: a "
+              "concrete thread, index or input. Suspected: a pattern.",
+              "Evidence"},
+             byEvidence(failed), failed.size()),
+      recordedAgainstMeasured(labelled),
+      filled({"misfiled", Shape::Ranking, "In the wrong folder",
+              "Kernels whose outcome contradicts their recorded class.", "Recorded -> measured"},
+             all.by(Facet::Misfiled), filed),
+      causesBy(labelled, Facet::Level, "level"),
+      causesBy(labelled, Facet::Operator, "operator family"),
+      causesBy(labelled, Facet::Task, "task"),
+      compilerMessages(failed),
+      constructs(all),
+      correctBySpeedup(all),
+      withMeanings(filled({"latent_causes", Shape::Ranking, "Found in the kernels held correct",
+                           "Errors and warnings. A kernel may have several.", "Cause"},
+                          all.by(Facet::Latent), sizeOf(all.by(Facet::Concern)))),
+      withMeanings(filled({"not_run_causes", Shape::Ranking, "Found in the kernels not run",
+                           "By lint alone.", "Cause"},
+                          all.where(Facet::Verdict, kNotRun).by(Facet::Suspicion),
+                          all.where(Facet::Verdict, kNotRun).size())),
+  });
+}
+
+std::vector<Table> comparisonTables(const Catalog &catalog) {
+  const Selection kernels(catalog);
+  const Sides all{kernels.where(Facet::Side, kSideA), kernels.where(Facet::Side, kSideB)};
+  const Sides labelled = all.where(Facet::Label, kCurrent);
+  return withoutEmpty({
+      comparedOverview(all, labelled),
+      comparedShares(labelled, Facet::Outcome, "outcomes", "Outcomes", "Outcome"),
+      comparedShares(labelled, Facet::Family, "families", "Families of causes", "Family"),
+      comparedShares(labelled, Facet::Cause, "causes", "Root causes", "Cause"),
+      comparedFailures(labelled, Facet::Level, "level"),
+      comparedFailures(labelled, Facet::Operator, "operator family"),
+      comparedFailures(labelled, Facet::Task, "task"),
+  });
+}
+
+}  // namespace cutriage::reporting
