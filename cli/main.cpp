@@ -3,6 +3,7 @@
 
 #include "cli/commands.h"
 #include "lint/linter.h"
+#include "runner/cpu_build.h"
 #include "support/toolchain.h"
 
 namespace cutriage {
@@ -61,6 +62,7 @@ Exit run(int argc, char **argv) {
 }  // namespace cutriage
 
 int main(int argc, char **argv) {
+  if (const auto status = cutriage::serveRunnerJobs(argc, argv)) return *status;
   if (const auto status = cutriage::serveLintJobs(argc, argv)) return *status;
   return static_cast<int>(cutriage::run(argc, argv));
 }

@@ -185,12 +185,24 @@ struct Compiler::State {
     return true;
   }
 
+  bool isForDevice() const { return instance->getLangOpts().CUDAIsDevice; }
+
+  llvm::Expected<llvm::Module &> emit(const std::string &what) {
+    // The generator does nothing after an error, even one that nvcc does not share.
+    instance->getDiagnostics().Reset(/*soft=*/true);
+    for (const auto &event : action.consumer->held) event();
+    action.consumer->generator->HandleTranslationUnit(instance->getASTContext());
+    if (llvm::Module *module = action.consumer->generator->GetModule()) return *module;
+    return failure("Clang made no " + what +
+                   (collector.errors.empty() ? "" : ": " + collector.errors.front().message));
+  }
+
   void parsePreamble() {
     const SourceManager &sources = instance->getSourceManager();
     pause = sources.getLocForEndOfFile(sources.getMainFileID()).getLocWithOffset(-2);
     Sema &sema = instance->getSema();
     parser = std::make_unique<Parser>(instance->getPreprocessor(), sema,
-                                      /*SkipFunctionBodies=*/true);
+                                      /*SkipFunctionBodies=*/isForDevice());
     instance->getPreprocessor().EnterMainSourceFile();
     parser->Initialize();
     sema.ActOnStartOfTranslationUnit();
@@ -218,7 +230,7 @@ llvm::Expected<std::unique_ptr<Compiler>> Compiler::warmUp(const CompilerSetup &
   arguments.push_back("preamble.cu");
   std::shared_ptr<CompilerInvocation> invocation = createInvocation(arguments);
   if (!invocation) return failure("Clang refused its flags");
-  askForPlainIr(invocation->getCodeGenOpts());
+  if (invocation->getLangOpts().CUDAIsDevice) askForPlainIr(invocation->getCodeGenOpts());
   for (const auto &entry : invocation->getHeaderSearchOpts().UserEntries)
     state->files->allowIncludePath(entry.Path);
 
@@ -280,14 +292,15 @@ llvm::Expected<CompileFacts> Compiler::compile(const Path &path, const std::stri
       [&sema = instance.getSema()](const Token &) { keepLambdaOnHost(sema); });
   instance.getPreprocessor().EnterSourceFile(file, nullptr, state_->pause);
   do {
-    if (state_->parser->getCurToken().is(tok::eof)) skipPlainBindings(instance.getSema());
+    if (state_->parser->getCurToken().is(tok::eof) && state_->isForDevice())
+      skipPlainBindings(instance.getSema());
   } while (state_->parseDeclaration());
   if (const Path &refused = state_->files->refused(); !refused.empty())
     return failure("it includes " + refused.string() +
                    ", and only regular files in its own folder or on the include paths are read");
 
   facts.errors = std::exchange(collector.errors, {});
-  if (facts.errors.empty()) {
+  if (facts.errors.empty() && state_->isForDevice()) {
     const Program program(context(), collector.positions, consumer.declarations);
     checkNvccLimits(program, [this](const NamedDecl *kernel) { return deviceName(kernel); }, facts);
     findUnresolvedSymbols(program, facts);
@@ -310,20 +323,17 @@ std::string Compiler::deviceName(const NamedDecl *declaration) {
 }
 
 llvm::Expected<llvm::Module &> Compiler::emitDeviceCode() {
-  // The generator does nothing after an error, even one that nvcc does not share.
-  state_->instance->getDiagnostics().Reset(/*soft=*/true);
-  Consumer &consumer = *state_->action.consumer;
-  for (const auto &event : consumer.held) event();
-  consumer.generator->HandleTranslationUnit(context());
-
-  llvm::Module *module = consumer.generator->GetModule();
-  const std::vector<CompileError> &errors = state_->collector.errors;
-  if (!module)
-    return failure("Clang made no device code" +
-                   (errors.empty() ? "" : ": " + errors.front().message));
+  auto module = state_->emit("device code");
+  if (!module) return module;
   defineWarpSize(*module);
   defineSizedExterns(*module);
-  return *module;
+  return module;
+}
+
+llvm::Expected<llvm::Module &> Compiler::emitHostCode(const Path &deviceImage) {
+  state_->files->allowKernelFolder(deviceImage.parent_path());
+  state_->instance->getCodeGenOpts().CudaGpuBinaryFileName = deviceImage;
+  return state_->emit("host code");
 }
 
 }  // namespace cutriage

@@ -21,7 +21,8 @@ namespace cutriage {
 
 class Compiler {
  public:
-  /// Parses the preamble. It compiles for the device, which checks the host code as well.
+  /// Parses the preamble. For the device it checks the host code as well; for the host it only
+  /// prepares code to run.
   static llvm::Expected<std::unique_ptr<Compiler>> warmUp(const CompilerSetup &setup);
   ~Compiler();
 
@@ -44,6 +45,9 @@ class Compiler {
   std::string deviceName(const clang::NamedDecl *declaration);
   /// Unoptimised, with line tables and value names. Works once.
   llvm::Expected<llvm::Module &> emitDeviceCode();
+  /// In its place, for a compiler that was warmed up for the host. `deviceImage` names the file
+  /// that the code hands to the CUDA runtime.
+  llvm::Expected<llvm::Module &> emitHostCode(const Path &deviceImage);
 
  private:
   struct State;

@@ -20,11 +20,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMostWarmProcesses = 4;
+constexpr size_t kMostWarmProcesses = 6;
 /// A process may be retired, or find its headers changed, just as a job arrives.
 constexpr int kAttempts = 4;
 
-Path &warmProgram() {
+Path &programPath() {
   static Path program = "/proc/self/exe";
   return program;
 }
@@ -135,7 +135,8 @@ JobOutcome awaitOutcome(int connection) {
 
 }  // namespace
 
-void setWarmProgram(Path program) { warmProgram() = std::move(program); }
+void setWarmProgram(Path program) { programPath() = std::move(program); }
+const Path &warmProgram() { return programPath(); }
 
 llvm::Expected<JobOutcome> runWarmJob(const CompilerSetup &setup, const std::string &request) {
   for (int attempt = 0; attempt < kAttempts; ++attempt) {

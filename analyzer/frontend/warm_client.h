@@ -19,5 +19,6 @@ llvm::Expected<JobOutcome> runWarmJob(const CompilerSetup &setup, const std::str
 
 /// Names the program that is started as a warm process, for a program that is not cutriage itself.
 void setWarmProgram(Path program);
+const Path &warmProgram();
 
 }  // namespace cutriage

@@ -9,6 +9,7 @@
 #include <chrono>
 #include <csignal>
 #include <fstream>
+#include <map>
 
 #include "analyzer/frontend/compiler.h"
 #include "analyzer/frontend/warm_channel.h"
@@ -31,6 +32,14 @@ constexpr unsigned kJobStackBytes = 64 << 20;
 constexpr unsigned kJobWallSeconds = 30 * 60;
 
 int jobConnection = -1;
+std::map<std::string, JobHandler> otherHandlers;
+
+void dispatch(Compiler &compiler, JobHandler usual, const std::string &request,
+              const Reply &reply) {
+  for (const auto &[prefix, handler] : otherHandlers)
+    if (request.starts_with(prefix)) return handler(compiler, request.substr(prefix.size()), reply);
+  usual(compiler, request, reply);
+}
 
 [[noreturn]] void stopJob(std::string_view reason) {
   sendMessage(jobConnection, Message::Kind::Stopped, reason);
@@ -73,7 +82,7 @@ void catchJobSignals() {
     limitJobMemory();
     sendMessage(connection, Message::Kind::Accepted);
     if (const std::optional<Message> request = receiveMessage(connection))
-      handler(compiler, request->text, [&](const std::string &text) {
+      dispatch(compiler, handler, request->text, [&](const std::string &text) {
         sendMessage(connection, Message::Kind::Reply, text);
       });
     sendMessage(connection, Message::Kind::Finished);
@@ -156,6 +165,10 @@ class Server {
 };
 
 }  // namespace
+
+void addJobHandler(const std::string &prefix, JobHandler handler) {
+  otherHandlers[prefix] = handler;
+}
 
 void limitJobTime(unsigned seconds) {
   rlimit limit{};

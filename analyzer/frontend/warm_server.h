@@ -16,6 +16,10 @@ using JobHandler = void (*)(Compiler &, const std::string &request, const Reply 
 /// The exit status if the arguments ask for a warm process; else nothing. Call it first in `main`.
 std::optional<int> serveWarmJobs(int argc, const char *const *argv, JobHandler handler);
 
+/// Has `handler` take the requests that start with `prefix`, less the prefix. Call it before
+/// serveWarmJobs.
+void addJobHandler(const std::string &prefix, JobHandler handler);
+
 /// Stops the calling job once it has used this much processor time.
 void limitJobTime(unsigned seconds);
 

@@ -22,4 +22,17 @@ inline void use(Tensor x, std::optional<Tensor> bias, pybind11::object object, i
   pybind11::arg("") = pybind11::none();
 }
 
+#ifndef __CUDA_ARCH__
+inline void bind(pybind11::module_ module) {
+  module.def("", static_cast<Tensor (*)(Tensor)>(nullptr), "");
+  module.def("", static_cast<Tensor (*)(Tensor, Tensor)>(nullptr), "");
+  module.def("",
+             static_cast<Tensor (*)(const Tensor &, std::optional<Tensor>, pybind11::object, int,
+                                    int64_t, float, double, bool, std::vector<int64_t>)>(nullptr),
+             "", pybind11::arg(""), pybind11::arg(""), pybind11::arg(""), pybind11::arg(""),
+             pybind11::arg(""), pybind11::arg(""), pybind11::arg(""), pybind11::arg(""),
+             pybind11::arg("") = 0);
+}
+#endif
+
 }  // namespace __cutriage_warm

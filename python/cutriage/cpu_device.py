@@ -1,0 +1,185 @@
+"""Runs an extension that was built for the CPU runner, on tensors that say they are on a GPU."""
+
+import contextlib
+import ctypes
+import functools
+import importlib.util
+import json
+import os
+import socket
+import subprocess
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from cutriage.cpu_shapes import draw_within_limits
+from cutriage.tasks import Task
+from cutriage.worker_compare import leaves
+from cutriage.worker_device import MIB, POISON, Drawn, Host, map_tensors
+
+DEVICE_BYTES = 2048 * MIB
+# A thread in lockstep takes a turn for each access.
+LOCKSTEP_BUDGET = 3
+WORDS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+# What PyTorch says when host code reaches the real CUDA libraries.
+NEEDS_REAL_GPU = ("CUDA driver", "NVIDIA driver", "no CUDA", "No CUDA", "ATen_cuda", "with CUDA")
+
+
+@functools.cache
+def open_shim() -> tuple[Any, int]:
+    """The library that stands in for CUDA, and the descriptor of the device's memory."""
+    # Extensions are not linked against these.
+    for name in ("c10", "torch_cpu", "torch_python"):
+        ctypes.CDLL(str(Path(torch.__file__).parent / f"lib/lib{name}.so"), ctypes.RTLD_GLOBAL)
+    path = os.environ["CUTRIAGE_CPU_SHIM"]
+    ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
+    spec = importlib.util.spec_from_file_location("shim.cutriage_extension", path)
+    assert spec is not None and spec.loader is not None
+    shim = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(shim)
+    return shim, shim.attach(DEVICE_BYTES)
+
+
+class DeviceProcess:
+    """The emulated GPU. It is started again if it has crashed."""
+
+    def __init__(self, memory: int) -> None:
+        self.socket, theirs = socket.socketpair()
+        with theirs:
+            self.process = subprocess.Popen(
+                [os.environ["CUTRIAGE_CPU_DEVICE"], "--serve-emulated-device", str(memory)],
+                stdin=theirs.fileno(),
+                stdout=theirs.fileno(),
+                pass_fds=[memory],
+            )
+
+    def begin(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Gives the report of the trial before; none after a crash."""
+        with contextlib.suppress(OSError), self.socket.makefile("rb") as replies:
+            self.socket.sendall(json.dumps(options).encode() + b"\n")
+            if line := replies.readline():
+                return dict(json.loads(line))
+        self.process.wait()
+        return {}
+
+
+def describe_extent(launches: list[dict[str, Any]], abandoned: bool) -> str:
+    totals: dict[str, list[int]] = {}
+    for launch in launches:
+        total = totals.setdefault(launch["kernel"], [0, 0])
+        total[0] += launch["finished"]
+        total[1] += launch["blocks"]
+    parts = [f"{done} of {blocks} blocks of {name} ran" for name, (done, blocks) in totals.items()]
+    return "; ".join(parts + ["the rest of the call was not followed"] * abandoned)
+
+
+def has_nan(result: Any, computed: Callable[[torch.Tensor], torch.Tensor | None]) -> bool:
+    for leaf in leaves(result):
+        if isinstance(leaf, torch.Tensor) and leaf.is_floating_point():
+            mask = computed(leaf)
+            if bool((leaf.isnan() if mask is None else leaf.isnan() & mask).any()):
+                return True
+    return False
+
+
+class Cpu(Host):
+    name = "cpu"
+
+    def __init__(self) -> None:
+        self.device: DeviceProcess | None = None
+        self.options: dict[str, Any] = {}
+        self.fill = POISON
+        self.seen: dict[str, Any] = {}
+        self.partial = self.abandoned = False
+
+    def draw(self, task: Task, seed: int) -> Drawn:
+        return draw_within_limits(task, seed)
+
+    def configure(self, trial: dict[str, Any]) -> None:
+        open_shim()
+        self.options = {
+            k: trial[k] for k in ("schedule", "budget", "threads", "lines") if k in trial
+        }
+
+    @contextlib.contextmanager
+    def filled(self, size: int, word: int) -> Iterator[None]:
+        self.fill, self.partial, self.abandoned = word, False, False
+        yield
+
+    def allocated(self) -> int:
+        """Coarse, as a small leak changes nothing that a later kernel meets."""
+        return int(open_shim()[0].held_bytes()) // (DEVICE_BYTES // 8)
+
+    def invoke(
+        self, entry: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> Any:
+        """A race is found in any schedule, but only lockstep computes what a GPU would."""
+        shim, _ = open_shim()
+        given = [
+            leaf for leaf in leaves([arguments, [*keywords.values()]]) if torch.is_tensor(leaf)
+        ]
+        options = self.options
+        for _ in range(2):
+            copies: dict[int, torch.Tensor] = {}
+            result = None
+            with self.trial(options) as seen:
+                copies = {id(tensor): shim.to_device(tensor) for tensor in given}
+                present = functools.partial(map_tensors, change=lambda t, c=copies: c[id(t)])
+                named = {name: present(value) for name, value in keywords.items()}
+                result = shim.call(functools.partial(entry, *present(arguments), **named))
+            if not seen["raced"] or options.get("schedule") or seen.get("faulted"):
+                break
+            budget = LOCKSTEP_BUDGET * options.get("budget", 1)
+            options = options | {"schedule": "lockstep", "budget": budget}
+
+        for tensor in given:
+            if not shim.is_partial(copy := copies[id(tensor)]) and copy.shape == tensor.shape:
+                with contextlib.suppress(RuntimeError):  # An expanded tensor cannot be written.
+                    tensor.data.copy_(shim.host_view(copy))
+        result = map_tensors(result, lambda t: shim.host_view(t) if t.is_cuda else t)
+        self.drop_harmless_reads(result)
+        return result
+
+    @contextlib.contextmanager
+    def trial(self, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
+        shim, memory = open_shim()
+        if self.device is None or self.device.process.poll() is not None:
+            self.device = DeviceProcess(memory)
+        self.device.begin(options)
+        shim.begin(self.device.socket.fileno(), self.fill)
+        self.seen = seen = {"raced": False, "witnesses": []}
+        try:
+            yield seen
+        except Exception as error:
+            if shim.is_abandoned() or any(words in str(error) for words in NEEDS_REAL_GPU):
+                reason = str(error).strip().partition("\n")[0]
+                seen["unsupported"] = f"the CPU runner cannot follow its host code: {reason}"
+            raise
+        finally:
+            seen |= self.device.begin({}) | shim.report()
+            self.abandoned |= shim.is_abandoned()
+            seen["partial"] = describe_extent(seen.get("partial", []), self.abandoned)
+            self.partial |= bool(seen["partial"])
+
+    def drop_harmless_reads(self, result: Any) -> None:
+        """A value that was never written matters only if it reaches the result."""
+        witnesses = self.seen["witnesses"]
+        others = [w for w in witnesses if w["cause"] != "memory.uninitialized-read"]
+        if others != witnesses and not has_nan(result, self.computed):
+            self.seen["witnesses"] = others
+
+    def computed(self, tensor: torch.Tensor) -> torch.Tensor | None:
+        if not self.partial:
+            return None
+        if self.abandoned or tensor.element_size() not in WORDS:
+            return torch.zeros_like(tensor, dtype=torch.bool)
+        unknown = torch.tensor([open_shim()[0].UNKNOWN] * 2, dtype=torch.int32)
+        words = tensor.view(WORDS[tensor.element_size()])
+        first, *rest = unknown.view(words.dtype).unique().tolist()
+        return functools.reduce(torch.logical_and, (words != word for word in rest), words != first)
+
+    def finish(self, library: str) -> dict[str, Any]:
+        seen, self.seen = self.seen, {}
+        return seen

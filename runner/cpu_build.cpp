@@ -1,0 +1,124 @@
+#include "runner/cpu_build.h"
+
+#include <atomic>
+#include <mutex>
+
+#include "analyzer/frontend/warm_client.h"
+#include "runner/build_job.h"
+#include "runner/device/server.h"
+#include "support/embedded.h"
+#include "support/process.h"
+
+namespace cutriage {
+
+extern const EmbeddedFolder embeddedShim;
+
+namespace {
+
+using Status = CpuBuild::Status;
+
+constexpr const char *kLibraryFile = "extension.so";
+
+class WarmBuilder : public CpuBuilder {
+ public:
+  WarmBuilder(Dialect dialect, Path linker, Path program, ScratchFolder scratch)
+      : dialect_(std::move(dialect)),
+        linker_(std::move(linker)),
+        program_(std::move(program)),
+        scratch_(std::move(scratch)) {}
+
+  llvm::Expected<CpuBuild> build(const Path &kernel, const std::string &source,
+                                 CpuBuildOptions options) override {
+    std::call_once(shimBuilt_, [&] { shimProblem_ = toString(buildShim()); });
+    if (!shimProblem_.empty()) return failure("the CPU runner does not build: " + shimProblem_);
+
+    const std::string name = "build" + std::to_string(++builds_);
+    const Path folder = scratch_.path() / name;
+    auto reply = compileAndLink({.path = std::filesystem::absolute(kernel),
+                                 .source = source,
+                                 .folder = folder,
+                                 .fastMath = options.fastMath,
+                                 .emulated = emulated_},
+                                {Side::Device, Side::Host});
+    if (!reply) return reply.takeError();
+    if (reply->status != Status::Built) return CpuBuild{reply->status, reply->problem};
+    // pybind11 hands out the module that it made first for a name.
+    return CpuBuild{Status::Built, "", folder / kLibraryFile, name + ".cutriage_extension"};
+  }
+
+  std::map<std::string, std::string> workerEnvironment() const override {
+    return {{"CUTRIAGE_CPU_SHIM", shimFolder() / kLibraryFile},
+            {"CUTRIAGE_CPU_DEVICE", program_},
+            {"CUDA_VISIBLE_DEVICES", ""},
+            {"THP_MEM_ALLOC_ENABLE", "1"}};
+  }
+
+ private:
+  Path shimFolder() const { return scratch_.path() / "shim"; }
+
+  llvm::Error buildShim() {
+    auto sources = unpack(embeddedShim);
+    if (!sources) return sources.takeError();
+    BuildJob job{.path = *sources / "module.cu", .folder = shimFolder()};
+    if (auto error = readFile(job.path).moveInto(job.source)) return error;
+    auto reply = compileAndLink(job, {Side::Host});
+    if (!reply) return reply.takeError();
+    if (reply->status != Status::Built) return failure(reply->problem);
+    emulated_ = std::move(reply->emulated);
+    return llvm::Error::success();
+  }
+
+  llvm::Expected<BuildReply> compileAndLink(BuildJob job, std::initializer_list<Side> sides) const {
+    std::error_code code;
+    if (std::filesystem::create_directory(job.folder, code); code)
+      return failure(job.folder, "cannot make the folder", code);
+    BuildReply reply;
+    for (const Side side : sides) {
+      job.side = side;
+      if (auto error = runBuildJob(dialect_, job).moveInto(reply)) return error;
+      if (reply.status != Status::Built) return reply;
+    }
+    // The worker has PyTorch loaded, and reading its libraries would take the linker a second.
+    auto linked = runCommand({.arguments = {linker_, "-shared", "-s", "-Wl,-Bsymbolic-functions",
+                                            kHostCodeFile, "-o", kLibraryFile},
+                              .folder = job.folder});
+    if (!linked) return linked.takeError();
+    std::filesystem::remove(Path(job.folder) / kHostCodeFile, code);
+    if (!linked->succeeded())
+      return BuildReply{Status::Unsupported, "its host code does not link: " + linked->errors};
+    return reply;
+  }
+
+  const Dialect dialect_;
+  const Path linker_, program_;
+  const ScratchFolder scratch_;
+  std::once_flag shimBuilt_;
+  std::string shimProblem_;
+  std::set<std::string> emulated_;
+  std::atomic<unsigned> builds_ = 0;
+};
+
+}  // namespace
+
+llvm::Expected<std::unique_ptr<CpuBuilder>> CpuBuilder::create() {
+  if (auto error = findPyTorch().takeError()) return error;
+  auto dialect = Dialect::find();
+  if (!dialect) return dialect.takeError();
+  const std::vector<Path> linkers = programsOnPath("g++");
+  if (linkers.empty()) return failure("g++ is not on PATH; install it to run kernels on the CPU");
+  auto scratch = ScratchFolder::create();
+  if (!scratch) return scratch.takeError();
+  std::error_code code;
+  const Path program = std::filesystem::canonical(warmProgram(), code);
+  if (code) return failure(warmProgram(), "cannot find the program", code);
+  return std::make_unique<WarmBuilder>(std::move(*dialect), linkers.front(), program,
+                                       std::move(*scratch));
+}
+
+std::optional<int> serveRunnerJobs(int argc, const char *const *argv) {
+  addBuildJobHandler();
+  if (argc == 3 && argv[1] == emulated::kDeviceArgument) return emulated::serveDevice(argv[2]);
+  return std::nullopt;
+}
+
+}  // namespace cutriage

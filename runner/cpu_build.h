@@ -1,0 +1,47 @@
+// Builds an extension that runs without a GPU, with the warm front end in place of nvcc.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+
+#include "support/files.h"
+
+namespace cutriage {
+
+struct CpuBuild {
+  enum class Status {
+    Built,
+    Unsupported,  ///< Says nothing about the kernel.
+    Unresolved,   ///< It would not load, as nothing defines a symbol that it uses.
+    NoModule,
+  } status = Status::Unsupported;
+  std::string problem;
+  Path library;  ///< A Python extension, which lasts as long as its builder.
+  std::string moduleName;
+};
+
+struct CpuBuildOptions {
+  bool fastMath = true;
+};
+
+class CpuBuilder {
+ public:
+  /// An error names the missing dependency.
+  static llvm::Expected<std::unique_ptr<CpuBuilder>> create();
+  virtual ~CpuBuilder() = default;
+
+  /// Thread-safe. An error means that the machine was at fault.
+  virtual llvm::Expected<CpuBuild> build(const Path &kernel, const std::string &source,
+                                         CpuBuildOptions options = {}) = 0;
+
+  /// What a worker needs to load these builds. It may start before the first of them.
+  virtual std::map<std::string, std::string> workerEnvironment() const = 0;
+};
+
+/// The exit status if the arguments ask for the emulated device; else nothing. Call it first in
+/// `main`, before serveLintJobs, as it also teaches the warm front end to build.
+std::optional<int> serveRunnerJobs(int argc, const char *const *argv);
+
+}  // namespace cutriage

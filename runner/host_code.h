@@ -1,0 +1,23 @@
+// Turns the IR of an extension's host code into an object file that needs no CUDA library.
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "llvm/Support/Error.h"
+
+namespace llvm {
+class Module;
+}
+
+namespace cutriage {
+
+/// A call of `cudaMalloc` or `c10::cuda::GetDevice` goes to `emulated_cudaMalloc` or
+/// `emulated_c10_cuda_GetDevice` if that is in `emulated`, and else ends the run as unsupported.
+/// Returns the names of this kind that the module itself defines.
+std::set<std::string> redirectCudaCalls(llvm::Module &module,
+                                        const std::set<std::string> &emulated);
+
+llvm::Expected<std::string> compileToObject(llvm::Module &module);
+
+}  // namespace cutriage

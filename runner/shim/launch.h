@@ -1,0 +1,173 @@
+// The calls that Clang makes for `<<<...>>>` and to register a file's kernels and variables.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <array>
+
+#include "memory.h"
+
+namespace cutriage::emulated {
+
+struct Code {
+  std::string path;
+  void *variables = nullptr;
+};
+
+struct Symbol {
+  Code *code = nullptr;
+  std::string name;
+  uint64_t mostDynamicBytes = 0;  ///< Set by cudaFuncSetAttribute; 0 for the default.
+};
+
+struct Configuration {
+  dim3 grid, block;
+  size_t sharedBytes;
+  cudaStream_t stream;
+};
+
+inline std::deque<Code> codes;
+inline std::map<const void *, Symbol> kernels, variables;
+inline std::vector<Configuration> configurations;
+inline cudaError_t lastError = cudaSuccess;
+inline uint64_t launchCount = 0;
+
+/// A fault stays for good, and any other error until it is read.
+inline cudaError_t status(cudaError_t error = cudaSuccess) {
+  if (board->state == State::Faulted) error = static_cast<cudaError_t>(board->error);
+  if (error != cudaSuccess) lastError = error;
+  return error;
+}
+
+inline uint64_t variablesOf(Code &code) {
+  if (!code.variables) {
+    ask(Call::MeasureVariables, code.path);
+    code.variables = allocate(board->bytes);
+    board->variables = addressOf(code.variables);
+    ask(Call::InitializeVariables, code.path);
+  }
+  return addressOf(code.variables);
+}
+
+/// The device address and the size of a variable; null if `symbol` is none.
+inline std::pair<char *, size_t> findVariable(const void *symbol) {
+  const auto found = variables.find(symbol);
+  if (found == variables.end()) return {nullptr, 0};
+  const uint64_t start = variablesOf(*found->second.code);
+  ask(Call::FindVariable, found->second.code->path, found->second.name);
+  return {static_cast<char *>(pointerTo(start + board->offset)), board->bytes};
+}
+
+/// Leaves the description on the board; null if `function` is no kernel.
+inline Symbol *describeKernel(const void *function) {
+  const auto found = kernels.find(function);
+  if (found == kernels.end()) return nullptr;
+  ask(Call::DescribeKernel, found->second.code->path, found->second.name);
+  return &found->second;
+}
+
+inline bool fitsDevice(dim3 grid, dim3 block) {
+  const auto within = [](uint64_t value, uint64_t most) { return value >= 1 && value <= most; };
+  return within(grid.x, INT32_MAX) && within(grid.y, kTallestGrid) &&
+         within(grid.z, kTallestGrid) && within(block.x, kMostThreads) &&
+         within(block.y, kMostThreads) && within(block.z, kDeepestBlock) &&
+         block.x * block.y * block.z <= kMostThreads;
+}
+
+extern "C" {
+
+[[noreturn]] void emulated_refuse(const char *function) {
+  refuse(std::string("the CPU runner has no ") + function);
+}
+
+void *emulated_cudaRegisterFatBinary(const void *wrapper) {
+  struct Wrapper {
+    int magic, version;
+    const char *image;
+  };
+  return &codes.emplace_back(Code{static_cast<const Wrapper *>(wrapper)->image});
+}
+void emulated_cudaRegisterFatBinaryEnd() {}
+void emulated_cudaUnregisterFatBinary() {}
+void emulated_cudaRegisterFunction(Code *code, const void *stub, const char *name) {
+  kernels[stub] = {code, name};
+}
+void emulated_cudaRegisterVar(Code *code, const void *shadow, const char *name) {
+  variables[shadow] = {code, name};
+}
+
+unsigned emulated_cudaPushCallConfiguration(dim3 grid, dim3 block, size_t sharedBytes,
+                                            cudaStream_t stream) {
+  configurations.push_back({grid, block, sharedBytes, stream});
+  return 0;
+}
+
+unsigned emulated_cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *sharedBytes,
+                                           cudaStream_t *stream) {
+  const Configuration last = configurations.back();
+  configurations.pop_back();
+  std::tie(*grid, *block, *sharedBytes, *stream) =
+      std::tie(last.grid, last.block, last.sharedBytes, last.stream);
+  return 0;
+}
+
+cudaError_t emulated_cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void **arguments,
+                                      size_t sharedBytes) {
+  if (status() != cudaSuccess) return status();
+  const Symbol *kernel = describeKernel(function);
+  if (!kernel) return status(cudaErrorInvalidDeviceFunction);
+  if (!fitsDevice(grid, block)) return status(cudaErrorInvalidConfiguration);
+  // The driver takes the size as 32 bits.
+  sharedBytes = static_cast<uint32_t>(sharedBytes);
+  const uint64_t mostDynamic =
+      kernel->mostDynamicBytes ? kernel->mostDynamicBytes : kDefaultSharedBytes - board->bytes;
+  if (sharedBytes > mostDynamic || block.x * block.y * block.z > board->mostThreads)
+    return status(cudaErrorInvalidValue);
+
+  for (uint32_t i = 0; i < board->parameterCount; ++i)
+    std::memcpy(board->arguments + board->parameters[i].offset, arguments[i],
+                board->parameters[i].bytes);
+  std::memcpy(board->grid, &grid, sizeof grid);
+  std::memcpy(board->block, &block, sizeof block);
+  board->sharedBytes = sharedBytes;
+  board->variables = variablesOf(*kernel->code);
+  ++launchCount;
+  if (board->state == State::Running) ask(Call::Launch, kernel->code->path, kernel->name);
+  // A real launch returns before its kernel can fault.
+  return cudaSuccess;
+}
+
+cudaError_t emulated_cudaFuncSetAttribute(const void *function, cudaFuncAttribute attribute,
+                                          int value) {
+  Symbol *kernel = describeKernel(function);
+  if (!kernel) return status(cudaErrorInvalidDeviceFunction);
+  if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) return status();
+  if (value < 0 || value + board->bytes > kMostSharedBytes) return status(cudaErrorInvalidValue);
+  kernel->mostDynamicBytes = value;
+  return status();
+}
+
+/// Registers are left to ptxas, so the answers are those for a kernel that needs few.
+cudaError_t emulated_cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *function) {
+  if (!describeKernel(function)) return status(cudaErrorInvalidDeviceFunction);
+  *attributes = {};
+  attributes->sharedSizeBytes = board->bytes;
+  attributes->maxThreadsPerBlock = static_cast<int>(board->mostThreads);
+  attributes->numRegs = 32;
+  return status();
+}
+
+cudaError_t emulated_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int *blocks,
+                                                                            const void *function,
+                                                                            int threads,
+                                                                            size_t dynamicBytes) {
+  if (!describeKernel(function) || threads <= 0) return status(cudaErrorInvalidValue);
+  *blocks =
+      static_cast<int>(std::min<uint64_t>({32, kThreadsPerMultiprocessor / threads,
+                                           kMostSharedBytes / (board->bytes + dynamicBytes + 1)}));
+  return status();
+}
+
+}  // extern "C"
+
+}  // namespace cutriage::emulated

@@ -1,0 +1,77 @@
+// The library that stands in for CUDA in a worker. It is built against the user's own PyTorch, like
+// any extension, and python/cutriage/cpu_device.py drives it.
+#include <torch/extension.h>
+// The first include picks the warm front end.
+#include <sys/mman.h>
+
+#include "blas.h"
+
+namespace cutriage::emulated {
+
+/// Returns the descriptor of the device's memory.
+static int attach(uint64_t bytes) {
+  const int file = ::memfd_create("emulated device", MFD_CLOEXEC);
+  void *memory = ::ftruncate(file, static_cast<off_t>(bytes)) != 0
+                     ? MAP_FAILED
+                     : ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (memory == MAP_FAILED)
+    throw std::system_error(errno, std::generic_category(), "device memory");
+  board = static_cast<Board *>(memory);
+  fileBytes = bytes;
+  static const c10::impl::NoOpDeviceGuardImpl<c10::kCUDA> noGuard;
+  static const c10::impl::DeviceGuardImplRegistrar guard(c10::kCUDA, &noGuard);
+  static torch::Library library(torch::Library::IMPL, "_", kInterceptKey, __FILE__, __LINE__);
+  library.fallback(torch::CppFunction::makeFromBoxedFunction<&redirect>());
+  return file;
+}
+
+static uint64_t heldBytes() {
+  uint64_t bytes = 0;
+  for (const auto &[begin, end] : takenRanges) bytes += end - begin;
+  for (const uint64_t slot : releasedSlots) bytes -= padded(board->buffers[slot].bytes);
+  return bytes;
+}
+
+static void begin(int socket, uint32_t fill) {
+  deviceSocket = socket;
+  board->state = State::Running;
+  board->fill = fill;
+  reclaimReleased();
+  unsupported.clear();
+  libraryCalls.clear();
+  configurations.clear();
+  lastError = cudaSuccess;
+  launchCount = 0;
+}
+
+static py::dict report() {
+  py::dict seen;
+  seen["launches"] = launchCount;
+  seen["library_calls"] = libraryCalls;
+  if (!unsupported.empty()) seen["unsupported"] = unsupported;
+  if (const cudaError_t error = status(lastError); error != cudaSuccess) {
+    seen["cuda_error"] = emulated_cudaGetErrorString(error);
+    seen["faulted"] = board->state == State::Faulted;
+  }
+  return seen;
+}
+
+static py::object call(const py::object &function) {
+  const c10::impl::IncludeDispatchKeyGuard intercept(kInterceptKey);
+  return function();
+}
+
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
+  module.attr("UNKNOWN") = kUnknownWord;
+  module.def("attach", attach);
+  module.def("begin", begin);
+  module.def("call", call);
+  module.def("report", report);
+  module.def("is_abandoned", [] { return board->state == State::Abandoned; });
+  module.def("to_device", [](const at::Tensor &host) { return toDevice(host); });
+  module.def("host_view", hostViewOf);
+  module.def("held_bytes", heldBytes);
+  module.def("is_partial", isPartial);
+}
+
+}  // namespace cutriage::emulated

@@ -1,0 +1,210 @@
+// Tensors that say that they are on a GPU. Each operator on them runs on CPU views of their memory.
+#pragma once
+
+#include <ATen/core/dispatch/Dispatcher.h>
+#include <c10/core/CPUAllocator.h>
+#include <torch/extension.h>
+
+#include "memory.h"
+
+namespace cutriage::emulated {
+
+/// Ranks above autograd and the backends, so its fallback sees an operator before they do.
+constexpr c10::DispatchKey kInterceptKey = c10::DispatchKey::TESTING_ONLY_GenericMode;
+
+inline std::vector<std::string> libraryCalls;
+
+inline c10::Device gpu() { return {c10::kCUDA, 0}; }
+
+inline at::Tensor viewOn(c10::Storage storage, const at::Tensor &like) {
+  const auto key = storage.device().is_cuda() ? c10::DispatchKey::CUDA : c10::DispatchKey::CPU;
+  at::Tensor tensor = at::detail::make_tensor<c10::TensorImpl>(
+      std::move(storage), c10::DispatchKeySet(key), like.dtype());
+  tensor.unsafeGetTensorImpl()->set_sizes_and_strides(like.sizes(), like.strides(),
+                                                      like.storage_offset());
+  return tensor;
+}
+
+inline at::Tensor toDevice(const at::Tensor &host, bool isInitialized = true) {
+  const size_t bytes = host.storage().nbytes();
+  void *pointer = isInitialized ? allocate(bytes) : allocateFresh(bytes);
+  if (isInitialized) std::memcpy(hostView(pointer, bytes), host.storage().data(), bytes);
+  return viewOn({c10::Storage::use_byte_size_t(), bytes, {pointer, pointer, release, gpu()}}, host);
+}
+
+/// Shares the memory, and keeps it alive.
+inline at::Tensor hostViewOf(const at::Tensor &tensor) {
+  const c10::Storage &storage = tensor.storage();
+  char *data = hostView(storage.data(), storage.nbytes());
+  if (!data) refuse("a tensor is made from memory that is not the device's");
+  const auto drop = [](void *owner) { delete static_cast<c10::Storage *>(owner); };
+  return viewOn({c10::Storage::use_byte_size_t(),
+                 storage.nbytes(),
+                 {data, new c10::Storage(storage), drop, c10::kCPU},
+                 c10::GetCPUAllocator(),
+                 /*resizable=*/true},
+                tensor);
+}
+
+inline bool isPartial(const at::Tensor &tensor) {
+  return tensor.is_cuda() && bufferOf(tensor.storage().data()).partial;
+}
+
+/// One call of an operator, moved to the CPU and back.
+class Redirection {
+ public:
+  Redirection(const c10::OperatorHandle &op, torch::jit::Stack &stack)
+      : op_(op), stack_(stack), name_(op.schema().name().substr(std::strlen("aten::"))) {}
+
+  void run() {
+    const c10::FunctionSchema &schema = op_.schema();
+    const size_t first = stack_.size() - schema.arguments().size();
+    for (size_t i = first; i < stack_.size(); ++i) lower(schema.arguments()[i - first], stack_[i]);
+    if (!target_ && isOneOf({"to", "type_as"}) && !operands_.empty())
+      target_ = operands_.back().given.device();
+    if (!target_) target_ = anyOnDevice_ ? gpu() : c10::kCPU;
+    checkDevices();
+    call();
+    for (const Operand &operand : operands_) writeBack(operand);
+    for (size_t i = first; i < stack_.size(); ++i) raise(stack_[i]);
+    if (anyOnDevice_ && computed_) libraryCalls.push_back(op_.schema().name());
+  }
+
+ private:
+  struct Operand {
+    at::Tensor given, view;
+    bool isWritten = false;
+  };
+
+  bool isOneOf(std::initializer_list<const char *> names) const {
+    return std::find(names.begin(), names.end(), name_) != names.end();
+  }
+  bool makesEmpty() const { return name_.find("empty") != std::string::npos; }
+  /// The operands give only their shapes.
+  bool isFactory() const {
+    return makesEmpty() || name_.find("_like") != std::string::npos ||
+           name_.rfind("new_", 0) == 0 || isOneOf({"zero_", "fill_"});
+  }
+
+  void lower(const c10::Argument &parameter, c10::IValue &value) {
+    if (value.isTensor() && value.toTensor().defined()) {
+      const at::Tensor given = value.toTensor();
+      anyOnDevice_ |= given.is_cuda();
+      readsUnknown_ |= isPartial(given) && !isFactory();
+      readsUnknownIntegers_ |= isPartial(given) && !given.is_floating_point();
+      operands_.push_back({given, given.is_cuda() ? hostViewOf(given) : given,
+                           parameter.alias_info() && parameter.alias_info()->isWrite()});
+      value = operands_.back().view;
+    } else if (value.isList()) {
+      const c10::impl::GenericList list = value.toList().copy();
+      for (size_t i = 0; i < list.size(); ++i) {
+        c10::IValue item = list.get(i);
+        lower(parameter, item);
+        list.set(i, item);
+      }
+      value = list;
+    } else if (value.isDevice()) {
+      target_ = value.toDevice().is_cuda() ? gpu() : value.toDevice();
+      if (target_->is_cuda()) value = c10::Device(c10::kCPU);
+    } else if (parameter.name() == "pin_memory") {
+      value = c10::IValue();
+    }
+  }
+
+  void checkDevices() const {
+    if (!anyOnDevice_ ||
+        isOneOf({"to", "type_as", "copy_", "view_as", "expand_as", "reshape_as"}) ||
+        name_.rfind("index", 0) == 0)
+      return;
+    for (const Operand &operand : operands_)
+      TORCH_CHECK(operand.given.is_cuda() || (operand.given.dim() == 0 && !operand.isWritten),
+                  "Expected all tensors to be on the same device, but found at least two devices, "
+                  "cuda:0 and cpu!");
+  }
+
+  void call() {
+    if (name_ == "pin_memory") return;
+    if (name_ == "record_stream") return torch::jit::drop(stack_, 2);
+    try {
+      op_.callBoxed(stack_);
+    } catch (const c10::NotImplementedError &) {
+      refuse("PyTorch has no " + op_.schema().name() + " for these tensors on the CPU");
+    } catch (const c10::Error &error) {
+      if (!std::strstr(error.what_without_backtrace(), "DefaultCPUAllocator")) throw;
+      TORCH_CHECK_WITH(OutOfMemoryError, false, "CUDA error: out of memory");
+    }
+  }
+
+  /// NaN carries what is unknown through arithmetic, and nothing carries it through integers.
+  void markUnknown(const at::Tensor &tensor) const {
+    if (!readsUnknown_) return;
+    bufferOf(tensor.storage().data()).partial = true;
+    if (tensor.scalar_type() != at::kFloat || readsUnknownIntegers_)
+      return fillBuffer(tensor.storage().data(), kUnknownWord);
+    const at::Tensor view = hostViewOf(tensor);
+    view.view(at::kInt).masked_fill_(view.isnan(), static_cast<int>(kUnknownWord));
+  }
+
+  void writeBack(const Operand &operand) {
+    if (!operand.isWritten) return;
+    if (!operand.given.is_cuda()) return exposeToHost();
+    c10::TensorImpl &given = *operand.given.unsafeGetTensorImpl();
+    if (operand.view.storage().data() != hostView(given.storage().data(), 0))
+      given.set_storage_keep_dtype(toDevice(operand.view, name_ != "resize_").storage());
+    given.set_sizes_and_strides(operand.view.sizes(), operand.view.strides(),
+                                operand.view.storage_offset());
+    if (isOneOf({"resize_", "squeeze_", "unsqueeze_", "transpose_", "t_"})) return;
+    computed_ |= !isFactory() && name_ != "copy_";
+    markUnknown(operand.given);
+  }
+
+  void exposeToHost() const {
+    if (readsUnknown_ && board->state == State::Running) board->state = State::Abandoned;
+  }
+
+  void raise(c10::IValue &value) {
+    if (value.isTensor() && value.toTensor().defined()) {
+      value = raise(value.toTensor());
+    } else if (value.isTensorList()) {
+      const c10::List<at::Tensor> list = value.toTensorList();
+      for (size_t i = 0; i < list.size(); ++i) list.set(i, raise(list.get(i)));
+    } else if (value.isScalar() && !operands_.empty() && name_ != "size" && name_ != "stride") {
+      exposeToHost();
+    }
+  }
+
+  at::Tensor raise(at::Tensor result) {
+    for (const Operand &operand : operands_) {
+      if (!result.is_alias_of(operand.view)) continue;
+      if (!operand.isWritten && operand.given.device() != *target_) {
+        result = result.clone();
+        break;
+      }
+      if (result.is_same(operand.view)) return operand.given;
+      return viewOn(operand.given.storage(), result);
+    }
+    if (!target_->is_cuda()) {
+      exposeToHost();
+      return result;
+    }
+    computed_ |= !isFactory() && !isOneOf({"to", "contiguous", "clone", "reshape", "type_as"});
+    result = toDevice(result, !makesEmpty());
+    markUnknown(result);
+    return result;
+  }
+
+  const c10::OperatorHandle &op_;
+  torch::jit::Stack &stack_;
+  const std::string name_;
+  std::vector<Operand> operands_;
+  std::optional<c10::Device> target_;
+  bool anyOnDevice_ = false, computed_ = false;
+  bool readsUnknown_ = false, readsUnknownIntegers_ = false;
+};
+
+inline void redirect(const c10::OperatorHandle &op, torch::jit::Stack *stack) {
+  const c10::impl::ExcludeDispatchKeyGuard once(kInterceptKey);
+  Redirection(op, *stack).run();
+}
+
+}  // namespace cutriage::emulated
