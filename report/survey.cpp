@@ -1,7 +1,6 @@
 #include "report/survey.h"
 
 #include <algorithm>
-#include <nlohmann/json.hpp>
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Base64.h"
@@ -15,8 +14,8 @@ namespace {
 
 /// Tags take far less room once they are in the catalog, so few batches wait for it.
 constexpr size_t kBatchesAtOnce = 64;
-/// The last of zlib's levels that do not search for a better match.
-constexpr int kDeflateLevel = 3;
+/// Deflating is the largest cost of a page, so it gets one of zlib's fast levels.
+constexpr int kDeflateLevel = 2;
 
 /// kPackSize kernels.
 struct Batch {
@@ -48,11 +47,9 @@ Survey survey(const std::vector<Case> &first, const std::vector<Case> &second, b
       std::vector<Tag> tags = tagsOf(kernel);
       if (!second.empty()) tags.push_back({Facet::Side, std::string(isFirst ? kSideA : kSideB)});
       batch.members.push_back({entryOf(kernel), std::move(tags), kernel.problem, kernel.warning});
-      if (withPacks)
-        details += (index == begin ? "[[" : ",[") + dumpJson(kernel.source) + "," +
-                   (kernel.label ? kernel.labelText : "null") + "]";
+      if (withPacks) details += kernel.source + '\0' + kernel.labelText + '\0';
     }
-    if (withPacks) batch.pack = packed(details + "]");
+    if (withPacks) batch.pack = packed(details);
     return batch;
   };
 

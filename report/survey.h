@@ -14,7 +14,9 @@ inline constexpr size_t kPackSize = 64;
 
 struct Survey {
   Catalog catalog;
-  std::vector<std::string> packs;  ///< Each is `[[source, label], ...]`, deflated, in Base64.
+  /// Each holds the source and the label's JSON of each of its kernels, with a NUL after both,
+  /// deflated and in Base64. The label is empty where there is no current one.
+  std::vector<std::string> packs;
   Complaints complaints;
 };
 

@@ -80,6 +80,8 @@ Table overview(const Selection &all) {
   add("changed since labelled", all.where(Facet::Label, kOutdated), all.size(), "of all kernels");
   add("fail", failed, labelled.size(), "of the labelled", true);
   add("pass", all.where(Facet::Verdict, kPasses), labelled.size(), "of the labelled");
+  add("pass only in part", all.where(Facet::Outcome, outcomeName(Outcome::PassesInPart)),
+      all.where(Facet::Verdict, kPasses).size(), "of the passes");
   add("not run", all.where(Facet::Verdict, kNotRun), labelled.size(), "of the labelled");
   add("cause proven", all.where(Facet::Evidence, "proven"), failed.size(), "of the failures");
   add("cause unknown", all.where(Facet::Cause, kUnknownCause), failed.size(), "of the failures",
@@ -245,10 +247,10 @@ Table comparedOverview(const Sides &all, const Sides &labelled) {
   const size_t tasksB = labelled.b.by(Facet::Task).size();
   const size_t tasks = labelled.values(Facet::Task).size();
   std::string note =
-      "Intervals are 95%, and take the kernels as independent. Kernels of one task are not, so a "
+      "A pass in part counts as a pass. Intervals are 95%, and take the kernels as independent. Kernels of one task are not, so a "
       "difference that barely clears zero is weak evidence.";
   if (tasksA != tasks || tasksB != tasks)
-    note += " The sets share only " + std::to_string(tasksA + tasksB - tasks) + " of their " +
+    note += " The sets share " + std::to_string(tasksA + tasksB - tasks) + " of their " +
             std::to_string(tasks) + " tasks: a difference may come from the tasks.";
   Table table = contrastTable("overview", "Overview", note, "Share");
 

@@ -46,11 +46,9 @@ class Corpus {
 
     const found = [];
     for (let pack = 0; pack < this.packs.length; ++pack) {
-      for (const [offset, [source, label]] of (await this.unpack(pack)).entries()) {
+      for (const [offset, texts] of (await this.unpack(pack)).entries()) {
         const kernel = this.kernels[pack * this.packSize + offset];
-        const said = [...(label?.findings ?? []), ...(label?.diagnostics ?? [])];
-        if (matches(kernel, [source, ...said.map((one) => one.message)].join("\n")))
-          found.push(kernel);
+        if (matches(kernel, texts.join("\n"))) found.push(kernel);
       }
       if (isStale()) return null;
     }
@@ -59,14 +57,18 @@ class Corpus {
 
   /** Resolves to [source, label]; the label is null where there is no current one. */
   async details(kernel) {
-    return (await this.unpack(Math.floor(kernel.id / this.packSize)))[kernel.id % this.packSize];
+    const pack = await this.unpack(Math.floor(kernel.id / this.packSize));
+    const [source, label] = pack[kernel.id % this.packSize];
+    return [source, label ? JSON.parse(label) : null];
   }
 
-  unpack(pack) {
+  /** Resolves to [source, the label's JSON] for each kernel of the pack. */
+  async unpack(pack) {
     const text = atob(this.packs[pack].textContent);
     const bytes = new Uint8Array(text.length);
     for (let at = 0; at < text.length; ++at) bytes[at] = text.charCodeAt(at);
     const stream = new Response(bytes).body.pipeThrough(new DecompressionStream("deflate"));
-    return new Response(stream).json();
+    const texts = (await new Response(stream).text()).split("\0");
+    return Array.from({ length: texts.length >> 1 }, (_, at) => texts.slice(2 * at, 2 * at + 2));
   }
 }

@@ -30,7 +30,7 @@ function detailView(corpus, kernel, source, label) {
     ["Device", label?.device === "none" ? null : label?.device],
     ["Extent", label?.extent],
     ["Not run because", label?.reason],
-    ["Largest difference", label?.max_diff],
+    ["Largest difference", label?.max_diff?.toPrecision?.(3) ?? label?.max_diff],
     ["Error pattern", label?.pattern?.description],
     ...(label?.other_causes ?? []).map((other) =>
       ["Also", `${other.cause} (${other.evidence}): ${other.message}`]),

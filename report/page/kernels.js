@@ -95,7 +95,7 @@ class KernelList {
     const address = kernelsAddress(this.changed({ kernel: `${kernel.id}` }));
     return element("li", {}, element("a", { href: address, "data-id": kernel.id, title: kernel.path },
       element("span.name", {}, value("side") && `${value("side")}: `,
-        value("task") && `${value("task")} / `, kernel.path.split("/").at(-1)),
+        kernel.path.split("/").at(-1), value("task") && element("span.quiet", {}, value("task"))),
       element("span", {},
         value("outcome") ? outcomeBadge(value("outcome")) : element("span.badge", {}, "no label"),
         value("cause") ?? value("suspicion")),
