@@ -1,9 +1,13 @@
 #include "cli/inputs.h"
 
+#include "llvm/ADT/StringExtras.h"
+
 namespace cutriage {
 
 void declarePaths(Flags &flags, Inputs &inputs) {
-  flags.paths("PATH", "", inputs.paths, "Kernels (.cu), or folders that hold them at any depth")
+  flags
+      .paths("PATH", "", inputs.paths,
+             "Kernels (.cu), candidates (.py), tables (.jsonl, .parquet), or folders of them")
       .required = true;
 }
 
@@ -16,6 +20,16 @@ void declareKernelFlags(Flags &flags, Inputs &inputs, unsigned &jobs) {
       .excludes = "--task";
   flags.count("-j,--jobs", jobs, 1, 1024,
               "Kernels at a time; by default as cores and memory allow");
+  flags.custom(
+      "--shard", "I/N",
+      [&inputs](const std::string &text) -> std::string {
+        const auto [part, all] = llvm::StringRef(text).split('/');
+        const bool valid = llvm::to_integer(part, inputs.shard, 10) &&
+                           llvm::to_integer(all, inputs.shards, 10) && inputs.shards > 0 &&
+                           inputs.shard <= inputs.shards;
+        return valid ? "" : text + " is not I/N with I from 0 or 1 up to N";
+      },
+      "Take only part I of N, for job arrays; 0 means N");
 }
 
 std::vector<Case> findCases(const Inputs &inputs, Console &console) {
@@ -26,7 +40,13 @@ std::vector<Case> findCases(const Inputs &inputs, Console &console) {
   }
   for (const std::string &problem : found->problems) console.problem(problem);
   for (const std::string &warning : found->warnings) console.log(warning);
-  return std::move(found->cases);
+  // Neighbours share a task, so a shard is one stretch of the list.
+  std::vector<Case> &cases = found->cases;
+  const ptrdiff_t part = (ptrdiff_t{inputs.shard} + inputs.shards - 1) % inputs.shards;
+  const ptrdiff_t count = std::ssize(cases);
+  cases.erase(cases.begin() + count * (part + 1) / inputs.shards, cases.end());
+  cases.erase(cases.begin(), cases.begin() + count * part / inputs.shards);
+  return std::move(cases);
 }
 
 }  // namespace cutriage

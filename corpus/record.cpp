@@ -68,8 +68,7 @@ std::string taskHash(const Path &task) {
   const std::string key = task.string() + fileStamp(task);
   const std::scoped_lock lock(mutex);
   const auto [entry, isNew] = known.try_emplace(key);
-  if (isNew)
-    if (const auto text = llvm::expectedToOptional(readFile(task))) entry->second = sha256(*text);
+  if (isNew) entry->second = llvm::expectedToOptional(taskDigest(task)).value_or("");
   return entry->second;
 }
 
@@ -96,6 +95,17 @@ llvm::Error storeLabel(const Case &kernel, const Json &label) {
   if (kernel.sideFile) return kernel.sideFile->write(sideKey(kernel), dumpJson(label));
   if (kernel.infoPath) return writeLabel(*kernel.infoPath, label);
   return failure(kernel.path, "it has no info JSON to hold a label");
+}
+
+llvm::Expected<std::string> taskDigest(const Path &task) {
+  auto text = readFile(task);
+  if (!text) return text;
+  const std::string stem = task.stem();
+  if (llvm::StringRef pass = stem; pass.consume_front("func_"))
+    *text +=
+        llvm::expectedToOptional(readFile(task.parent_path() / ("config_" + pass.str() + ".json")))
+            .value_or("");
+  return sha256(*text);
 }
 
 std::string changedTaskWarning(const Case &kernel, std::string_view taskSha256) {

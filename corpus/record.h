@@ -29,6 +29,9 @@ inline bool storesLabel(const Case &kernel) { return kernel.infoPath || kernel.s
 /// Into the info JSON or the side file. Thread-safe.
 llvm::Error storeLabel(const Case &kernel, const Json &label);
 
+/// A label's `task_sha256`: the hash of the file, and of a robust-kbench task's settings with it.
+llvm::Expected<std::string> taskDigest(const Path &task);
+
 /// A warning if the case's task is not the one with this hash, which a label was made on; else
 /// empty. It names the task and not the case, so that callers can say it once. Thread-safe.
 std::string changedTaskWarning(const Case &kernel, std::string_view taskSha256);

@@ -20,11 +20,7 @@ std::optional<unsigned> problemOf(llvm::StringRef name) {
   return problem;
 }
 
-bool isFunctional(const TaskFile *task) {
-  const std::string text = llvm::expectedToOptional(readFile(task->path)).value_or("");
-  return text.find("module_fn") != std::string::npos ||
-         text.find("forward_fn") != std::string::npos;
-}
+bool isFunctional(const TaskFile *task) { return isFunctionalTask(task->path); }
 
 bool isTwin(const TaskFile &task, const TaskFile &other) {
   if (task.path.parent_path() != other.path.parent_path()) return false;
@@ -33,6 +29,12 @@ bool isTwin(const TaskFile &task, const TaskFile &other) {
 }
 
 }  // namespace
+
+bool isFunctionalTask(const Path &file) {
+  const std::string text = llvm::expectedToOptional(readFile(file)).value_or("");
+  return text.find("module_fn") != std::string::npos ||
+         text.find("forward_fn") != std::string::npos;
+}
 
 std::vector<TaskFile> indexTasks(const Path &folder, std::vector<std::string> &problems) {
   std::vector<TaskFile> tasks;

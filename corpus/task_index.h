@@ -15,6 +15,9 @@ struct TaskFile {
   std::optional<unsigned> level, problem;
 };
 
+/// Whether the task has a function that a kernel can replace.
+bool isFunctionalTask(const Path &file);
+
 std::vector<TaskFile> indexTasks(const Path &folder, std::vector<std::string> &problems);
 
 /// By name, and else by level and problem number. A functional task beside the match wins, as only

@@ -5,6 +5,8 @@
 #include <mutex>
 #include <vector>
 
+#include "corpus/fields.h"
+#include "corpus/record.h"
 #include "llvm/ADT/StringRef.h"
 #include "support/process.h"
 #include "support/toolchain.h"
@@ -17,7 +19,8 @@ namespace fs = std::filesystem;
 
 /// Part of the cache's key: change it when record.py would record a task differently.
 constexpr std::string_view recordingVersion = "1";
-constexpr double recordingSeconds = 300;
+constexpr const char *recordingName = "task.json";
+constexpr double recordingSeconds = 300, tracingSeconds = 120;
 constexpr uintmax_t cacheLimitBytes = uintmax_t{8} << 30;
 
 /// Makes the names of the data files absolute. False if one of the files is gone.
@@ -35,7 +38,7 @@ bool locateData(std::vector<TaskValue> &values, const Path &folder) {
 
 /// Nothing if the recording is missing or damaged.
 std::optional<Task> readRecording(const Path &folder) {
-  std::optional<std::string> text = llvm::expectedToOptional(readFile(folder / "task.json"));
+  std::optional<std::string> text = llvm::expectedToOptional(readFile(folder / recordingName));
   std::optional<Task> task = llvm::expectedToOptional(taskFromJson(text.value_or("")));
   if (!task) return std::nullopt;
   auto locate = [&](TaskCall &call) {
@@ -59,36 +62,53 @@ void trimCache(const Path &cache) {
   }
 }
 
-llvm::Error runRecorder(const PyTorch &torch, const Path &file, const Path &folder) {
+llvm::Expected<Path> folderFor(const std::string &digest) {
+  llvm::Expected<PyTorch> torch = findPyTorch();
+  if (!torch) return torch.takeError();
+  llvm::Expected<Path> cache = cacheFolder("tasks");
+  if (!cache) return cache.takeError();
+  return *cache / sha256(digest + torch->version + std::string(recordingVersion));
+}
+
+/// With a candidate, it records what that passes to its extension.
+llvm::Error runRecorder(const Path &file, const Path &folder,
+                        const std::string *candidate = nullptr) {
+  llvm::Expected<PyTorch> torch = findPyTorch();
+  if (!torch) return torch.takeError();
   llvm::Expected<Path> package = pythonPackageFolder();
   if (!package) return package.takeError();
   llvm::Expected<ScratchFolder> scratch = ScratchFolder::create();
   if (!scratch) return scratch.takeError();
   llvm::Expected<Finished> run =
-      runCommand({.arguments = {torch.python, "-m", "cutriage.record", fs::absolute(file), folder},
+      runCommand({.arguments = {torch->python, "-m",
+                                candidate ? "cutriage.candidate_trace" : "cutriage.record",
+                                fs::absolute(file), folder},
                   .environment = {{"PYTHONPATH", *package}, {"CUDA_VISIBLE_DEVICES", ""}},
                   .folder = scratch->path(),
-                  .timeoutSeconds = recordingSeconds});
+                  .input = candidate ? *candidate : "",
+                  .timeoutSeconds = candidate ? tracingSeconds : recordingSeconds});
   if (!run) return run.takeError();
   if (run->succeeded()) return llvm::Error::success();
   const llvm::StringRef errors = llvm::StringRef(run->errors).trim();
   std::string cause = errors.substr(errors.rfind('\n') + 1).str();
   if (run->signal) cause = "its Python died of signal " + std::to_string(run->signal);
   if (run->timedOut) cause = "its Python ran past the time limit";
-  return llvm::createStringError(file.string() + ": cannot record the task: " + cause);
+  return llvm::createStringError(
+      file.string() +
+      (candidate ? ": cannot trace the candidate on this task: " : ": cannot record the task: ") +
+      cause);
 }
 
 llvm::Expected<Task> loadOrRecord(const Path &file, const std::string &digest) {
-  llvm::Expected<PyTorch> torch = findPyTorch();
-  if (!torch) return torch.takeError();
-  llvm::Expected<Path> cache = cacheFolder("tasks");
-  if (!cache) return cache.takeError();
-  const Path folder = *cache / sha256(digest + torch->version + std::string(recordingVersion));
+  const bool isRecording = file.filename() == recordingName;
+  Path folder = file.parent_path();
+  if (!isRecording)
+    if (llvm::Error error = folderFor(digest).moveInto(folder)) return error;
 
   std::optional<Task> task = readRecording(folder);
-  if (!task) {
-    if (llvm::Error error = runRecorder(*torch, file, folder)) return error;
-    trimCache(*cache);
+  if (!task && !isRecording) {
+    if (llvm::Error error = runRecorder(file, folder)) return error;
+    trimCache(folder.parent_path());
     task = readRecording(folder);
   }
   if (!task) return llvm::createStringError(file.string() + ": its Python left no recording");
@@ -114,9 +134,8 @@ Recording &recordingOf(const Path &file, const std::string &digest) {
 }  // namespace
 
 llvm::Expected<std::shared_ptr<const Task>> recordTask(const Path &file) {
-  llvm::Expected<std::string> text = readFile(file);
-  if (!text) return text.takeError();
-  const std::string digest = sha256(*text);
+  std::string digest;
+  if (llvm::Error error = taskDigest(file).moveInto(digest)) return error;
   Recording &recording = recordingOf(file, digest);
   std::call_once(recording.once, [&] {
     if (llvm::Expected<Task> task = loadOrRecord(file, digest))
@@ -126,6 +145,35 @@ llvm::Expected<std::shared_ptr<const Task>> recordTask(const Path &file) {
   });
   if (!recording.task) return llvm::createStringError(recording.error);
   return recording.task;
+}
+
+llvm::Expected<Trace> traceCandidate(const Path &task, const std::string &source) {
+  llvm::Expected<std::string> digest = taskDigest(task);
+  if (!digest) return digest.takeError();
+  llvm::Expected<Path> folder = folderFor(*digest + source);
+  if (!folder) return folder.takeError();
+  if (!readRecording(*folder)) {
+    if (llvm::Error error = runRecorder(task, *folder, &source)) return error;
+    trimCache(folder->parent_path());
+  }
+  llvm::Expected<std::string> text = readFile(*folder / recordingName);
+  if (!text) return text.takeError();
+  llvm::Expected<Fields> recording = Fields::of(*text);
+  if (!recording) return recording.takeError();
+  const Fields seen = recording->object("trace");
+  return Trace{.builds = seen.raw("builds").str(),
+               .extension = seen.text("extension"),
+               .entry = seen.text("entry"),
+               .recording = *folder / recordingName,
+               .problem = seen.text("problem"),
+               .faultCause = seen.text("cause"),
+               .faultLine = seen.count("line").value_or(0)};
+}
+
+bool isBackwardTask(const Path &file) {
+  const std::string text = llvm::expectedToOptional(readFile(file)).value_or("");
+  return llvm::StringRef(text).contains("class AutogradFunction") &&
+         llvm::StringRef(text).contains("backward_fn");
 }
 
 }  // namespace cutriage

@@ -3,6 +3,7 @@
 import contextlib
 import json
 import sys
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -67,7 +68,7 @@ def record(task: Task, folder: Path) -> Json:
     run = run_where_affordable(task.reference, own.call)
     describer = Describer(task.reference, folder, own.on_host, run.mutated)
     others = []
-    if own.call.tensors():
+    if own.call.tensors() and task.entry == "forward":
         position = next(
             (i for i, value in enumerate(own.call.args) if tensors_in(value)), len(describer.names)
         )
@@ -87,13 +88,12 @@ def record(task: Task, folder: Path) -> Json:
     return {"call": describer.call(own.call, run), "variants": others}
 
 
-def main(task_file: str, folder_name: str) -> int:
-    folder = Path(folder_name)
+def finish(folder: Path, describe: Callable[[], Json]) -> int:
+    """Writes the description, or else says in one last line why there is none."""
     try:
-        task = load_task(Path(task_file))
         folder.mkdir(exist_ok=True)
         with torch.no_grad():
-            write_atomically(folder / "task.json", json.dumps(record(task, folder)).encode())
+            write_atomically(folder / "task.json", json.dumps(describe()).encode())
     except Exception as error:
         cause = str(error) if isinstance(error, TaskError) else f"{type(error).__name__}: {error}"
         print("\n" + " ".join(cause.split()), file=sys.stderr)
@@ -102,4 +102,5 @@ def main(task_file: str, folder_name: str) -> int:
 
 
 if __name__ == "__main__":
-    sys.exit(main(*sys.argv[1:]))
+    path, into = map(Path, sys.argv[1:])
+    sys.exit(finish(into, lambda: record(load_task(path), into)))

@@ -1,50 +1,96 @@
-"""Loads a functional task file and builds its model and inputs."""
+"""Loads a task file of any kind, and builds its model and inputs."""
 
+import json
 import types
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from cutriage.task_backward import Backward
+
 SEED = 42
+CONFIGS = {"func_forward.py": "config_forward.json", "func_backward.py": "config_backward.json"}
 
 
 class TaskError(Exception):
     """The file is not a task that can be run. The message gives the cause."""
 
 
+class Whole(torch.nn.Module):
+    """Hands a model to `fn` with its inputs, as a candidate replaces all of it."""
+
+    def __init__(self, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, *inputs: Any, fn: Callable[..., Any]) -> Any:
+        return fn(self.model, *inputs)
+
+
 @dataclass(frozen=True)
 class Task:
-    """`build_model()(*build_inputs(), fn=f)` calls `f` as a harness calls a kernel's `forward`."""
+    """`build_model()(*build_inputs(), fn=f)` calls `f` as a harness calls a kernel's `entry`."""
 
     module: types.ModuleType
     reference: Callable[..., Any]
+    entry: str = "forward"
+    adapt: Callable[[torch.nn.Module], torch.nn.Module] = lambda model: model
+    init_settings: dict[str, Any] = field(default_factory=dict)
+    input_settings: dict[str, Any] = field(default_factory=dict)
+
+    def construct(self, kind: Callable[..., torch.nn.Module], seed: int) -> torch.nn.Module:
+        torch.manual_seed(seed)
+        arguments = getattr(self.module, "get_init_inputs", list)()
+        if self.adapt is Whole:
+            torch.manual_seed(seed)  # As KernelBench does.
+        return kind(*arguments, **self.init_settings)
 
     def build_model(self, seed: int = SEED) -> torch.nn.Module:
-        torch.manual_seed(seed)
-        get_init_inputs = getattr(self.module, "get_init_inputs", list)
-        model: torch.nn.Module = self.module.Model(*get_init_inputs())
-        return model
+        return self.adapt(self.construct(self.module.Model, seed))
 
     def build_inputs(self, seed: int = SEED) -> list[Any]:
         torch.manual_seed(seed)
-        return list(self.module.get_inputs())
+        return list(self.module.get_inputs(**self.input_settings))
 
 
-def load_task(path: Path) -> Task:
+def read_settings(task: Path) -> dict[str, Any]:
+    """The first of the single settings of a robust-kbench task."""
+    path = task.with_name(CONFIGS.get(task.name, task.name))
+    if path == task or not path.exists():
+        return {}
+    try:
+        config = json.loads(path.read_bytes())
+        init, inputs, shared = (
+            (config.get(f"single_{part}_configs") or [{}])[0]
+            for part in ("init", "input", "shared")
+        )
+        return {"init_settings": init | shared, "input_settings": inputs | shared}
+    except (ValueError, TypeError, AttributeError, KeyError) as error:
+        raise TaskError(f"{path.name} is broken: {error}") from error
+
+
+def load_task(path: Path, for_candidate: bool = False) -> Task:
     """Runs the file's Python. It leaves no bytecode beside the file."""
     module = types.ModuleType("cutriage_task")
     module.__file__ = str(path)
     try:
-        exec(compile(path.read_bytes(), str(path), "exec"), module.__dict__)
+        text = path.read_text("utf-8-sig", errors="replace")
+        exec(compile(text, str(path), "exec"), module.__dict__)
     except Exception as error:
         raise TaskError(f"importing it raised {type(error).__name__}: {error}") from error
     for name in ("Model", "get_inputs"):
         if not hasattr(module, name):
             raise TaskError(f"it defines no {name}")
+    settings = read_settings(path)
+    if for_candidate:
+        return Task(module, lambda model, *inputs: model(*inputs), adapt=Whole, **settings)
     reference = getattr(module, "module_fn", None) or getattr(module, "forward_fn", None)
     if reference is None:
         raise TaskError("it defines neither module_fn nor forward_fn, so it is not functional")
-    return Task(module, reference)
+    if hasattr(module, "AutogradFunction") and "backward_fn" in text:
+        backward = Backward(reference, module.AutogradFunction)
+        return Task(module, backward.reference, "backward", backward.adapt, **settings)
+    return Task(module, reference, **settings)

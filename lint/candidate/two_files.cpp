@@ -1,0 +1,175 @@
+#include "lint/candidate/two_files.h"
+
+#include "clang/Basic/LangOptions.h"
+#include "clang/Lex/Lexer.h"
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/Regex.h"
+
+namespace cutriage {
+namespace {
+
+using llvm::StringRef;
+
+struct Word {
+  std::string text;
+  SourcePos pos;  ///< In the Python file.
+};
+
+/// One of the two files, without comments and with its directives apart.
+struct File {
+  std::vector<Word> words;
+  std::string includes;
+
+  const Word *find(const llvm::Regex &pattern) const {
+    const auto found = llvm::find_if(words, [&](const Word &w) { return pattern.match(w.text); });
+    return found == words.end() ? nullptr : &*found;
+  }
+  const Word *find(StringRef text) const {
+    const auto found = std::ranges::find(words, text, &Word::text);
+    return found == words.end() ? nullptr : &*found;
+  }
+};
+
+File lex(const std::vector<PlacedLine> &lines) {
+  std::string text;
+  std::vector<size_t> starts;
+  for (const PlacedLine &line : lines) {
+    starts.push_back(text.size());
+    text += line.text + "\n";
+  }
+  clang::LangOptions language;
+  language.CPlusPlus = language.CPlusPlus11 = language.LineComment = language.CUDA = true;
+  clang::Lexer lexer({}, language, text.data(), text.data(), text.data() + text.size());
+  File file;
+  bool inDirective = false;
+  clang::Token token;
+  for (lexer.LexFromRawLexer(token); token.isNot(clang::tok::eof); lexer.LexFromRawLexer(token)) {
+    const size_t offset = lexer.getBufferLocation() - token.getLength() - text.data();
+    const size_t index = llvm::upper_bound(starts, offset) - starts.begin() - 1;
+    const PlacedLine &line = lines[index];
+    if (token.isAtStartOfLine()) inDirective = token.is(clang::tok::hash);
+    if (token.is(clang::tok::hash) && StringRef(line.text).contains("include"))
+      file.includes += line.text + "\n";
+    const int column = line.asWritten ? static_cast<int>(offset - starts[index]) + line.shift : 0;
+    if (!inDirective)
+      file.words.push_back({text.substr(offset, token.getLength()),
+                            {line.line, static_cast<unsigned>(std::max(column, 0)) + 1}});
+  }
+  return file;
+}
+
+Finding error(const char *cause, SourcePos pos, std::string message) {
+  return {.rule = kWrapperRule, .cause = cause, .pos = pos, .message = std::move(message)};
+}
+
+void checkFlags(const InlineBuild &build, std::vector<Finding> &errors) {
+  static const llvm::Regex old("^--?std=(c|gnu)\\+\\+(98|03|11|14)$");
+  static const llvm::Regex nvccs(
+      "^--?(use_fast_math|arch|gencode|expt-|X(compiler|ptxas)|maxrreg)");
+  static const llvm::Regex gccs("^-(ffast-math|fopenmp|fPIC|funroll-loops|march=|mavx|Wall$)");
+  const auto refuse = [&](const std::string &flag, const char *why) {
+    errors.push_back(error("wrapper.load-inline-arguments", {build.line, 1}, flag + why));
+  };
+  for (const std::string &flag : llvm::concat<const std::string>(build.cppFlags, build.cudaFlags))
+    if (old.match(flag)) refuse(flag, " is too old: PyTorch's headers need C++17");
+  for (const std::string &flag : build.cppFlags)
+    if (nvccs.match(flag)) refuse(flag, " is a flag of nvcc, but extra_cflags go to g++");
+  for (const auto &[index, flag] : llvm::enumerate(build.cudaFlags)) {
+    const StringRef before = index == 0 ? "" : StringRef(build.cudaFlags[index - 1]);
+    if (gccs.match(flag) && before != "-Xcompiler" && before != "--compiler-options")
+      refuse(flag, " is a flag of g++, but extra_cuda_cflags go to nvcc");
+  }
+}
+
+/// How the first declaration of the function begins, back to the end of the one before it.
+std::vector<StringRef> specifiersOf(const File &file, const std::string &name) {
+  std::vector<StringRef> specifiers;
+  int depth = 0;
+  for (const auto &[index, word] : llvm::enumerate(file.words)) {
+    if (word.text == name && depth == 0 && index + 1 < file.words.size() &&
+        file.words[index + 1].text == "(")
+      return specifiers;
+    depth += static_cast<int>(word.text == "{") - static_cast<int>(word.text == "}");
+    specifiers.emplace_back(word.text);
+    if (word.text == ";" || word.text == "}") specifiers.clear();
+  }
+  return {};
+}
+
+}  // namespace
+
+bool onlyDeclares(const std::vector<PlacedLine> &lines) {
+  return lex(lines).find(StringRef("{")) == nullptr;
+}
+
+std::vector<Finding> compileErrorsOf(const InlineBuild &build) {
+  static const llvm::Regex deviceCode("^(<<<|threadIdx|blockIdx|__syncthreads)$");
+  static const llvm::Regex runtime("^(__global__|__device__|__host__|dim3|cuda[A-Z][A-Za-z_]+_t)$");
+  static const llvm::Regex cudaHeader("cu(da|blas|dnn|rand)|CUDA");
+  static const llvm::Regex binding("^(PYBIND11_MODULE|pybind11|py)$");
+  static const llvm::Regex bindingHeader("torch/(extension|python)\\.h|pybind");
+  const File cpp = lex(build.cpp), cuda = lex(build.cuda);
+
+  std::vector<Finding> errors;
+  checkFlags(build, errors);
+  const Word *word = cpp.find(deviceCode);
+  if (word == nullptr && !cudaHeader.match(cpp.includes)) word = cpp.find(runtime);
+  if (word != nullptr)
+    errors.push_back(error("wrapper.load-inline-arguments", word->pos,
+                           "cpp_sources go to g++, which does not know " + word->text));
+  word = bindingHeader.match(cuda.includes) ? nullptr : cuda.find(binding);
+  // A variable may be called py.
+  if (word != nullptr && word != &cuda.words.back() &&
+      (word->text == "PYBIND11_MODULE" || word[1].text == "::"))
+    errors.push_back(error("build.missing-include", word->pos,
+                           word->text + " needs <torch/extension.h>, which load_inline adds only "
+                                        "to cpp_sources"));
+  if (!build.functions) return errors;
+  for (const File *file : {&cuda, &cpp})
+    if (const Word *module = file->find(StringRef("PYBIND11_MODULE")))
+      errors.push_back(error("wrapper.load-inline-arguments", module->pos,
+                             "the module is defined twice, as load_inline makes one for the names "
+                             "in `functions`"));
+  for (const std::string &name : *build.functions)
+    if (cpp.find(StringRef(name)) == nullptr)
+      errors.push_back(error("wrapper.load-inline-arguments", {build.line, 1},
+                             "`functions` names " + name + ", which cpp_sources do not declare"));
+  return errors;
+}
+
+std::vector<Finding> loadErrorsOf(const InlineBuild &build) {
+  const File cpp = lex(build.cpp), cuda = lex(build.cuda);
+  const StringRef module = "PYBIND11_MODULE";
+  if (!build.functions) {
+    if (!build.isModule || cpp.find(module) != nullptr || cuda.find(module) != nullptr) return {};
+    return {error("interface.missing-binding", {build.line, 1},
+                  "load_inline has no `functions`, and the sources no PYBIND11_MODULE")};
+  }
+  std::vector<Finding> errors;
+  for (const std::string &name : *build.functions) {
+    const std::vector<StringRef> declared = specifiersOf(cpp, name);
+    const std::vector<StringRef> defined = specifiersOf(cuda, name);
+    if (declared.empty() || defined.empty()) continue;
+    const bool isStatic = llvm::is_contained(defined, "static");
+    if (isStatic || llvm::is_contained(declared, "\"C\"") != llvm::is_contained(defined, "\"C\""))
+      errors.push_back(error("build.unresolved-symbol", cuda.find(StringRef(name))->pos,
+                             name +
+                                 (isStatic ? " is static in cuda_sources"
+                                           : " is extern \"C\" in only one of the sources") +
+                                 ", so the module will not load"));
+  }
+  return errors;
+}
+
+Finding unboundFunction(const InlineBuild &build, const std::string &name) {
+  const File cpp = lex(build.cpp);
+  const Word *declared = cpp.find(StringRef(name));
+  const bool defined = lex(build.cuda).find(StringRef(name)) != nullptr;
+  return error("build.unresolved-symbol", declared ? declared->pos : SourcePos{build.line, 1},
+               "cpp_sources declare " + name +
+                   (defined ? " with other types than cuda_sources define it"
+                            : ", which cuda_sources do not define") +
+                   ", so the module will not load");
+}
+
+}  // namespace cutriage

@@ -1,0 +1,161 @@
+"""Runs a candidate's Python, with `load_inline` answered by the caller."""
+
+import contextlib
+import inspect
+import sys
+import traceback
+import types
+from collections.abc import Callable, Iterator
+from typing import Any
+from unittest import mock
+
+import torch
+from torch.overrides import TorchFunctionMode
+
+from cutriage.candidate_read import PARAMETERS
+from cutriage.tasks import Task
+
+FILE = "<candidate>"
+# The machine's, or a kernel's that the next operator is told of.
+NOT_THE_WRAPPERS = (
+    "CUDA error",
+    "out of memory",
+    "CUBLAS_STATUS",
+    "CUDNN_STATUS",
+    "allocate memory",
+)
+
+
+class WrapperError(Exception):
+    """Its text is the cause, the line and the message, with a bar between them."""
+
+    def __init__(self, cause: str, line: int, message: str) -> None:
+        super().__init__(f"{cause}|{line}|{message}")
+        self.cause, self.line, self.message = cause, line, message
+
+
+class NeedsGpu(Exception):
+    """The candidate's Python uses CUDA in a way that cannot be pretended."""
+
+
+def on_host(value: Any, device: str) -> Any:
+    is_cuda = isinstance(value, str | torch.device) and str(value).startswith("cuda")
+    return device if is_cuda else value
+
+
+class PretendGpu(TorchFunctionMode):
+    """Lets code that asks for CUDA tensors run on another device."""
+
+    def __init__(self, device: str) -> None:
+        super().__init__()
+        self.device = device
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        if func is torch.Tensor.cuda:
+            return args[0].to(self.device)
+        getter = getattr(func, "__self__", None)
+        if getter is torch.Tensor.is_cuda:  # type: ignore[comparison-overlap]
+            return True
+        if getter is torch.Tensor.device and sys._getframe(1).f_code.co_filename == FILE:  # type: ignore[comparison-overlap]
+            return torch.device("cuda", 0)
+        if func is torch.device:
+            return func(*args, **(kwargs or {}))
+        named = {name: on_host(value, self.device) for name, value in (kwargs or {}).items()}
+        return func(*(on_host(value, self.device) for value in args), **named)
+
+
+class Wrapper:
+    """`build(line, arguments)` gives the module for a call of `load_inline`."""
+
+    def __init__(self, device: str, build: Callable[[int, dict[str, Any]], Any]) -> None:
+        self.device = device
+        self.build = build
+        self.from_extension: BaseException | None = None
+
+    def load_inline(self, *arguments: Any, **keywords: Any) -> Any:
+        given = dict(zip(PARAMETERS, arguments, strict=False)) | keywords
+        return Module(self, self.build(sys._getframe(1).f_lineno, given))
+
+    @contextlib.contextmanager
+    def running(self) -> Iterator[None]:
+        """What the candidate's own Python raises in here becomes a WrapperError."""
+        # The real module takes seconds to import, and would build with nvcc.
+        stand_in = types.ModuleType("torch.utils.cpp_extension")
+        vars(stand_in).update(load_inline=self.load_inline, load=None, CUDA_HOME=None)
+        vars(stand_in).update(CUDAExtension=None, CppExtension=None, BuildExtension=None)
+        sys.modules[stand_in.__name__] = vars(torch.utils)["cpp_extension"] = stand_in
+        try:
+            with contextlib.ExitStack() as stack:
+                if self.device != "cuda":
+                    stack.enter_context(PretendGpu(self.device))
+                    stack.enter_context(mock.patch("torch.cuda.synchronize", lambda *_: None))
+                    stack.enter_context(mock.patch("torch.cuda.is_available", asked_by_candidate))
+                yield
+        except (Exception, SystemExit) as error:
+            raise self.blame(error) from None
+
+    def blame(self, error: BaseException) -> BaseException:
+        message = str(error)
+        passes_through = error is self.from_extension or isinstance(
+            error, WrapperError | MemoryError
+        )
+        self.from_extension = None
+        if passes_through or any(words in message for words in NOT_THE_WRAPPERS):
+            return error
+        frames = traceback.extract_tb(error.__traceback__)
+        needs_gpu = any("torch/cuda/" in frame.filename for frame in frames)
+        if "cpp_extension" in message or (needs_gpu and self.device != "cuda"):
+            return NeedsGpu(message)
+        line = next((frame.lineno for frame in reversed(frames) if frame.filename == FILE), 0)
+        text = (
+            f"{type(error).__name__}: {message.strip().splitlines()[0] if message.strip() else ''}"
+        )
+        return WrapperError("wrapper.python-exception", line or 0, text)
+
+    def model(self, source: str, task: Task, seed: int) -> torch.nn.Module:
+        # KernelBench runs the candidate in the namespace of its task.
+        names = dict(vars(task.module))
+        with self.running():
+            exec(compile(source, FILE, "exec"), names)
+            if "ModelNew" not in names:
+                raise WrapperError("wrapper.missing-model", 0, "the file defines no ModelNew")
+            model = task.construct(lambda *a, **k: construct(names["ModelNew"], a, k), seed)
+            return model.to(self.device)
+
+
+def asked_by_candidate() -> bool:
+    return sys._getframe(1).f_code.co_filename == FILE
+
+
+def construct(kind: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    try:
+        inspect.signature(kind).bind(*arguments, **keywords)
+    except TypeError as error:
+        line = getattr(getattr(kind.__init__, "__code__", None), "co_firstlineno", 0)
+        message = f"ModelNew does not take the task's {len(arguments)} arguments: {error}"
+        raise WrapperError("wrapper.constructor-signature", line, message) from None
+    return kind(*arguments, **keywords)
+
+
+class Module:
+    """An extension as the candidate sees it."""
+
+    def __init__(self, wrapper: Wrapper, extension: Any) -> None:
+        self._wrapper = wrapper
+        self._extension = extension
+
+    def __deepcopy__(self, _: Any) -> "Module":
+        return self
+
+    def __getattr__(self, name: str) -> Any:
+        member = getattr(self._extension, name)
+
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            try:
+                with torch._C.DisableTorchFunction():
+                    return member(*arguments, **keywords)
+            except Exception as error:
+                self._wrapper.from_extension = error
+                raise
+
+        return call if callable(member) else member
