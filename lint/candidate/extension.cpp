@@ -20,7 +20,7 @@ bool isInclude(const PlacedLine &line) {
 
 class Assembler {
  public:
-  explicit Assembler(Extension &extension) : build_(extension.build), lines_(extension.lines) {}
+  explicit Assembler(InlineExtension &extension) : build_(extension.build), lines_(extension.lines) {}
 
   void run() {
     for (const std::string &flag :
@@ -85,13 +85,13 @@ class Assembler {
   std::vector<PlacedLine> &lines_;
 };
 
-const PlacedLine *lineAt(const Extension &extension, unsigned line) {
+const PlacedLine *lineAt(const InlineExtension &extension, unsigned line) {
   if (line == 0 || extension.lines.empty()) return nullptr;
   return &extension.lines[std::min<size_t>(line, extension.lines.size()) - 1];
 }
 
 /// Whether the edit means the same inside the Python's string.
-bool carriesOver(const Extension &extension, const Edit &edit) {
+bool carriesOver(const InlineExtension &extension, const Edit &edit) {
   const PlacedLine *begin = lineAt(extension, edit.range.begin.line);
   return begin != nullptr && begin->asWritten && edit.range.begin.line == edit.range.end.line &&
          edit.text.find_first_of("\\\"'{}%") == std::string::npos &&
@@ -100,13 +100,13 @@ bool carriesOver(const Extension &extension, const Edit &edit) {
 
 }  // namespace
 
-std::string Extension::source() const {
+std::string InlineExtension::source() const {
   std::string text;
   for (const PlacedLine &line : lines) text += line.text + "\n";
   return text;
 }
 
-SourcePos Extension::place(SourcePos pos) const {
+SourcePos InlineExtension::place(SourcePos pos) const {
   const PlacedLine *line = lineAt(*this, pos.line);
   if (line == nullptr) return {};
   if (pos.column == 0) return {line->line, 0};
@@ -114,7 +114,7 @@ SourcePos Extension::place(SourcePos pos) const {
   return {line->line, static_cast<unsigned>(std::max(column, 1))};
 }
 
-std::string Extension::placeText(std::string_view text) const {
+std::string InlineExtension::placeText(std::string_view text) const {
   constexpr llvm::StringLiteral kWord = " line ";
   std::string placed;
   StringRef rest = text;
@@ -127,7 +127,7 @@ std::string Extension::placeText(std::string_view text) const {
   return placed + rest.str();
 }
 
-Finding Extension::place(Finding finding) const {
+Finding InlineExtension::place(Finding finding) const {
   finding.pos = place(finding.pos);
   finding.message = placeText(finding.message);
   for (auto &[name, value] : finding.witness)
@@ -142,14 +142,14 @@ Finding Extension::place(Finding finding) const {
   return finding;
 }
 
-std::optional<Finding> Extension::bindingError(unsigned line) const {
+std::optional<Finding> InlineExtension::bindingError(unsigned line) const {
   const PlacedLine *binding = lineAt(*this, line);
   if (binding == nullptr || binding->binds.empty()) return std::nullopt;
   return unboundFunction(build, binding->binds);
 }
 
-Extension assemble(InlineBuild build) {
-  Extension extension{.compileErrors = compileErrorsOf(build), .loadErrors = loadErrorsOf(build)};
+InlineExtension assemble(InlineBuild build) {
+  InlineExtension extension{.compileErrors = compileErrorsOf(build), .loadErrors = loadErrorsOf(build)};
   extension.build = std::move(build);
   Assembler(extension).run();
   return extension;

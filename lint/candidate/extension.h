@@ -28,7 +28,7 @@ struct InlineBuild {
   bool implicitHeaders = true;
 };
 
-struct Extension {
+struct InlineExtension {
   InlineBuild build;
   std::vector<PlacedLine> lines;
   /// load_inline makes two files, one for g++. These errors arise there and not in the one file.
@@ -47,6 +47,6 @@ struct Extension {
   std::optional<Finding> bindingError(unsigned line) const;
 };
 
-Extension assemble(InlineBuild build);
+InlineExtension assemble(InlineBuild build);
 
 }  // namespace cutriage

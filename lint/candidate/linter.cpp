@@ -61,7 +61,7 @@ void addImportError(Finding finding, LintResult &result) {
   addFinding(std::move(finding), result);
 }
 
-void addExtension(const Extension &extension, LintResult linted, LintResult &result) {
+void addExtension(const InlineExtension &extension, LintResult linted, LintResult &result) {
   bool failedEarlier = false;
   for (Finding &finding : linted.findings) {
     // ModelNew may well pass a tensor to be filled.
@@ -146,7 +146,7 @@ class CandidateLinter : public Linter {
     if (!reading->refusal.empty()) return failure(candidate.path, reading->refusal);
 
     for (const Finding &finding : reading->importErrors) addImportError(finding, result);
-    for (const Extension &extension : reading->extensions)
+    for (const InlineExtension &extension : reading->extensions)
       if (auto error = lintExtension(candidate, extension, trace, result)) return error;
     for (const Finding &finding : reading->laterFindings) addFinding(finding, result);
     if (trace) addTrace(*trace, *reading, result);
@@ -163,7 +163,7 @@ class CandidateLinter : public Linter {
     return result;
   }
 
-  llvm::Error lintExtension(const Case &candidate, const Extension &extension,
+  llvm::Error lintExtension(const Case &candidate, const InlineExtension &extension,
                             const std::optional<Trace> &trace, LintResult &result) {
     const auto run = [&](const std::string &source, const std::optional<Path> &task) {
       auto linted = plain_->lint({.path = candidate.path, .taskPath = task, .source = source});

@@ -15,7 +15,7 @@ struct Reading {
   bool isCuda = true;                 ///< False where running it would not lift the refusal.
   std::vector<Finding> importErrors;  ///< With any of these, the file gives no `ModelNew`.
   std::vector<Finding> laterFindings;
-  std::vector<Extension> extensions;
+  std::vector<InlineExtension> extensions;
 };
 
 /// `tracedBuilds` is Trace::builds, for arguments that only a run tells. Thread-safe.

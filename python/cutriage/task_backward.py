@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 import torch
+from torch.utils._pytree import tree_leaves, tree_map_only
 
 GRADIENT_SEED = 7
 
@@ -38,11 +39,11 @@ class Backward:
         self.upstream = torch.empty(0)
 
     def adapt(self, model: torch.nn.Module) -> torch.nn.Module:
-        return Gradients(model, lambda arguments, fn: self.run(arguments, fn))
+        return Gradients(model, lambda arguments, fn: self.run(arguments, fn))  # Copies share it.
 
     def run(self, arguments: tuple[Any, ...], fn: Callable[..., Any]) -> tuple[Any, ...]:
         def backward_fn(*given: Any) -> Any:
-            self.backward_arguments = tuple(a.detach() if torch.is_tensor(a) else a for a in given)
+            self.backward_arguments = tree_map_only(torch.Tensor, torch.Tensor.detach, given)
             return fn(*self.backward_arguments)
 
         with torch.enable_grad():
@@ -62,12 +63,10 @@ class Backward:
         return tuple(gradient for gradient in gradients if gradient is not None)
 
     def reference(self, *given: Any) -> Any:
-        if not all(map(is_same, given, self.backward_arguments)):
+        if not all(map(is_same, tree_leaves(given), tree_leaves(self.backward_arguments))):
             raise ValueError("the gradients are known only for the task's own call")
-        device = next(a.device for a in given if torch.is_tensor(a))
-        leaves = leaves_of(
-            tuple(a.to(device) if torch.is_tensor(a) else a for a in self.forward_arguments)
-        )
+        device = next(a.device for a in tree_leaves(given) if torch.is_tensor(a))
+        leaves = leaves_of(tree_map_only(torch.Tensor, lambda t: t.to(device), self.forward_arguments))
         with torch.enable_grad():
             gradients = torch.autograd.grad(
                 self.forward(*leaves),
