@@ -20,9 +20,10 @@ bool isInclude(const PlacedLine &line) {
 
 class Assembler {
  public:
-  explicit Assembler(InlineExtension &extension) : build_(extension.build), lines_(extension.lines) {}
+  explicit Assembler(InlineExtension &extension)
+      : build_(extension.build), lines_(extension.lines) {}
 
-  void run() {
+  void addCudaFile() {
     for (const std::string &flag :
          llvm::concat<const std::string>(build_.cppFlags, build_.cudaFlags))
       addMacro(flag);
@@ -31,8 +32,10 @@ class Assembler {
       add("#include <cuda.h>");
       add("#include <cuda_runtime.h>");
     }
-    // The CUDA comes first, as it sees nothing of the other file.
     addOwn(build_.cuda);
+  }
+
+  void addCppFile() {
     const bool apart = onlyDeclares(build_.cpp) && !build_.cuda.empty();
     if (apart) {
       llvm::copy_if(build_.cpp, std::back_inserter(lines_), isInclude);
@@ -149,9 +152,14 @@ std::optional<Finding> InlineExtension::bindingError(unsigned line) const {
 }
 
 InlineExtension assemble(InlineBuild build) {
-  InlineExtension extension{.compileErrors = compileErrorsOf(build), .loadErrors = loadErrorsOf(build)};
+  InlineExtension extension{.compileErrors = compileErrorsOf(build),
+                            .loadErrors = loadErrorsOf(build)};
   extension.build = std::move(build);
-  Assembler(extension).run();
+  Assembler assembler(extension);
+  // The CUDA comes first, as it sees nothing of the other file.
+  assembler.addCudaFile();
+  extension.cudaLines = extension.lines.size();
+  assembler.addCppFile();
   return extension;
 }
 

@@ -31,6 +31,7 @@ struct InlineBuild {
 struct InlineExtension {
   InlineBuild build;
   std::vector<PlacedLine> lines;
+  size_t cudaLines = 0;  ///< The first so many are nvcc's file.
   /// load_inline makes two files, one for g++. These errors arise there and not in the one file.
   std::vector<Finding> compileErrors, loadErrors;
 

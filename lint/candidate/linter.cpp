@@ -68,7 +68,9 @@ void addExtension(const InlineExtension &extension, LintResult linted, LintResul
     if (llvm::is_contained({"mutated-input", "ignored-parameter"}, finding.rule)) continue;
     const bool isCompileError = finding.rule == "compile-error";
     auto unbound = isCompileError ? extension.bindingError(finding.pos.line) : std::nullopt;
-    if (unbound && (failedEarlier || !extension.compileErrors.empty())) continue;
+    // What follows from an error that is already named says nothing new.
+    if (unbound && failedEarlier) continue;
+    if (finding.pos.line > extension.cudaLines && !extension.compileErrors.empty()) continue;
     failedEarlier |= isCompileError && !unbound;
     if (finding.rule == "unresolved-symbol") result.compiles = false;
     addFinding(unbound ? std::move(*unbound) : extension.place(std::move(finding)), result);

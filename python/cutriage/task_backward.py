@@ -66,7 +66,9 @@ class Backward:
         if not all(map(is_same, tree_leaves(given), tree_leaves(self.backward_arguments))):
             raise ValueError("the gradients are known only for the task's own call")
         device = next(a.device for a in tree_leaves(given) if torch.is_tensor(a))
-        leaves = leaves_of(tree_map_only(torch.Tensor, lambda t: t.to(device), self.forward_arguments))
+        leaves = leaves_of(
+            tree_map_only(torch.Tensor, lambda t: t.to(device), self.forward_arguments)
+        )
         with torch.enable_grad():
             gradients = torch.autograd.grad(
                 self.forward(*leaves),
