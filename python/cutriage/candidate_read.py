@@ -63,7 +63,7 @@ def literal_lines(node: ast.expr, lines: list[str]) -> list[tuple[str, int, int]
 
 
 def placed(text: str, literals: list[ast.expr], lines: list[str], call: int) -> list[Any]:
-    """Each line of the text as [text, line in the file, shift of columns, whether it is as written].
+    """Each line of the text as [text, line in the file, shift of columns, whether it is as is].
 
     Matching the result against the literals follows escapes, formats and joins alike.
     """

@@ -17,7 +17,6 @@ from cutriage.record import Called, finish
 from cutriage.record_call import Call, Describer, Json, Run, Trace, storage_bytes
 from cutriage.tasks import SEED, Task, load_task
 
-
 MAX_DATA_BYTES = 64 << 20
 
 

@@ -150,7 +150,8 @@ class Walker:
                     {keyword.arg: evaluate(keyword.value, scope) for keyword in node.keywords},
                 )
             elif isinstance(node, ast.Attribute):
-                if isinstance(module := scope.get(ast.unparse(node.value)), Build):
+                module = scope.get(ast.unparse(node.value))
+                if isinstance(module, Build):
                     module.used.append(node)
         assigned: Scope = {}
         match statement:

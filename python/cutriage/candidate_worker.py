@@ -50,7 +50,8 @@ def load(
     wrapper = Wrapper(device.name, build)
     model = wrapper.model(request["source"], task, trial["seed"])
     if trial["change"] == "copied-weights":
-        if not copy_weights(task.construct(task.module.Model, trial["seed"]), model):
+        reference = task.construct(task.module.Model, trial["seed"])
+        if not copy_weights(reference, model):
             raise Inapplicable("ModelNew has the reference's weights already")
 
     def entry(_reference: torch.nn.Module, *inputs: Any) -> Any:
