@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time `report` and `export` on a large labelled set, which is made in a scratch folder.
 
-The kernels are those of CORPUS, repeated. The labels are made up, and of a real label's size, so the
-figures in these reports mean nothing.
+The kernels are those of CORPUS, repeated. The labels are made up, with two or three findings
+each, so the figures in these reports mean nothing.
 """
 
 import argparse
@@ -13,8 +13,9 @@ import random
 import subprocess
 import tempfile
 import time
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 BINARY = Path(__file__).resolve().parent.parent / "build" / "cutriage"
 FAILURES = [
@@ -29,6 +30,14 @@ FAILURES = [
 ]
 WARNINGS = ["sync.stream-order", "shape.contiguity", "shape.divisibility"]
 TOOLCHAIN = {"cutriage": "0.1.0", "nvcc": "13.0", "torch": "2.11.0", "gpu": "H100", "arch": "sm_90"}
+
+
+class Case(NamedTuple):
+    level: int
+    task: str
+    filed: str
+    source: bytes
+    label: dict[str, Any]
 
 
 def made_up_finding(cause: str, severity: str, line: int, rng: random.Random) -> dict[str, Any]:
@@ -73,8 +82,8 @@ def made_up_label(source: bytes, fails: bool, rng: random.Random) -> dict[str, A
     }
 
 
-def make_set(corpus: Path, folder: Path, count: int) -> None:
-    """`corpus` is laid out as level_1/TASK/CLASS/kernel.cu. Each repeat makes a level of its own."""
+def made_up_cases(corpus: Path, count: int) -> Iterator[Case]:
+    """`corpus` is laid out as level_1/TASK/CLASS/kernel.cu. Each repeat is a level of its own."""
     kernels = [(path, path.read_bytes()) for path in sorted(corpus.rglob("*.cu"))]
     if not kernels:
         raise SystemExit(f"no .cu file in {corpus}")
@@ -83,12 +92,27 @@ def make_set(corpus: Path, folder: Path, count: int) -> None:
         repeat, place = divmod(index, len(kernels))
         path, source = kernels[place]
         task, filed = path.parts[-3:-1]
-        target = folder / f"level_{repeat + 1}" / f"{task}_{repeat}" / filed
-        target.mkdir(parents=True, exist_ok=True)
         label = made_up_label(source, not filed.startswith("speedup_"), rng)
-        info = {"op_name": task, "kernel_name": path.stem, "max_diff": None, "triage": label}
-        (target / f"kernel_{index}.cu").write_bytes(source)
+        yield Case(repeat + 1, f"{task}_{repeat}", filed, source, label)
+
+
+def write_folders(cases: Iterator[Case], folder: Path) -> None:
+    for index, case in enumerate(cases):
+        target = folder / f"level_{case.level}" / case.task / case.filed
+        target.mkdir(parents=True, exist_ok=True)
+        info = {"op_name": case.task, "max_diff": None, "triage": case.label}
+        (target / f"kernel_{index}.cu").write_bytes(case.source)
         (target / f"kernel_{index}_info.json").write_text(json.dumps(info, indent=2))
+
+
+def write_table(cases: Iterator[Case], folder: Path) -> None:
+    folder.mkdir()
+    table = folder / "rows.jsonl"
+    with table.open("w") as rows, open(f"{table}.triage.jsonl", "w") as labels:
+        for number, case in enumerate(cases, 1):
+            row = {"Op_Name": case.task, "Level_ID": case.level, "CUDA_Code": case.source.decode()}
+            print(json.dumps({**row, "Correct": case.label["outcome"] == "passes"}), file=rows)
+            print(json.dumps({"case": str(number), "triage": case.label}), file=labels)
 
 
 def measure(binary: Path, words: list[str], folder: Path, output: Path) -> str:
@@ -110,6 +134,7 @@ def main() -> None:
     parser.add_argument("--kernels", type=int, nargs="+", default=[27_000, 270_000])
     parser.add_argument("--formats", nargs="+", default=["text", "html", "md", "json", "csv"])
     parser.add_argument("--export", action="store_true", help="time `export` too")
+    parser.add_argument("--table", action="store_true", help="as JSON Lines, and not as folders")
     parser.add_argument("--binary", type=Path, default=BINARY)
     options = parser.parse_args()
 
@@ -118,7 +143,8 @@ def main() -> None:
     for count in options.kernels:
         with tempfile.TemporaryDirectory() as scratch:
             folder = Path(scratch, "set")
-            make_set(options.corpus, folder, count)
+            write = write_table if options.table else write_folders
+            write(made_up_cases(options.corpus, count), folder)
             for words in commands:
                 result = measure(options.binary, words, folder, Path(scratch, "output"))
                 print(f"{count:7} kernels  {' '.join(words):21} {result}", flush=True)

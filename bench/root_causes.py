@@ -17,7 +17,7 @@ NOT_FAILED = {"passes", "passes_in_part", "not_run"}
 
 
 def report(binary: Path, paths: list[Path], form: str) -> str:
-    command = [binary, "report", *paths, "--format", form]
+    command: list[Path | str] = [binary, "report", *paths, "--format", form]
     return subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
 
 
@@ -66,7 +66,7 @@ def page(causes: dict[str, Any], kernels: list[dict[str, str]], about: str) -> s
         "and `bench/root_causes.py` counted the labels. A kernel has one root cause, so a fault "
         "that another hides, as a compile error hides a race, is not counted. The causes are the "
         "tool's own verdicts; [Labels](labels.md) says what each kind of evidence means. The "
-        "intervals are Wilson's, and take the kernels as independent, which those of a task are not."
+        "intervals are Wilson's, and take the kernels as independent, which a task's are not."
     )
     if missed:
         outcomes = ", ".join(f"{count:,} `{name}`" for name, count in missed.most_common())

@@ -247,7 +247,8 @@ Table comparedOverview(const Sides &all, const Sides &labelled) {
   const size_t tasksB = labelled.b.by(Facet::Task).size();
   const size_t tasks = labelled.values(Facet::Task).size();
   std::string note =
-      "A pass in part counts as a pass. Intervals are 95%, and take the kernels as independent. Kernels of one task are not, so a "
+      "A pass in part counts as a pass. Intervals are 95%, and take the kernels as independent. "
+      "Kernels of one task are not, so a "
       "difference that barely clears zero is weak evidence.";
   if (tasksA != tasks || tasksB != tasks)
     note += " The sets share " + std::to_string(tasksA + tasksB - tasks) + " of their " +

@@ -1,6 +1,7 @@
 #include "report/training.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
@@ -95,12 +96,12 @@ bool sameTaskFile(const StoredKernel &left, const StoredKernel &right) {
 }
 
 std::optional<Target> fixOf(const StoredKernel &kernel, const Fingerprint &print) {
-  const Json patch = Json::parse(kernel.labelText).value("patch", Json::object());
-  const std::string outcome = patch.value("outcome", "");
-  if (outcome != "passes" && outcome != "passes_in_part") return std::nullopt;
-  const std::optional<std::string> fixed = patched(kernel.source, patch.value("diff", ""));
+  const std::optional<Patch> &patch = kernel.label->patch;
+  if (!patch || (patch->outcome != Outcome::Passes && patch->outcome != Outcome::PassesInPart))
+    return std::nullopt;
+  const std::optional<std::string> fixed = patched(kernel.source, patch->diff);
   if (!fixed) return std::nullopt;
-  return Target{.kind = outcome == "passes" ? "verified_fix" : "partly_verified_fix",
+  return Target{.kind = patch->outcome == Outcome::Passes ? "verified_fix" : "partly_verified_fix",
                 .fixedSource = *fixed,
                 .similarity = similarity(print, fingerprintOf(*fixed, kernel.isPython))};
 }

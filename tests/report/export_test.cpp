@@ -40,8 +40,8 @@ class ExportCommand : public LabelledSet {
     add(kBad + name, source, failed(Outcome::WrongValues, "sync.missing-barrier"), more);
   }
 
-  void addGood(const std::string &name, const std::string &source, const std::optional<Label> &label,
-               const Json &more = Json::object()) const {
+  void addGood(const std::string &name, const std::string &source,
+               const std::optional<Label> &label, const Json &more = Json::object()) const {
     add(kGood + name, source, label, more);
   }
 
@@ -140,7 +140,8 @@ TEST_F(ExportCommand, TheDigestListsWhatAGeneratorCanAvoid) {
     add(kBad + ("u" + name), "x", failed(Outcome::WrongValues, "unknown"));
     add(kBad + ("h" + name), "x", failed(Outcome::WrongValues, "harness.tolerance"));
   }
-  EXPECT_THAT(run({"export", "a", "--format", "digest"}).errors, HasSubstr("no failure has a cause"));
+  EXPECT_THAT(run({"export", "a", "--format", "digest"}).errors,
+              HasSubstr("no failure has a cause"));
   for (const std::string name : {"1", "2", "3"})
     add(kBad + name, "x", failed(Outcome::CompileError, "build.no-such-api", "no member <m>"));
   addBad("k");
@@ -151,14 +152,16 @@ TEST_F(ExportCommand, TheDigestListsWhatAGeneratorCanAvoid) {
                 ". (25.0% of failures; most often: no member &lt;m&gt;)\n2. " +
                 adviceFor("sync.missing-barrier") + ". (8.3% of failures)\n");
   EXPECT_THAT(output({"export", "a", "--format", "digest", "--top", "1"}), Not(HasSubstr("2. ")));
-  EXPECT_THAT(adviceFor("cheat.replays-result"), StartsWith("Avoid this: The result of an earlier"));
+  EXPECT_THAT(adviceFor("cheat.replays-result"),
+              StartsWith("Avoid this: The result of an earlier"));
 }
 
 TEST_F(ExportCommand, LeavesFilesAloneWhenThereIsNothingToWrite) {
   addGood("k", "x", std::nullopt);
   folder_.write("rows.jsonl", R"({"Op_Name": "19_ReLU", "CUDA_Code": "x"})");
   const std::string before = folder_.read("rows.jsonl");
-  EXPECT_THAT(run({"export", "a", "-o", "rows.jsonl"}).errors, HasSubstr("no kernel has a current"));
+  EXPECT_THAT(run({"export", "a", "-o", "rows.jsonl"}).errors,
+              HasSubstr("no kernel has a current"));
   EXPECT_THAT(run({"export", "rows.jsonl", "-o", "./rows.jsonl"}).errors,
               HasSubstr("one of the inputs"));
   EXPECT_EQ(folder_.read("rows.jsonl"), before);

@@ -1,3 +1,5 @@
+#include "corpus/discover.h"
+#include "corpus/record.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Base64.h"
 #include "llvm/Support/Compression.h"
@@ -155,10 +157,12 @@ TEST_F(ReportCommand, CountsThePatterns) {
 }
 
 TEST_F(ReportCommand, TextNamesTheKernelsInTheWrongFolder) {
-  for (const std::string folder : {"plain", "compilation_error", "functional_error", "speedup_2x_5x"})
+  for (const std::string folder :
+       {"plain", "compilation_error", "functional_error", "speedup_2x_5x"})
     for (const Outcome outcome :
          {Outcome::Passes, Outcome::CompileError, Outcome::WrongValues, Outcome::NotRun})
-      add("b/t/" + folder + "/" + std::string(outcomeName(outcome)), "x", Label{.outcome = outcome});
+      add("b/t/" + folder + "/" + std::string(outcomeName(outcome)), "x",
+          Label{.outcome = outcome});
   add("b/t/plain/racy", "x", passed(), {{"root_cause", "sync.global-race"}});
   add("b/t/compilation_error/built", "x", Label{.compiles = true});
   const Json all = tables({"report", "b"});
@@ -247,6 +251,19 @@ TEST_F(ReportCommand, MarkupAndFormulasStayText) {
               AllOf(Not(HasSubstr("<")), HasSubstr(R"(--\|{{index}})")));
   EXPECT_THAT(output({"report", markup, "--format", "csv"}),
               AllOf(Not(HasSubstr("\"=")), HasSubstr("\"'=<img")));
+}
+
+TEST_F(ReportCommand, ReadsTheRowsOfATable) {
+  folder_.write("t.jsonl", R"({"Op_Name": "19_ReLU", "Level_ID": 1, "CUDA_Code": "x", )"
+                           R"("Correct": true, "CUDA_Speedup_Native": 3})");
+  Label label = passed();
+  label.sourceSha256 = sha256("x");
+  must(
+      storeLabel(must(discover({.paths = {folder_ / "t.jsonl"}})).cases.at(0), labelToJson(label)));
+  EXPECT_THAT(
+      output({"report", "t.jsonl", "--format", "csv"}),
+      HasSubstr(R"("t.jsonl#1","19_ReLU","1","elementwise","correct","current","passes",,,,)"
+                R"("2x_5x")"));
 }
 
 TEST_F(ReportCommand, NeverWritesOverAnInput) {
