@@ -1,13 +1,17 @@
 #include <algorithm>
 #include <atomic>
+#include <iostream>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "cli/inputs.h"
+#include "cli/linting.h"
+#include "lint/project/project.h"
+#include "report/annotations.h"
 #include "report/findings.h"
 #include "rules/fix.h"
+#include "support/diff.h"
 #include "support/parallel.h"
-#include "support/process.h"
 #include "support/text.h"
 
 namespace cutriage {
@@ -15,24 +19,40 @@ namespace {
 
 struct LintCommand {
   Inputs inputs;
+  ProjectOptions project;
   std::string format = "text";
+  Path stdinName = "<stdin>";
+  Path newBaseline;
   bool fix = false;
+  bool diff = false;
   bool requireComplete = false;
   unsigned jobs = 0;  ///< 0 for as many as the cores and the memory allow.
 };
 
 void declare(Flags &flags, LintCommand &command) {
   declareKernelFlags(flags, command.inputs, command.jobs);
-  flags.choice("--format", command.format, {"text", "json", "jsonl"}, "The form of the results");
+  flags.choice("--format", command.format, {"text", "json", "jsonl", "sarif", "github"},
+               "The form of the results");
   flags.toggle("--fix", command.fix, "Apply the fixes to the files, and report what remains");
+  flags.toggle("--diff", command.diff, "Print the fixes as a patch, and change no file").excludes =
+      "--fix";
   flags.toggle("--require-complete", command.requireComplete,
                "Exit with 1 also where an analysis is not complete");
-}
-
-unsigned defaultJobs() {
-  constexpr uint64_t kWarmBytes = uint64_t{2} << 30, kJobBytes = uint64_t{512} << 20;
-  const uint64_t spare = std::max(availableMemoryBytes(), kWarmBytes + kJobBytes) - kWarmBytes;
-  return std::min<uint64_t>(availableCores(), spare / kJobBytes);
+  flags.path("--stdin-filename", "FILE", command.stdinName,
+             "The name and place of the kernel that the path - reads from standard input");
+  declareBuildFlags(flags, command.project.flags);
+  flags.path("-p,--compile-commands", "PATH", command.project.compileCommands,
+             "Take each file's flags from this compile_commands.json, or the one in this folder");
+  flags.path("--config", "FILE", command.project.config,
+             "Use this file, and not the .cutriage.yaml nearest above each kernel");
+  flags.toggle("--isolated", command.project.isolated,
+               "Look for no .cutriage.yaml and obey no NOLINT comment, as for generated code");
+  flags.path("--baseline", "FILE", command.project.baseline,
+             "Leave out the findings that this file accepts");
+  flags
+      .path("--write-baseline", "FILE", command.newBaseline,
+            "Accept the present findings of these kernels in this file")
+      .excludes = "--baseline";
 }
 
 std::vector<Fix> fixesOf(const LintResult &result) {
@@ -42,112 +62,218 @@ std::vector<Fix> fixesOf(const LintResult &result) {
   return fixes;
 }
 
+Case withText(Case kernel, std::string text) {
+  kernel.source = std::move(text);
+  return kernel;
+}
+
+using SettingsByPath = std::map<Path, KernelSettings>;
+
+/// One text of a kernel, with the findings that count.
+struct Version : LintedFile {
+  size_t suppressed = 0;
+  size_t fixed = 0;
+  std::string bytes;  ///< Only where fixes are wanted.
+};
+
 class LintRun {
  public:
-  LintRun(const LintCommand &command, Linter &linter, Console &console)
-      : command_(command), linter_(linter), console_(console) {}
+  LintRun(const LintCommand &command, const SettingsByPath &settings, Linter &linter,
+          Baseline *newBaseline, Console &console)
+      : command_(command),
+        settings_(settings),
+        linter_(linter),
+        newBaseline_(newBaseline),
+        console_(console) {}
 
   void process(size_t index, const Case &kernel) {
-    LintResult result;
-    if (auto linted = command_.fix ? lintAndFix(kernel) : linter_.lint(kernel)) {
-      result = std::move(*linted);
-      if (!result.inputProblem.empty()) problem(kernel, result.inputProblem);
-      if (result.analysis != LintResult::Analysis::Complete) ++incomplete_;
-    } else {
-      result.reason = llvm::toString(linted.takeError());
-      problem(kernel, result.reason);
+    std::string patch;
+    auto linted = command_.fix || command_.diff ? lintAndFix(kernel, patch) : lint(kernel);
+    if (!linted) {
+      const std::string reason = llvm::toString(linted.takeError());
+      problem(kernel, reason);
       ++unread_;
-      if (command_.format == "text") return console_.printInOrder(index, "");
+      const LintedFile file{kernel.path, "", {.reason = reason, .inputProblem = reason}};
+      return console_.printInOrder(index, command_.format == "text" ? "" : format(index, file));
     }
+
+    LintResult &result = linted->result;
+    if (!result.inputProblem.empty()) problem(kernel, result.inputProblem);
+    if (result.analysis != LintResult::Analysis::Complete) ++incomplete_;
+    if (newBaseline_ && result.inputProblem.empty()) {
+      const std::scoped_lock lock(mutex_);
+      newBaseline_->accept(kernel.path, linted->source, result.findings);
+      linted->suppressed += std::exchange(result.findings, {}).size();
+    }
+    suppressed_ += linted->suppressed;
     errors_ += std::ranges::count(result.findings, Severity::Error, &Finding::severity);
     warnings_ += std::ranges::count(result.findings, Severity::Warning, &Finding::severity);
-    console_.printInOrder(index, format(index, kernel, result));
+    console_.printInOrder(index, command_.diff ? patch : format(index, *linted));
   }
 
-  std::string closingLine(size_t kernels) const {
-    std::string line = counted(kernels, "kernel") + ": " + counted(errors_, "error") + ", " +
-                       counted(warnings_, "warning");
-    if (command_.fix) line += ", " + std::to_string(fixed_) + " fixed";
-    if (incomplete_ != 0) line += ", " + std::to_string(incomplete_) + " not analysed in full";
-    if (unread_ != 0) line += ", " + std::to_string(unread_) + " not linted";
-    return line;
+  void close(size_t kernels) {
+    if (command_.format == "json") console_.print("\n]\n");
+    if (command_.format == "sarif") console_.print(sarifLog(logged_));
+    if (command_.diff || command_.format == "github")
+      console_.log(closingLine(kernels));
+    else if (command_.format == "text")
+      console_.print(closingLine(kernels) + "\n");
   }
 
   bool failed() const { return errors_ != 0 || (command_.requireComplete && incomplete_ != 0); }
 
  private:
+  std::string closingLine(size_t kernels) const {
+    std::string line = counted(kernels, "kernel") + ": " + counted(errors_, "error") + ", " +
+                       counted(warnings_, "warning");
+    if (command_.fix) line += ", " + std::to_string(fixed_) + " fixed";
+    if (command_.diff) line += ", " + std::to_string(fixed_) + " would be fixed";
+    if (suppressed_ != 0) line += ", " + std::to_string(suppressed_) + " suppressed";
+    if (incomplete_ != 0) line += ", " + std::to_string(incomplete_) + " not analysed in full";
+    if (unread_ != 0) line += ", " + std::to_string(unread_) + " not linted";
+    return line;
+  }
+
   void problem(const Case &kernel, const std::string &message) {
     const std::string name = kernel.path.string() + ": ";
     console_.problem(message.starts_with(name) ? message : name + message);
   }
 
-  std::string format(size_t index, const Case &kernel, const LintResult &result) const {
+  std::string format(size_t index, const LintedFile &file) {
     if (command_.format == "text")
-      return lintText(kernel.path, llvm::expectedToOptional(readSource(kernel)).value_or(""),
-                      result, Console::colour());
-    const std::string json = dumpJson(lintJson(kernel.path, result));
+      return lintText(file.path, file.source, file.result, Console::colour());
+    if (command_.format == "github") return githubAnnotations(file);
+    if (command_.format == "sarif") {
+      const std::scoped_lock lock(mutex_);
+      logged_.resize(std::max(logged_.size(), index + 1));
+      logged_[index] = file;
+      return "";
+    }
+    const std::string json = dumpJson(lintJson(file.path, file.result));
     if (command_.format == "jsonl") return json + "\n";
     return (index == 0 ? "[\n" : ",\n") + json;
   }
 
-  /// The result is that of the file as it is left. Fixes that touch each other take a round each.
-  llvm::Expected<LintResult> lintAndFix(const Case &kernel) {
-    auto text = readFile(kernel.path);
-    if (!text) return text.takeError();
-    auto result = linter_.lint(kernel);
-    if (!result) return result;
+  llvm::Expected<Version> lint(const Case &kernel) {
+    Version version{{kernel.path}};
+    if (auto error = linter_.lint(kernel).moveInto(version.result)) return error;
+    if (version.result.findings.empty()) return version;
+    if (auto error = readSource(kernel).moveInto(version.source)) return error;
+    version.suppressed =
+        settings_.at(kernel.path).review(kernel.path, version.source, version.result.findings);
+    return version;
+  }
 
+  /// In memory. Fixes that touch each other take a round each.
+  Version withFixes(const Case &kernel, Version version) {
     for (bool again = true; again;) {
-      const std::vector<Fix> fixes = fixesOf(*result);
-      FixedSource fixed = applyFixes(*text, fixes);
+      const std::vector<Fix> fixes = fixesOf(version.result);
+      FixedSource fixed = applyFixes(version.bytes, fixes);
       if (fixed.applied == 0) break;
-      if (auto error = writeFileAtomically(kernel.path, fixed.text)) {
-        console_.fail(std::move(error));
-        break;
-      }
-      auto after = llvm::expectedToOptional(linter_.lint(kernel));
-      if (!after || (result->compiles && !after->compiles)) {
+      auto after = llvm::expectedToOptional(lint(withText(kernel, fixed.text)));
+      if (!after || (version.result.compiles && !after->result.compiles)) {
         console_.log(kernel.path.string() + ": fixes were undone, as it did not compile with them");
-        if (auto error = writeFileAtomically(kernel.path, *text)) return error;
         break;
       }
-      fixed_ += fixed.applied;
       // A fix that leaves its finding in place must not go in twice.
-      again = fixesOf(*after).size() + fixed.applied <= fixes.size();
-      *text = std::move(fixed.text);
-      *result = std::move(*after);
+      again = fixesOf(after->result).size() + fixed.applied <= fixes.size();
+      after->fixed = version.fixed + fixed.applied;
+      after->bytes = std::move(fixed.text);
+      version = std::move(*after);
     }
-    return result;
+    return version;
+  }
+
+  /// The result is that of the file as it is left.
+  llvm::Expected<Version> lintAndFix(const Case &kernel, std::string &patch) {
+    auto before = lint(kernel);
+    if (!before) return before;
+    if (auto error = readBytes(kernel).moveInto(before->bytes)) return error;
+    Version after = withFixes(kernel, *before);
+    if (after.fixed == 0) return before;
+    if (command_.diff) {
+      fixed_ += after.fixed;
+      patch = unifiedDiff(printable(kernel.path.native()), before->bytes, after.bytes);
+      return before;
+    }
+    if (auto error = isOwnFile(kernel)
+                         ? writeFileAtomically(kernel.path, after.bytes)
+                         : failure(kernel.path, "not a file of its own; --diff prints its fixes")) {
+      console_.fail(std::move(error));
+      return before;
+    }
+    fixed_ += after.fixed;
+    return after;
   }
 
   const LintCommand &command_;
+  const SettingsByPath &settings_;
   Linter &linter_;
+  Baseline *newBaseline_;
   Console &console_;
-  std::atomic<size_t> errors_, warnings_, fixed_, incomplete_, unread_;
+  std::mutex mutex_;
+  std::vector<LintedFile> logged_;
+  std::atomic<size_t> errors_, warnings_, fixed_, suppressed_, incomplete_, unread_;
 };
 
-Exit runLint(const LintCommand &command, Console &console) {
-  const std::vector<Case> cases = findCases(command.inputs, console);
-  if (cases.empty()) return Exit::Trouble;
-  auto linter = Linter::create();
-  if (!linter) return console.fail(linter.takeError());
+llvm::Expected<std::vector<Case>> casesOf(const LintCommand &command, Console &console) {
+  const Inputs &inputs = command.inputs;
+  if (std::ranges::count(inputs.paths, "-") == 0) return findCases(inputs, console);
+  if (inputs.paths.size() > 1 || !inputs.taskFolder.empty())
+    return failure("-: standard input goes with no other path, and with --task but not --tasks");
+  Case kernel{.path = command.stdinName};
+  if (!inputs.task.empty()) kernel.taskPath = inputs.task;
+  kernel.isCandidate = kernel.path.extension() == ".py";
+  return std::vector{withText(kernel, {std::istreambuf_iterator<char>(std::cin), {}})};
+}
 
-  LintRun run(command, **linter, console);
+void lintAll(const std::vector<Case> &cases, unsigned jobs, Linter &linter, LintRun &run,
+             Console &console) {
   console.startProgress(cases.size());
-  const unsigned jobs = command.jobs != 0 ? command.jobs : defaultJobs();
   // The kernels of a task come together, so all jobs would wait for one recording after another.
   std::set<Path> named;
   for (const Case &kernel : cases)
     if (kernel.taskPath) named.insert(*kernel.taskPath);
   const std::vector<Path> tasks(named.begin(), named.end());
-  parallelFor(tasks.size(), jobs, [&](size_t index) { (*linter)->prepare(tasks[index]); });
+  parallelFor(tasks.size(), jobs, [&](size_t index) { linter.prepare(tasks[index]); });
   parallelFor(cases.size(), jobs, [&](size_t index) {
     run.process(index, cases[index]);
     console.advance();
   });
   console.stopProgress();
-  if (command.format == "json") console.print("\n]\n");
-  if (command.format == "text") console.print(run.closingLine(cases.size()) + "\n");
+}
+
+Exit runLint(const LintCommand &command, Console &console) {
+  if (command.diff && command.format != "text")
+    return console.fail(failure("--diff prints a patch, so it takes no --format"));
+  auto cases = casesOf(command, console);
+  if (!cases) return console.fail(cases.takeError());
+  if (cases->empty() && console.finish() == Exit::Trouble) return Exit::Trouble;
+
+  ProjectOptions options = command.project;
+  options.useBaseline = command.newBaseline.empty();
+  Project project(options);
+  SettingsByPath settings;
+  for (const Case &kernel : *cases)
+    if (auto error = project.settingsOf(kernel.path).moveInto(settings[kernel.path]))
+      return console.fail(std::move(error));
+  std::erase_if(*cases, [&](const Case &kernel) { return settings.at(kernel.path).excluded; });
+
+  // It keeps what it holds of other kernels.
+  std::optional<Baseline> baseline;
+  if (!command.newBaseline.empty()) baseline.emplace(command.newBaseline);
+  if (!fileStamp(command.newBaseline).empty())
+    if (auto error = baseline->load()) return console.fail(std::move(error));
+
+  auto linter = Linter::create(
+      {.flagsOf = [&](const Case &kernel) { return settings.at(kernel.path).flags; }});
+  if (!linter) return console.fail(linter.takeError());
+  LintRun run(command, settings, **linter, baseline ? &*baseline : nullptr, console);
+  if (cases->empty() && command.format == "json") console.print("[");
+  lintAll(*cases, lintJobs(command.jobs), **linter, run, console);
+  run.close(cases->size());
+  if (baseline)
+    if (auto error = baseline->save()) return console.fail(std::move(error));
   return console.finish(run.failed() ? Exit::FoundErrors : Exit::Done);
 }
 

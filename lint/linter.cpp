@@ -27,7 +27,7 @@ LintResult afterStop(const Case &kernel, const JobOutcome &outcome) {
 class WarmLinter : public Linter {
  public:
   WarmLinter(Dialect dialect, LintOptions options)
-      : dialect_(std::move(dialect)), options_(options) {}
+      : dialect_(std::move(dialect)), options_(std::move(options)) {}
 
   void prepare(const Path &task) override {
     // `lint` reports what is wrong with the task.
@@ -54,7 +54,8 @@ class WarmLinter : public Linter {
 
  private:
   llvm::Expected<LintResult> run(const Case &kernel, LintJob &job) {
-    auto choice = dialect_.choose(job.source);
+    auto choice =
+        dialect_.choose(job.source, options_.flagsOf ? options_.flagsOf(kernel) : BuildFlags());
     if (!choice) return choice.takeError();
     if (!job.preambleHasMacros) job.unseenMacros = choice->leadingMacros;
     auto outcome = submit(job.preambleHasMacros ? choice->withMacros : choice->shared, encode(job));
@@ -89,7 +90,7 @@ class WarmLinter : public Linter {
 llvm::Expected<std::unique_ptr<Linter>> Linter::create(LintOptions options) {
   auto dialect = Dialect::find();
   if (!dialect) return dialect.takeError();
-  return std::make_unique<WarmLinter>(std::move(*dialect), options);
+  return std::make_unique<WarmLinter>(std::move(*dialect), std::move(options));
 }
 
 }  // namespace cutriage

@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <string>
 #include <vector>
 
+#include "analyzer/frontend/build_flags.h"
 #include "corpus/case.h"
 #include "rules/finding.h"
 
@@ -25,6 +27,8 @@ struct LintResult {
 
 struct LintOptions {
   unsigned cpuSeconds = 60;  ///< For one kernel.
+  /// Where a project builds its files in its own way. Called from every job.
+  std::function<BuildFlags(const Case &)> flagsOf;
 };
 
 class Linter {

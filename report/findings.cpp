@@ -74,6 +74,33 @@ std::string findingText(const Path &path, const std::vector<llvm::StringRef> &li
   return text + "\n";
 }
 
+std::string shortened(llvm::StringRef text, size_t most) {
+  return printable(text.take_front(most)) + (text.size() > most ? "..." : "");
+}
+
+std::string quotedLine(const std::string &source, unsigned line) {
+  const std::vector<llvm::StringRef> lines = splitLines(source);
+  if (line == 0 || line > lines.size()) return "";
+  return "  line " + std::to_string(line) + ": " + shortened(lines[line - 1].trim(), 160) + "\n";
+}
+
+/// Warnings would only distract from an error.
+std::string findingsFeedback(const std::string &source, const std::vector<Finding> &findings) {
+  constexpr size_t kMostFindings = 3;
+  const auto isError = [](const Finding &finding) { return finding.severity == Severity::Error; };
+  const Severity shown = llvm::any_of(findings, isError) ? Severity::Error : Severity::Warning;
+  std::string text;
+  size_t count = 0;
+  for (const Finding &finding : findings) {
+    if (finding.severity != shown || ++count > kMostFindings) continue;
+    text += severityName(shown) + (": " + shortened(finding.message, 400)) + " [" + finding.rule +
+            "]\n" + quotedLine(source, finding.pos.line);
+    if (finding.fix) text += "  fix: " + shortened(finding.fix->message, 200) + "\n";
+  }
+  if (count > kMostFindings) text += "and " + std::to_string(count - kMostFindings) + " more\n";
+  return text;
+}
+
 }  // namespace
 
 std::string lintText(const Path &path, const std::string &source, const LintResult &result,
@@ -117,6 +144,23 @@ Json labelJson(const Path &path, const Label &label) {
   Json json = {{"path", path.string()}};
   json.update(labelToJson(label));
   return json;
+}
+
+std::string lintFeedback(const std::string &source, const LintResult &result) {
+  const std::string findings = findingsFeedback(source, result.findings);
+  return result.compiles || findings.empty() ? findings
+                                             : "The kernel does not compile.\n" + findings;
+}
+
+std::string labelFeedback(const std::string &source, const Label &label) {
+  const std::string findings = findingsFeedback(source, label.findings);
+  if (!isFailure(label.outcome)) return findings;
+  const std::string text = "The kernel fails (" + std::string(outcomeName(label.outcome)) + ")";
+  // The summary is often the first finding's own message.
+  if (findings.find(shortened(label.summary, 400)) != std::string::npos)
+    return text + ".\n" + findings;
+  return text + ": " + shortened(label.summary, 400) + "\n" + quotedLine(source, label.line) +
+         findings;
 }
 
 }  // namespace cutriage

@@ -21,4 +21,8 @@ std::string labelText(const Path &path, const Label &label, bool colour);
 /// The label with `path` in front.
 Json labelJson(const Path &path, const Label &label);
 
+/// A few lines for a model's repair prompt. Empty where there is nothing to repair.
+std::string lintFeedback(const std::string &source, const LintResult &result);
+std::string labelFeedback(const std::string &source, const Label &label);
+
 }  // namespace cutriage

@@ -187,7 +187,11 @@ llvm::Expected<PyTorch> findPyTorch() {
     candidates.push_back(chosen);
     candidates.resize(1);
   } else {
-    if (const Path own = Path(kDevFolder) / "venv/bin/python"; isThere(own)) candidates = {own};
+    // A wheel puts the binary in a virtual environment, which need not be active.
+    std::error_code ignored;
+    const Path prefix = fs::read_symlink("/proc/self/exe", ignored).parent_path().parent_path();
+    for (const Path &environment : {prefix, Path(kDevFolder) / "venv"})
+      if (isThere(environment / "pyvenv.cfg")) candidates.push_back(environment / "bin/python");
     for (const char *name : {"python3", "python"})
       std::ranges::copy(programsOnPath(name), std::back_inserter(candidates));
   }

@@ -1,3 +1,8 @@
+# pip builds only the binary.
+if(SKBUILD)
+  return()
+endif()
+
 find_package(GTest REQUIRED CONFIG)
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cpp)

@@ -15,8 +15,8 @@ namespace {
 constexpr const char *kExtensionHeader = "torch/extension.h";
 
 const std::vector<std::string> kLanguageFlags = {
-    "-xcuda", "-std=c++17", "--cuda-device-only", "--cuda-gpu-arch=sm_90", "--cuda-feature=+ptx87",
-    "-nocudainc", "-nocudalib", "-fsyntax-only", "-Xclang", "-target-sdk-version=12.8",
+    "-xcuda", "--cuda-device-only", "--cuda-feature=+ptx87", "-nocudainc", "-nocudalib",
+    "-fsyntax-only", "-Xclang", "-target-sdk-version=12.8",
     // Clang's own errors for what nvcc only warns of.
     "-w", "-Wno-c++11-narrowing", "-Wno-register", "-Wno-non-pod-varargs",
     "-Wno-address-of-temporary", "-Wno-reserved-user-defined-literal",
@@ -92,13 +92,17 @@ llvm::Expected<Dialect> Dialect::find() {
   return dialect;
 }
 
-llvm::Expected<SetupChoice> Dialect::choose(const std::string &source) const {
+llvm::Expected<SetupChoice> Dialect::choose(const std::string &source,
+                                            const BuildFlags &build) const {
   const SourceScan scan = scanSource(source);
   CompilerSetup setup{.flags = flags_, .preamble = "#include <cutriage_dispatch.h>\n"};
-  if (llvm::none_of(scan.includes, isPyTorchHeader)) return SetupChoice{.shared = setup};
-  if (!whyNoPyTorch_.empty()) return failure(whyNoPyTorch_);
+  const bool usesPyTorch = llvm::any_of(scan.includes, isPyTorchHeader);
+  if (usesPyTorch && !whyNoPyTorch_.empty()) return failure(whyNoPyTorch_);
+  if (usesPyTorch && !build.complete) llvm::append_range(setup.flags, extensionFlags_);
+  setup.flags.push_back("-std=" + build.standard);
+  setup.flags.push_back("--cuda-gpu-arch=" + build.architecture);
+  llvm::append_range(setup.flags, build.preprocessor);
 
-  llvm::append_range(setup.flags, extensionFlags_);
   const SourceScan::Include *heavy = heavyInclude(scan, torchIncludes_);
   if (!heavy) return SetupChoice{.shared = setup};
 

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/frontend/build_flags.h"
 #include "support/toolchain.h"
 
 namespace cutriage {
@@ -27,7 +28,7 @@ class Dialect {
   /// Needs a CUDA toolkit. PyTorch is needed only by the files that include it.
   static llvm::Expected<Dialect> find();
 
-  llvm::Expected<SetupChoice> choose(const std::string &source) const;
+  llvm::Expected<SetupChoice> choose(const std::string &source, const BuildFlags &build = {}) const;
 
  private:
   std::vector<std::string> flags_;

@@ -1,1 +1,28 @@
-"""The parts of cutriage that must call PyTorch."""
+"""Finds the bugs in CUDA kernels, and labels failed kernels with their root cause.
+
+Only the standard library is imported here. The modules that call PyTorch run in processes that
+the binary starts.
+"""
+
+from .client import Client
+from .results import CutriageError, Edit, Finding, Fix, Label, LintResult
+
+_shared = Client()
+lint = _shared.lint
+lint_async = _shared.lint_async
+triage = _shared.triage
+triage_async = _shared.triage_async
+
+__all__ = [
+    "Client",
+    "CutriageError",
+    "Edit",
+    "Finding",
+    "Fix",
+    "Label",
+    "LintResult",
+    "lint",
+    "lint_async",
+    "triage",
+    "triage_async",
+]

@@ -1,0 +1,73 @@
+#include "lint/project/baseline.h"
+
+#include <nlohmann/json.hpp>
+#include <set>
+
+#include "lint/project/nvcc_flags.h"
+#include "llvm/ADT/StringExtras.h"
+#include "rules/finding_json.h"
+#include "support/text.h"
+
+namespace cutriage {
+namespace {
+
+constexpr int kVersion = 1;
+
+}  // namespace
+
+llvm::Error Baseline::load() {
+  auto text = readFile(file_);
+  if (!text) return text.takeError();
+  try {
+    const Json json = Json::parse(*text);
+    if (json.at("version").get<int>() > kVersion)
+      return failure(file_, "version " + dumpJson(json.at("version")) + " needs a newer cutriage");
+    for (const Json &entry : json.at("findings"))
+      entries_.emplace(entry.at("path").get<std::string>(),
+                       Entry{entry.at("rule"), entry.at("severity"), entry.at("code")});
+  } catch (const Json::exception &error) {
+    return failure(file_, std::string("not a baseline: ") + error.what());
+  }
+  return llvm::Error::success();
+}
+
+llvm::Error Baseline::save() const {
+  Json findings = Json::array();
+  for (const auto &[path, entry] : entries_)
+    findings.push_back(
+        {{"path", path}, {"rule", entry.rule}, {"severity", entry.severity}, {"code", entry.code}});
+  return writeFileAtomically(file_,
+                             dumpJson({{"version", kVersion}, {"findings", findings}}, 2) + "\n");
+}
+
+Baseline::Entry Baseline::entryOf(const Finding &finding, const std::string &source) {
+  const std::vector<llvm::StringRef> lines = splitLines(source);
+  llvm::SmallVector<llvm::StringRef> words;
+  if (finding.pos.line != 0 && finding.pos.line <= lines.size())
+    llvm::SplitString(lines[finding.pos.line - 1], words);
+  return {finding.rule, severityName(finding.severity), printable(llvm::join(words, " "))};
+}
+
+std::string Baseline::nameOf(const Path &kernel) const {
+  const Path folder = resolvedPath(file_).parent_path();
+  return printable(resolvedPath(kernel).lexically_relative(folder).string());
+}
+
+void Baseline::dropAccepted(const Path &kernel, const std::string &source,
+                            std::vector<Finding> &findings) const {
+  std::multiset<Entry> unused;
+  for (const auto &[path, entry] : llvm::make_range(entries_.equal_range(nameOf(kernel))))
+    unused.insert(entry);
+  std::erase_if(findings, [&](const Finding &finding) {
+    return !unused.extract(entryOf(finding, source)).empty();
+  });
+}
+
+void Baseline::accept(const Path &kernel, const std::string &source,
+                      const std::vector<Finding> &findings) {
+  const std::string name = nameOf(kernel);
+  entries_.erase(name);
+  for (const Finding &finding : findings) entries_.emplace(name, entryOf(finding, source));
+}
+
+}  // namespace cutriage

@@ -1,0 +1,99 @@
+#include "lint/project/config.h"
+
+#include <fnmatch.h>
+
+#include "lint/project/nvcc_flags.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/YAMLTraits.h"
+#include "rules/finding_json.h"
+#include "rules/rule.h"
+
+namespace {
+
+constexpr unsigned kVersion = 1;
+
+struct Written {
+  unsigned version = kVersion;
+  std::map<std::string, std::string> rules;
+  std::string architecture, compileCommands, baseline;
+  std::vector<std::string> flags, exclude;
+};
+
+}  // namespace
+
+LLVM_YAML_IS_STRING_MAP(std::string)
+
+template <>
+struct llvm::yaml::MappingTraits<Written> {
+  static void mapping(IO &io, Written &written) {
+    io.mapOptional("version", written.version);
+    if (written.version > kVersion)
+      return io.setError("version " + Twine(written.version) + " needs a newer cutriage");
+    io.mapOptional("rules", written.rules);
+    io.mapOptional("architecture", written.architecture);
+    io.mapOptional("flags", written.flags);
+    io.mapOptional("exclude", written.exclude);
+    io.mapOptional("compile-commands", written.compileCommands);
+    io.mapOptional("baseline", written.baseline);
+  }
+};
+
+namespace cutriage {
+namespace {
+
+void keepFirst(const llvm::SMDiagnostic &diagnostic, void *context) {
+  auto &problem = *static_cast<std::string *>(context);
+  if (problem.empty())
+    problem = llvm::formatv("line {0}: {1}", diagnostic.getLineNo(), diagnostic.getMessage());
+}
+
+}  // namespace
+
+bool Config::excludes(const Path &file) const {
+  const Path relative = file.lexically_relative(folder);
+  return llvm::any_of(exclude, [&](const std::string &glob) {
+    return ::fnmatch(llvm::StringRef(glob).rtrim('/').str().c_str(), relative.c_str(),
+                     FNM_LEADING_DIR) == 0;
+  });
+}
+
+Path findConfig(Path folder) {
+  for (;; folder = folder.parent_path()) {
+    if (Path file = folder / ".cutriage.yaml"; !fileStamp(file).empty()) return file;
+    if (!folder.has_relative_path()) return {};
+  }
+}
+
+llvm::Expected<Config> loadConfig(const Path &file) {
+  auto text = readFile(file);
+  if (!text) return text.takeError();
+  Written written;
+  std::string problem;
+  llvm::yaml::Input input(*text, nullptr, keepFirst, &problem);
+  input >> written;
+  if (input.error()) return failure(file, problem);
+
+  Config config{.folder = resolvedPath(std::filesystem::absolute(file).parent_path()),
+                .flags = written.flags,
+                .exclude = written.exclude};
+  if (!written.architecture.empty()) config.flags.push_back("-arch=" + written.architecture);
+  if (!written.compileCommands.empty())
+    config.compileCommands = config.folder / written.compileCommands;
+  if (!written.baseline.empty()) config.baseline = config.folder / written.baseline;
+  if (BuildFlags tried; auto error = addNvccFlags(tried, config.flags, config.folder))
+    return failure(file, llvm::toString(std::move(error)));
+
+  for (const auto &[id, level] : written.rules) {
+    if (std::ranges::find(allRules(), id, &Rule::id) == allRules().end())
+      return failure(file, "there is no rule " + id + "; `cutriage explain` lists them");
+    std::optional<Severity> &chosen = config.rules[id];
+    for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Note})
+      if (level == severityName(severity)) chosen = severity;
+    if (!chosen && level != "off")
+      return failure(file,
+                     llvm::formatv("{0}: '{1}' is not error, warning, note or off", id, level));
+  }
+  return config;
+}
+
+}  // namespace cutriage

@@ -1,0 +1,76 @@
+#include "lint/project/nolint.h"
+
+#include <fnmatch.h>
+
+#include "clang/Basic/LangOptions.h"
+#include "clang/Lex/Lexer.h"
+#include "llvm/ADT/StringExtras.h"
+
+namespace cutriage {
+namespace {
+
+using llvm::StringRef;
+
+struct Marker {
+  StringRef kind;   ///< What follows the first six letters.
+  StringRef rules;  ///< Globs, between commas.
+  unsigned line;
+};
+
+void addMarkers(StringRef comment, unsigned line, std::vector<Marker> &markers) {
+  constexpr StringRef kWord = "NOLINT";
+  for (size_t at = 0; (at = comment.find(kWord, at)) != StringRef::npos;) {
+    at += kWord.size();
+    const StringRef kind = comment.substr(at).take_while(llvm::isAlnum);
+    StringRef rest = comment.substr(at + kind.size());
+    markers.push_back({kind, rest.consume_front("(") ? rest.split(')').first : "*",
+                       line + static_cast<unsigned>(comment.take_front(at).count('\n'))});
+  }
+}
+
+std::vector<Marker> markersOf(const std::string &source) {
+  clang::LangOptions options;
+  options.CPlusPlus = options.CPlusPlus11 = options.CPlusPlus14 = true;
+  options.LineComment = options.RawStringLiterals = true;
+  const char *text = source.c_str();
+  clang::Lexer lexer({}, options, text, text, text + source.size());
+  lexer.SetCommentRetentionState(true);
+
+  std::vector<Marker> markers;
+  unsigned line = 1;
+  clang::Token token;
+  for (lexer.LexFromRawLexer(token); token.isNot(clang::tok::eof); lexer.LexFromRawLexer(token)) {
+    if (token.isNot(clang::tok::comment)) continue;
+    const char *begin = lexer.getBufferLocation() - token.getLength();
+    line += std::count(std::exchange(text, begin), begin, '\n');
+    addMarkers({begin, token.getLength()}, line, markers);
+  }
+  return markers;
+}
+
+bool isSilenced(const Finding &finding, const std::vector<Marker> &markers) {
+  const auto names = [&](StringRef glob) {
+    return ::fnmatch(glob.trim().str().c_str(), finding.rule.c_str(), 0) == 0;
+  };
+  const unsigned line = finding.pos.line;
+  unsigned open = 0;
+  for (const Marker &marker : markers) {
+    if (marker.line > line) break;
+    if (llvm::none_of(llvm::split(marker.rules, ','), names)) continue;
+    if (marker.kind.empty() && marker.line == line) return true;
+    if (marker.kind == "NEXTLINE" && marker.line + 1 == line) return true;
+    if (marker.kind == "BEGIN") ++open;
+    if (marker.kind == "END" && marker.line < line && open > 0) --open;
+  }
+  return open > 0;
+}
+
+}  // namespace
+
+void dropSilenced(const std::string &source, std::vector<Finding> &findings) {
+  if (findings.empty()) return;
+  const std::vector<Marker> markers = markersOf(source);
+  std::erase_if(findings, [&](const Finding &finding) { return isSilenced(finding, markers); });
+}
+
+}  // namespace cutriage

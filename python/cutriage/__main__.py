@@ -1,0 +1,8 @@
+"""`python -m cutriage` is the binary, with this interpreter's PyTorch."""
+
+import os
+import sys
+
+from .binary import binary_environment, find_binary
+
+os.execve(find_binary(), ["cutriage", *sys.argv[1:]], binary_environment())

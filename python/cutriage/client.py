@@ -1,0 +1,133 @@
+"""The Python API. docs/python.md describes it."""
+
+import os
+import threading
+import weakref
+from collections.abc import Sequence
+from concurrent.futures import Future
+from typing import Any, Literal
+
+from .connection import Connection, Lost
+from .results import Label, LintResult
+
+Source = str | os.PathLike[str]
+"""A kernel's text, or a path object that names its file."""
+Task = str | os.PathLike[str] | None
+"""A task's file, or its text if it has more than one line."""
+Language = Literal["cuda", "python"] | None
+Device = Literal["auto", "cuda", "cpu", "none"]
+
+_clients: "weakref.WeakSet[Client]" = weakref.WeakSet()
+
+
+def _request(method: str, source: Source, task: Task, **fields: Any) -> dict[str, Any]:
+    request = {"method": method, **fields}
+    if isinstance(source, str):
+        request["source"] = source
+    else:
+        request["path"] = os.path.abspath(os.fsdecode(source))
+    if isinstance(task, str) and "\n" in task:
+        request["task_source"] = task
+    elif task is not None:
+        request["task"] = os.path.abspath(os.fsdecode(task))
+    return request
+
+
+class Client:
+    """Safe from threads, asyncio and forked children. Its process starts with the first call, and
+    is replaced if it dies. `flags` are for lint: -I, -D, -U and --arch."""
+
+    def __init__(self, *, jobs: int | None = None, flags: Sequence[str] = ()) -> None:
+        self._arguments = [*flags] if jobs is None else [*flags, f"--jobs={jobs}"]
+        self._lock = threading.Lock()
+        self._connection: Connection | None = None
+        _clients.add(self)
+
+    def lint(self, source: Source, task: Task = None, *, language: Language = None) -> LintResult:
+        """Finds bugs without running the kernel. It does run the task's Python."""
+        return LintResult.from_json(self._ask(_request("lint", source, task, language=language)))
+
+    async def lint_async(
+        self, source: Source, task: Task = None, *, language: Language = None
+    ) -> LintResult:
+        request = _request("lint", source, task, language=language)
+        return LintResult.from_json(await self._ask_async(request))
+
+    def triage(
+        self,
+        source: Source,
+        task: Task = None,
+        *,
+        device: Device = "auto",
+        timeout: float | None = None,
+        language: Language = None,
+    ) -> Label:
+        """Builds and runs the kernel, and stores nothing. Calls that wait are built together."""
+        request = _request(
+            "triage", source, task, device=device, timeout=timeout, language=language
+        )
+        return Label.from_json(self._ask(request))
+
+    async def triage_async(
+        self,
+        source: Source,
+        task: Task = None,
+        *,
+        device: Device = "auto",
+        timeout: float | None = None,
+        language: Language = None,
+    ) -> Label:
+        request = _request(
+            "triage", source, task, device=device, timeout=timeout, language=language
+        )
+        return Label.from_json(await self._ask_async(request))
+
+    def close(self) -> None:
+        """Waits for the open calls and ends the process. A later call starts another."""
+        with self._lock:
+            connection, self._connection = self._connection, None
+        if connection:
+            connection.close()
+
+    def __enter__(self) -> "Client":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.close()
+
+    def __del__(self) -> None:
+        if self._connection:
+            self._connection.end_input()
+
+    def _send(self, request: dict[str, Any]) -> Future[dict[str, Any]]:
+        with self._lock:
+            if self._connection is None or self._connection.ended:
+                self._connection = Connection(self._arguments)
+            return self._connection.send(request)
+
+    def _ask(self, request: dict[str, Any]) -> dict[str, Any]:
+        try:
+            return self._send(request).result()
+        except Lost:
+            return self._send(request).result()
+
+    async def _ask_async(self, request: dict[str, Any]) -> dict[str, Any]:
+        import asyncio  # It takes longer to import than all the rest.
+
+        try:
+            return await asyncio.wrap_future(self._send(request))
+        except Lost:
+            return await asyncio.wrap_future(self._send(request))
+
+    def _start_afresh(self) -> None:
+        if self._connection:
+            self._connection.disown()
+        self._lock, self._connection = threading.Lock(), None
+
+
+def _after_fork() -> None:
+    for client in _clients:
+        client._start_afresh()
+
+
+os.register_at_fork(after_in_child=_after_fork)

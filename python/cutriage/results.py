@@ -1,0 +1,114 @@
+"""What `lint` and `triage` return. The fields are those of the JSON that the commands print."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+
+class CutriageError(Exception):
+    """No result could be given. What is wrong with a kernel is a result, and not this."""
+
+    def __init__(self, kind: str, message: str) -> None:
+        super().__init__(kind, message)
+        self.kind = kind
+        self.message = message
+
+    def __str__(self) -> str:
+        return self.message
+
+
+@dataclass(frozen=True)
+class Edit:
+    line: int
+    column: int
+    end_line: int
+    end_column: int
+    text: str
+
+
+@dataclass(frozen=True)
+class Fix:
+    message: str
+    edits: tuple[Edit, ...]
+
+
+@dataclass(frozen=True)
+class Finding:
+    rule: str
+    cause: str
+    severity: Literal["error", "warning", "note"]
+    line: int
+    column: int
+    message: str
+    witness: dict[str, int | str | list[int]]
+    fix: Fix | None
+
+
+def _pick(kind: type, json: dict[str, Any], /, **given: Any) -> Any:
+    """A newer binary may send fields that `kind` lacks."""
+    return kind(**{name: json.get(name) for name in kind.__annotations__} | given)
+
+
+def _fix(json: dict[str, Any]) -> Fix | None:
+    return Fix(json["message"], tuple(_pick(Edit, e) for e in json["edits"])) if json else None
+
+
+def _findings(json: dict[str, Any]) -> tuple[Finding, ...]:
+    return tuple(_pick(Finding, found, fix=_fix(found["fix"])) for found in json["findings"])
+
+
+@dataclass(frozen=True)
+class LintResult:
+    compiles: bool
+    analysis: Literal["complete", "partial", "none"]
+    reason: str | None
+    """Why the analysis is not complete."""
+    findings: tuple[Finding, ...]
+    feedback: str
+    """A few lines for a repair prompt; empty where nothing was found."""
+    problem: str | None
+    """A fault of the input that the result works around, such as a task that does not import."""
+    json: dict[str, Any] = field(repr=False)
+
+    @property
+    def errors(self) -> tuple[Finding, ...]:
+        return tuple(finding for finding in self.findings if finding.severity == "error")
+
+    @property
+    def ok(self) -> bool:
+        """It compiles and no error was found, which does not prove it right."""
+        return self.compiles and not self.errors
+
+    @classmethod
+    def from_json(cls, json: dict[str, Any]) -> "LintResult":
+        result: LintResult = _pick(cls, json, findings=_findings(json), json=json)
+        return result
+
+
+@dataclass(frozen=True)
+class Label:
+    outcome: str
+    root_cause: str | None
+    evidence: Literal["proven", "witnessed", "suspected", "none"]
+    summary: str
+    line: int | None
+    device: str
+    max_diff: float | None
+    reason: str | None
+    """Why the kernel was not run."""
+    findings: tuple[Finding, ...]
+    feedback: str
+    """A few lines for a repair prompt; empty where nothing was found."""
+    problem: str | None
+    """A fault of the input, such as a task that does not import."""
+    json: dict[str, Any] = field(repr=False)
+
+    @property
+    def ok(self) -> bool:
+        """It ran and was right, in whole or in the part that the CPU ran."""
+        return self.outcome in ("passes", "passes_in_part")
+
+    @classmethod
+    def from_json(cls, json: dict[str, Any]) -> "Label":
+        max_diff = None if json.get("max_diff") is None else float(json["max_diff"])
+        label: Label = _pick(cls, json, max_diff=max_diff, findings=_findings(json), json=json)
+        return label

@@ -1,0 +1,202 @@
+// lint in a project and in a code review.
+#include "lint/project/nvcc_flags.h"
+#include "support/diff.h"
+#include "tests/cli/harness.h"
+
+namespace cutriage {
+namespace {
+
+using testing::AllOf;
+using testing::ElementsAre;
+using testing::HasSubstr;
+
+class CliReview : public Cli {
+ protected:
+  /// "LINE severity" for each finding of the first kernel.
+  std::vector<std::string> findings(const std::string &arguments) const {
+    std::vector<std::string> found;
+    const Json kernel = jsonLines(run("cutriage lint --format jsonl " + arguments).output).at(0);
+    for (const Json &finding : kernel.at("findings"))
+      found.push_back(finding.at("line").dump() + " " + finding.at("severity").get<std::string>());
+    return found;
+  }
+};
+
+const std::string kNoSemicolon = "__global__ void k(int *out) {\n  /* é */ *out = 1\n}";
+
+TEST_F(CliReview, SarifHoldsRulesPlacesFixesAndUnreadFiles) {
+  folder_.write("a b.cu", kNoSemicolon);
+  folder_.write("empty.cu", "");
+  const Finished finished = run("cutriage lint \"$PWD\" --format sarif");
+  EXPECT_EQ(finished.exitCode, 2);
+  const Json log = Json::parse(finished.output);
+  const auto at = [&](const std::string &pointer) {
+    return log.at(Json::json_pointer("/runs/0/" + pointer));
+  };
+  EXPECT_EQ(log.at("version"), "2.1.0");
+  EXPECT_THAT(at("tool/driver/rules").dump(), HasSubstr(R"("id":"compile-error")"));
+  EXPECT_EQ(at("results/0/ruleId"), "compile-error");
+  EXPECT_EQ(at("results/0/locations/0/physicalLocation").dump(),
+            R"({"artifactLocation":{"uri":"a%20b.cu"},"region":{"startLine":2,"startColumn":19}})");
+  EXPECT_EQ(at("results/0/fixes/0/artifactChanges/0/replacements/0/insertedContent/text"), ";");
+  EXPECT_EQ(at("invocations/0/executionSuccessful"), false);
+  EXPECT_THAT(at("invocations/0/toolExecutionNotifications/1/message").dump(), HasSubstr("empty"));
+}
+
+TEST_F(CliReview, AnAnnotationIsOneEscapedLine) {
+  folder_.write("a,b.cu", "static_assert(false, \"100%\\n::error::x\");\n");
+  const Finished finished = run("cutriage lint . --format github");
+  EXPECT_EQ(finished.exitCode, 1);
+  EXPECT_THAT(finished.output,
+              testing::MatchesRegex("::error file=a%2Cb.cu,line=1,col=[0-9]+,title=compile-error::"
+                                    "[^\n]*100%25[^\n]*\n"));
+}
+
+TEST_F(CliReview, TheDiffIsWhatFixWouldDo) {
+  folder_.write("a b.cu", kNoSemicolon);
+  folder_.write("fixed.cu", kNoSemicolon);
+  EXPECT_EQ(run("cutriage lint 'a b.cu' --diff >fixes").exitCode, 1);
+  EXPECT_EQ(folder_.read("a b.cu"), kNoSemicolon);
+  EXPECT_EQ(run("git apply -p0 fixes && cutriage lint fixed.cu --fix").exitCode, 0);
+  EXPECT_EQ(folder_.read("a b.cu"), folder_.read("fixed.cu"));
+}
+
+TEST(UnifiedDiff, SeparatesDistantChanges) {
+  EXPECT_EQ(unifiedDiff("f", "1\n2\n3\n4\n5\n6\n7\n8\n9\n", "0\n1\n2\n3\n4\n5\n6\n7\n8\n"),
+            "--- f\t\n+++ f\t\n@@ -1,3 +1,4 @@\n+0\n 1\n 2\n 3\n@@ -6,4 +7,3 @@\n 6\n 7\n 8\n-9\n");
+  EXPECT_EQ(unifiedDiff("f", "", "a\n"), "--- f\t\n+++ f\t\n@@ -0,0 +1,1 @@\n+a\n");
+  EXPECT_EQ(unifiedDiff("f", "a\n", "a\n"), "");
+}
+
+TEST_F(CliReview, ReadsStandardInput) {
+  folder_.write("text", "#include \"own.cuh\"\n" + kNoSemicolon);
+  folder_.write("src/own.cuh", "");
+  const std::string command = "cutriage lint - --stdin-filename src/new.cu <text";
+  EXPECT_THAT(run(command).output, AllOf(HasSubstr("src/new.cu:3:"), HasSubstr("1 error")));
+  EXPECT_THAT(run(command + " --fix").errors, HasSubstr("--diff prints its fixes"));
+  EXPECT_THAT(run("cutriage lint - </dev/null").errors, HasSubstr("<stdin>: the file is empty"));
+  EXPECT_THAT(run("cutriage lint - text").errors, HasSubstr("no other path"));
+}
+
+TEST_F(CliReview, CommentsSilenceTheRulesThatTheyName) {
+  folder_.write("k.cu", R"cu(__global__ void k() {}
+int main() {
+  k<<<1, 2000>>>();  // NOLINT
+  k<<<1, 2000>>>();  // NOLINT(shared-race, launch-*): why
+  k<<<1, 2000>>>();  // NOLINT(shared-race)
+  /* NOLINTNEXTLINE(launch-limits) */
+  k<<<1, 2000>>>();
+  k<<<1, 2000 + sizeof "// NOLINT">>>();
+  // NOLINTBEGIN
+  k<<<1, 2000>>>();
+  // NOLINTEND
+  k<<<1, 2000>>>();
+}
+)cu");
+  EXPECT_THAT(findings("k.cu"), ElementsAre("5 error", "8 error", "12 error"));
+  EXPECT_EQ(findings("k.cu --isolated").size(), 7);
+}
+
+TEST_F(CliReview, TheNearestConfigSetsSeveritiesAndFlags) {
+  folder_.write("p/src/k.cu", R"(#include <own.cuh>
+#include "../shared.cuh"
+static_assert(__CUDA_ARCH__ == 800 && TILE == 4);
+int a = gone;
+)");
+  folder_.write("p/include/own.cuh", "");
+  folder_.write("p/shared.cuh", "");
+  folder_.write("p/vendor/other.cu", kUndeclared);
+  folder_.write("p/.cutriage.yaml", R"(version: 1
+architecture: sm_80
+flags: [-Iinclude, -D, TILE=4]
+exclude: [vendor/]
+rules:
+  compile-error: warning
+)");
+  EXPECT_THAT(findings("p"), ElementsAre("4 warning"));
+  EXPECT_THAT(run("cutriage lint p").output, HasSubstr("1 kernel: 0 errors"));
+  EXPECT_EQ(Json::parse(run("cutriage lint p/vendor --format json").output), Json::array());
+  folder_.write("off.yaml", "rules: {compile-error: off}\n");
+  EXPECT_THAT(findings("p/vendor --config off.yaml"), ElementsAre());
+}
+
+TEST_F(CliReview, BadProjectFilesAreNamedAndKept) {
+  folder_.write("k.cu", kSound);
+  const std::array<const char *, 3> cases[] = {
+      {"--config", "rule: {}", "bad: line 1: unknown key 'rule'"},
+      {"--config", "version: 2\nnew: 1", "version 2 needs a newer cutriage"},
+      {"--config", "rules: {races: off}", "there is no rule races"},
+      {"--config", "rules: {shared-race: loud}", "'loud' is not error"},
+      {"--config", "architecture: volta", "volta is not an architecture"},
+      {"--config", "flags: [-optf, gone]", "gone: cannot read"},
+      {"--baseline", R"({"version": 2})", "version 2 needs a newer cutriage"},
+      {"--write-baseline", "my notes", "bad: not a baseline"},
+      {"-p", "[{}]", "bad: not a compilation database"},
+      {"-p", "[]", "it lists no CUDA file"},
+  };
+  for (const auto &[flag, text, message] : cases) {
+    folder_.write("bad", text);
+    const Finished finished = run("cutriage lint k.cu " + std::string(flag) + " bad");
+    EXPECT_EQ(finished.exitCode, 2) << text;
+    EXPECT_THAT(finished.errors, HasSubstr(message));
+    EXPECT_EQ(folder_.read("bad"), text);
+  }
+}
+
+TEST_F(CliReview, ABaselineAcceptsOldFindingsWhereverTheyMove) {
+  folder_.write("a.cu", "int a = gone;\n");
+  folder_.write("b.cu", kUndeclared);
+  EXPECT_EQ(run("cutriage lint . --write-baseline base.json").exitCode, 0);
+  EXPECT_EQ(run("cutriage lint a.cu --write-baseline base.json").exitCode, 0);
+  EXPECT_THAT(run("cutriage lint . --baseline base.json").output,
+              HasSubstr("0 errors, 0 warnings, 2 suppressed"));
+
+  // Version 1 as it was released.
+  folder_.write("old/base.json", R"({"version": 1, "findings": [
+      {"path": "../a.cu", "rule": "compile-error", "severity": "error", "code": "int a = gone;"}]})");
+  folder_.write("a.cu", "\n  int a  = gone;\nint a = gone;\n");
+  for (const std::string file : {"base.json", "old/base.json"})
+    EXPECT_THAT(findings("a.cu --baseline " + file), ElementsAre("3 note"));
+}
+
+TEST_F(CliReview, FlagsComeFromTheCompileCommandsOrTheCommandLine) {
+  folder_.write("src/k.cu",
+                "#include <own.cuh>\nstatic_assert(TILE == 4 && __CUDA_ARCH__ == 860);");
+  folder_.write("src/unlisted.cu", folder_.read("src/k.cu"));
+  folder_.write("my include/own.cuh", "");
+  folder_.write("build/includes.rsp", "-I\"../my include\"\n");
+  folder_.write("build/compile_commands.json", R"([
+    {"directory": ".", "file": "../other.cu", "arguments": ["nvcc", "-DTILE=8"]},
+    {"directory": ".", "file": "../src/k.cu", "command":
+     "nvcc -DTILE=4 --options-file includes.rsp -gencode arch=compute_86,code=sm_86 -c ../src/k.cu"}])");
+  EXPECT_EQ(run("cutriage lint src").exitCode, 1);
+  EXPECT_EQ(run("cutriage lint src -p build").exitCode, 0);
+  EXPECT_EQ(run("cutriage lint -I 'my include' -DTILE=4 --arch sm_86 src").exitCode, 0);
+}
+
+TEST(NvccFlags, TakesOnlyWhatChangesTheMeaning) {
+  BuildFlags flags;
+  must(addNvccFlags(flags,
+                    {"-O3", "-I", "a,b", "-isystem=/c", "--define-macro", "X=1", "-UY", "-Xptxas",
+                     "-Dno", "-Xcompiler=-fPIC,-DZ", "-std=c++20", "-include", "d/e.h", "-rdc=true",
+                     "--generate-code=arch=compute_90a,code=[sm_90a]", "-arch", "sm_75"},
+                    "/p"));
+  EXPECT_THAT(flags.preprocessor,
+              ElementsAre("-I/p/a", "-I/p/b", "-isystem/c", "-DX=1", "-UY", "-DZ", "-idirafter/p/d",
+                          "-include/p/d/e.h", "-D__CUDACC_RDC__"));
+  EXPECT_EQ(flags.architecture, "sm_90a");
+  EXPECT_EQ(flags.standard, "c++20");
+}
+
+TEST_F(CliReview, CompletionOffersCommandsFlagsAndChoices) {
+  folder_.write("complete", R"sh(eval "$(cutriage completion bash)"
+COMP_WORDS=(cutriage "$@") COMP_CWORD=$#; _cutriage; echo "${COMPREPLY[*]}")sh");
+  EXPECT_EQ(run("bash complete li").output, "lint\n");
+  EXPECT_EQ(run("bash complete lint k.cu --req").output, "--require-complete\n");
+  EXPECT_EQ(run("bash complete lint --format js").output, "json jsonl\n");
+  EXPECT_EQ(run("bash complete explain shared-r").output, "shared-race\n");
+  EXPECT_THAT(run("cutriage completion fish").output, HasSubstr("-s j -l jobs -r"));
+}
+
+}  // namespace
+}  // namespace cutriage

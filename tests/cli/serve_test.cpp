@@ -1,0 +1,63 @@
+// serve, and the Python package that speaks to it. The clients are the Python files in this folder.
+#include "cli/serve/http.h"
+#include "support/toolchain.h"
+#include "tests/cli/harness.h"
+
+namespace cutriage {
+namespace {
+
+using testing::HasSubstr;
+
+class CliServe : public Cli {
+ protected:
+  void runPython(const std::string &file) const {
+    const Finished finished =
+        run("PYTHONPATH=" CUTRIAGE_SOURCE_DIR "/python CUTRIAGE_BINARY=" CUTRIAGE_BINARY " " +
+            must(findPyTorch()).python.string() + " -B " CUTRIAGE_SOURCE_DIR "/tests/cli/" + file);
+    EXPECT_TRUE(finished.succeeded()) << finished.errors;
+  }
+};
+
+TEST_F(CliServe, EveryLineGetsAnAnswerAndABadOneStopsNothing) {
+  const std::pair<std::string, const char *> cases[] = {
+      {"{", "one JSON object"},
+      {R"({"id": [[1]]})", "a string or a number"},
+      {R"({"id": 1})", "no source"},
+      {R"({"source": 1})", "source must be a string"},
+      {R"({"source": "x", "tasks": "t"})", "no field tasks"},
+      {R"({"source": "x", "method": "run"})", "lint or triage"},
+      {R"({"source": "x", "language": "c"})", "cuda or python"},
+      {R"({"source": "x", "method": "triage", "device": "tpu"})", "no device tpu"},
+      {R"({"source": "x", "task": "a", "task_name": "b"})", "only one of"},
+      {R"({"source": "x", "task_name": "b", "level": 1})", "no task b"},
+      {R"({"source": " "})", "is empty"},
+      {R"({"id": "last", "source": "int a = gone;"})", "line 1: int a = gone;"},
+  };
+  std::string requests = "\n";
+  for (const auto &[request, answer] : cases) requests += request + "\n";
+  folder_.write("requests", requests);
+  const Finished finished = run("cutriage serve --max-queue 1 <requests");
+  EXPECT_EQ(finished.exitCode, 0);
+  const std::vector<Json> answers = jsonLines(finished.output);
+  ASSERT_EQ(answers.size(), std::size(cases));
+  for (size_t i = 0; i < answers.size(); ++i)
+    EXPECT_THAT(answers[i].dump(), HasSubstr(cases[i].second));
+  EXPECT_EQ(answers.back().at("id"), "last");
+}
+
+TEST(HttpAddress, OnlyLoopbackGoesWithoutAToken) {
+  for (const char *address : {"80", ":80", "localhost:80", "127.0.0.1:80"})
+    EXPECT_EQ(must(httpOptionsOf(address, "")).host, "127.0.0.1");
+  EXPECT_EQ(must(httpOptionsOf("[::1]:80", "")).host, "::1");
+  for (const char *address : {"0.0.0.0:80", "[::]:80", "127.0.0.1.example:80"}) {
+    EXPECT_THAT(messageOf(httpOptionsOf(address, "")), HasSubstr("CUTRIAGE_TOKEN"));
+    EXPECT_EQ(must(httpOptionsOf(address, "word")).port, 80);
+  }
+  EXPECT_THAT(messageOf(httpOptionsOf("localhost:65536", "")), HasSubstr("not HOST:PORT"));
+}
+
+TEST_F(CliServe, OverHttp) { runPython("http_test.py"); }
+TEST_F(CliServe, FromPython) { runPython("api_test.py"); }
+
+}  // namespace
+}  // namespace cutriage
