@@ -25,6 +25,7 @@ struct LintCommand {
   Path newBaseline;
   bool fix = false;
   bool diff = false;
+  bool trace = false;
   bool requireComplete = false;
   unsigned jobs = 0;  ///< 0 for as many as the cores and the memory allow.
 };
@@ -38,6 +39,8 @@ void declare(Flags &flags, LintCommand &command) {
       "--fix";
   flags.toggle("--require-complete", command.requireComplete,
                "Exit with 1 also where an analysis is not complete");
+  flags.toggle("--trace", command.trace,
+               "Run a candidate's Python in a worker, to learn its extension's real arguments");
   flags.path("--stdin-filename", "FILE", command.stdinName,
              "The name and place of the kernel that the path - reads from standard input");
   declareBuildFlags(flags, command.project.flags);
@@ -265,8 +268,9 @@ Exit runLint(const LintCommand &command, Console &console) {
   if (!fileStamp(command.newBaseline).empty())
     if (auto error = baseline->load()) return console.fail(std::move(error));
 
-  auto linter = Linter::create(
-      {.flagsOf = [&](const Case &kernel) { return settings.at(kernel.path).flags; }});
+  auto linter = Linter::create({.trace = command.trace, .flagsOf = [&](const Case &kernel) {
+                                  return settings.at(kernel.path).flags;
+                                }});
   if (!linter) return console.fail(linter.takeError());
   LintRun run(command, settings, **linter, baseline ? &*baseline : nullptr, console);
   if (cases->empty() && command.format == "json") console.print("[");

@@ -4,6 +4,7 @@
 #include <shared_mutex>
 
 #include "analyzer/frontend/warm_client.h"
+#include "lint/candidate/linter.h"
 #include "lint/lint_job.h"
 #include "lint/task_recorder.h"
 #include "support/process.h"
@@ -90,7 +91,9 @@ class WarmLinter : public Linter {
 llvm::Expected<std::unique_ptr<Linter>> Linter::create(LintOptions options) {
   auto dialect = Dialect::find();
   if (!dialect) return dialect.takeError();
-  return std::make_unique<WarmLinter>(std::move(*dialect), std::move(options));
+  const bool trace = options.trace;
+  return withCandidates(std::make_unique<WarmLinter>(std::move(*dialect), std::move(options)),
+                        trace);
 }
 
 }  // namespace cutriage

@@ -27,6 +27,7 @@ struct LintResult {
 
 struct LintOptions {
   unsigned cpuSeconds = 60;  ///< For one kernel.
+  bool trace = false;        ///< Runs a candidate's Python, to learn its extension's arguments.
   /// Where a project builds its files in its own way. Called from every job.
   std::function<BuildFlags(const Case &)> flagsOf;
 };
