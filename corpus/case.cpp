@@ -16,7 +16,11 @@ void unwrapFence(std::vector<llvm::StringRef> &lines) {
            line.contains(R"(""")") || line.contains("__global__ void");
   };
   const auto open = std::ranges::find_if(lines, isFence);
-  if (open == lines.end() || std::any_of(lines.begin(), open, isCode)) return;
+  if (open == lines.end()) return;
+  const auto isBlank = [](llvm::StringRef line) { return line.trim().empty(); };
+  // Whoever cut the code out of an answer may have left only its closing fence.
+  if (std::all_of(open + 1, lines.end(), isBlank)) *open = "";
+  if (open->empty() || std::any_of(lines.begin(), open, isCode)) return;
   std::fill(std::find_if(open + 1, lines.end(), isFence), lines.end(), "");
   std::fill(lines.begin(), open + 1, "");
 }

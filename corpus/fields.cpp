@@ -46,10 +46,13 @@ Fields Fields::object(llvm::StringRef name) const {
   return value.starts_with('{') ? llvm::expectedToOptional(of(value)).value_or(Fields{}) : Fields{};
 }
 
+std::string asUtf8(llvm::StringRef text) {
+  return llvm::json::isUTF8(text) ? text.str() : llvm::json::fixUTF8(text);
+}
+
 std::string decodeString(llvm::StringRef value) {
   if (!value.starts_with('"')) return "";
-  const auto parsed = llvm::expectedToOptional(
-      llvm::json::parse(llvm::json::isUTF8(value) ? value.str() : llvm::json::fixUTF8(value)));
+  const auto parsed = llvm::expectedToOptional(llvm::json::parse(asUtf8(value)));
   return parsed ? parsed->getAsString().value_or("").str() : "";
 }
 

@@ -30,6 +30,9 @@ class Fields {
   std::vector<JsonMember> members_;
 };
 
+/// What is no UTF-8 becomes U+FFFD.
+std::string asUtf8(llvm::StringRef text);
+
 /// The text of a JSON string; empty for any other value.
 std::string decodeString(llvm::StringRef value);
 

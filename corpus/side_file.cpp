@@ -1,6 +1,7 @@
 #include "corpus/side_file.h"
 
 #include <fcntl.h>
+#include <sys/file.h>
 
 #include "corpus/fields.h"
 #include "corpus/table.h"
@@ -28,7 +29,7 @@ llvm::Expected<std::string> SideFile::read(const std::string &key) {
   std::unique_lock lock(mutex_);
   if (!index_)
     if (auto error = scan().moveInto(index_)) return error;
-  const auto found = index_->find(llvm::json::fixUTF8(key));
+  const auto found = index_->find(asUtf8(key));
   if (found == index_->end()) return "";
   const Row place{path_, found->second.offset, found->second.length};
   lock.unlock();
@@ -40,15 +41,19 @@ llvm::Error SideFile::write(const std::string &key, const std::string &label) {
   const Descriptor file(
       ::open(path_.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
   if (!file) return failure(path_, "cannot write", llvm::errnoAsErrorCode());
+  // Shards on other machines append too, which a network file system keeps apart only by a lock.
+  ::flock(file.get(), LOCK_EX);
+  const off_t end = ::lseek(file.get(), 0, SEEK_END);
   char last = '\n';
-  const bool torn =
-      ::pread(file.get(), &last, 1, ::lseek(file.get(), 0, SEEK_END) - 1) == 1 && last != '\n';
-  const std::string line = llvm::formatv("{0}{{\"case\":{1},\"triage\":{2}}\n", torn ? "\n" : "",
-                                         llvm::json::Value(llvm::json::fixUTF8(key)), label);
+  const bool torn = ::pread(file.get(), &last, 1, end - 1) == 1 && last != '\n';
+  const std::string name = asUtf8(key);
+  const std::string head =
+      llvm::formatv(R"({0}{{"case":{1},"triage":)", torn ? "\n" : "", llvm::json::Value(name));
+  const std::string line = head + label + "}\n";
   errno = ENOSPC;  // What a short write means.
   if (::write(file.get(), line.data(), line.size()) != std::ssize(line))
     return failure(path_, "cannot write", llvm::errnoAsErrorCode());
-  index_.reset();
+  if (index_) (*index_)[name] = {end + head.size(), label.size()};
   return llvm::Error::success();
 }
 

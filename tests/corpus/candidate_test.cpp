@@ -1,0 +1,273 @@
+// KernelBench candidates and backward kernels, through lint and triage.
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "corpus/record.h"
+#include "lint/candidate/reading.h"
+#include "lint/linter.h"
+#include "llvm/ADT/StringExtras.h"
+#include "rules/fix.h"
+#include "support/process.h"
+#include "tests/helpers.h"
+
+namespace cutriage {
+namespace {
+
+using testing::AllOf;
+using testing::Contains;
+using testing::ElementsAre;
+using testing::HasSubstr;
+using testing::IsEmpty;
+using Edits = std::vector<std::pair<std::string, std::string>>;
+
+const std::string kTask = R"(import torch
+import torch.nn as nn
+
+width = 100
+
+class Model(nn.Module):
+    def __init__(self, size):
+        super().__init__()
+        self.bias = nn.Parameter(torch.randn(size))
+
+    def forward(self, x):
+        return x + self.bias
+
+def get_inputs():
+    return [torch.randn(7, width)]
+
+def get_init_inputs():
+    return [width]
+)";
+
+const std::string kCandidate = R"(import torch
+from torch.utils.cpp_extension import load_inline
+
+declared = "torch::Tensor shift(torch::Tensor x, torch::Tensor bias, int threads = 64);"
+source = """
+__global__ void add(const float *x, const float *bias, float *out, int n, int width) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) out[i] = x[i] + bias[i % width];
+}
+
+torch::Tensor shift(torch::Tensor x, torch::Tensor bias, int threads = 64) {
+  auto out = torch::empty_like(x);
+  int n = x.numel();
+  add<<<(n + threads - 1) / threads, threads>>>(
+      x.data_ptr<float>(), bias.data_ptr<float>(), out.data_ptr<float>(), n, bias.numel());
+  return out;
+}
+"""
+ops = load_inline(name="ops", cpp_sources=declared, cuda_sources=source, functions=["shift"])
+
+class ModelNew(nn.Module):
+    def __init__(self, size):
+        super().__init__()
+        self.bias = nn.Parameter(torch.randn(size))
+        self.ops = ops
+
+    def forward(self, x):
+        assert x.is_cuda and x.device.type == "cuda"
+        return self.ops.shift(x.cuda(), self.bias.to(x.device), 64)
+)";
+
+std::string edited(const Edits &edits, std::string text = kCandidate) {
+  for (const auto &[from, to] : edits) {
+    const size_t place = text.find(from);
+    if (place == std::string::npos) throw std::logic_error("no " + from);
+    text.replace(place, from.size(), to);
+  }
+  return text;
+}
+
+/// "cause@line" of each error.
+std::vector<std::string> errorsOf(const LintResult &result) {
+  std::vector<std::string> errors;
+  for (const Finding &finding : result.findings)
+    if (finding.severity == Severity::Error)
+      errors.push_back(finding.cause + "@" + std::to_string(finding.pos.line));
+  return errors;
+}
+
+class Candidates : public testing::Test {
+ protected:
+  Case caseOf(const std::string &text) const {
+    return {.path = folder.write("c.py", text), .taskPath = task, .isCandidate = true};
+  }
+  llvm::Expected<LintResult> lint(const std::string &text, bool trace = false) const {
+    return must(Linter::create({.trace = trace}))->lint(caseOf(text));
+  }
+
+  const TestFolder folder;
+  const Path task = folder.write("task.py", kTask);
+};
+
+TEST_F(Candidates, ASoundOneIsCleanAndIsNotRun) {
+  const std::string marks = "open(r'" + (folder / "ran").string() + "', 'w')\n";
+  const LintResult result = must(lint(kCandidate + marks));
+  EXPECT_TRUE(result.compiles);
+  EXPECT_EQ(result.analysis, LintResult::Analysis::Complete);
+  EXPECT_THAT(errorsOf(result), IsEmpty());
+  EXPECT_FALSE(std::filesystem::exists(folder / "ran"));
+
+  const std::string saved = "\xEF\xBB\xBF```python\r\n# caf\xE9 核\r\n" + kCandidate + "```\r\n";
+  EXPECT_TRUE(must(lint(saved)).compiles);
+}
+
+TEST_F(Candidates, WhatStopsTheImportGetsItsCauseAndLine) {
+  const std::string module = "PYBIND11_MODULE(ops, m) { m.def(\"shift\", &shift); }\n\"\"\"\nops";
+  const std::pair<std::string, const char *> cases[] = {
+      {"", "wrapper.no-code@1"},
+      {"I cannot write this kernel.", "wrapper.no-code@1"},
+      {edited({{"def forward(self, x):", "def forward(self, x)"}}), "wrapper.python-syntax@27"},
+      {edited({{"ModelNew", "Faster"}}), "wrapper.missing-model@21"},
+      {edited({{"(nn.Module)", "(mm.Module)"}}), "wrapper.python-exception@21"},
+      {edited({{"cuda_sources", "cuda_source"}}), "wrapper.load-inline-arguments@19"},
+      {edited({{"cpp_sources=declared, ", ""}}), "wrapper.load-inline-arguments@19"},
+      {edited({{"=declared", "=None"}}), "wrapper.load-inline-arguments@19"},
+      {edited({{"=declared", "=''"}}), "wrapper.load-inline-arguments@19"},
+      {edited({{"=declared", "=source"}}), "wrapper.load-inline-arguments@7"},
+      {edited({{"\"ops\"", "\"my-ops\""}}), "wrapper.load-inline-arguments@19"},
+      {edited({{"name=", "extra_cflags=['-std=c++14'], name="}}),
+       "wrapper.load-inline-arguments@19"},
+      {edited({{"name=", "extra_cuda_cflags=['-fPIC'], name="}}),
+       "wrapper.load-inline-arguments@19"},
+      {edited({{", functions=[\"shift\"]", ""}}), "interface.missing-binding@19"},
+      {edited({{", functions=[\"shift\"]", ""}, {"\"\"\"\nops", module}}),
+       "build.missing-include@18"},
+      {edited({{"int threads = 64);", "long threads);"}}), "build.unresolved-symbol@4"},
+      {edited({{"\ntorch::Tensor shift", "\nstatic torch::Tensor shift"}}),
+       "build.unresolved-symbol@11"},
+      {edited({{"x[i] +", "y[i] +"}}), "build.undeclared-name@8"},
+      // Python turns the escape into a line end inside the C string.
+      {edited({{"  return out;", "  printf(\"done\\n\");\n  return out;"}}), "build.syntax@16"},
+  };
+  for (const auto &[text, expected] : cases) {
+    const LintResult result = must(lint(text));
+    EXPECT_THAT(errorsOf(result), ElementsAre(expected)) << text;
+    EXPECT_FALSE(result.compiles) << expected;
+  }
+}
+
+TEST_F(Candidates, WhatStopsTheCallLeavesItCompiling) {
+  const std::pair<std::string, const char *> cases[] = {
+      {edited({{"(self, size):", "(self, size, more):"}}), "wrapper.constructor-signature@22"},
+      {edited({{"x.cuda()", "x * math.pi * width"}}), "wrapper.python-exception@29"},
+      {edited({{"ops.shift(", "ops.forward("}}), "interface.missing-binding@29"},
+  };
+  for (const auto &[text, expected] : cases) {
+    const LintResult result = must(lint(text));
+    EXPECT_THAT(errorsOf(result), ElementsAre(expected));
+    EXPECT_TRUE(result.compiles) << expected;
+  }
+}
+
+TEST_F(Candidates, FollowsFlagsOwnModulesAndSeveralCalls) {
+  const std::string second = R"(
+def second():
+    head = "#include <torch/extension.h>\nconstexpr int tile = %d;\n" % 4
+    body = f"""
+        int twice() {{ return {2 * 3} * tile * FACTOR; }}
+        PYBIND11_MODULE(more, m) {{ m.def("twice", &twice); }}
+    """
+    return load_inline("more", [], [head, body.strip()], extra_cuda_cflags=["-DFACTOR=2"])
+)";
+  EXPECT_THAT(errorsOf(must(lint(kCandidate + second))), IsEmpty());
+  EXPECT_THAT(errorsOf(must(lint(edited({{"-DFACTOR", "-DOTHER"}}, kCandidate + second)))),
+              ElementsAre("build.undeclared-name@34"));
+}
+
+TEST_F(Candidates, AColumnAndAFixFitThePythonFile) {
+  const std::string text =
+      edited({{"source = \"\"\"\n", "source = \"\"\""}, {"int n, int width", "int n, inte width"}});
+  const Finding first = must(lint(text)).findings.front();
+  EXPECT_EQ(first.pos, (SourcePos{5, 88}));
+
+  const std::string wide = edited({{"int n = x.numel();", "int n = x.numel() / warpSize;"}});
+  const Finding unresolved = must(lint(wide)).findings.front();
+  ASSERT_TRUE(unresolved.fix);
+  EXPECT_EQ(applyFixes(wide, {*unresolved.fix}).text, edited({{"warpSize", "32"}}, wide));
+}
+
+TEST_F(Candidates, OtherKindsAreRefusedByNameOrSaidToHaveNoCuda) {
+  EXPECT_THAT(messageOf(lint("import triton\n@triton.jit\ndef k(): ...\nclass ModelNew: ...\n")),
+              HasSubstr("c.py: it is a Triton candidate"));
+  const LintResult plain = must(lint("class ModelNew(Model): ...\n"));
+  EXPECT_EQ(plain.analysis, LintResult::Analysis::None);
+  EXPECT_EQ(plain.findings.at(0).cause, "cheat.library-fallback");
+}
+
+TEST_F(Candidates, ATraceGivesTheRealSourceAndArguments) {
+  const std::string text =
+      edited({{"if (i < n) ", ""}, {"=source", "=''.join(c for c in source)"}});
+  EXPECT_THAT(messageOf(lint(text)), AllOf(HasSubstr("line 19"), HasSubstr("--trace")));
+  const LintResult traced = must(lint(text, true));
+  EXPECT_THAT(errorsOf(traced), Contains("memory.global-out-of-bounds@8"));
+  EXPECT_EQ(traced.analysis, LintResult::Analysis::Complete);
+
+  const LintResult raises = must(lint(edited({{"x.cuda()", "x.view(3, 3)"}}), true));
+  EXPECT_THAT(errorsOf(raises), ElementsAre("wrapper.python-exception@29"));
+}
+
+const std::string kBackwardTask = R"(import torch
+
+class AutogradFunction(torch.autograd.Function):
+    backward_fn = None
+
+    @staticmethod
+    def forward(ctx, x, factor):
+        ctx.save_for_backward(x)
+        return x * x * factor
+
+    @staticmethod
+    def backward(ctx, grad):
+        return AutogradFunction.backward_fn(grad, *ctx.saved_tensors), None
+
+def forward_fn(x, factor):
+    return x * x * factor
+
+class Model(torch.nn.Module):
+    def __init__(self, factor=1):
+        super().__init__()
+        self.factor = factor
+
+    def forward(self, x, fn=forward_fn):
+        return fn(x, self.factor)
+
+def get_inputs(size=1000):
+    return [torch.randn(size, requires_grad=True)]
+)";
+
+const std::string kBackwardKernel = R"(#include <torch/extension.h>
+__global__ void slope(const float *grad, const float *x, float *out) {
+  out[threadIdx.x] = 6 * x[threadIdx.x] * grad[threadIdx.x];
+}
+torch::Tensor backward(torch::Tensor grad, torch::Tensor x) {
+  auto out = torch::empty_like(x);
+  slope<<<1, 96>>>(grad.data_ptr<float>(), x.data_ptr<float>(), out.data_ptr<float>());
+  return out;
+}
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("backward", &backward); }
+)";
+
+Path writeBackwardTask(const TestFolder &folder) {
+  folder.write("square/config_backward.json", R"({"single_input_configs": [{"size": 96}],
+                                                  "single_init_configs": [{"factor": 3}]})");
+  return folder.write("square/func_backward.py", kBackwardTask);
+}
+
+TEST_F(Candidates, ABackwardKernelIsLintedOnItsTasksSettings) {
+  const auto check = [&](const Edits &edits) {
+    return must(must(Linter::create())
+                    ->lint({.path = folder.write("k.cu", edited(edits, kBackwardKernel)),
+                            .taskPath = writeBackwardTask(folder)}));
+  };
+  EXPECT_THAT(errorsOf(check({})), IsEmpty());
+  EXPECT_THAT(errorsOf(check({{"1, 96", "1, 128"}})), Contains("memory.global-out-of-bounds@3"));
+  EXPECT_EQ(check({{"\"backward\"", "\"forward\""}}).findings.front().message,
+            "the module binds forward, but no backward");
+}
+
+}  // namespace
+}  // namespace cutriage
