@@ -13,6 +13,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from cutriage.candidate_read import PARAMETERS
+from cutriage.record_call import tensors_in
 from cutriage.tasks import Task
 
 FILE = "<candidate>"
@@ -54,14 +55,18 @@ class PretendGpu(TorchFunctionMode):
         if func is torch.Tensor.cuda:
             return args[0].to(self.device)
         getter = getattr(func, "__self__", None)
-        if getter is torch.Tensor.is_cuda:  # type: ignore[comparison-overlap]
+        if getter is torch.Tensor.is_cuda:
             return True
-        if getter is torch.Tensor.device and sys._getframe(1).f_code.co_filename == FILE:  # type: ignore[comparison-overlap]
+        if getter is torch.Tensor.device and sys._getframe(1).f_code.co_filename == FILE:
             return torch.device("cuda", 0)
         if func is torch.device:
             return func(*args, **(kwargs or {}))
         named = {name: on_host(value, self.device) for name, value in (kwargs or {}).items()}
         return func(*(on_host(value, self.device) for value in args), **named)
+
+
+def storages_of(value: Any) -> set[int]:
+    return {tensor.untyped_storage().data_ptr() for tensor in tensors_in(value)}
 
 
 class Wrapper:
@@ -71,6 +76,7 @@ class Wrapper:
         self.device = device
         self.build = build
         self.from_extension: BaseException | None = None
+        self.returned: list[set[int]] = []  # For each call of an extension, what it gave.
 
     def load_inline(self, *arguments: Any, **keywords: Any) -> Any:
         given = dict(zip(PARAMETERS, arguments, strict=False)) | keywords
@@ -153,7 +159,9 @@ class Module:
         def call(*arguments: Any, **keywords: Any) -> Any:
             try:
                 with torch._C.DisableTorchFunction():
-                    return member(*arguments, **keywords)
+                    result = member(*arguments, **keywords)
+                    self._wrapper.returned.append(storages_of(result))
+                    return result
             except Exception as error:
                 self._wrapper.from_extension = error
                 raise

@@ -5,7 +5,8 @@ from typing import Any
 
 import torch
 
-from cutriage.candidate_model import NeedsGpu, Wrapper
+from cutriage.candidate_model import NeedsGpu, Wrapper, storages_of
+from cutriage.cpu_device import Cpu
 from cutriage.tasks import Task
 from cutriage.worker_changes import Inapplicable
 from cutriage.worker_device import Host
@@ -55,7 +56,12 @@ def load(
             raise Inapplicable("ModelNew has the reference's weights already")
 
     def entry(_reference: torch.nn.Module, *inputs: Any) -> Any:
+        wrapper.returned.clear()
         with wrapper.running():
-            return model(*inputs)
+            result = model(*inputs)
+        # Where only some blocks ran, nothing that was computed from their result can be judged.
+        if isinstance(device, Cpu) and device.partial and wrapper.returned != [storages_of(result)]:
+            device.abandoned = True
+        return result
 
     return entry

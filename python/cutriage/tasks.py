@@ -43,7 +43,7 @@ class Task:
 
     def construct(self, kind: Callable[..., torch.nn.Module], seed: int) -> torch.nn.Module:
         torch.manual_seed(seed)
-        arguments = getattr(self.module, "get_init_inputs", list)()
+        arguments: list[Any] = getattr(self.module, "get_init_inputs", list)()
         if self.adapt is Whole:
             torch.manual_seed(seed)  # As KernelBench does.
         return kind(*arguments, **self.init_settings)
