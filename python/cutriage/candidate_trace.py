@@ -45,7 +45,7 @@ def is_affordable(task: Task) -> bool:
     return True
 
 
-def trace(source: str, task: Task, folder: Path) -> Json:
+def attempt(source: str, task: Task, device: str) -> tuple[Json, Call | None]:
     builds: list[Json] = []
     calls: list[tuple[Json, Call]] = []
 
@@ -53,7 +53,6 @@ def trace(source: str, task: Task, folder: Path) -> Json:
         builds.append({"line": line, "given": json.loads(json.dumps(given, default=str))})
         return Listener({"extension": str(given.get("name"))}, calls)
 
-    device = "cpu" if is_affordable(task) else "meta"
     wrapper = Wrapper(device, build)
     seen: Json = {}
     try:
@@ -70,13 +69,20 @@ def trace(source: str, task: Task, folder: Path) -> Json:
     except Exception as error:
         seen["problem"] = f"ModelNew cannot run without a GPU: {error}"
     seen["builds"] = builds
-    if not calls:
+    return (seen | calls[0][0], calls[0][1]) if calls else (seen, None)
+
+
+def trace(source: str, task: Task, folder: Path) -> Json:
+    """On shapes alone, and again on data where that is cheap."""
+    seen, call = attempt(source, task, "meta")
+    if is_affordable(task) and (call is None or storage_bytes(call.tensors()) <= MAX_DATA_BYTES):
+        seen, call = attempt(source, task, "cpu")
+    if call is None:
         return {"trace": seen}
-    place, call = calls[0]
     describer = Describer(lambda: None, folder, set(), set())
     describer.names = [f"argument {number + 1}" for number in range(len(call.args))]
     described = describer.call(call.map(torch.Tensor.detach), Run([], Trace(), random=False))
-    return {"call": described, "trace": seen | place}
+    return {"call": described, "trace": seen}
 
 
 if __name__ == "__main__":
