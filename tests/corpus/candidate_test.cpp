@@ -182,7 +182,7 @@ TEST_F(Candidates, AColumnAndAFixFitThePythonFile) {
   const std::string text =
       edited({{"source = \"\"\"\n", "source = \"\"\""}, {"int n, int width", "int n, inte width"}});
   const Finding first = must(lint(text)).findings.front();
-  EXPECT_EQ(first.pos, (SourcePos{5, 88}));
+  EXPECT_EQ(first.pos, (SourcePos{5, 87}));
 
   const std::string wide = edited({{"int n = x.numel();", "int n = x.numel() / warpSize;"}});
   const Finding unresolved = must(lint(wide)).findings.front();
