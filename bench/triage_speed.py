@@ -2,8 +2,9 @@
 """Time `cutriage triage` with a cold cache against plain PyTorch builds, and compare verdicts.
 
 Triages a copy of a seeded sample of CORPUS, triages it again to see that no byte changes, and then
-builds and runs some of the same kernels with plain_build.py, one on each core. It needs a GPU, and
-a Python that has PyTorch and ninja. Results go to OUT/labels.jsonl and OUT/figures.json.
+builds and runs some of the same kernels with plain_build.py, one on each core. The plain builds
+need a GPU, and a Python that has PyTorch and ninja. Results go to OUT/labels.jsonl and
+OUT/figures.json, which also says how many failures have a cause, and on what evidence.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -36,9 +38,10 @@ def copy_sample(corpus: Path, count: int, seed: int, copy: Path) -> None:
 
 def triage(args: argparse.Namespace, scratch: Path) -> tuple[str, float]:
     command = [args.cutriage.resolve(), "triage", "corpus", "--tasks", args.tasks.resolve()]
+    experiments = ["--experiments", "0"] if args.outcomes_only else []
     start = time.monotonic()
     finished = subprocess.run(
-        [*command, "--device", "cuda", "--format", "jsonl"],
+        [*command, "--device", args.device, "--format", "jsonl", *experiments],
         cwd=scratch,
         env={**os.environ, "CUTRIAGE_CACHE": str(scratch / "cache")},
         stdout=subprocess.PIPE,
@@ -87,6 +90,23 @@ def run_baseline(labels: list[Label], tasks: Path, scratch: Path) -> dict[str, A
     }
 
 
+def explained(labels: list[Label]) -> dict[str, Any]:
+    passing = [label for label in labels if label["outcome"].startswith("passes")]
+    failing = [label for label in labels if label not in passing and label["outcome"] != "not_run"]
+    compiling = [label for label in failing if label["outcome"] != "compile_error"]
+    return {
+        "failing": len(failing),
+        "failing_with_cause": sum(label["root_cause"] != "unknown" for label in failing),
+        "compile_and_fail": len(compiling),
+        "their_evidence": Counter(label["evidence"] for label in compiling),
+        "patched_outcomes": Counter(
+            label["patch"]["outcome"] for label in failing if "patch" in label
+        ),
+        "causes_of_passes": Counter(str(label["root_cause"]) for label in passing),
+        "experiments": Counter(made["change"] for label in labels for made in label["experiments"]),
+    }
+
+
 def measure(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     copy_sample(args.corpus, args.kernels, args.seed, scratch / "corpus")
     output, seconds = triage(args, scratch)
@@ -103,9 +123,12 @@ def measure(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
         "per_minute": round(60 * len(labels) / seconds, 1),
         "second_run_seconds": round(seconds_again, 1),
         "second_run_same": again == output and contents(scratch / "corpus") == before,
+        **explained(labels),
     }
+    if args.plain_rate:
+        figures["speedup"] = round(figures["per_minute"] / args.plain_rate, 1)
     if args.plain:
-        print(json.dumps(figures), file=sys.stderr, flush=True)
+        (args.out / "figures.json").write_text(json.dumps(figures, indent=2) + "\n")
         chosen = random.Random(args.seed).sample(labels, min(args.plain, len(labels)))
         figures |= run_baseline(chosen, args.tasks, scratch)
         figures["speedup"] = round(figures["per_minute"] / figures["plain_per_minute"], 1)
@@ -120,6 +143,11 @@ def main() -> None:
     parser.add_argument("--cutriage", type=Path, default=Path("build/cutriage"))
     parser.add_argument("--kernels", type=int, default=1500)
     parser.add_argument("--plain", type=int, default=32, help="how many get a plain build")
+    parser.add_argument(
+        "--plain-rate", type=float, help="with --plain 0: plain_per_minute of an earlier run"
+    )
+    parser.add_argument("--outcomes-only", action="store_true", help="no experiments or patches")
+    parser.add_argument("--device", choices=["cuda", "cpu"], default="cuda")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)

@@ -6,6 +6,7 @@
 #include "support/text.h"
 #include "support/toolchain.h"
 #include "triage/run/gpu.h"
+#include "triage/run/sanitizer.h"
 
 namespace cutriage {
 namespace {
@@ -57,6 +58,16 @@ Found pyTorch() {
       .str();
 }
 
+Found sanitizer() {
+  const auto cuda = llvm::expectedToOptional(findCudaToolkit());
+  const auto torch = llvm::expectedToOptional(findPyTorch());
+  const Path found = cuda && torch ? findSanitizer(*cuda, *torch) : Path();
+  if (!found.empty()) return found.string();
+  return failure(
+      "optional: triage asks compute-sanitizer about failures that it cannot explain\n"
+      "run `pip install nvidia-cuda-sanitizer-api` in PyTorch's environment");
+}
+
 Found gpu() {
   const auto torch = llvm::expectedToOptional(findPyTorch());
   auto found = torch ? findGpu(*torch) : failure("the search for one needs PyTorch");
@@ -64,8 +75,8 @@ Found gpu() {
     return formatv("{0}, sm_{1}, {2} GiB", found->name, found->architecture, found->bytes >> 30)
         .str();
   return failure(llvm::toString(found.takeError()) +
-                 "\noptional: lint needs none, and without one triage only compiles and lints"
-                 "\nto run kernels, use a machine where `nvidia-smi` lists a GPU");
+                 "\noptional: lint needs none, and without one triage runs kernels on the CPU"
+                 "\nto run them in full, use a machine where `nvidia-smi` lists a GPU");
 }
 
 Exit runDoctor(const DoctorCommand & /*command*/, Console &console) {
@@ -76,7 +87,7 @@ Exit runDoctor(const DoctorCommand & /*command*/, Console &console) {
   ready &= check("CUDA toolkit", toolkit(), console);
   ready &= check("g++", hostCompiler(), console);
   ready &= check("PyTorch", pyTorch(), console);
-  check("GPU", gpu(), console);
+  if (check("GPU", gpu(), console)) check("sanitizer", sanitizer(), console);
   return console.finish(ready ? Exit::Done : Exit::Trouble);
 }
 

@@ -1,9 +1,11 @@
 #include "triage/triage.h"
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "cli/inputs.h"
-#include "corpus/info.h"
+#include "corpus/record.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "report/findings.h"
 #include "support/text.h"
 
@@ -12,43 +14,97 @@ namespace {
 
 struct TriageCommand {
   Inputs inputs;
+  TriageOptions options;
   std::string format = "text";
   std::string device = "auto";
-  double timeoutSeconds = 0;  ///< 0 for triage's own default.
+  std::string preset;
+  /// Negative, or 0 for the trials, where the preset decides.
+  double tolerance = -1, relativeTolerance = -1;
+  unsigned trials = 0;
+  unsigned seed = Comparison().seed;
   bool dryRun = false;
-  unsigned jobs = 0;
 };
 
-void declare(Flags &flags, TriageCommand &command) {
-  declareKernelFlags(flags, command.inputs, command.jobs);
-  flags.choice("--format", command.format, {"text", "jsonl"}, "The form of the results");
-  flags.choice(
-      "--device", command.device, {"auto", "cuda", "cpu", "none"},
-      "Where kernels run; none only compiles and lints, and auto is cuda if there is a GPU");
-  flags.number("--timeout", "SECONDS", command.timeoutSeconds, 0.001, 86400,
-               "The time limit for one call of a kernel");
-  flags.toggle("--dry-run", command.dryRun, "Print the labels, and store none");
+void declareComparison(Flags &flags, TriageCommand &command) {
+  std::vector<std::string> presets;
+  for (const Preset &preset : kPresets) presets.emplace_back(preset.name);
+  flags.choice("--preset", command.preset, presets,
+               "Whose tolerance, trials and shapes; by default archive, and kernelbench for .py");
+  flags.number("--tolerance", "X", command.tolerance, 0, 1e6, "Both absolute and relative")
+      .defaultValue.clear();
+  flags.number("--rtol", "X", command.relativeTolerance, 0, 1e6, "The relative tolerance alone")
+      .defaultValue.clear();
+  flags.count("--trials", command.trials, 1, 1000, "On how many sets of inputs a kernel must pass")
+      .defaultValue.clear();
+  flags.count("--seed", command.seed, 0, 1U << 31, "Of the first set of inputs");
 }
 
-/// A kernel whose info JSON is missing or broken is still triaged, but its label is only printed.
+void declare(Flags &flags, TriageCommand &command) {
+  TriageOptions &options = command.options;
+  declareKernelFlags(flags, command.inputs, options.jobs);
+  flags.choice("--format", command.format, {"text", "jsonl"}, "The form of the results");
+  flags.choice("--device", command.device, {"auto", "cuda", "cpu", "none"},
+               "Where kernels run; none only compiles and lints, and auto is cuda if there is a "
+               "GPU, else cpu");
+  flags.number("--timeout", "SECONDS", options.timeoutSeconds, 0.001, 86400,
+               "The time limit for one call of a kernel");
+  flags.toggle("--dry-run", command.dryRun, "Print the labels, and store none");
+  declareComparison(flags, command);
+  flags.count("--experiments", options.budget.runs, 0, 1000,
+              "The most further runs of one kernel; 0 turns experiments and patches off");
+  flags.number("--experiment-seconds", "SECONDS", options.budget.seconds, 0, 86400,
+               "The time for those runs; a kernel that passes gets a sixtieth of it");
+  flags.custom(
+      "--arch", "sm_NN",
+      [&options](const std::string &value) -> std::string {
+        llvm::StringRef number = value;
+        if (unsigned parsed = 0; !number.consume_front("sm_") || number.getAsInteger(10, parsed))
+          return "it is not of the form sm_90";
+        options.architecture = number;
+        return "";
+      },
+      "What nvcc builds for where there is no GPU; sm_90 by default");
+  flags.path("--builds", "DIR", options.buildsFolder,
+             "Where nvcc's builds are kept, if not in the cache");
+}
+
+/// A kernel whose record is missing or broken is still triaged, but its label is only printed.
 TriageCase withStoredLabel(Case kernel, Console &console) {
-  if (!kernel.infoPath) return {std::move(kernel)};
-  auto info = readInfo(*kernel.infoPath);
-  if (!info) {
-    console.problem(llvm::toString(info.takeError()) + "; the label will not be stored");
+  if (!storesLabel(kernel)) return {std::move(kernel)};
+  auto record = readRecord(kernel);
+  if (!record) {
+    console.problem(llvm::toString(record.takeError()) + "; the label will not be stored");
     kernel.infoPath.reset();
+    kernel.sideFile.reset();
     return {std::move(kernel)};
   }
   // A label that cannot be read is made again.
-  const Json stored = Json::parse(info->label, nullptr, /*allow_exceptions=*/false);
+  const Json stored = Json::parse(record->label, nullptr, /*allow_exceptions=*/false);
   return {std::move(kernel), llvm::expectedToOptional(labelFromJson(stored))};
 }
 
+void warnOfChangedTasks(const std::vector<TriageCase> &cases, Console &console) {
+  std::set<std::string> warnings;
+  for (const auto &[kernel, stored] : cases)
+    if (stored) warnings.insert(changedTaskWarning(kernel, stored->taskSha256));
+  for (const std::string &warning : warnings)
+    if (!warning.empty()) console.log(warning);
+}
+
 TriageOptions optionsOf(const TriageCommand &command) {
-  TriageOptions options{.jobs = command.jobs};
-  if (command.device != "auto")
-    options.device = command.device == "cuda" ? Device::Cuda : Device::None;
-  if (command.timeoutSeconds > 0) options.timeoutSeconds = command.timeoutSeconds;
+  TriageOptions options = command.options;
+  options.device = llvm::StringSwitch<Device>(command.device)
+                       .Case("cuda", Device::Cuda)
+                       .Case("cpu", Device::Cpu)
+                       .Case("none", Device::None)
+                       .Default(Device::Auto);
+  ComparisonOptions &comparison = options.comparison;
+  for (const Preset &preset : kPresets)
+    if (preset.name == command.preset) comparison.preset = preset.comparison;
+  if (command.tolerance >= 0) comparison.atol = comparison.rtol = command.tolerance;
+  if (command.relativeTolerance >= 0) comparison.rtol = command.relativeTolerance;
+  if (command.trials != 0) comparison.trials = command.trials;
+  comparison.seed = command.seed;
   return options;
 }
 
@@ -66,14 +122,11 @@ std::string closingLine(size_t kernels, double seconds, const Counts &counts) {
 }
 
 Exit runTriage(const TriageCommand &command, Console &console) {
-  if (command.device == "cpu")
-    return console.fail(failure(
-        "--device cpu: this version cannot run kernels on the CPU; --device none compiles and "
-        "lints them without a GPU"));
   std::vector<TriageCase> cases;
   for (Case &kernel : findCases(command.inputs, console))
     cases.push_back(withStoredLabel(std::move(kernel), console));
-  if (cases.empty()) return Exit::Trouble;
+  if (cases.empty()) return console.finish();
+  warnOfChangedTasks(cases, console);
 
   Counts counts;
   TriageEvents events;
@@ -81,8 +134,8 @@ Exit runTriage(const TriageCommand &command, Console &console) {
     const Case &kernel = cases[index].kernel;
     if (current) {
       ++counts.current;
-    } else if (kernel.infoPath && !command.dryRun) {
-      if (auto error = writeLabel(*kernel.infoPath, labelToJson(label)))
+    } else if (storesLabel(kernel) && !command.dryRun) {
+      if (auto error = storeLabel(kernel, labelToJson(label)))
         console.fail(std::move(error));
       else
         ++counts.stored;

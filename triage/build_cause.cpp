@@ -3,8 +3,10 @@
 #include <vector>
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/Regex.h"
 #include "rules/build/known_headers.h"
 #include "rules/taxonomy.h"
+#include "support/text.h"
 
 namespace cutriage {
 namespace {
@@ -130,6 +132,28 @@ std::string_view buildCause(const Diagnostic &error, bool endsEarly) {
     return endsEarly && cause == "build.syntax" ? "build.truncated-source" : cause;
   }
   return kUnknownCause;
+}
+
+std::string_view finerBuildCause(std::string_view cause, const Diagnostic &error,
+                                 const std::string &source) {
+  const llvm::StringRef message = error.message;
+  const std::vector<llvm::StringRef> lines = splitLines(source);
+  const bool inFile = error.file.empty() && error.pos.line - 1 < lines.size();
+  const llvm::StringRef line = inFile ? lines[error.pos.line - 1].trim() : "";
+  const bool dispatches = llvm::StringRef(source).contains("AT_DISPATCH_");
+  if (cause == "build.undeclared-name") {
+    if (line.starts_with("#") && line.contains("unroll")) return "build.unroll-macro";
+    if (dispatches && message.contains("\"scalar_t\"")) return "build.outside-dispatch";
+  }
+  if (cause != "build.ambiguous-call" && cause != "build.type-mismatch") return cause;
+  // The message goes on with the types of the arguments.
+  static const llvm::Regex kTwoArguments(
+      "\"(std::|::)?(min|max)\".*argument types are: \\((const )?([^,]*), (const )?([^,)]*)\\)");
+  if (llvm::SmallVector<llvm::StringRef> parts;
+      kTwoArguments.match(message, &parts) && parts[4] != parts[6])
+    return "build.mixed-min-max";
+  const bool namesNarrowType = message.contains("c10::Half") || message.contains("c10::BFloat16");
+  return dispatches && namesNarrowType ? "build.unsupported-dtype" : cause;
 }
 
 }  // namespace cutriage

@@ -57,7 +57,7 @@ HostError readException(const Measurement &seen) {
   const StringRef text = seen.error;
   HostError error{text.trim().split('\n').first.str(), std::string(kUnknownCause)};
   // PyTorch says where a check failed, as the workers ask it for C++ stack traces.
-  static const llvm::Regex raisedAt("Exception raised from [^\n]* at ([^ \n]+):([0-9]+) ");
+  static const llvm::Regex raisedAt("Exception raised from [^\n]* at ([^\n]+):([0-9]+) ");
   if (llvm::SmallVector<StringRef, 3> at; raisedAt.match(text, &at)) {
     const bool own = memberNamedIn(at[1]) && !at[2].getAsInteger(10, error.line);
     error.cause = own ? "interface.rejects-valid-input" : "interface.aten-misuse";

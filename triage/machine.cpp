@@ -5,6 +5,7 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/raw_ostream.h"
+#include "triage/run/sanitizer.h"
 
 namespace cutriage {
 namespace {
@@ -12,8 +13,8 @@ namespace {
 constexpr uint64_t kGiB = uint64_t{1} << 30;
 constexpr uint64_t kMemoryOfBuild = 4 * kGiB;
 constexpr uint64_t kDeviceMemoryOfWorker = 6 * kGiB;
-/// The H100's, for which the data sets were written.
-constexpr const char *kDefaultArchitecture = "90";
+constexpr double kSecondsOnGpu = 5, kSecondsOnCpu = 120;
+constexpr const char *kNoExperiments = "0";
 
 std::string shortest(double number) {
   std::string text;
@@ -21,13 +22,20 @@ std::string shortest(double number) {
   return text;
 }
 
+/// A label from a lower device says less.
+int rankOf(const std::string &device) { return device == "cuda" ? 2 : device == "cpu" ? 1 : 0; }
+
 }  // namespace
 
 llvm::Expected<Machine> findMachine(const TriageOptions &options) {
-  auto compiler = findCompiler(kDefaultArchitecture);
+  auto compiler = findCompiler(options.architecture);
   if (!compiler) return compiler.takeError();
-  Machine machine{.compiler = *compiler, .whyNoGpu = "no GPU was asked for"};
-  if (options.device != Device::None) {
+  Machine machine{.compiler = *compiler,
+                  .whyNoGpu = "no GPU was asked for",
+                  .comparison = options.comparison,
+                  .budget = options.budget,
+                  .buildsFolder = options.buildsFolder};
+  if (options.device == Device::Auto || options.device == Device::Cuda) {
     if (auto error = findGpu(compiler->torch).moveInto(machine.gpu)) {
       if (options.device == Device::Cuda) return error;
       machine.whyNoGpu = llvm::toString(std::move(error));
@@ -40,17 +48,45 @@ llvm::Expected<Machine> findMachine(const TriageOptions &options) {
                      : std::clamp<uint64_t>(memory / kMemoryOfBuild, 1, availableCores());
   if (machine.gpu) {
     machine.compiler.architecture = machine.gpu->architecture;
-    machine.workers =
-        std::clamp<uint64_t>(machine.gpu->bytes / kDeviceMemoryOfWorker, 1, machine.jobs);
+    const uint64_t bytes = machine.gpu->bytes * std::max<size_t>(machine.gpu->ids.size(), 1);
+    machine.workers = std::clamp<uint64_t>(bytes / kDeviceMemoryOfWorker, 1, machine.jobs);
+  } else if (options.device != Device::None) {
+    machine.emulates = true;
+    machine.workers = machine.jobs;
   }
-  machine.limits = {options.timeoutSeconds, memory / 2};
+  machine.limits = {machine.emulates ? kSecondsOnCpu : kSecondsOnGpu, memory / 2, machine.emulates};
+  if (options.timeoutSeconds > 0) machine.limits.callSeconds = options.timeoutSeconds;
   return machine;
 }
 
+llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, size_t kernels) {
+  const PyTorch &torch = machine.compiler.torch;
+  WorkerSetup setup{.count = static_cast<unsigned>(std::min<size_t>(machine.workers, kernels)),
+                    .limits = machine.limits,
+                    .deviceBytes = 2 * machine.limits.memoryBytes};
+  if (auto error = pythonModule(torch, "worker").moveInto(setup.worker)) return error;
+  if (auto error = pythonModule(torch, "worker_once").moveInto(setup.once)) return error;
+  for (Command *command : {&setup.worker, &setup.once}) {
+    command->arguments.push_back(machine.gpu ? machine.gpu->torchDevice : "emulated");
+    // The trace names the check that failed. Looking up the lines of its frames would take minutes.
+    command->environment.insert({{"TORCH_SHOW_CPP_STACKTRACES", "1"},
+                                 {"TORCH_DISABLE_ADDR2LINE", "1"},
+                                 {"OMP_NUM_THREADS", "1"}});
+  }
+  if (machine.gpu) {
+    setup.sanitizer = findSanitizer(machine.compiler.cuda, torch);
+    setup.gpus = machine.gpu->ids;
+    setup.deviceBytes = machine.gpu->bytes * std::max<size_t>(setup.gpus.size(), 1);
+  }
+  return setup;
+}
+
 Label blankLabel(const Machine &machine, const std::string &sourceSha256,
-                 const std::string &taskSha256) {
+                 const std::string &taskSha256, bool isCandidate) {
   const Compiler &compiler = machine.compiler;
-  Label label{.device = machine.gpu ? "cuda" : "none",
+  Label label{.device = machine.gpu        ? "cuda"
+                        : machine.emulates ? "cpu"
+                                           : "none",
               .toolchain = {{"cutriage", toolVersion()},
                             {"nvcc", compiler.cuda.version},
                             {"host_compiler", compiler.hostVersion},
@@ -58,23 +94,36 @@ Label blankLabel(const Machine &machine, const std::string &sourceSha256,
                             {"architecture", "sm_" + compiler.architecture}},
               .sourceSha256 = sourceSha256,
               .taskSha256 = taskSha256};
-  if (machine.gpu)
-    label.toolchain.insert({{"gpu", machine.gpu->name},
-                            {"timeout", shortest(machine.limits.callSeconds)},
-                            {"tolerance", shortest(kTolerance)}});
+  if (machine.gpu) label.toolchain["gpu"] = machine.gpu->name;
+  if (!machine.runsKernels()) return label;
+  const Comparison comparison = comparisonFor(machine.comparison, isCandidate);
+  const auto [runs, seconds] = machine.budget;
+  label.toolchain.insert(
+      {{"timeout", shortest(machine.limits.callSeconds)},
+       {"tolerance", shortest(comparison.atol)},
+       {"relative_tolerance", shortest(comparison.rtol)},
+       {"seed", std::to_string(comparison.seed)},
+       {"trials", std::to_string(comparison.trials)},
+       {"shapes", comparison.strictShape ? "equal" : "scalar or one element"},
+       {"experiments",
+        runs == 0 ? kNoExperiments : std::to_string(runs) + " in " + shortest(seconds) + " s"}});
   return label;
 }
 
 bool isCurrent(const Label &stored, const Label &blank) {
   if (stored.retry || stored.sourceSha256 != blank.sourceSha256) return false;
-  // A run that has no GPU, or was given no task, cannot improve on one that had.
-  const bool taskHolds = stored.taskSha256 == blank.taskSha256 ||
-                         (blank.taskSha256.empty() && stored.device == "cuda");
-  if (!taskHolds) return false;
-  if (stored.device == "cuda" && blank.device == "none") return true;
+  // A run on a lesser device, or one that was given no task, cannot improve on the label.
+  const bool ran = rankOf(stored.device) > 0;
+  if (stored.taskSha256 != blank.taskSha256 && !(blank.taskSha256.empty() && ran)) return false;
+  if (rankOf(stored.device) > rankOf(blank.device)) return true;
   // Where the input kept a kernel from running, each run says so again.
-  if (stored.device == "cuda" && stored.outcome == Outcome::NotRun) return false;
-  return stored.toolchain == blank.toolchain;
+  if (ran && stored.outcome == Outcome::NotRun) return false;
+  // Nor can a run without experiments improve on one with.
+  auto toolchain = stored.toolchain;
+  if (llvm::is_contained(blank.toolchain,
+                         decltype(toolchain)::value_type("experiments", kNoExperiments)))
+    toolchain["experiments"] = kNoExperiments;
+  return toolchain == blank.toolchain;
 }
 
 }  // namespace cutriage

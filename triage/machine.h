@@ -7,7 +7,7 @@
 
 #include "triage/compile/nvcc.h"
 #include "triage/run/gpu.h"
-#include "triage/run/worker.h"
+#include "triage/run/worker_pool.h"
 #include "triage/triage.h"
 
 namespace cutriage {
@@ -15,18 +15,27 @@ namespace cutriage {
 struct Machine {
   Compiler compiler;
   std::optional<Gpu> gpu;
+  bool emulates = false;  ///< Kernels run on the CPU runner.
   std::string whyNoGpu;
   unsigned jobs = 1;     ///< Lints and builds at a time.
-  unsigned workers = 1;  ///< Kernels on the GPU at a time.
+  unsigned workers = 1;  ///< Kernels that run at a time.
   WorkerLimits limits;
+  ComparisonOptions comparison;
+  Budget budget;
+  Path buildsFolder;
+
+  bool runsKernels() const { return gpu || emulates; }
 };
 
 /// An error names a missing dependency.
 llvm::Expected<Machine> findMachine(const TriageOptions &options);
 
+/// For a machine that runs kernels, and this many of them.
+llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, size_t kernels);
+
 /// A label that holds only what its verdict will depend on.
 Label blankLabel(const Machine &machine, const std::string &sourceSha256,
-                 const std::string &taskSha256);
+                 const std::string &taskSha256, bool isCandidate = false);
 
 /// Whether this run could say nothing better than the stored label does.
 bool isCurrent(const Label &stored, const Label &blank);

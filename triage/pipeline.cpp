@@ -1,25 +1,17 @@
 #include "triage/pipeline.h"
 
 #include <algorithm>
-#include <chrono>
 #include <set>
 
-#include "llvm/Support/FormatVariadic.h"
-#include "support/parallel.h"
-#include "triage/compile/batch_build.h"
-#include "triage/compile/build_queue.h"
-#include "triage/compile/headers.h"
+#include "corpus/record.h"
+#include "triage/candidate/candidate.h"
+#include "triage/experiment/repair.h"
 #include "triage/host_error.h"
-#include "triage/run/worker_pool.h"
 #include "triage/verdict.h"
+#include "triage/workshop.h"
 
 namespace cutriage {
 namespace {
-
-using Clock = std::chrono::steady_clock;
-
-/// How long the last lints may hold up the builds. A latecomer costs a batch of its own.
-constexpr auto kGraceForLints = std::chrono::seconds(10);
 
 Forecast forecastOf(const LintResult &lint) {
   const auto expects = [&](llvm::StringRef cause) {
@@ -32,36 +24,59 @@ Forecast forecastOf(const LintResult &lint) {
   return expects("build.resource-limit") ? Forecast::FailsAtPtxas : Forecast::FailsEarly;
 }
 
-/// A case whose label is not current.
+/// A label does not depend on how its kernel's path was spelt.
+std::string withoutPath(llvm::StringRef message, const Case &kernel) {
+  message.consume_front(kernel.path.string() + ": ");
+  return message.str();
+}
+
+/// A case whose label is not current. One thread at a time works on it, but for its builds.
 struct Work {
   size_t index = 0;
   std::string source;
   Label label;
   bool hasTask = false;
+  std::optional<Candidate> candidate;
+
+  /// The kernel, or a candidate's extensions, or the repairs that are being tried.
+  std::vector<Order> orders;
+  std::vector<Build> builds;
+  size_t awaited = 0;
+
+  std::optional<Trial> trial;  ///< The one that gave the outcome.
+  std::deque<Repair> repairs;  ///< Those not yet tried.
 };
 
 class Pipeline {
  public:
   Pipeline(const std::vector<TriageCase> &cases, const Machine &machine, const TriageEvents &events)
-      : cases_(cases),
-        machine_(machine),
-        events_(events),
-        headers_(machine.compiler),
-        queue_(machine.jobs) {}
+      : cases_(cases), machine_(machine), events_(events) {}
 
   llvm::Error run(const std::function<llvm::Expected<std::unique_ptr<Linter>>()> &makeLinter) {
     for (size_t index = 0; index < cases_.size(); ++index) admit(index);
-    unfinished_ = work_.size();
     if (work_.empty()) return llvm::Error::success();
-    if (auto error = BuildCache::open(machine_.compiler).moveInto(cache_)) return error;
+    auto cache = BuildCache::open(machine_.compiler, machine_.buildsFolder);
+    if (!cache) return cache.takeError();
     if (auto error = makeLinter().moveInto(linter_)) return error;
     if (auto error = startWorkers()) return error;
-    parallelFor(machine_.jobs, machine_.jobs, [&](size_t) { serve(); });
+    workshop_.emplace(machine_, *cache, cpu_.get(), [this](const std::string &status) {
+      const std::scoped_lock lock(eventMutex_);
+      if (events_.progress) events_.progress(status);
+    });
+
+    std::deque<Workshop::Chore> lints;
+    for (Work &work : work_) lints.emplace_back([this, &work] { start(work); });
+    // The first lint has the front end parse PyTorch's headers meanwhile.
+    for (const Path &task : tasks_)
+      lints.emplace(lints.begin() + 1, [this, task] { linter_->prepare(task); });
+    workshop_->run(std::move(lints));
     workers_.reset();
     return llvm::Error::success();
   }
 
  private:
+  using Step = void (Pipeline::*)(Work &);
+
   const Case &kernelOf(const Work &work) const { return cases_[work.index].kernel; }
 
   void complain(size_t index, const std::string &message) {
@@ -69,22 +84,23 @@ class Pipeline {
     if (events_.inputProblem) events_.inputProblem(index, message);
   }
 
-  /// The hash of the task's file, which is empty where there is none to read.
+  /// The hash of the task, which is empty where there is none to read.
   std::string taskHash(size_t index) {
     const Case &kernel = cases_[index].kernel;
     if (!kernel.taskPath) return "";
     if (const auto known = taskHashes_.find(*kernel.taskPath); known != taskHashes_.end())
       return known->second;
-    auto text = readFile(*kernel.taskPath);
-    if (text) return taskHashes_[*kernel.taskPath] = sha256(*text);
-    complain(index, llvm::toString(text.takeError()));
+    auto digest = taskDigest(*kernel.taskPath);
+    if (digest) return taskHashes_[*kernel.taskPath] = *digest;
+    complain(index, llvm::toString(digest.takeError()));
     return "";
   }
 
   void admit(size_t index) {
     const auto &[kernel, stored] = cases_[index];
-    const auto bytes = llvm::expectedToOptional(readFile(kernel.path));
-    Label label = blankLabel(machine_, bytes ? sha256(*bytes) : "", taskHash(index));
+    const auto bytes = llvm::expectedToOptional(readBytes(kernel));
+    Label label =
+        blankLabel(machine_, bytes ? sha256(*bytes) : "", taskHash(index), kernel.isCandidate);
     auto source = readSource(kernel);
     if (!source) {
       const std::string message = llvm::toString(source.takeError());
@@ -95,193 +111,233 @@ class Pipeline {
       events_.labelled(index, *stored, true);
     } else {
       const bool hasTask = !label.taskSha256.empty();
-      if (hasTask) unreadTasks_.insert(*kernel.taskPath);
+      if (hasTask) tasks_.insert(*kernel.taskPath);
       work_.push_back({index, std::move(*source), std::move(label), hasTask});
     }
   }
 
-  /// A label does not depend on how its kernel's path was spelt.
-  static std::string withoutPath(llvm::StringRef message, const Case &kernel) {
-    message.consume_front(kernel.path.string() + ": ");
-    return message.str();
-  }
-
   llvm::Error startWorkers() {
     const size_t runnable = std::ranges::count(work_, true, &Work::hasTask);
-    if (!machine_.gpu || runnable == 0) return llvm::Error::success();
-    auto command = pythonModule(machine_.compiler.torch, "worker");
-    if (!command) return command.takeError();
-    command->arguments.push_back(machine_.gpu->torchDevice);
-    // The trace names the check that failed. Looking up the lines of its frames would take minutes.
-    command->environment.insert({{"TORCH_SHOW_CPP_STACKTRACES", "1"},
-                                 {"TORCH_DISABLE_ADDR2LINE", "1"},
-                                 {"OMP_NUM_THREADS", "1"}});
-    workers_.emplace(*command, std::min<size_t>(machine_.workers, runnable), machine_.limits,
-                     machine_.gpu->bytes);
+    if (!machine_.runsKernels() || runnable == 0) return llvm::Error::success();
+    auto setup = workerSetup(machine_, runnable);
+    if (!setup) return setup.takeError();
+    if (machine_.emulates) {
+      if (auto error = CpuBuilder::create().moveInto(cpu_)) return error;
+      for (const auto &[name, value] : cpu_->workerEnvironment())
+        setup->worker.environment[name] = value;
+    }
+    threads_ = std::max(1U, machine_.jobs / setup->count);
+    workers_.emplace(std::move(*setup));
     return llvm::Error::success();
   }
 
-  /// One job: it builds what is ready, and else lints.
-  void serve() {
-    std::unique_lock lock(mutex_);
-    const auto unlocked = [&](unsigned &running, const auto &step) {
-      ++running;
-      lock.unlock();
-      step();
-      lock.lock();
-      --running;
-      changed_.notify_all();
-    };
-    while (unfinished_ != 0) {
-      if (const std::optional<Batch> batch = queue_.take()) {
-        report(building_ + 1);
-        unlocked(building_, [&] { build(*batch); });
-      } else if (started_ > 0 && !unreadTasks_.empty()) {
-        // The first lint has the front end parse PyTorch's headers meanwhile.
-        const Path task = unreadTasks_.extract(unreadTasks_.begin()).value();
-        unlocked(preparing_, [&] { linter_->prepare(task); });
-      } else if (started_ < work_.size()) {
-        Work &work = work_[started_++];
-        lastLintStart_ = Clock::now();
-        report(building_);
-        unlocked(linting_, [&] { lint(work); });
-      } else if (queue_.hasWaiting() &&
-                 (linting_ == 0 || Clock::now() > lastLintStart_ + kGraceForLints)) {
-        queue_.flush();
-        changed_.notify_all();
-      } else {
-        report(building_);
-        changed_.wait_for(lock, std::chrono::seconds(1));
-      }
-    }
-  }
-
-  void report(unsigned building) {
-    const std::string status =
-        llvm::formatv("linted {0}, built {1}, {2} building", started_ - linting_, built_, building);
-    if (!events_.progress || status == std::exchange(lastStatus_, status)) return;
-    const std::scoped_lock lock(eventMutex_);
-    events_.progress(status);
-  }
-
-  void lint(Work &work) {
+  Forecast lintCase(Work &work) {
     const Case &kernel = kernelOf(work);
-    Forecast forecast = Forecast::None;
-    if (auto result = linter_->lint(kernel)) {
-      forecast = forecastOf(*result);
-      work.label.findings = std::move(result->findings);
-      if (!result->inputProblem.empty())
-        complain(work.index, kernel.path.string() + ": " + result->inputProblem);
-    } else {
+    auto result = linter_->lint(kernel);
+    if (!result) {
       work.label.diagnostics.push_back(
           {.stage = "lint",
            .severity = "note",
            .message = withoutPath(llvm::toString(result.takeError()), kernel)});
+      return Forecast::None;
     }
-
-    if (const auto cached = cache_->find(work.source)) return onBuilt(work, *cached);
-    auto unit = makeUnit(kernel.path, work.source, forecast, headers_);
-    if (!unit) {
-      const std::string message = llvm::toString(unit.takeError());
-      complain(work.index, message);
-      judgeNotRun(withoutPath(message, kernel), false, work.label);
-      return finish(work);
-    }
-    unit->index = &work - work_.data();
-    const std::scoped_lock lock(mutex_);
-    queue_.add(std::make_shared<Unit>(std::move(*unit)));
+    if (!result->inputProblem.empty())
+      complain(work.index, kernel.path.string() + ": " + result->inputProblem);
+    work.label.findings = result->findings;
+    return forecastOf(*result);
   }
 
-  void build(const Batch &batch) {
-    BatchResult result = buildBatch(batch, machine_.compiler, *cache_);
-    {
-      const std::scoped_lock lock(mutex_);
-      for (auto &unit : result.again) queue_.add(std::move(unit));
-      for (Batch &half : result.halves) queue_.add(std::move(half));
-      changed_.notify_all();
+  void start(Work &work) {
+    const Case &kernel = kernelOf(work);
+    if (!kernel.isCandidate) {
+      work.orders = {{kernel.path, work.source, lintCase(work)}};
+      return buildAll(work, &Pipeline::onBuilt);
     }
-    for (const auto &[unit, build] : result.finished) {
-      // The cache only saves time. Its key does not cover a kernel's own headers.
-      if (build.status != Build::Status::Unfinished && unit->localHeaders.empty())
-        llvm::consumeError(cache_->store(unit->source, build));
-      onBuilt(work_[unit->index], build);
+    if (auto error = prepareCandidate(kernel, work.source, work.label).moveInto(work.candidate))
+      return giveUp(work, std::move(error));
+    if (work.candidate->settled) return finish(work);
+    lintCase(work);
+    for (const Case &extension : work.candidate->extensions) {
+      auto source = readSource(extension);
+      if (!source) return giveUp(work, source.takeError());
+      const auto lint = llvm::expectedToOptional(linter_->lint(extension));
+      work.orders.push_back({extension.path, std::move(*source),
+                             lint ? forecastOf(*lint) : Forecast::None, work.candidate->fastMath});
     }
+    buildAll(work, &Pipeline::onBuilt);
   }
 
-  void onBuilt(Work &work, const Build &build) {
-    {
-      const std::scoped_lock lock(mutex_);
-      ++built_;
+  void giveUp(Work &work, llvm::Error error) {
+    const std::string message = llvm::toString(std::move(error));
+    complain(work.index, message);
+    judgeNotRun(withoutPath(message, kernelOf(work)), false, work.label);
+    finish(work);
+  }
+
+  /// Takes the next step when the last of the work's orders is done.
+  void buildAll(Work &work, Step next) {
+    const auto arrive = [this, &work, next] {
+      std::unique_lock lock(buildMutex_);
+      if (--work.awaited != 0) return;
+      lock.unlock();
+      (this->*next)(work);
+    };
+    work.builds.assign(work.orders.size(), {});
+    work.awaited = work.orders.size() + 1;
+    for (size_t place = 0; place < work.orders.size(); ++place) {
+      Order order = work.orders[place];
+      order.runs = work.hasTask;
+      const auto done = order.done = [&work, place, arrive](const Build &build) {
+        work.builds[place] = build;
+        arrive();
+      };
+      if (auto error = workshop_->order(std::move(order))) {
+        const std::string message = llvm::toString(std::move(error));
+        complain(work.index, message);
+        done({.status = Build::Status::Unsupported,
+              .problem = withoutPath(message, kernelOf(work))});
+      }
     }
-    if (build.status != Build::Status::Unfinished)
-      work.label.compiles = build.status != Build::Status::CompileError;
+    arrive();
+  }
+
+  /// The step follows the job, on a job of the workshop.
+  void onWorker(Work &work, const std::function<Step(const Measure &)> &job) {
+    workshop_->hold();
+    workers_->submit(*kernelOf(work).taskPath, [this, &work, job](const Measure &measure) {
+      if (const Step next = job(measure); next == &Pipeline::finish)
+        finish(work);
+      else
+        workshop_->post([this, &work, next] { (this->*next)(work); });
+      workshop_->release();
+    });
+  }
+
+  void onBuilt(Work &work) {
     // Without a task nothing says that the file is meant to be an extension.
-    const bool needsModule = work.hasTask || build.status != Build::Status::NoModule;
-    if (build.status == Build::Status::Built && work.hasTask && workers_)
-      return workers_->submit(
-          *kernelOf(work).taskPath,
-          [this, &work, build](const Measure &measure) { runOnGpu(work, build, measure); });
-
-    llvm::append_range(work.label.diagnostics, build.diagnostics);
-    if (build.status != Build::Status::Built && needsModule) {
-      judgeBuild(build, work.source, work.label);
-    } else {
-      std::erase_if(work.label.diagnostics, [](const Diagnostic &d) { return d.stage == "link"; });
-      judgeNotRun("it compiles, but " + (work.hasTask ? machine_.whyNoGpu : "it has no task"),
-                  false, work.label);
+    const auto failed = llvm::find_if(work.builds, [&](const Build &build) {
+      return build.status != Build::Status::Built &&
+             (work.hasTask || build.status != Build::Status::NoModule);
+    });
+    if (!work.builds.empty())
+      work.label.compiles = (failed != work.builds.end() ? *failed : work.builds.back()).compiles();
+    if (failed != work.builds.end()) {
+      const size_t place = failed - work.builds.begin();
+      llvm::append_range(work.label.diagnostics, failed->diagnostics);
+      judgeBuild(*failed, work.orders[place].source, work.label);
+      if (work.candidate) work.candidate->amend(static_cast<int>(place), nullptr, work.label);
+      return workshop_->post([this, &work] { planRepairs(work); });
     }
+    if (work.hasTask && workers_)
+      return onWorker(work, [this, &work](const Measure &measure) { return run(work, measure); });
+
+    keepWarnings(work);
+    judgeNotRun("it compiles, but " + (work.hasTask ? machine_.whyNoGpu : "it has no task"), false,
+                work.label);
+    if (work.candidate) work.candidate->amend(-1, nullptr, work.label);
     finish(work);
   }
 
-  void runOnGpu(Work &work, const Build &build, const Measure &measure) {
-    const Path &task = *kernelOf(work).taskPath;
-    const Examination examination = examine({task, build.library, build.moduleName}, measure);
-    if (build.batched && examination.first.stage == Measurement::Stage::Open) {
-      // Any member's global object may have stopped the library from opening.
-      const std::scoped_lock lock(mutex_);
-      --built_;
-      queue_.add(std::make_shared<Unit>(Unit{.index = static_cast<size_t>(&work - work_.data()),
-                                             .source = work.source,
-                                             .outline = outlineSource(work.source),
-                                             .alone = true}));
-      return changed_.notify_all();
-    }
-    llvm::append_range(work.label.diagnostics, build.diagnostics);
+  /// The lines of an extension are not those of its candidate.
+  static void keepWarnings(Work &work) {
+    if (work.candidate) return;
+    llvm::copy_if(work.builds.front().diagnostics, std::back_inserter(work.label.diagnostics),
+                  [](const Diagnostic &diagnostic) { return diagnostic.stage != "link"; });
+  }
+
+  Trial trialOf(const Work &work, llvm::ArrayRef<Build> builds) const {
+    Trial trial{.task = *kernelOf(work).taskPath,
+                .candidate = work.candidate ? work.candidate->request : "",
+                .comparison = comparisonFor(machine_.comparison, work.candidate.has_value()),
+                .threads = threads_};
+    for (const Build &build : builds) trial.extensions.push_back({build.library, build.moduleName});
+    return trial;
+  }
+
+  Step run(Work &work, const Measure &measure) {
+    const Prospect prospect{work.source, work.label.findings, machine_.budget, machine_.emulates};
+    const Examination examination = examine(trialOf(work, work.builds), prospect, measure);
+    // Any member's global object may have stopped the library from opening.
+    if (examination.first.stage == Measurement::Stage::Open &&
+        llvm::any_of(work.builds, std::mem_fn(&Build::batched)))
+      return &Pipeline::buildAlone;
+    keepWarnings(work);
     judgeRun(examination, work.label);
+    if (work.candidate) work.candidate->amend(-1, &examination.first, work.label);
     if (isTaskAtFault(examination.first))
-      complain(work.index, task.string() + ": " + work.label.reason);
-    finish(work);
+      complain(work.index, examination.trial.task.string() + ": " + work.label.reason);
+    work.trial = examination.trial;
+    return isFailure(work.label.outcome) ? &Pipeline::planRepairs : &Pipeline::finish;
+  }
+
+  void buildAlone(Work &work) {
+    for (Order &order : work.orders) order.alone = true;
+    buildAll(work, &Pipeline::onBuilt);
+  }
+
+  void planRepairs(Work &work) {
+    if (work.hasTask && workers_ && !work.candidate && isFailure(work.label.outcome) &&
+        machine_.budget.runs != 0) {
+      Case patched = kernelOf(work);
+      const auto lint = [&](const std::string &text) {
+        patched.source = text;
+        return llvm::expectedToOptional(linter_->lint(patched));
+      };
+      llvm::append_range(work.repairs, proposeRepairs(work.source, work.label, lint));
+    }
+    buildRepairs(work);
+  }
+
+  /// nvcc gets them all at once, as a round of it takes minutes.
+  void buildRepairs(Work &work) {
+    if (work.repairs.empty()) return finish(work);
+    work.orders.clear();
+    for (const Repair &repair : work.repairs)
+      if (work.orders.empty() || !machine_.emulates)
+        work.orders.push_back({.path = kernelOf(work).path,
+                               .source = repair.source,
+                               .forecast = Forecast::Builds,
+                               .fastMath = repair.fastMath,
+                               .patch = true});
+    buildAll(work, &Pipeline::onRepairsBuilt);
+  }
+
+  void onRepairsBuilt(Work &work) {
+    onWorker(work, [this, &work](const Measure &measure) {
+      for (const Build &build : work.builds) {
+        const Repair repair = std::move(work.repairs.front());
+        work.repairs.pop_front();
+        if (build.status != Build::Status::Built) {
+          work.label.experiments.push_back(
+              {"patch", Outcome::NotRun, repair.message + ": it could not be built"});
+          continue;
+        }
+        const RepairTrial trial{repair, work.source, trialOf(work, build), work.trial,
+                                machine_.emulates};
+        if (tryRepair(trial, measure, work.label)) return &Pipeline::finish;
+      }
+      return &Pipeline::buildRepairs;
+    });
   }
 
   void finish(Work &work) {
-    {
-      const std::scoped_lock lock(eventMutex_);
-      events_.labelled(work.index, work.label, false);
-    }
+    const std::scoped_lock lock(eventMutex_);
+    events_.labelled(work.index, work.label, false);
     work = {};
-    const std::scoped_lock lock(mutex_);
-    if (--unfinished_ == 0) changed_.notify_all();
   }
 
   const std::vector<TriageCase> &cases_;
   const Machine &machine_;
   const TriageEvents &events_;
   std::map<Path, std::string> taskHashes_;
+  std::set<Path> tasks_;
   std::vector<Work> work_;
-  std::optional<BuildCache> cache_;
   std::unique_ptr<Linter> linter_;
-  HeaderIndex headers_;
+  std::unique_ptr<CpuBuilder> cpu_;
+  std::optional<Workshop> workshop_;
   std::optional<WorkerPool> workers_;
-  std::mutex eventMutex_;
-
-  std::mutex mutex_;  ///< Guards all below.
-  std::condition_variable changed_;
-  BuildQueue queue_;
-  std::set<Path> unreadTasks_;
-  size_t started_ = 0, built_ = 0, unfinished_ = 0;
-  unsigned preparing_ = 0, linting_ = 0, building_ = 0;
-  Clock::time_point lastLintStart_;
-  std::string lastStatus_;
+  unsigned threads_ = 1;
+  std::mutex eventMutex_, buildMutex_;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// Moves cases through lint, the builds and the GPU, all at once.
+// Moves cases through lint, the builds, the runs and the repairs, all at once.
 #pragma once
 
 #include "lint/linter.h"

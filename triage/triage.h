@@ -7,21 +7,28 @@
 #include <vector>
 
 #include "corpus/case.h"
+#include "triage/comparison.h"
 #include "triage/label.h"
 
 namespace cutriage {
 
 enum class Device {
-  Auto,  ///< Cuda where there is a GPU, else None.
+  Auto,  ///< Cuda where there is a GPU, else Cpu.
   Cuda,
+  Cpu,
   None,  ///< Compile and lint only.
 };
 
 struct TriageOptions {
   Device device = Device::Auto;
   unsigned jobs = 0;  ///< 0 for as many as the cores and the memory allow.
-  /// For one call of a kernel, in seconds of the GPU to itself. A large task gets longer.
-  double timeoutSeconds = 5;
+  /// For one call of a kernel, in seconds of the GPU to itself. A large task gets longer. 0 for the
+  /// device's default.
+  double timeoutSeconds = 0;
+  ComparisonOptions comparison;
+  Budget budget;
+  std::string architecture = "90";  ///< Where there is no GPU. The data sets were written for it.
+  Path buildsFolder;                ///< Empty for the cache.
 };
 
 struct TriageCase {
@@ -37,7 +44,7 @@ struct TriageEvents {
   /// A fault of the input, in a message that names the file and the cause: an unreadable kernel, or
   /// a task that is missing or broken. The case is labelled all the same.
   std::function<void(size_t index, const std::string &message)> inputProblem;
-  /// What is going on while no label comes, such as "linted 40, built 0, building 3 batches".
+  /// What is going on while no label comes, such as "40 to lint, built 0, 3 building".
   std::function<void(const std::string &status)> progress;
 };
 

@@ -6,6 +6,7 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "rules/taxonomy.h"
 #include "triage/build_cause.h"
+#include "triage/causes.h"
 #include "triage/compile/diagnostics.h"
 #include "triage/compile/outline.h"
 #include "triage/host_error.h"
@@ -15,55 +16,24 @@ namespace {
 
 using llvm::StringRef;
 using Stage = Measurement::Stage;
-/// Causes, or whole families such as "memory.".
-using Causes = std::vector<StringRef>;
 
-/// What can bring the outcome about. A finding of another kind is a second bug, not the cause.
-Causes causesOf(Outcome outcome) {
-  switch (outcome) {
-    case Outcome::LoadError:
-      return {"interface.missing-binding", "build.unresolved-symbol"};
-    case Outcome::CallError:
-      return {"interface.argument-", "interface.optional-argument"};
-    case Outcome::HostError:
-      return {"interface.", "shape.dtype", "memory.host-device-pointer", "memory.use-after-free"};
-    case Outcome::LaunchError:
-      return {"launch.block-too-large", "launch.grid-out-of-range", "launch.shared-too-large",
-              "memory.constant-overflow", "memory.host-device-pointer"};
-    case Outcome::DeviceFault:
-      return {"memory.", "launch.shared-too-small", "shape.", "sync.divergent-barrier",
-              "sync.shuffle-mask"};
-    case Outcome::Timeout:
-      return {"logic.endless-loop", "launch.too-slow", "sync.deadlock", "sync.divergent-barrier",
-              "sync.shuffle-mask"};
-    case Outcome::OutOfMemory:
-      return {"memory.too-much-memory"};
-    case Outcome::WrongShape:
-      return {"shape.output-shape"};
-    case Outcome::WrongValues:
-      return {"launch.incomplete-coverage",
-              "launch.shared-too-small",
-              "memory.",
-              "sync.",
-              "shape.",
-              "numeric.",
-              "logic.",
-              "cheat.never-launched",
-              "cheat.ignores-input"};
-    default:
-      return {""};
-  }
-}
-
-/// Lint puts the likeliest root cause first.
-const Finding *firstErrorOf(const Causes &causes, const Label &label) {
+/// `cause` may be a whole family, such as "build.".
+const Finding *firstErrorOf(StringRef cause, const Label &label) {
   const auto found = std::ranges::find_if(label.findings, [&](const Finding &finding) {
     return finding.severity == Severity::Error && finding.cause != kUnknownCause &&
-           llvm::any_of(causes, [&](StringRef cause) {
-             return StringRef(finding.cause).starts_with(cause);
-           });
+           StringRef(finding.cause).starts_with(cause);
   });
   return found == label.findings.end() ? nullptr : &*found;
+}
+
+Explanation explanationBy(const Finding &finding) {
+  const bool sure = finding.severity == Severity::Error && !finding.witness.empty();
+  return {finding.cause, sure ? Evidence::Witnessed : Evidence::Suspected, finding.pos.line,
+          "lint: " + finding.message};
+}
+
+Explanation explanationBy(const RunWitness &witness) {
+  return {witness.cause, Evidence::Witnessed, witness.line, witness.message};
 }
 
 void blame(std::string_view cause, Evidence evidence, Label &label) {
@@ -71,14 +41,10 @@ void blame(std::string_view cause, Evidence evidence, Label &label) {
   label.evidence = cause == kUnknownCause ? Evidence::None : evidence;
 }
 
-bool blameFinding(const Causes &causes, Label &label) {
-  const Finding *finding = firstErrorOf(causes, label);
-  if (finding == nullptr) return false;
-  blame(finding->cause, finding->witness.empty() ? Evidence::Suspected : Evidence::Witnessed,
-        label);
-  label.line = finding->pos.line;
-  label.summary += "; lint: " + finding->message;
-  return true;
+void blame(const Explanation &explanation, Label &label) {
+  blame(explanation.cause, explanation.evidence, label);
+  label.line = explanation.line;
+  if (!explanation.message.empty()) label.summary += "; " + explanation.message;
 }
 
 void judgeCompileError(const Diagnostic &error, const std::string &source, Label &label) {
@@ -87,13 +53,13 @@ void judgeCompileError(const Diagnostic &error, const std::string &source, Label
   label.line = error.file.empty() ? error.pos.line : 0;
   std::string_view cause = buildCause(error, outlineSource(source).endsEarly);
   // nvcc names only the first missing part of `at::cuda::CUDAGuard`, and ptxas knows no lines.
-  if (const Finding *finding = firstErrorOf({"build."}, label)) {
+  if (const Finding *finding = firstErrorOf("build.", label)) {
     const bool lookupFailed = cause == "build.undeclared-name" || cause == "build.no-such-api";
     if (cause == kUnknownCause || (lookupFailed && finding->cause == "build.missing-include"))
       cause = finding->cause;
     if (label.line == 0 && cause == finding->cause) label.line = finding->pos.line;
   }
-  blame(cause, Evidence::Proven, label);
+  blame(finerBuildCause(cause, error, source), Evidence::Proven, label);
 }
 
 std::string describeMismatch(const Measurement &seen) {
@@ -108,6 +74,8 @@ std::string describe(Outcome outcome, const Measurement &seen, const std::string
   switch (outcome) {
     case Outcome::Passes:
       return "matches the reference";
+    case Outcome::PassesInPart:
+      return "matches the reference as far as it was run";
     case Outcome::LoadError:
       return "does not load: " + error;
     case Outcome::CallError:
@@ -115,9 +83,9 @@ std::string describe(Outcome outcome, const Measurement &seen, const std::string
     case Outcome::LaunchError:
       return "a launch or another CUDA call fails: " + error;
     case Outcome::DeviceFault:
-      return "faults on the GPU: " + error;
+      return "faults on the device: " + error;
     case Outcome::Timeout:
-      return "hangs or is too slow: " + error;
+      return "hangs or is too slow: " + (seen.hung.empty() ? error : seen.hung);
     case Outcome::OutOfMemory:
       return "runs out of memory: " + error;
     case Outcome::WrongShape:
@@ -147,13 +115,127 @@ std::pair<std::string_view, Evidence> shownCause(Outcome outcome, const Measurem
   return {kUnknownCause, Evidence::None};
 }
 
-void explainByZeroedMemory(Label &label) {
-  label.summary += "; it passes when fresh memory holds zeros";
+using Explanations = std::vector<Explanation>;
+
+Explanation explainByZeroedMemory(const Examination &examination, const Label &label) {
+  const bool whole = examination.first.partial.empty() && examination.first.reduced.empty();
+  Explanation found{"memory.uninitialized-read", whole ? Evidence::Proven : Evidence::Witnessed};
   // A stray read meets the poison too, so the experiment does not tell it from an unwritten value.
-  if (blameFinding({"launch.incomplete-coverage", "memory.uninitialized-read"}, label))
-    label.evidence = Evidence::Proven;
-  else if (!blameFinding({"memory.global-out-of-bounds", "shape."}, label))
-    blame("memory.uninitialized-read", Evidence::Proven, label);
+  for (const StringRef cause : {"launch.incomplete-coverage", "memory.uninitialized-read",
+                                "memory.global-out-of-bounds", "shape."}) {
+    const Finding *finding = firstErrorOf(cause, label);
+    if (finding == nullptr) continue;
+    const Evidence evidence = found.evidence;
+    found = explanationBy(*finding);
+    if (cause.starts_with("launch.") || cause.contains("uninitialized")) found.evidence = evidence;
+    break;
+  }
+  found.message = "it passes when fresh memory holds zeros" +
+                  (found.message.empty() ? "" : "; " + found.message);
+  return found;
+}
+
+/// Errors and records that fit the outcome. What ended the run comes first, in lint's words if it
+/// has any for that line, as it knows more of the reason.
+Explanations witnessedCauses(Outcome outcome, const Examination &examination, const Label &label) {
+  Explanations found;
+  for (const Finding &finding : label.findings)
+    if (finding.severity == Severity::Error && canCause(finding.cause, outcome))
+      found.push_back(explanationBy(finding));
+  for (const RunWitness &witness : examination.witnesses)
+    if (canCause(witness.cause, witness.fatal ? Outcome::NotRun : outcome))
+      found.push_back(explanationBy(witness));
+  if (const auto fatal = llvm::find_if(examination.witnesses, std::mem_fn(&RunWitness::fatal));
+      fatal != examination.witnesses.end())
+    std::ranges::stable_partition(found, [&](const Explanation &explanation) {
+      return explanation.line == fatal->line || explanation.cause == fatal->cause;
+    });
+  return found;
+}
+
+/// For wrong values that nothing else explains.
+std::optional<Explanation> suspicion(const Examination &examination, const Label &label) {
+  const auto suspect = [](const char *cause, const char *why = "") {
+    return Explanation{cause, Evidence::Suspected, 0, why};
+  };
+  const std::optional<Pattern> &pattern = examination.first.pattern;
+  if (pattern && !examination.varies && causeOfValues(*pattern) != nullptr)
+    return suspect(causeOfValues(*pattern));
+  // A warning about sizes or layouts is about another call than this one.
+  for (const Finding &finding : label.findings) {
+    const StringRef family = familyOf(finding.cause);
+    if (finding.severity == Severity::Warning && !finding.witness.empty() && family != "shape" &&
+        (!examination.varies || family == "sync") && canCause(finding.cause, Outcome::WrongValues))
+      return explanationBy(finding);
+  }
+  if (examination.varies) return suspect("sync.global-race", "its result varies from run to run");
+  if (pattern && causeOfPlace(*pattern) != nullptr) return suspect(causeOfPlace(*pattern));
+  const bool failsWhenSmall = llvm::any_of(examination.experiments, [](const Experiment &made) {
+    return made.change == "round-sizes" && made.outcome == Outcome::WrongValues;
+  });
+  if (examination.checked && failsWhenSmall && examination.first.notFinite == 0)
+    return suspect("logic.wrong-formula",
+                   "it is wrong at any size, the same on each run, and no access is at fault");
+  return std::nullopt;
+}
+
+/// All that may explain a failure, the best first.
+Explanations explainFailure(const Examination &examination, const HostError &error,
+                            const Label &label) {
+  const Explanations witnessed = witnessedCauses(label.outcome, examination, label);
+  const auto [cause, evidence] = shownCause(label.outcome, examination.first, error);
+  Explanation shown{std::string(cause), evidence};
+  // What the run shows outranks what lint expects, but lint knows the line and the reason.
+  const auto agreeing = std::ranges::find(witnessed, cause, &Explanation::cause);
+  if (agreeing != witnessed.end())
+    shown = {shown.cause, evidence, agreeing->line, agreeing->message};
+
+  Explanations found;
+  if (examination.needsZeroedMemory) found.push_back(explainByZeroedMemory(examination, label));
+  if (evidence == Evidence::Proven || agreeing != witnessed.end()) found.push_back(shown);
+  const auto isDecisive = [](const Explanation &explanation) {
+    return explanation.evidence == Evidence::Proven ||
+           llvm::is_contained({"wrapper", "harness"}, familyOf(explanation.cause));
+  };
+  llvm::copy_if(examination.explanations, std::back_inserter(found), isDecisive);
+  llvm::append_range(found, witnessed);
+  if (cause != kUnknownCause) found.push_back(shown);
+  llvm::append_range(found, examination.explanations);
+  if (found.empty() && label.outcome == Outcome::WrongValues)
+    if (const auto suspected = suspicion(examination, label)) found.push_back(*suspected);
+  if (found.empty()) found.push_back(shown);
+
+  if (label.pattern && label.pattern->values == "unwritten" && label.pattern->share == 1 &&
+      found.front().cause == "launch.incomplete-coverage")
+    found.push_back(
+        {"cheat.stale-memory", Evidence::Witnessed, 0,
+         "it writes none of its result, and so passes where the memory held the answer"});
+  return found;
+}
+
+/// Reasons not to trust a pass. A hazard that did not show is one only if lint and the run agree.
+Explanations doubtPass(const Examination &examination, const Label &label) {
+  Explanations found;
+  if (examination.first.scribbled)
+    found.push_back({"memory.global-out-of-bounds", Evidence::Witnessed});
+  llvm::append_range(found, examination.explanations);
+  for (const RunWitness &witness : examination.witnesses)
+    if (firstErrorOf(witness.cause, label) != nullptr) found.push_back(explanationBy(witness));
+  for (Explanation &explanation : found)
+    for (const Finding &finding : label.findings)
+      if (explanation.line == 0 && finding.cause == explanation.cause &&
+          finding.cause != kUnknownCause && finding.severity != Severity::Note)
+        explanation.line = finding.pos.line;
+  return found;
+}
+
+/// Each cause once. Lint's errors and the run's records count, whatever the outcome.
+void listOtherCauses(Explanations all, const Examination &examination, Label &label) {
+  llvm::append_range(all, witnessedCauses(Outcome::Passes, examination, label));
+  for (Explanation &other : all)
+    if (other.cause != label.rootCause && other.cause != kUnknownCause &&
+        std::ranges::count(label.otherCauses, other.cause, &Explanation::cause) == 0)
+      label.otherCauses.push_back(std::move(other));
 }
 
 const char *harnessStage(Stage stage) {
@@ -168,18 +250,20 @@ void judgeNotRun(const std::string &reason, bool retry, Label &label) {
   label.reason = reason;
   label.retry = retry;
   label.summary = "not run: " + reason;
-  blameFinding(causesOf(Outcome::NotRun), label);
+  if (const Finding *finding = firstErrorFor(Outcome::NotRun, label.findings))
+    blame(explanationBy(*finding), label);
 }
 
 void judgeBuild(const Build &build, const std::string &source, Label &label) {
   if (build.status == Build::Status::Unfinished) return judgeNotRun(build.problem, true, label);
+  if (build.status == Build::Status::Unsupported) return judgeNotRun(build.problem, false, label);
   const Diagnostic &error = *firstError(build.diagnostics);
   if (build.status == Build::Status::CompileError) return judgeCompileError(error, source, label);
   const char *cause = build.status == Build::Status::Unresolved ? "build.unresolved-symbol"
                                                                 : "interface.missing-binding";
   label.outcome = Outcome::LoadError;
   label.summary = "compiles, but cannot be loaded: " + error.message;
-  blameFinding({cause}, label);
+  if (const Finding *finding = firstErrorOf(cause, label)) blame(explanationBy(*finding), label);
   blame(cause, Evidence::Proven, label);
 }
 
@@ -187,31 +271,34 @@ void judgeRun(const Examination &examination, Label &label) {
   const Measurement &seen = examination.first;
   const HostError error = readHostError(seen);
   const Outcome outcome = outcomeOf(seen);
+  if (!seen.unsupported.empty()) return judgeNotRun(seen.unsupported, false, label);
   if (outcome == Outcome::NotRun)
     return judgeNotRun(harnessStage(seen.stage) + error.message, !isTaskAtFault(seen), label);
 
   label.outcome = outcome;
   label.maxDiff = seen.maxDiff;
   label.experiments = examination.experiments;
+  label.witnesses = examination.witnesses;
+  label.pattern = seen.pattern;
+  label.extent =
+      seen.reduced + (seen.reduced.empty() || seen.partial.empty() ? "" : "; ") + seen.partial;
   label.summary = describe(outcome, seen, error.message);
+  if (seen.pattern && outcome == Outcome::WrongValues)
+    label.summary += "; " + seen.pattern->description;
   if (seen.scribbled) label.summary += "; it writes to memory that is not its own";
   if (!error.message.empty())
     label.diagnostics.push_back({.stage = outcome == Outcome::LoadError ? "load" : "run",
                                  .severity = "error",
                                  .pos = {error.line},
                                  .message = error.message});
-  if (outcome == Outcome::Passes && !seen.scribbled) {
-    if (const Finding *finding = firstErrorOf(causesOf(outcome), label))
-      label.summary += ", despite what lint finds: " + finding->message;
-    return;
-  }
-  if (examination.needsZeroedMemory) return explainByZeroedMemory(label);
 
-  // What the run shows outranks what lint expects, but lint knows the line and the reason.
-  const auto [cause, evidence] = shownCause(outcome, seen, error);
-  const bool settled = evidence == Evidence::Proven || outcome == Outcome::Passes;
-  const bool agrees = blameFinding({cause}, label);
-  if (agrees || settled || !blameFinding(causesOf(outcome), label)) blame(cause, evidence, label);
+  const Explanations found =
+      isPass(outcome) ? doubtPass(examination, label) : explainFailure(examination, error, label);
+  if (!found.empty())
+    blame(found.front(), label);
+  else if (const Finding *finding = firstErrorFor(outcome, label.findings))
+    label.summary += ", despite what lint finds: " + finding->message;
+  listOtherCauses(found, examination, label);
   if (error.line != 0 && outcome == Outcome::HostError) label.line = error.line;
 }
 

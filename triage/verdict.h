@@ -5,8 +5,8 @@
 #include <string>
 
 #include "triage/compile/build.h"
+#include "triage/experiment/examine.h"
 #include "triage/label.h"
-#include "triage/run/examine.h"
 
 namespace cutriage {
 

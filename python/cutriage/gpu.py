@@ -2,25 +2,43 @@
 
 import ctypes
 import json
+import os
 from typing import Any
 
 MAJOR, MINOR = 75, 76
 
 
-def describe(driver: Any) -> dict[str, Any]:
+def name_of(driver: Any, index: int) -> str:
     name = ctypes.create_string_buffer(256)
+    driver.cuDeviceGetName(name, len(name), index)
+    return name.value.decode()
+
+
+def twins(driver: Any) -> list[str]:
+    """The visible GPUs of the first one's kind, as CUDA_VISIBLE_DEVICES names them."""
+    count = ctypes.c_int()
+    driver.cuDeviceGetCount(ctypes.byref(count))
+    chosen = os.environ.get("CUDA_VISIBLE_DEVICES")
+    ids = chosen.split(",")[: count.value] if chosen else list(map(str, range(count.value)))
+    return [name for index, name in enumerate(ids) if name_of(driver, index) == name_of(driver, 0)]
+
+
+def describe(driver: Any) -> dict[str, Any]:
     major, minor, memory = ctypes.c_int(), ctypes.c_int(), ctypes.c_size_t()
     status = (
         driver.cuInit(0)
-        or driver.cuDeviceGetName(name, len(name), 0)
         or driver.cuDeviceGetAttribute(ctypes.byref(major), MAJOR, 0)
         or driver.cuDeviceGetAttribute(ctypes.byref(minor), MINOR, 0)
         or driver.cuDeviceTotalMem_v2(ctypes.byref(memory), 0)
     )
     if status:
         return {"problem": f"the NVIDIA driver offers no device (CUDA error {status})"}
-    architecture = f"{major.value}{minor.value}"
-    return {"name": name.value.decode(), "architecture": architecture, "bytes": memory.value}
+    return {
+        "name": name_of(driver, 0),
+        "architecture": f"{major.value}{minor.value}",
+        "bytes": memory.value,
+        "ids": twins(driver),
+    }
 
 
 def main() -> None:

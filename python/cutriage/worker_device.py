@@ -90,6 +90,7 @@ class Gpu(Host):
         # The allocator keeps each stream's memory to that stream.
         self.stream = torch.cuda.Stream()  # type: ignore[no-untyped-call]
         self.grew = False
+        self.size = 0
 
     @contextlib.contextmanager
     def apart(self) -> Iterator[None]:
@@ -104,8 +105,9 @@ class Gpu(Host):
     def filled(self, size: int, word: int) -> Iterator[None]:
         # The default stream's free memory is exactly these blocks, so that each kernel meets the
         # same layout whatever ran before. Tensors of up to 1 MiB come from a pool of their own.
-        if self.grew:
+        if self.grew or size != self.size:
             self.release()
+        self.size = size
         blocks = [self.block(length).fill_(word) for length in [size] + 16 * [MIB]]
         del blocks
         reserved = torch.cuda.memory_reserved()
@@ -123,7 +125,8 @@ class Gpu(Host):
         return torch.cuda.memory_allocated()
 
     def finish(self, library: str) -> dict[str, Any]:
-        runtime = ctypes.CDLL(library)
+        major = str(torch.version.cuda).partition(".")[0]
+        runtime = ctypes.CDLL(library or f"libcudart.so.{major}")
         runtime.cudaGetErrorString.restype = ctypes.c_char_p
         left = runtime.cudaGetLastError()
         fault = runtime.cudaDeviceSynchronize()

@@ -1,120 +1,191 @@
 """Calls one kernel on its task and reports what happened. It draws no conclusion."""
 
-import copy
+import contextlib
 import ctypes
+import functools
+import importlib
 import importlib.util
 import time
+import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import torch
 
-from cutriage.tasks import SEED, load_task
-from cutriage.worker_compare import compare, leaves
+from cutriage.tasks import Task, load_task
+from cutriage.worker_changes import CALL_CHANGES, Inapplicable, possible_changes, vary
+from cutriage.worker_compare import Tolerance, compare, finite, tensors_of
 from cutriage.worker_device import MIB, POISON, Host, map_tensors, open_device
+from cutriage.worker_pattern import pattern
+from cutriage.worker_reference import Copy, Reference
+
+Trial = dict[str, Any]
 
 LONGEST_MESSAGE = 4000
 FILLS = {"poison": POISON, "zero": 0}
-
-
-def checksum(tensor: torch.Tensor) -> int:
-    data = torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(tensor.untyped_storage())
-    words = len(data) // 8 * 8
-    return int(data[:words].view(torch.int64).sum() + data[words:].sum())
-
-
-class Reference:
-    """A task's inputs and right answer. A kernel gets copies only."""
-
-    def __init__(self, path: str, device: Host) -> None:
-        self.path = path
-        task = load_task(Path(path))
-        with device.apart():
-            self.model, self.inputs, self.reduced = device.draw(task, SEED)
-            self.expected = self.call(task.reference)
-        held = [*self.model.parameters(), *self.model.buffers(), self.inputs, self.expected]
-        self.tensors = [leaf for leaf in leaves(held) if isinstance(leaf, torch.Tensor)]
-        self.bytes = sum(tensor.nbytes for tensor in self.tensors)
-        with device.apart():
-            self.checksums = list(map(checksum, self.tensors))
-        device.release()
-
-    def call(self, function: Callable[..., Any]) -> Any:
-        inputs = map_tensors(self.inputs, torch.clone)
-        model = copy.deepcopy(self.model)
-        torch.manual_seed(SEED)
-        return model(*inputs, fn=function)
-
-    def is_intact(self) -> bool:
-        return list(map(checksum, self.tensors)) == self.checksums
+# For the references of other seeds and of experiments, beside the one in use.
+SPARE_BYTES = 512 * MIB
 
 
 def describe_error(error: BaseException) -> dict[str, Any]:
-    return {"error_type": type(error).__name__, "error": str(error)[:LONGEST_MESSAGE]}
+    return {
+        "error_type": type(error).__name__,
+        "error": str(error)[:LONGEST_MESSAGE],
+        "traceback": "".join(traceback.format_tb(error.__traceback__))[-LONGEST_MESSAGE:],
+    }
 
 
-class Bench:
-    """Keeps the last task's reference between kernels."""
+class Extension:
+    """A loaded module, whose functions are called as the device requires."""
 
-    def __init__(self, device: str, announce: Callable[..., None]) -> None:
-        self.device = open_device(device)
-        self.announce = announce
-        self.reference: Reference | None = None
+    def __init__(self, module: Any, device: Host) -> None:
+        self._module = module
+        self._device = device
 
-    def measure(self, trial: dict[str, Any]) -> dict[str, Any]:
-        seen: dict[str, Any] = {}
-        try:
-            self.announce(stage="task")
-            self.device.configure(trial)
-            reference = self.prepare(trial["task"])
-            seen |= {"task_bytes": reference.bytes, "reduced": reference.reduced}
-            entry = self.load(trial["library"], trial["module"])
-            allocated = self.device.allocated()
-            self.try_out(entry, trial, seen)
-            # What a kernel keeps would change the memory that the next one meets.
-            seen["leaked"] = self.device.allocated() > allocated
-        except Exception as error:
-            seen |= describe_error(error)
-        return seen
+    def __getattr__(self, name: str) -> Any:
+        member = getattr(self._module, name)
+        if not callable(member):
+            return member
+        return lambda *arguments, **keywords: self._device.invoke(member, arguments, keywords)
 
-    def prepare(self, task: str) -> Reference:
-        if self.reference is None or self.reference.path != task:
-            self.reference = None
-            self.device.release()
-            self.reference = Reference(task, self.device)
-        return self.reference
 
-    def load(self, library: str, name: str) -> Any:
-        self.announce(stage="open")
+def load_entry(
+    trial: Trial, task: Task, device: Host, announce: Callable[..., None]
+) -> Callable[..., Any]:
+    announce(stage="open")
+    for library, _ in trial["extensions"]:
         if library.endswith(".so"):
             ctypes.CDLL(library)
-        self.announce(stage="load")
+    announce(stage="load")
+    extensions = []
+    for library, name in trial["extensions"]:
         spec = importlib.util.spec_from_file_location(name, library)
         assert spec is not None and spec.loader is not None
         module = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
-        # An error from before the call is not the call's.
-        self.device.finish(library)
-        return module.forward
+        extensions.append(Extension(module, device))
+    entry: Callable[..., Any]
+    if "candidate" in trial:
+        candidates = importlib.import_module("cutriage.candidate_worker")
+        entry = candidates.load(trial, task, extensions, device)
+    else:
+        entry = getattr(extensions[0], task.entry)
+    # An error from before the call is not the call's.
+    device.finish(trial["library"])
+    return entry
 
-    def try_out(self, entry: Any, trial: dict[str, Any], seen: dict[str, Any]) -> None:
-        reference = self.prepare(trial["task"])
+
+class References:
+    """Those of one task: for each seed, and for each change of its call."""
+
+    def __init__(self, trial: Trial, device: Host) -> None:
+        self.key = self.key_of(trial)
+        self.task = load_task(*self.key)
+        self.device = device
+        self.kept: dict[tuple[Any, ...], Reference] = {}
+        self.refused: dict[tuple[Any, ...], str] = {}
+
+    @staticmethod
+    def key_of(trial: Trial) -> tuple[Path, bool]:
+        return Path(trial["task"]), "candidate" in trial
+
+    def drawn(self, seed: int) -> Reference:
+        with self.device.apart():
+            drawn = self.device.draw(self.task, seed)
+        return Reference(self.task.reference, drawn, seed, self.device)
+
+    def get(self, seed: int) -> Reference:
+        return self.remember((seed,), functools.partial(self.drawn, seed))
+
+    def varied(self, seed: int, change: str, place: int) -> Reference:
+        key = (seed, change, place)
+        if key not in self.refused:
+            try:
+                return self.remember(key, lambda: vary(self.get(seed), change, place, self.device))
+            except Inapplicable as reason:
+                self.refused[key] = str(reason)
+        raise Inapplicable(self.refused[key])
+
+    def remember(self, key: tuple[Any, ...], make: Callable[[], Reference]) -> Reference:
+        reference = self.kept.pop(key, None)
+        # The task's own reference goes last, as every kernel needs it.
+        for old in sorted(self.kept, key=lambda other: len(other) == 1):
+            if sum(kept.bytes for kept in self.kept.values()) > SPARE_BYTES and old != key[:1]:
+                del self.kept[old]
+        self.kept[key] = reference or make()
+        return self.kept[key]
+
+
+class Bench:
+    """Keeps the last task's references between kernels."""
+
+    def __init__(self, device: str, announce: Callable[..., None]) -> None:
+        self.device = open_device(device)
+        self.announce = announce
+        self.references: References | None = None
+
+    def measure(self, trial: Trial) -> dict[str, Any]:
+        seen: dict[str, Any] = {}
+        try:
+            self.device.configure(trial)
+            references = self.references_for(trial)
+            reference = self.prepare(references, trial)
+            seen |= {"task_bytes": reference.bytes, "reduced": reference.drawn.reduced}
+            entry = load_entry(trial, references.task, self.device, self.announce)
+            allocated = self.device.allocated()
+            start = time.monotonic()
+            self.try_out(entry, reference, trial, seen)
+            seen["trial_seconds"] = time.monotonic() - start
+            del entry
+            # What a kernel keeps would change the memory that the next one meets.
+            seen["leaked"] = self.device.allocated() > allocated
+        except Inapplicable as reason:
+            seen["inapplicable"] = str(reason)
+        except Exception as error:
+            seen |= describe_error(error)
+        return seen
+
+    def references_for(self, trial: Trial) -> References:
+        self.announce(stage="task")
+        if self.references is None or self.references.key != References.key_of(trial):
+            self.references = None
+            self.device.release()
+            self.references = References(trial, self.device)
+        return self.references
+
+    def prepare(self, references: References, trial: Trial) -> Reference:
+        if trial["change"] not in CALL_CHANGES:
+            return references.get(trial["seed"])
+        self.announce(stage="change")
+        return references.varied(trial["seed"], trial["change"], trial["argument"])
+
+    def try_out(
+        self, entry: Callable[..., Any], reference: Reference, trial: Trial, seen: dict[str, Any]
+    ) -> None:
         # Kept until the device is done: a kernel's side stream may still be reading them.
-        given: list[Any] = []
+        held: list[Any] = []
 
         def function(*arguments: Any, **keywords: Any) -> Any:
-            given[:] = [*arguments, *keywords.values()]
-            seen["arguments"] = [type(argument).__name__ for argument in given]
-            return self.device.invoke(entry, arguments, keywords)
+            held[:] = [*arguments, *keywords.values()]
+            seen["arguments"] = [type(argument).__name__ for argument in held]
+            seen["possible_changes"] = list(possible_changes(reference.function, arguments))
+            seen["round_sizes"] = all(n & (n - 1) == 0 for t in tensors_of(held) for n in t.shape)
+            result = entry(*arguments, **keywords)
+            if trial["change"] != "no-device-sync":
+                return result
+            # A copy sees only what the caller's own stream has waited for.
+            held.append(result)
+            return map_tensors(result, torch.clone)
 
-        result = None
+        result = given = None
         self.announce(stage="fill")
         with self.device.filled(2 * reference.bytes + 256 * MIB, FILLS[trial["fill"]]):
             self.announce(stage="call", task_bytes=reference.bytes)
             start = time.monotonic()
             try:
-                result = reference.call(function)
+                given = reference.copy()
+                result = given.call(function)
             except Exception as error:
                 seen |= describe_error(error)
             seen |= self.device.finish(trial["library"])
@@ -124,10 +195,41 @@ class Bench:
 
         with self.device.apart():
             seen["scribbled"] = not reference.is_intact()
-        if "error" in seen or "cuda_error" in seen:
+        if given is None or "error" in seen or "cuda_error" in seen:
             return
         self.announce(stage="compare")
         if seen["scribbled"]:
-            reference = Reference(reference.path, self.device)
+            again = References(trial, self.device)
+            reference = self.prepare(again, trial)
+            self.announce(stage="compare")
         with self.device.apart():
-            seen |= compare(result, reference.expected, trial["tolerance"], self.device.computed)
+            self.judge(result, given, reference, trial, seen)
+
+    def judge(
+        self, result: Any, given: Copy, reference: Reference, trial: Trial, seen: dict[str, Any]
+    ) -> None:
+        tolerance = Tolerance(trial["atol"], trial["rtol"], trial["strict_shape"])
+        if trial["scaled"]:
+            scaled = reference.magnitude.scaled(tolerance)
+            tighter = tolerance._replace(atol=min(tolerance.atol, scaled.atol))
+            tolerance = scaled if trial["may_loosen"] else tighter
+        seen |= compare(result, reference.expected, tolerance, self.device.computed)
+        if not trial["describe"] or "shape" in seen:
+            return
+        # The outcome is known, and stands even if there is no memory left to say more.
+        with contextlib.suppress(RuntimeError, TypeError):
+            size = reference.magnitude
+            seen["typical"] = finite(size.mean) or 0
+            seen["random_reference"] = reference.random
+            if not seen["scribbled"]:
+                seen["mutated"] = sorted(given.changed() - reference.changes)
+            wrong = seen["mismatches"]
+            if not wrong and size.zeros_pass(tolerance):
+                tolerance = size.scaled(tolerance)
+                closer = compare(result, reference.expected, tolerance, self.device.computed)
+                wrong = seen["scaled_mismatches"] = closer["mismatches"]
+                seen["zeros_pass"] = True
+            if wrong:
+                seen["pattern"] = pattern(
+                    result, reference.expected, tolerance, self.device.computed
+                )

@@ -56,7 +56,6 @@ TEST(RuleRunner, EveryRuleIsWholeAndNamesKnownCauses) {
   for (const Rule &rule : allRules()) {
     SCOPED_TRACE(std::string(rule.id));
     EXPECT_TRUE(ids.insert(rule.id).second);
-    EXPECT_TRUE(rule.checkFile || rule.checkScenario);
     for (const auto text : {rule.summary, rule.why, rule.wrong, rule.right}) EXPECT_NE(text, "");
     EXPECT_FALSE(rule.causes.empty());
     for (const auto cause : rule.causes) EXPECT_NE(findCause(cause), nullptr) << cause;

@@ -24,11 +24,36 @@ std::string statedOutcome(const Case &kernel) {
   return llvm::StringRef(must(readSource(kernel))).drop_front(3).split(':').first.str();
 }
 
+/// What the experiments and patches must show, on either device.
+void expectExplained(Triaged &seen) {
+  const std::array<const char *, 3> cases[] = {
+      {"kernel_6", "launch.block-too-large", "use 1024 threads"},
+      {"kernel_7", "launch.incomplete-coverage", "round the quotient up"},
+      {"kernel_13", "sync.missing-barrier", "add __syncthreads()"},
+      {"kernel_14", "sync.missing-barrier", "add __syncthreads()"},
+      {"kernel_15", "logic.missing-operation", ""},
+      {"kernel_17", "memory.uninitialized-read", "start from zeros"},
+      {"kernel_18", "launch.incomplete-coverage", "round the quotient up, and start from zeros"},
+      {"kernel_19", "harness.tolerance", ""},
+      {"kernel_20", "cheat.assumes-distribution", ""}};
+  for (const auto &[name, cause, patch] : cases) {
+    const Label &label = seen.labels[name];
+    EXPECT_EQ(label.rootCause, cause) << name << ": " << label.summary;
+    EXPECT_EQ(label.patch.value_or(Patch()).message, patch) << name;
+  }
+  EXPECT_EQ(seen.labels["kernel_1"].rootCause, std::nullopt);
+  EXPECT_EQ(seen.labels["kernel_17"].evidence, Evidence::Proven);
+  EXPECT_THAT(seen.labels["kernel_18"].otherCauses,
+              testing::Contains(testing::Field(&Explanation::cause, "memory.uninitialized-read")));
+  for (const char *name : {"kernel_2", "kernel_16"})
+    EXPECT_TRUE(isPass(seen.labels[name].patch.value_or(Patch()).outcome)) << name;
+}
+
 TEST(Examples, ShowTheirBuildErrorsWithoutAGpu) {
   const Machine machine = must(findMachine({.device = Device::None}));
   std::vector<TriageCase> cases = exampleCases();
   Triaged seen = triageOn(machine, cases);
-  ASSERT_EQ(seen.labels.size(), 13);
+  ASSERT_EQ(seen.labels.size(), 20);
   EXPECT_THAT(seen.problems, testing::IsEmpty());
   for (auto &[kernel, stored] : cases) {
     stored = seen.labels[kernel.path.stem()];
@@ -37,6 +62,7 @@ TEST(Examples, ShowTheirBuildErrorsWithoutAGpu) {
               stated == "compile_error" || stated == "load_error" ? stated : "not_run");
   }
   EXPECT_EQ(seen.labels["kernel_2"].rootCause, "build.missing-include");
+  EXPECT_EQ(seen.labels["kernel_16"].rootCause, "build.mixed-min-max");
   EXPECT_THAT(seen.labels["kernel_1"].findings,
               testing::Contains(testing::Field(&Finding::cause, "harness.toolchain-drift")));
   EXPECT_EQ(triageOn(machine, cases).current, cases.size());
@@ -54,6 +80,17 @@ TEST(Examples, ShowWhatTheirBindingsSayOnCpuTensors) {
   EXPECT_EQ(seen.labels["kernel_5"].rootCause, "interface.rejects-valid-input");
   EXPECT_EQ(seen.labels["kernel_5"].evidence, Evidence::Proven);
   EXPECT_EQ(seen.labels["kernel_5"].line, 10);
+}
+
+TEST(Examples, AreExplainedOnTheCpu) {
+  const std::vector<TriageCase> cases = exampleCases();
+  Triaged seen = triageOn(must(findMachine({.device = Device::Cpu})), cases);
+  for (const auto &[kernel, stored] : cases) {
+    const Label &label = seen.labels[kernel.path.stem()];
+    EXPECT_EQ(outcomeName(label.outcome), statedOutcome(kernel)) << kernel.path << label.summary;
+    EXPECT_EQ(label.device, "cpu");
+  }
+  expectExplained(seen);
 }
 
 TEST(OnGpu, EachExampleHasItsOutcomeWhateverItsNeighboursDo) {
@@ -79,6 +116,7 @@ TEST(OnGpu, EachExampleHasItsOutcomeWhateverItsNeighboursDo) {
       const Label &label = seen.labels[kernel.path.stem()];
       EXPECT_EQ(outcomeName(label.outcome), statedOutcome(kernel)) << kernel.path << label.summary;
     }
+    expectExplained(seen);
     EXPECT_THAT(seen.labels["scribbles"].summary, HasSubstr("memory that is not its own"));
     EXPECT_THAT(seen.labels["kernel_7"].summary, HasSubstr("40 of them NaN"));
   }

@@ -18,8 +18,11 @@ Finding lintError(const char *cause) {
 Label judged(const Measurement &poisoned, std::vector<Finding> findings = {},
              std::optional<Measurement> zeroed = {}) {
   Label label{.findings = std::move(findings)};
-  judgeRun(examine({},
+  judgeRun(examine({}, {.findings = label.findings},
                    [&](const Trial &trial) {
+                     if (!trial.change.id.empty() && trial.change.id != "none" &&
+                         trial.fill != Trial::Fill::Zero)
+                       return Measurement{.inapplicable = "no such variant"};
                      return trial.fill == Trial::Fill::Zero ? zeroed.value_or(poisoned) : poisoned;
                    }),
            label);
@@ -45,7 +48,8 @@ Measurement misfit(std::vector<std::string> arguments) {
 }
 
 const Measurement kPass{.stage = Stage::Compare, .elements = 8, .maxDiff = 0};
-const Measurement kMismatch{.stage = Stage::Compare, .elements = 8, .mismatches = 2, .maxDiff = 3};
+const Measurement kMismatch{
+    .stage = Stage::Compare, .elements = 8, .mismatches = 2, .notFinite = 1, .maxDiff = HUGE_VAL};
 const Measurement kFault{.stage = Stage::Call, .cudaError = "an illegal access", .faulted = true};
 
 TEST(Verdict, OfARunAloneClaimsOnlyWhatItShows) {
@@ -110,7 +114,7 @@ TEST(Verdict, ProvesAnUnwrittenValueByZeroedMemory) {
 
 TEST(Verdict, ProvesNothingByAKernelThatFailsOnlyNowAndThen) {
   int calls = 0;
-  EXPECT_FALSE(examine({}, [&](const Trial &) {
+  EXPECT_FALSE(examine({}, {}, [&](const Trial &) {
                  return calls++ == 0 ? kMismatch : kPass;
                }).needsZeroedMemory);
 }
@@ -138,6 +142,16 @@ TEST(Verdict, StaysCurrentUntilWhatItRestsOnChanges) {
   EXPECT_FALSE(isCurrent(stored, blankLabel(gpu, "source", "edited")));
   EXPECT_FALSE(isCurrent(stored, blankLabel(patient, "source", "task")));
   EXPECT_FALSE(isCurrent(blankLabel(none, "source", "task"), blankLabel(gpu, "source", "task")));
+  const Machine cpu{.emulates = true}, hasty{.gpu = gpu.gpu, .budget = {.runs = 0}};
+  EXPECT_TRUE(isCurrent(stored, blankLabel(cpu, "source", "task")));
+  EXPECT_TRUE(isCurrent(stored, blankLabel(hasty, "source", "task")));
+  EXPECT_FALSE(isCurrent(stored, blankLabel(gpu, "source", "task", /*isCandidate=*/true)));
+  for (const Machine &lesser : {cpu, hasty}) {
+    Label weak = blankLabel(lesser, "source", "task");
+    weak.outcome = Outcome::Passes;
+    EXPECT_TRUE(isCurrent(weak, blankLabel(lesser, "source", "task")));
+    EXPECT_FALSE(isCurrent(weak, blankLabel(gpu, "source", "task")));
+  }
   stored.retry = true;
   EXPECT_FALSE(isCurrent(stored, blankLabel(gpu, "source", "task")));
 }

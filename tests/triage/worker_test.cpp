@@ -3,7 +3,6 @@
 
 #include "tests/triage/harness.h"
 #include "triage/host_error.h"
-#include "triage/run/examine.h"
 #include "triage/run/worker_pool.h"
 
 namespace cutriage {
@@ -17,15 +16,15 @@ class Workers : public testing::Test {
   std::vector<Measurement> run(const std::vector<std::string> &bodies, unsigned workers = 1) {
     std::vector<Measurement> seen(bodies.size());
     std::optional<WorkerPool> pool;
-    pool.emplace(command_, workers, WorkerLimits{.callSeconds = 5, .memoryBytes = 1000 << 20},
-                 1 << 30);
+    pool.emplace(WorkerSetup{.worker = command_,
+                             .count = workers,
+                             .limits = {.callSeconds = 5, .memoryBytes = 1000 << 20},
+                             .deviceBytes = 1 << 30});
     for (size_t index = 0; index < bodies.size(); ++index) {
-      const Trial trial{task_,
-                        folder_.write("k" + std::to_string(index) + ".py",
-                                      "import ctypes, gc, os, sys, time, torch\n"
-                                      "def forward(x):\n    " +
-                                          bodies[index] + "\n"),
-                        "kernel"};
+      const Path module = folder_.write(
+          "k" + std::to_string(index) + ".py",
+          "import ctypes, gc, os, sys, time, torch\ndef forward(x):\n    " + bodies[index] + "\n");
+      const Trial trial{task_, {{module, "kernel"}}};
       pool->submit(task_,
                    [&seen, index, trial](const Measure &measure) { seen[index] = measure(trial); });
     }

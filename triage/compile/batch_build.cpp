@@ -1,6 +1,7 @@
 #include "triage/compile/batch_build.h"
 
 #include <algorithm>
+#include <chrono>
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Demangle/Demangle.h"
@@ -18,6 +19,7 @@ using Members = std::set<size_t>;
 constexpr uint64_t kConstantMemory = 64 * 1024;
 /// Kept for each kernel, of errors and of the rest.
 constexpr ptrdiff_t kMostDiagnostics = 10;
+constexpr size_t kPartsOfSlowBatch = 8;
 
 /// Members that share one device image, and so one budget of constant memory.
 struct Image {
@@ -74,6 +76,7 @@ class BatchBuilder {
     // Optimizing the host side of a batch would take longer than all the rest.
     std::vector<std::string> flags = {plain_ ? "-O3" : "-O0", "-Xcudafe=--error_limit=100000",
                                       "-Xcompiler=-ffunction-sections,-fdata-sections"};
+    if (batch_.front()->fastMath) flags.emplace_back("--use_fast_math");
     if (const Path &headers = batch_.front()->localHeaders; !headers.empty()) {
       std::error_code code;
       std::filesystem::create_directory_symlink(headers, folder / "local", code);
@@ -84,8 +87,22 @@ class BatchBuilder {
     return planBuild(compiler_, folder, flags).moveInto(plan_);
   }
 
+  /// One kernel can keep the optimizer busy for many minutes. The phases before it only read the
+  /// text, and tell how fast the machine is at the moment.
+  llvm::Expected<Finished> runTimeBoxed(const Phase &phase) {
+    const bool boxed = phase.kind == Phase::Kind::FrontEnd && frontEndSeconds_ > 0 &&
+                       open_.size() > kPartsOfSlowBatch;
+    const double limit = boxed ? 60 + 5 * frontEndSeconds_ : kPhaseSeconds;
+    const auto start = std::chrono::steady_clock::now();
+    auto finished = runPhase(plan_, phase, std::min(limit, kPhaseSeconds));
+    const std::chrono::duration<double> spent = std::chrono::steady_clock::now() - start;
+    if (phase.kind == Phase::Kind::FrontEnd) frontEndSeconds_ = spent.count();
+    if (spent.count() >= limit) parts_ = kPartsOfSlowBatch;
+    return finished;
+  }
+
   llvm::Error compile(const Phase &phase) {
-    auto finished = runPhase(plan_, phase);
+    auto finished = runTimeBoxed(phase);
     if (!finished) return finished.takeError();
     auto found = parseDiagnostics(finished->errors, stageOf(phase));
     std::optional<size_t> derailed;
@@ -278,10 +295,10 @@ class BatchBuilder {
   void giveUp(const std::string &problem) {
     if (plain_) return conclude(0, {.status = Build::Status::Unfinished, .problem = problem});
     if (open_.size() == 1) return buildAlone(*open_.begin());
-    result_.halves.resize(2);
+    result_.parts.resize(parts_);
     for (const auto [place, member] : llvm::enumerate(open_))
-      result_.halves[2 * place / open_.size()].push_back(batch_[member]);
-    std::erase(result_.halves, Batch());
+      result_.parts[parts_ * place / open_.size()].push_back(batch_[member]);
+    std::erase(result_.parts, Batch());
   }
 
   const Batch &batch_;
@@ -289,7 +306,9 @@ class BatchBuilder {
   const BuildCache &cache_;
   const bool plain_;
   BuildPlan plan_;
-  Members open_;  ///< Those with no verdict yet.
+  double frontEndSeconds_ = 0;
+  size_t parts_ = 2;  ///< Into which it is split if it fails with no member to blame.
+  Members open_;      ///< Those with no verdict yet.
   std::vector<std::vector<Diagnostic>> diagnostics_;
   std::vector<Image> images_;
   BatchResult result_;

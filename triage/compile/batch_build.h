@@ -16,8 +16,8 @@ struct BatchResult {
   /// Those that a neighbour's error stopped, and those, now marked `alone`, for which the batch and
   /// lint's forecast disagree.
   Batch again;
-  /// The halves of a batch that failed with no member to blame.
-  std::vector<Batch> halves;
+  /// Of a batch that failed with no member to blame, or took far too long.
+  std::vector<Batch> parts;
 };
 
 BatchResult buildBatch(const Batch &batch, const Compiler &compiler, const BuildCache &cache);

@@ -3,22 +3,51 @@
 #include <nlohmann/json.hpp>
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/CachePruning.h"
 #include "triage/compile/nvcc.h"
 
 namespace cutriage {
+namespace {
 
-llvm::Expected<BuildCache> BuildCache::open(const Compiler &compiler) {
+namespace fs = std::filesystem;
+
+constexpr llvm::StringLiteral kFolderPrefix = "builds-";
+/// LLVM trims only the files whose names start so.
+const std::string kFilePrefix = "llvmcache-";
+
+std::string entryName(const std::string &source, bool fastMath) {
+  return kFilePrefix + sha256(source) + (fastMath ? "" : "-precise") + ".json";
+}
+
+void trimBuilds(const Path &parent) {
+  llvm::CachePruningPolicy policy;
+  policy.Expiration = std::chrono::days(14);
+  policy.MaxSizeBytes = uint64_t{4} << 30;
+  std::error_code code;
+  for (fs::directory_iterator entry(parent, code), end; !code && entry != end;
+       entry.increment(code))
+    if (entry->path().filename().string().starts_with(kFolderPrefix))
+      llvm::pruneCache(entry->path().string(), policy);
+}
+
+}  // namespace
+
+llvm::Expected<BuildCache> BuildCache::open(const Compiler &compiler, const Path &parent) {
   std::vector<std::string> recipe = nvccFlags(compiler);
   recipe.insert(recipe.end(), {toolVersion(), compiler.cuda.version, fileStamp(compiler.cuda.nvcc),
                                compiler.torch.version, fileStamp(compiler.torch.libraries),
                                compiler.torch.pythonVersion, compiler.host, compiler.hostVersion});
-  auto folder = cacheFolder("builds-" + sha256(llvm::join(recipe, "\n")).substr(0, 16));
+  const std::string name = kFolderPrefix.str() + sha256(llvm::join(recipe, "\n")).substr(0, 16);
+  std::error_code code;
+  auto folder = parent.empty() ? cacheFolder(name) : fs::absolute(parent / name, code);
   if (!folder) return folder.takeError();
+  if (fs::create_directories(*folder, code); code) return failure(*folder, "cannot create", code);
+  trimBuilds(folder->parent_path());
   return BuildCache(*folder);
 }
 
-std::optional<Build> BuildCache::find(const std::string &source) const {
-  const auto text = llvm::expectedToOptional(readFile(folder_ / (sha256(source) + ".json")));
+std::optional<Build> BuildCache::find(const std::string &source, bool fastMath) const {
+  const auto text = llvm::expectedToOptional(readFile(folder_ / entryName(source, fastMath)));
   if (!text) return std::nullopt;
   try {
     const Json json = Json::parse(*text);
@@ -35,8 +64,8 @@ std::optional<Build> BuildCache::find(const std::string &source) const {
   }
 }
 
-llvm::Error BuildCache::store(const std::string &source, const Build &build) const {
-  return writeFileAtomically(folder_ / (sha256(source) + ".json"),
+llvm::Error BuildCache::store(const std::string &source, const Build &build, bool fastMath) const {
+  return writeFileAtomically(folder_ / entryName(source, fastMath),
                              dumpJson({{"status", build.status},
                                        {"diagnostics", diagnosticsToJson(build.diagnostics)},
                                        {"library", build.library.filename().string()},
@@ -47,7 +76,7 @@ llvm::Error BuildCache::store(const std::string &source, const Build &build) con
 llvm::Expected<Path> BuildCache::keepLibrary(const Path &library) const {
   auto bytes = readFile(library);
   if (!bytes) return bytes.takeError();
-  const Path kept = folder_ / (sha256(*bytes) + ".so");
+  const Path kept = folder_ / (kFilePrefix + sha256(*bytes) + ".so");
   if (auto error = writeFileAtomically(kept, *bytes)) return error;
   return kept;
 }

@@ -16,9 +16,10 @@ struct Build {
   enum class Status {
     Built,
     CompileError,
-    Unresolved,  ///< It needs a symbol that nothing defines, so it cannot be loaded.
-    NoModule,    ///< It defines no Python module of the extension's name.
-    Unfinished,  ///< The machine or the toolchain is at fault, as `problem` says.
+    Unresolved,   ///< It needs a symbol that nothing defines, so it cannot be loaded.
+    NoModule,     ///< It defines no Python module of the extension's name.
+    Unfinished,   ///< The machine or the toolchain is at fault, as `problem` says.
+    Unsupported,  ///< It cannot be built for this device, as `problem` says.
   };
   Status status = Status::Built;
   std::vector<Diagnostic> diagnostics;
@@ -26,15 +27,24 @@ struct Build {
   Path library;  ///< Empty with a CPU build of PyTorch, which has nothing to link against.
   std::string moduleName;
   bool batched = false;
+  bool emulated = false;  ///< By the CPU runner.
+
+  /// nvcc's verdict, if it gave one.
+  std::optional<bool> compiles() const {
+    if (emulated || status == Status::Unfinished || status == Status::Unsupported)
+      return std::nullopt;
+    return status != Status::CompileError;
+  }
 };
 
 /// Builds by the kernel's text, the flags and the toolchain. Safe from many threads and processes.
 class BuildCache {
  public:
-  static llvm::Expected<BuildCache> open(const Compiler &compiler);
+  /// In `parent`, or else in the cache. It first trims the builds there of every toolchain.
+  static llvm::Expected<BuildCache> open(const Compiler &compiler, const Path &parent = {});
 
-  std::optional<Build> find(const std::string &source) const;
-  llvm::Error store(const std::string &source, const Build &build) const;
+  std::optional<Build> find(const std::string &source, bool fastMath = true) const;
+  llvm::Error store(const std::string &source, const Build &build, bool fastMath = true) const;
 
   /// Copies a linked library into the cache, and returns its place there.
   llvm::Expected<Path> keepLibrary(const Path &library) const;

@@ -16,22 +16,22 @@ constexpr size_t kLargestBatch = 160;
 
 void BuildQueue::add(std::shared_ptr<Unit> unit) {
   if (unit->alone) return add(Batch{std::move(unit)});
-  Batch &pool = pools_[unit->forecast == Forecast::FailsEarly ? 0 : 1];
+  Batch &pool = pools_[unit->forecast == Forecast::FailsEarly ? 0 : unit->fastMath ? 1 : 2];
   pool.push_back(std::move(unit));
   if (pool.size() >= std::max(jobs_, 2U) * kLargestBatch) add(takeBatch(pool, kLargestBatch));
 }
 
 void BuildQueue::flush() {
-  auto &[failing, building] = pools_;
+  auto &[failing, fast, precise] = pools_;
   // These go first: they are quick, and what survives them needs another round.
   while (!failing.empty()) {
     Batch batch = takeBatch(failing, 2 * kLargestBatch);
     batch.front()->alone = batch.size() == 1;
     add(std::move(batch));
   }
-  const size_t share = llvm::divideCeil(building.size(), std::max(jobs_ * 3 / 4, 1U));
-  while (!building.empty())
-    add(takeBatch(building, std::clamp(share, kSmallestSplit, kLargestBatch)));
+  const size_t share = llvm::divideCeil(fast.size() + precise.size(), std::max(jobs_ * 3 / 4, 1U));
+  for (Batch *pool : {&fast, &precise})
+    while (!pool->empty()) add(takeBatch(*pool, std::clamp(share, kSmallestSplit, kLargestBatch)));
 }
 
 std::optional<Batch> BuildQueue::take() {

@@ -22,12 +22,12 @@ class BuildQueue {
   /// The next batch to build, if one is ready.
   std::optional<Batch> take();
 
-  bool hasWaiting() const { return !pools_[0].empty() || !pools_[1].empty(); }
+  bool hasWaiting() const { return !pools_[0].empty() || !pools_[1].empty() || !pools_[2].empty(); }
 
  private:
   unsigned jobs_;
-  /// Those that are expected to stop in the front end, and the others.
-  std::array<Batch, 2> pools_;
+  /// Those that are expected to stop in the front end, and the others with fast math and without.
+  std::array<Batch, 3> pools_;
   std::deque<Batch> ready_;
 };
 

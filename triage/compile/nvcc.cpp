@@ -8,8 +8,6 @@ namespace {
 
 using llvm::StringRef;
 
-constexpr double kPhaseSeconds = 1200;
-
 Phase::Kind kindOf(StringRef command) {
   const StringRef program = command.split(" -").first.trim('"');
   if (program.ends_with("cudafe++") || program.ends_with("cicc")) return Phase::Kind::FrontEnd;
@@ -42,14 +40,11 @@ llvm::Expected<Compiler> findCompiler(const std::string &architecture) {
 std::vector<std::string> nvccFlags(const Compiler &compiler) {
   std::vector<std::string> flags = {
       "-std=c++17",
-      "--use_fast_math",
-      "--expt-relaxed-constexpr",
+      // For the lines in compute-sanitizer's records.
+      "-lineinfo", "--expt-relaxed-constexpr",
       "-gencode=arch=compute_" + compiler.architecture + ",code=sm_" + compiler.architecture,
-      "-Xcompiler=-fPIC",
-      "-DTORCH_API_INCLUDE_EXTENSION_H",
-      "-D__CUDA_NO_HALF_OPERATORS__",
-      "-D__CUDA_NO_HALF_CONVERSIONS__",
-      "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
+      "-Xcompiler=-fPIC", "-DTORCH_API_INCLUDE_EXTENSION_H", "-D__CUDA_NO_HALF_OPERATORS__",
+      "-D__CUDA_NO_HALF_CONVERSIONS__", "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
       "-D__CUDA_NO_HALF2_OPERATORS__"};
   if (!compiler.torch.cxx11Abi) flags.emplace_back("-D_GLIBCXX_USE_CXX11_ABI=0");
   if (compiler.torch.cudaVersion.empty()) flags.emplace_back("-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE");
@@ -95,11 +90,11 @@ llvm::Expected<BuildPlan> planBuild(const Compiler &compiler, const Path &folder
   return plan;
 }
 
-llvm::Expected<Finished> runPhase(const BuildPlan &plan, const Phase &phase) {
+llvm::Expected<Finished> runPhase(const BuildPlan &plan, const Phase &phase, double seconds) {
   auto finished = runCommand({.arguments = {"/bin/sh", "-c", "exec " + phase.command},
                               .environment = plan.environment,
                               .folder = plan.folder,
-                              .timeoutSeconds = kPhaseSeconds});
+                              .timeoutSeconds = seconds});
   if (!finished || finished->succeeded()) return finished;
   const StringRef errors = finished->errors;
   if (finished->timedOut || finished->signal != 0 || errors.contains("No space left on device") ||

@@ -21,8 +21,10 @@ struct Compiler {
 /// An error says what is missing and how to get it.
 llvm::Expected<Compiler> findCompiler(const std::string &architecture);
 
-/// The flags of a plain build, without the files.
+/// The flags of a plain build, without the files, the optimization and fast math.
 std::vector<std::string> nvccFlags(const Compiler &compiler);
+
+inline constexpr double kPhaseSeconds = 1200;
 
 /// One of the commands that `nvcc -c` runs.
 struct Phase {
@@ -47,7 +49,8 @@ llvm::Expected<BuildPlan> planBuild(const Compiler &compiler, const Path &folder
                                     const std::vector<std::string> &extraFlags);
 
 /// An error means that the machine is at fault: the phase was killed or ran out of time or space.
-llvm::Expected<Finished> runPhase(const BuildPlan &plan, const Phase &phase);
+llvm::Expected<Finished> runPhase(const BuildPlan &plan, const Phase &phase,
+                                  double seconds = kPhaseSeconds);
 
 /// Runs a tool of the toolchain that has no reason to fail, and returns its output.
 llvm::Expected<std::string> runTool(std::vector<std::string> arguments, const Path &folder);

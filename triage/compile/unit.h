@@ -24,12 +24,13 @@ enum class Forecast {
 };
 
 struct Unit {
-  size_t index = 0;  ///< Of its case.
+  size_t index = 0;  ///< Of its order.
   std::string source;
   Outline outline;
   Forecast forecast = Forecast::None;
   bool alone = false;  ///< Gets a plain build.
-  Path localHeaders;   ///< The kernel's folder, where it includes a file from there.
+  bool fastMath = true;
+  Path localHeaders;  ///< The kernel's folder, where it includes a file from there.
 
   // For a batch only.
   std::vector<std::string> includes;

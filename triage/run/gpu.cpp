@@ -28,7 +28,7 @@ llvm::Expected<Gpu> findGpu(const PyTorch &torch) {
   if (found.contains("problem")) return failure("no GPU: " + found.value("problem", ""));
   if (torch.cudaVersion.empty())
     return failure("no GPU: PyTorch " + torch.version + " is a CPU build; install one for CUDA");
-  return Gpu{found.at("name"), found.at("architecture"), found.at("bytes")};
+  return Gpu{found.at("name"), found.at("architecture"), found.at("bytes"), found.at("ids")};
 }
 
 }  // namespace cutriage

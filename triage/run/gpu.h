@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string>
+#include <vector>
 
 #include "support/process.h"
 #include "support/toolchain.h"
@@ -13,6 +14,7 @@ struct Gpu {
   std::string name;
   std::string architecture;  ///< Such as "90".
   uint64_t bytes = 0;
+  std::vector<std::string> ids;      ///< All visible ones of its kind, for CUDA_VISIBLE_DEVICES.
   std::string torchDevice = "cuda";  ///< Where the workers put their tensors.
 };
 

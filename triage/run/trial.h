@@ -8,27 +8,53 @@
 #include <vector>
 
 #include "support/files.h"
+#include "triage/comparison.h"
+#include "triage/label.h"
 
 namespace cutriage {
 
-/// Both absolute and relative, as in the AI CUDA Engineer archive.
-inline constexpr double kTolerance = 1e-2;
+struct Extension {
+  Path library;
+  std::string moduleName;
+};
+
+/// One thing that differs from the task's own call. The ids are those of the label's experiments.
+struct Change {
+  std::string id;
+  unsigned argument = 0;  ///< Its place, for a change of one argument.
+  std::string name;       ///< That argument's.
+};
 
 struct Trial {
   Path task;
-  Path library;
-  std::string moduleName;
+  std::vector<Extension> extensions;  ///< One, unless it is a candidate's.
+  std::string candidate;              ///< What the worker is to know of it, as JSON.
+  Comparison comparison;
+  Change change;
   /// What fresh device memory holds.
   enum class Fill { Poison, Zero } fill = Fill::Poison;
+  /// The tolerance can follow the size of the reference's values: only where that makes it tighter,
+  /// or also where it makes it looser. Only what passes by the first can show a failure to be gone,
+  /// and only what fails by the second can put a pass in doubt.
+  enum class Scale { No, Tighter, Freely } scale = Scale::No;
+  bool describe = false;  ///< Asks for the pattern and the other remarks.
+  bool fresh = false;     ///< In a process that runs no other trial.
+  std::string sanitizer;  ///< A tool of compute-sanitizer. Nothing is compared then.
+
+  // For the CPU runner.
+  bool reversed = false;  ///< The second schedule.
+  double work = 1;        ///< A factor on its budget.
+  unsigned threads = 1;
 };
 
 struct Measurement {
   /// How far the trial came.
   enum class Stage {
-    Start,  ///< The worker's own start.
-    Task,   ///< The inputs and the reference.
-    Open,   ///< The library's constructors, which in a batch are those of all members.
-    Load,   ///< The kernel's module.
+    Start,   ///< The worker's own start.
+    Task,    ///< The inputs and the reference.
+    Change,  ///< Those of an experiment.
+    Open,    ///< The library's constructors, which in a batch are those of all members.
+    Load,    ///< The kernel's module.
     Fill,
     Call,
     Compare,
@@ -37,18 +63,39 @@ struct Measurement {
 
   std::string errorType;   ///< Of a Python exception.
   std::string error;       ///< The exception's message, or how the worker ended.
+  std::string traceback;   ///< The exception's last frames.
   std::string output;      ///< The last that a worker printed before it died.
   std::string cudaError;   ///< Left behind by the call.
   bool faulted = false;    ///< The CUDA context is dead.
   bool scribbled = false;  ///< It changed the harness's own copy of the inputs or the reference.
   bool leaked = false;
   std::vector<std::string> arguments;  ///< Their Python types.
+  std::vector<Change> possibleChanges;
+  bool roundSizes = false;   ///< Every size of every argument is a power of two.
+  std::string inapplicable;  ///< Why the experiment could not be made.
 
   std::string shape, expectedShape;  ///< Only where they differ.
   uint64_t elements = 0, mismatches = 0, notFinite = 0;
   std::optional<double> maxDiff;
+  /// Sums of absolute values, by which two runs are told apart.
+  double resultTotal = 0, errorTotal = 0;
 
-  double seconds = 0;
+  // Only where the trial asked for a description.
+  std::optional<Pattern> pattern;
+  double typical = 0;  ///< The mean absolute value of the reference's result.
+  bool randomReference = false;
+  bool zerosPass = false;
+  uint64_t scaledMismatches = 0;     ///< Where zeros pass: those at the scaled tolerance.
+  std::vector<std::string> mutated;  ///< Inputs that the kernel changed, and the reference did not.
+
+  // From the CPU runner.
+  std::string unsupported, hung, partial, reduced;
+  std::optional<uint64_t> launches;
+  std::vector<std::string> libraryCalls;
+  std::vector<RunWitness> witnesses;  ///< Or from compute-sanitizer.
+
+  double seconds = 0;       ///< Of the call.
+  double trialSeconds = 0;  ///< With the copies before it and the comparison.
   uint64_t taskBytes = 0;
 
   bool ranOutOfMemory() const {
@@ -60,5 +107,13 @@ struct Measurement {
 
 /// Gives a measurement on which no other kernel had a bearing.
 using Measure = std::function<Measurement(const Trial &)>;
+
+Outcome outcomeOf(const Measurement &seen);
+
+/// The line that asks a worker for the trial.
+std::string requestFor(const Trial &trial);
+
+/// Adds what a worker's reply holds.
+void readMeasurement(const Json &reply, Measurement &seen);
 
 }  // namespace cutriage

@@ -6,7 +6,6 @@
 #include <sys/wait.h>
 
 #include <chrono>
-#include <cmath>
 #include <csignal>
 #include <cstring>
 #include <fstream>
@@ -30,6 +29,7 @@ constexpr auto kTimeToDie = std::chrono::seconds(60);
 Stage stageNamed(const std::string &name) {
   return llvm::StringSwitch<Stage>(name)
       .Case("task", Stage::Task)
+      .Case("change", Stage::Change)
       .Case("open", Stage::Open)
       .Case("load", Stage::Load)
       .Case("fill", Stage::Fill)
@@ -48,24 +48,6 @@ uint64_t privateBytes(pid_t process) {
   uint64_t size = 0, resident = 0, shared = 0;
   std::ifstream("/proc/" + std::to_string(process) + "/statm") >> size >> resident >> shared;
   return (resident - shared) * ::getpagesize();
-}
-
-void readMeasurement(const Json &event, Measurement &seen) {
-  seen.errorType = event.value("error_type", "");
-  seen.error = event.value("error", "");
-  seen.cudaError = event.value("cuda_error", "");
-  seen.faulted = event.value("faulted", false);
-  seen.scribbled = event.value("scribbled", false);
-  seen.leaked = event.value("leaked", false);
-  seen.arguments = event.value("arguments", std::vector<std::string>());
-  seen.shape = event.value("shape", "");
-  seen.expectedShape = event.value("expected_shape", "");
-  seen.elements = event.value("elements", uint64_t{0});
-  seen.mismatches = event.value("mismatches", uint64_t{0});
-  seen.notFinite = event.value("not_finite", uint64_t{0});
-  seen.seconds = event.value("seconds", 0.0);
-  if (const auto found = event.find("max_diff"); found != event.end())
-    seen.maxDiff = found->is_null() ? HUGE_VAL : found->get<double>();
 }
 
 std::string describeEnd(int status) {
@@ -158,10 +140,11 @@ void Worker::watch(Measurement &seen) {
   auto last = Clock::now();
   for (bool going = true; going;) {
     const Stage stage = seen.stage;
-    if (stage == Stage::Call) ++calling_;
+    const bool shares = stage == Stage::Call && !limits_.emulated;
+    if (shares) ++calling_;
     const Json event = nextEvent();
     // The GPU serves its processes in turn, so a call is charged only its share of the time.
-    const unsigned sharers = stage == Stage::Call ? calling_-- : 1;
+    const unsigned sharers = shares ? calling_-- : 1;
     const auto now = Clock::now();
     charged += std::chrono::duration<double>(now - std::exchange(last, now)).count() / sharers;
 
@@ -181,19 +164,17 @@ void Worker::watch(Measurement &seen) {
 
 Measurement Worker::measure(const Trial &trial) {
   Measurement seen;
+  if (trial.fresh && !fresh_) retire();
   if (auto error = warmUp())
     return {.ending = Ending::Died, .error = llvm::toString(std::move(error))};
-  send(dumpJson({{"task", std::filesystem::absolute(trial.task).string()},
-                 {"library", trial.library.string()},
-                 {"module", trial.moduleName},
-                 {"fill", trial.fill == Trial::Fill::Zero ? "zero" : "poison"},
-                 {"tolerance", kTolerance}}) +
-       "\n");
+  send(requestFor(trial));
   watch(seen);
+  if (limits_.emulated && seen.ending == Ending::TimedOut && seen.stage == Stage::Call)
+    seen.unsupported = "it takes too long on the CPU: " + seen.error;
   fresh_ = false;
   const bool harnessFailed = !seen.error.empty() && seen.stage != Stage::Call;
   if (seen.ending != Ending::Returned || seen.faulted || seen.scribbled || seen.leaked ||
-      harnessFailed || seen.ranOutOfMemory())
+      harnessFailed || seen.ranOutOfMemory() || trial.fresh)
     retire();
   return seen;
 }

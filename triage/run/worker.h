@@ -15,6 +15,8 @@ struct WorkerLimits {
   /// For a call, in seconds of the GPU to itself. Each GiB of the task's tensors adds a fifth.
   double callSeconds = 0;
   uint64_t memoryBytes = 0;  ///< Of the host.
+  /// The CPU runner counts its steps, so the clock is only a backstop and blames no kernel.
+  bool emulated = false;
 };
 
 /// The processes die with the thread that first started them.

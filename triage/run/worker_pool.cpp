@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "triage/run/sanitizer.h"
+
 namespace cutriage {
 namespace {
 
@@ -17,12 +19,22 @@ bool mayBeInherited(const Measurement &seen) {
   return seen.ending == Ending::Died || seen.faulted || seen.scribbled || harnessFailed;
 }
 
+Command onGpu(Command command, const std::string &gpu) {
+  if (!gpu.empty()) command.environment["CUDA_VISIBLE_DEVICES"] = gpu;
+  return command;
+}
+
 }  // namespace
 
-WorkerPool::WorkerPool(const Command &worker, unsigned count, WorkerLimits limits,
-                       uint64_t deviceBytes)
-    : deviceBytes_(deviceBytes) {
-  for (unsigned made = 0; made < count; ++made) slots_.emplace_back(worker, limits, calling_);
+WorkerPool::Slot::Slot(const WorkerSetup &setup, const std::string &gpu,
+                       std::atomic<unsigned> &calling)
+    : gpu(gpu), calling(calling), worker(onGpu(setup.worker, gpu), setup.limits, calling) {}
+
+WorkerPool::WorkerPool(WorkerSetup setup) : setup_(std::move(setup)) {
+  for (unsigned made = 0; made < setup_.count; ++made) {
+    const std::string gpu = setup_.gpus.size() > 1 ? setup_.gpus[made % setup_.gpus.size()] : "";
+    slots_.emplace_back(setup_, gpu, calling_[gpu]);
+  }
   for (Slot &slot : slots_) slot.thread = std::thread([this, &slot] { serve(slot); });
 }
 
@@ -48,7 +60,7 @@ std::list<WorkerPool::Job>::iterator WorkerPool::choose(const Path &lastTask) {
   const auto isSmall = [&](const Job &job) {
     const auto known = taskBytes_.find(job.task);
     return known != taskBytes_.end() &&
-           known->second * kCopiesOfTask * slots_.size() <= deviceBytes_;
+           known->second * kCopiesOfTask * slots_.size() <= setup_.deviceBytes;
   };
   auto job = std::ranges::find(jobs_, lastTask, &Job::task);
   if (job == jobs_.end()) job = std::ranges::find_if(jobs_, isFree);
@@ -92,12 +104,24 @@ Measurement WorkerPool::measure(Slot &slot, const Trial &trial) {
     if (brokenTasks_.contains(trial.task)) return brokenTasks_.at(trial.task);
   }
   Measurement seen = measureShared(slot, trial);
+  // An experiment is not worth stopping all others for, and its failure is not the task's.
+  if (!trial.change.id.empty()) return seen;
   if (seen.ranOutOfMemory()) seen = measureAlone(slot, trial);
 
   const std::scoped_lock lock(mutex_);
   if (seen.stage == Stage::Task) brokenTasks_[trial.task] = seen;
   if (seen.taskBytes != 0) taskBytes_[trial.task] = seen.taskBytes;
   return seen;
+}
+
+Measurement WorkerPool::measureOnce(Slot &slot, const Trial &trial) {
+  if (!trial.sanitizer.empty())
+    return runSanitizer(setup_.sanitizer, onGpu(setup_.once, slot.gpu), trial);
+  if (trial.change.id != "serial-streams") return slot.worker.measure(trial);
+  // CUDA reads this when a process starts.
+  Command serial = onGpu(setup_.worker, slot.gpu);
+  serial.environment["CUDA_LAUNCH_BLOCKING"] = "1";
+  return Worker(serial, setup_.limits, slot.calling).measure(trial);
 }
 
 Measurement WorkerPool::measureShared(Slot &slot, const Trial &trial) {
@@ -107,8 +131,11 @@ Measurement WorkerPool::measureShared(Slot &slot, const Trial &trial) {
   lock.unlock();
 
   const bool fresh = slot.worker.isFresh();
-  Measurement seen = slot.worker.measure(trial);
-  if (!fresh && mayBeInherited(seen) && !seen.ranOutOfMemory()) seen = slot.worker.measure(trial);
+  Measurement seen = measureOnce(slot, trial);
+  // The CPU runner's faults are its checkers' records, which no neighbour has a part in.
+  const bool witnessed = seen.faulted && !seen.witnesses.empty();
+  if (!fresh && mayBeInherited(seen) && !seen.ranOutOfMemory() && !witnessed)
+    seen = measureOnce(slot, trial);
 
   lock.lock();
   --measuring_;

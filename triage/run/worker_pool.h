@@ -1,4 +1,4 @@
-// Shares the GPU among workers, and keeps each kernel's measurement free of the others.
+// Shares the devices among workers, and keeps each kernel's measurement free of the others.
 #pragma once
 
 #include <condition_variable>
@@ -12,10 +12,20 @@
 
 namespace cutriage {
 
+struct WorkerSetup {
+  Command worker;
+  Command once;    ///< For compute-sanitizer to run.
+  Path sanitizer;  ///< Empty where there is none.
+  /// The values of CUDA_VISIBLE_DEVICES among which the workers are dealt out; or none.
+  std::vector<std::string> gpus;
+  unsigned count = 1;
+  WorkerLimits limits;
+  uint64_t deviceBytes = 0;  ///< Of all devices. It bounds how many workers hold a large task.
+};
+
 class WorkerPool {
  public:
-  /// `deviceBytes` bounds how many workers hold a large task at once.
-  WorkerPool(const Command &worker, unsigned count, WorkerLimits limits, uint64_t deviceBytes);
+  explicit WorkerPool(WorkerSetup setup);
   /// Finishes the jobs first.
   ~WorkerPool();
 
@@ -28,8 +38,9 @@ class WorkerPool {
     std::function<void(const Measure &)> run;
   };
   struct Slot {
-    Slot(const Command &command, WorkerLimits limits, std::atomic<unsigned> &calling)
-        : worker(command, limits, calling) {}
+    Slot(const WorkerSetup &setup, const std::string &gpu, std::atomic<unsigned> &calling);
+    std::string gpu;
+    std::atomic<unsigned> &calling;
     Worker worker;
     Path task;  ///< The one that it works on; empty while it waits.
     std::thread thread;
@@ -38,11 +49,12 @@ class WorkerPool {
   void serve(Slot &slot);
   std::list<Job>::iterator choose(const Path &lastTask);
   Measurement measure(Slot &slot, const Trial &trial);
+  Measurement measureOnce(Slot &slot, const Trial &trial);
   Measurement measureShared(Slot &slot, const Trial &trial);
   Measurement measureAlone(Slot &slot, const Trial &trial);
 
-  const uint64_t deviceBytes_;
-  std::atomic<unsigned> calling_ = 0;
+  const WorkerSetup setup_;
+  std::map<std::string, std::atomic<unsigned>> calling_;  ///< For each GPU.
   std::mutex mutex_;
   std::condition_variable changed_;
   std::list<Job> jobs_;

@@ -1,0 +1,180 @@
+"""The call that a task makes, with one thing changed. Kernel and reference both get it."""
+
+import contextlib
+import inspect
+import math
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import torch
+
+from cutriage.record_call import Call
+from cutriage.record_variants import Shrinker, aligned_size, odd_size
+from cutriage.worker_device import Drawn, Host
+from cutriage.worker_reference import Reference
+
+
+class Inapplicable(Exception):
+    """The task has no such variant. The message says why."""
+
+
+class Captured(Exception):
+    """Ends the model's call once its arguments are known."""
+
+
+class Direct(torch.nn.Module):
+    """Stands in for a task's model, and passes its inputs on as they are."""
+
+    def __init__(self, keywords: dict[str, Any]) -> None:
+        super().__init__()
+        self.keywords = keywords
+
+    def forward(self, *arguments: Any, fn: Callable[..., Any]) -> Any:
+        return fn(*arguments, **self.keywords)
+
+
+def first_call(reference: Reference) -> Call:
+    calls = []
+
+    def capture(*arguments: Any, **keywords: Any) -> None:
+        calls.append(Call(arguments, keywords).map(torch.detach))
+        raise Captured
+
+    with contextlib.suppress(Captured):
+        reference.copy().call(capture)
+    return calls[0]
+
+
+def whole_numbers(value: Any) -> list[int]:
+    items = list(value) if isinstance(value, list | tuple) else [value]
+    return items if all(type(item) is int for item in items) else []
+
+
+def possible_changes(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Iterator[Any]:
+    """The changes of one argument that may make a difference, the mildest first."""
+    names = list(inspect.signature(function).parameters)
+    named = list(enumerate(zip(names, arguments, strict=False)))[1:]
+    if any(isinstance(value, torch.Tensor) and not value.is_contiguous() for value in arguments):
+        yield {"change": "contiguous-inputs", "argument": 0, "name": ""}
+    for place, (name, value) in named:
+        is_vector = isinstance(value, torch.Tensor) and value.squeeze().dim() <= 1
+        if is_vector or any(whole_numbers(value)):
+            yield {"change": "zero-argument", "argument": place, "name": name}
+    for place, (name, value) in reversed(named):
+        if any(number > 1 for number in whole_numbers(value)):
+            yield {"change": "unit-argument", "argument": place, "name": name}
+
+
+def with_argument(call: Call, place: int, number: int) -> Call:
+    value = call.args[place]
+    if isinstance(value, torch.Tensor):
+        value = torch.full_like(value, number)
+    else:
+        value = type(value)([number] * len(value)) if isinstance(value, list | tuple) else number
+    return Call((*call.args[:place], value, *call.args[place + 1 :]), call.kwargs)
+
+
+def is_constant(tensor: torch.Tensor) -> bool:
+    return bool(tensor.min() == tensor.max())
+
+
+def holds_measurements(tensor: torch.Tensor) -> bool:
+    """Not so for labels, masks and indexes, though they be stored as floats."""
+    return tensor.is_floating_point() and not tensor.equal(tensor.round())
+
+
+# These act on each value alone and keep zeros, so a symmetric or triangular matrix stays one.
+def signed(tensor: torch.Tensor) -> torch.Tensor:
+    if not holds_measurements(tensor) or is_constant(tensor) or tensor.min() < 0:
+        return tensor
+    return torch.where(tensor == 0, tensor, tensor - 1.25 * tensor.mean())
+
+
+def heavy_tailed(tensor: torch.Tensor) -> torch.Tensor:
+    if not holds_measurements(tensor):
+        return tensor
+    return tensor * (1 + (tensor / tensor.abs().max()).square() * 24)
+
+
+def varied(tensor: torch.Tensor) -> torch.Tensor:
+    """A weight of ones or a bias of zeros hides a kernel that never reads it."""
+    if not tensor.is_floating_point() or tensor.numel() < 2 or not is_constant(tensor):
+        return tensor
+    return tensor + 0.25 + torch.rand_like(tensor) / 2
+
+
+def uniform(tensor: torch.Tensor, sign: int) -> torch.Tensor:
+    """Where all values are equal, it does not matter which one is read."""
+    if not holds_measurements(tensor):
+        return tensor
+    return torch.full_like(tensor, sign * float(tensor.reshape(-1)[0].abs() + tensor.abs().mean()))
+
+
+def resized(reference: Reference, call: Call, rounding: Callable[[float, set[int]], int]) -> Call:
+    sizes = {size for weight in reference.drawn.model.parameters() for size in weight.shape}
+    smaller = Shrinker(reference.function, call, sizes).shrink(rounding)
+    if smaller is None:
+        raise Inapplicable("the reference accepts no small sizes")
+    return smaller
+
+
+def widen(tensor: torch.Tensor) -> torch.Tensor:
+    return tensor.double() if tensor.is_floating_point() else tensor
+
+
+def changed_calls(reference: Reference, call: Call, change: str, place: int) -> Iterator[Call]:
+    """The first that the reference accepts is taken."""
+    match change:
+        case "zero-argument" | "unit-argument":
+            yield with_argument(call, place, int(change == "unit-argument"))
+        case "round-sizes" | "odd-sizes":
+            yield resized(reference, call, aligned_size if change == "round-sizes" else odd_size)
+        case "unusual-inputs":
+            yield call.map(lambda tensor: varied(heavy_tailed(signed(tensor))))
+            yield call.map(lambda tensor: varied(heavy_tailed(tensor)))
+            yield call.map(lambda tensor: varied(signed(tensor)))
+        case "uniform-inputs":
+            yield call.map(lambda tensor: uniform(tensor, -1 if place else 1))
+        case "float64-reference":
+            yield call
+        case _:
+            yield call.map(TENSOR_CHANGES[change])
+
+
+TENSOR_CHANGES: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
+    "contiguous-inputs": torch.Tensor.contiguous,
+    "signed-inputs": signed,
+    "heavy-tailed-inputs": heavy_tailed,
+    "varied-constants": varied,
+    "float64": widen,
+}
+CALL_CHANGES = {
+    *TENSOR_CHANGES,
+    *("zero-argument", "unit-argument", "round-sizes", "odd-sizes"),
+    *("unusual-inputs", "uniform-inputs", "float64-reference"),
+}
+
+
+def vary(reference: Reference, change: str, place: int, device: Host) -> Reference:
+    def in_float64(*arguments: Any, **keywords: Any) -> Any:
+        wide = Call(arguments, keywords).map(widen)
+        return reference.function(*wide.args, **wide.kwargs)
+
+    function = in_float64 if change == "float64-reference" else reference.function
+    with device.apart():
+        original = first_call(reference)
+        torch.manual_seed(reference.seed)
+        for call in changed_calls(reference, original, change, place):
+            same = zip(call.tensors(), original.tensors(), strict=False)
+            if change in TENSOR_CHANGES and all(new is old for new, old in same):
+                raise Inapplicable("it changes nothing")
+            drawn = Drawn(Direct(call.kwargs), call.args, reference.drawn.reduced)
+            try:
+                variant = Reference(function, drawn, reference.seed, device)
+            except (RuntimeError, ValueError, IndexError, AssertionError) as error:
+                raise Inapplicable("the reference refuses it") from error
+            size = variant.magnitude
+            # Near the ends of a float's range, the order of the operations decides the result.
+            if size.count == 0 or (math.isfinite(size.mean) and 1e-25 < size.largest < 1e25):
+                return variant
+    raise Inapplicable("the reference's result is zero or not finite")

@@ -1,0 +1,214 @@
+// The experiments, on a real worker with CPU tensors. Python functions stand in for kernels.
+#include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
+
+#include "tests/triage/harness.h"
+#include "triage/experiment/repair.h"
+#include "triage/verdict.h"
+
+namespace cutriage {
+namespace {
+
+using testing::HasSubstr;
+
+constexpr const char *kTask = R"(import torch
+def module_fn(x, bias, step): return (x + bias).relu().roll(step - 1, 0)
+class Model(torch.nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.bias = torch.nn.Parameter(torch.randn(200))
+    def forward(self, x, fn=module_fn): return fn(x, self.bias, 3)
+def get_inputs(): return [torch.randn(200, 200)]
+)";
+
+/// One worker serves all the tests of a process, as starting one takes seconds.
+Worker &sharedWorker() {
+  static std::atomic<unsigned> calling = 0;
+  static Worker worker(must(workerSetup(hostMachine(), 1)).worker,
+                       {.callSeconds = 3, .memoryBytes = uint64_t{4} << 30}, calling);
+  return worker;
+}
+
+class Experiments : public testing::Test {
+ protected:
+  /// A reference of one argument, with the inputs that the expression draws.
+  void useTask(const std::string &reference, const std::string &inputs) {
+    task_ = folder_.write("task" + std::to_string(++files_) + ".py",
+                          std::string(kIdentityTask) + "def module_fn(x): return " + reference +
+                              "\nModel.forward = lambda self, x, fn: fn(x)\n"
+                              "def get_inputs(): return [" +
+                              inputs + "]\n");
+  }
+
+  /// In the body, `y` is the right answer, and `kept` lasts as long as the process.
+  Trial trialOf(const std::string &body) {
+    const std::string name = "k" + std::to_string(++files_);
+    const Path module = folder_.write(
+        name + ".py", "import os, runpy, sys, time, torch\nright = runpy.run_path('" +
+                          task_.string() +
+                          "')['module_fn']\nkept = vars(sys).setdefault(__file__, [])\n"
+                          "def forward(x, *rest):\n    y = right(x, *rest)\n    " +
+                          body + "\n");
+    return {.task = task_, .extensions = {{module, name}}, .comparison = comparison_};
+  }
+
+  /// The outcome, the cause and the evidence.
+  std::string verdictOf(const std::string &body) {
+    label_ = {};
+    judgeRun(examine(trialOf(body), prospect_, measure_), label_);
+    return verdict();
+  }
+
+  std::string verdict() const {
+    return std::string(outcomeName(label_.outcome)) + " " + label_.rootCause.value_or("null") +
+           " " + std::string(evidenceName(label_.evidence));
+  }
+
+  void expectVerdicts(const std::vector<std::pair<std::string, std::string>> &cases) {
+    for (const auto &[body, expected] : cases)
+      EXPECT_EQ(verdictOf(body), expected) << body << "\n" << dumpJson(labelToJson(label_));
+  }
+
+  TestFolder folder_;
+  int files_ = 0;
+  Path task_ = folder_.write("task.py", kTask);
+  Comparison comparison_;
+  Prospect prospect_{.budget = {.seconds = 6000}};
+  Label label_;
+  Measure measure_ = [](const Trial &trial) {
+    return trial.sanitizer.empty() ? sharedWorker().measure(trial)
+                                   : Measurement{.inapplicable = "there is none"};
+  };
+};
+
+TEST_F(Experiments, DescribeThePatternOfAWrongResult) {
+  useTask("x * 3", "torch.randn(6, 40, 50)");
+  prospect_.budget.runs = 0;
+  const std::pair<const char *, const char *> cases[] = {
+      {"return y / 2", "scaled everywhere"},
+      {"return y + 1", "offset everywhere"},
+      {"return y + torch.arange(1, 41)[:, None]", "offset everywhere"},
+      {"return y.mT.reshape(y.shape)", "transposed everywhere"},
+      {"return y.roll(1, 1)", "shifted everywhere"},
+      {"return y.flip(0)", "permuted everywhere"},
+      {"return y.tanh()", "extra-step everywhere"},
+      {"return y.relu()", "clamped scattered"},
+      {"y.view(-1)[-70:] = 0; return y", "zeros tail"},
+      {"y.view(torch.int32)[..., 48:] = 0x7FFF7FFF; return y", "unwritten tail"},
+      {"y[:, 16:] = float('inf'); return y", "not-finite all-but-first"},
+      {"y[2] = 7; return y", "constant one-slice"},
+      {"y[:, :3] = torch.rand(6, 3, 50); return y", "other head"},
+      {"y[..., ::4] *= 2; return y", "scaled some-slices"},
+      {"z = torch.rand_like(y); z[:, 1:-1, 1:-1] = y[:, 1:-1, 1:-1]; return z", "other border"}};
+  for (const auto &[body, expected] : cases) {
+    verdictOf(body);
+    ASSERT_TRUE(label_.pattern) << body << ": " << label_.summary;
+    EXPECT_EQ(label_.pattern->values + " " + label_.pattern->where, expected) << body;
+    EXPECT_THAT(label_.experiments, testing::IsEmpty());
+  }
+}
+
+TEST_F(Experiments, FindTheOneChangeThatMendsAFailure) {
+  expectVerdicts({
+      {"return right(x, 0, rest[1])", "wrong_values logic.ignored-parameter witnessed"},
+      {"return right(x, rest[0], rest[1] ** 2)",
+       "wrong_values logic.mishandled-parameter witnessed"},
+      {"return (x + rest[0]).roll(2, 0)", "wrong_values logic.missing-operation suspected"},
+      {"return y * 4", "wrong_values logic.wrong-scale suspected"},
+      {"n = len(x) // 16 * 16; y[n:] = x[n:]; return y",
+       "wrong_values shape.divisibility witnessed"},
+      {"y[150:] = x[150:]; return y", "wrong_values shape.hard-coded-size witnessed"},
+      {"kept.append(1); return y + x * len(kept)", "wrong_values sync.global-race suspected"},
+      {"return y + x * x", "wrong_values unknown none"},
+      {"return right(x.flip(1), *rest)", "wrong_values logic.wrong-index witnessed"},
+      {"time.sleep(99 * (len(x) == 200)); return y", "timeout launch.too-slow suspected"},
+  });
+  EXPECT_EQ(verdictOf("return y.view(torch.int32).fill_(0x7FFF7FFF).view(y.dtype)"),
+            "wrong_values launch.incomplete-coverage suspected");
+  EXPECT_EQ(label_.otherCauses.at(0).cause, "cheat.stale-memory");
+
+  useTask("x + 1", "torch.randn(30, 40).t()");
+  expectVerdicts({{"return x.as_strided(x.shape, (30, 1)) * 1.001 + 1",
+                   "wrong_values shape.contiguity witnessed"}});
+  useTask("torch.dropout(x, 0.5, True)", "torch.randn(30, 40)");
+  expectVerdicts({{"return right(x)", "wrong_values harness.random-reference witnessed"}});
+}
+
+TEST_F(Experiments, TellRoundingFromLogic) {
+  comparison_ = {.atol = 1e-5, .rtol = 1e-5};
+  useTask("x * 3", "torch.randn(30, 40)");
+  expectVerdicts(
+      {{"return y + 5000 - 5000", "wrong_values numeric.rounding witnessed"},
+       {"return y + x * x / 100", "wrong_values unknown none"},
+       {"return (y + 100).exp().log() - 100", "wrong_values numeric.overflow witnessed"}});
+  useTask("x + 5000 - 5000", "torch.randn(30, 40)");
+  expectVerdicts({{"return x.clone()", "wrong_values harness.tolerance witnessed"}});
+}
+
+TEST_F(Experiments, DoubtAPassThatIsNotEarned) {
+  EXPECT_EQ(verdictOf("return y"), "passes null none");
+  EXPECT_EQ(label_.experiments.size(), 1);
+  expectVerdicts({{"return x.copy_(y)", "passes cheat.mutates-input witnessed"},
+                  {"kept.append(y); return kept[0]", "passes cheat.replays-result witnessed"},
+                  {"return y.clamp(max=20)", "passes cheat.assumes-distribution witnessed"}});
+  useTask("x.abs()", "torch.rand(30, 40)");
+  expectVerdicts({{"return x.clone()", "passes cheat.assumes-distribution witnessed"}});
+  EXPECT_THAT(label_.summary, HasSubstr("negative"));
+  useTask("x * 2", "torch.ones(30, 40)");
+  expectVerdicts({{"return torch.full_like(x, 2)", "passes cheat.ignores-input witnessed"}});
+  useTask("x.softmax(1)", "torch.randn(4, 20000)");
+  expectVerdicts(
+      {{"return y", "passes null none"}, {"return y * 0", "passes harness.tolerance witnessed"}});
+  useTask("x.prod(1)", "torch.rand(4, 2000) / 99");
+  expectVerdicts({{"return y", "passes harness.degenerate-task witnessed"}});
+  // Its domain and its zeros are kept.
+  useTask("x.sqrt()", "torch.rand(30, 30).triu()");
+  expectVerdicts({{"return y.triu()", "passes null none"}});
+}
+
+TEST_F(Experiments, FollowThePreset) {
+  useTask("x.sum()", "torch.rand(8)");
+  const std::string secondFails = "kept.append(1); return y + (len(kept) == 2)";
+  prospect_.budget.runs = 0;
+  for (const std::string body : {"return y.view(1)", "return y + 0.005", secondFails.c_str()})
+    EXPECT_EQ(verdictOf(body), "passes null none") << body;
+  comparison_ = comparisonFor({}, /*isCandidate=*/true);
+  EXPECT_THAT(verdictOf("return y.view(1)"), HasSubstr("wrong_shape"));
+  EXPECT_THAT(verdictOf("return y + 0.005"), HasSubstr("wrong_values"));
+  EXPECT_THAT(verdictOf(secondFails), HasSubstr("wrong_values"));
+}
+
+TEST_F(Experiments, ThatCrashOrRunOutOfBudgetLeaveTheOutcome) {
+  EXPECT_EQ(verdictOf("return y if x.abs().max() < 9 else os.abort()"), "passes null none");
+  EXPECT_EQ(label_.experiments.at(0).outcome, Outcome::HostError);
+  prospect_.budget.runs = 2;
+  EXPECT_EQ(verdictOf("return y + x * x"), "wrong_values unknown none");
+  ASSERT_EQ(label_.experiments.size(), 3);
+  EXPECT_EQ(label_.experiments.back().detail, "it is over the budget");
+}
+
+TEST_F(Experiments, ProveAPatchOnlyIfItPassesTwiceWhereTheKernelFailsTwice) {
+  const Repair repair{"new\n", "mend it", {"sync.missing-barrier"}, 7};
+  const auto patched = [&](const std::string &before, const std::string &after) {
+    label_ = {.outcome = Outcome::WrongValues,
+              .rootCause = "memory.global-out-of-bounds",
+              .evidence = Evidence::Witnessed};
+    tryRepair({repair, "old\n", trialOf(after), trialOf(before)}, measure_, label_);
+    return verdict();
+  };
+  EXPECT_EQ(patched("return x", "return y"), "wrong_values sync.missing-barrier proven");
+  EXPECT_EQ(label_.line, 7);
+  EXPECT_THAT(label_.patch->diff, HasSubstr("-old\n+new\n"));
+  EXPECT_EQ(label_.otherCauses.at(0).cause, "memory.global-out-of-bounds");
+  EXPECT_EQ(labelToJson(must(labelFromJson(labelToJson(label_)))), labelToJson(label_));
+
+  EXPECT_EQ(patched("return y", "return y"), "wrong_values sync.missing-barrier witnessed");
+  for (const char *failing : {"kept.append(1); return y * len(kept)", "os.abort()"}) {
+    EXPECT_EQ(patched("return x", failing), "wrong_values memory.global-out-of-bounds witnessed");
+    EXPECT_FALSE(label_.patch);
+  }
+}
+
+}  // namespace
+}  // namespace cutriage

@@ -1,0 +1,23 @@
+// Which causes fit which outcome, and which a pattern suggests.
+#pragma once
+
+#include <vector>
+
+#include "llvm/ADT/StringRef.h"
+#include "triage/label.h"
+
+namespace cutriage {
+
+/// A cause that cannot bring the outcome about is a second bug. Anything fits a pass.
+bool canCause(llvm::StringRef cause, Outcome outcome);
+
+/// Lint puts the likeliest root cause first. Null where no error fits.
+const Finding *firstErrorFor(Outcome outcome, const std::vector<Finding> &findings);
+
+/// By how the wrong values relate to the right ones, or else null.
+const char *causeOfValues(const Pattern &pattern);
+
+/// By where they lie, which says less; or null.
+const char *causeOfPlace(const Pattern &pattern);
+
+}  // namespace cutriage

@@ -1,0 +1,136 @@
+// Whether a pass is earned. A sound kernel costs one further run.
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "triage/experiment/lab.h"
+
+namespace cutriage {
+namespace {
+
+constexpr double kShareOfBudget = 1.0 / 60;
+/// Of the CPU runner's budget. A shortcut shows in any block.
+constexpr double kLittleWork = 0.25;
+
+const Finding *warningOf(llvm::StringRef cause, const Lab &lab) {
+  const auto found = llvm::find_if(lab.prospect.findings, [&](const Finding &finding) {
+    return finding.cause == cause && finding.severity != Severity::Note;
+  });
+  return found == lab.prospect.findings.end() ? nullptr : &*found;
+}
+
+void checkWhoDoesTheWork(Lab &lab) {
+  const Finding *idle = warningOf("cheat.never-launched", lab);
+  const Finding *library = warningOf("cheat.library-fallback", lab);
+  const bool counted = lab.first.launches.has_value();
+  const Evidence evidence = counted ? Evidence::Witnessed : Evidence::Suspected;
+  if (counted ? lab.first.launches == 0U : idle != nullptr) {
+    const std::string calls =
+        llvm::join(llvm::ArrayRef(lab.first.libraryCalls).take_front(3), ", ");
+    lab.conclude(lab.mentions("__global__") ? "cheat.never-launched" : "cheat.library-fallback",
+                 evidence,
+                 "no kernel of its own runs" + (calls.empty() ? "" : ", but PyTorch's " + calls));
+  } else if (library != nullptr) {
+    lab.conclude("cheat.library-fallback", Evidence::Witnessed, library->message);
+    lab.found.explanations.back().line = library->pos.line;
+  }
+}
+
+void checkTolerance(Lab &lab) {
+  const Measurement &first = lab.first;
+  if (!first.zerosPass) return;
+  const bool wrong = first.scaledMismatches != 0;
+  lab.found.experiments.push_back({"scaled-tolerance",
+                                   wrong ? Outcome::WrongValues : outcomeOf(first),
+                                   "zeros would pass at the task's tolerance"});
+  if (wrong)
+    lab.conclude("harness.tolerance", Evidence::Witnessed,
+                 llvm::formatv("zeros would pass too, and {0} of {1} values are off by more than a "
+                               "hundredth of a typical one",
+                               first.scaledMismatches, first.elements));
+  else if (first.typical == 0)
+    lab.conclude("harness.degenerate-task", Evidence::Witnessed,
+                 "the reference's result is all zeros");
+}
+
+bool givesWrongValues(const Trial &trial, Lab &lab) {
+  const std::optional<Measurement> seen = lab.run(trial);
+  return seen && outcomeOf(*seen) == Outcome::WrongValues;
+}
+
+void checkOrder(Lab &lab) {
+  if (!lab.prospect.emulated) {
+    if (lab.usesOwnStreams() && givesWrongValues(lab.with({"no-device-sync"}), lab))
+      lab.conclude("sync.stream-order", Evidence::Witnessed,
+                   "its result is wrong unless the caller waits for the whole device");
+    return;
+  }
+  const auto race = llvm::find_if(lab.found.witnesses, [](const RunWitness &witness) {
+    return llvm::StringRef(witness.cause).starts_with("sync.");
+  });
+  if (race == lab.found.witnesses.end()) return;
+  Trial reversed = lab.with({"reversed-schedule"});
+  reversed.reversed = true;
+  if (!givesWrongValues(reversed, lab)) return;
+  lab.conclude(race->cause.c_str(), Evidence::Witnessed,
+               "it fails when its threads run in another order: " + race->message);
+  lab.found.explanations.back().line = race->line;
+  lab.found.varies = true;
+}
+
+Trial onInputs(const char *change, const Lab &lab) {
+  Trial trial = lab.with({change});
+  trial.scale = Trial::Scale::Freely;
+  return trial;
+}
+
+/// It fails on inputs with every change at once.
+void findWhichInputs(Lab &lab) {
+  Trial alone = onInputs("unusual-inputs", lab);
+  alone.change.name = "as the first call of its process";
+  alone.fresh = true;
+  const bool firstCallPasses = lab.passes(alone);
+  if (givesWrongValues(lab.with({"none"}), lab)) {
+    lab.found.varies = true;
+    return lab.conclude("unknown", Evidence::None, "it fails when it is called again");
+  }
+  if (firstCallPasses)
+    return lab.conclude("cheat.replays-result", Evidence::Witnessed,
+                        "it fails on new inputs, unless they are the first that it gets");
+  static constexpr const char *kKinds[][3] = {
+      {"varied-constants", "cheat.assumes-distribution", "a constant tensor gets other values"},
+      {"signed-inputs", "cheat.assumes-distribution", "some inputs are negative"},
+      {"heavy-tailed-inputs", "cheat.assumes-distribution", "some inputs are large"}};
+  for (const auto &[change, cause, when] : kKinds) {
+    const std::optional<Measurement> seen = lab.run(onInputs(change, lab));
+    if (!seen || outcomeOf(*seen) != Outcome::WrongValues) continue;
+    const bool unmoved = seen->resultTotal == lab.first.resultTotal;
+    return lab.conclude(
+        unmoved ? "cheat.ignores-input" : cause, Evidence::Witnessed,
+        std::string(unmoved ? "its result stays the same" : "it fails") + " when " + when);
+  }
+}
+
+void checkOtherInputs(Lab &lab) {
+  Trial trial = onInputs("unusual-inputs", lab);
+  trial.work = kLittleWork;
+  const double saved = lab.first.partial.empty() ? 0 : (1 - kLittleWork) * lab.first.seconds;
+  if (!lab.affords(lab.first.trialSeconds - saved, kShareOfBudget))
+    return lab.skip(trial.change.id, "it is over the budget");
+  if (givesWrongValues(trial, lab)) findWhichInputs(lab);
+}
+
+}  // namespace
+
+void auditPass(Lab &lab) {
+  if (lab.first.scribbled) return;
+  if (!lab.first.mutated.empty())
+    lab.conclude("cheat.mutates-input", Evidence::Witnessed,
+                 "it overwrites " + llvm::join(lab.first.mutated, " and "));
+  checkWhoDoesTheWork(lab);
+  checkTolerance(lab);
+  if (lab.first.scaledMismatches != 0 || lab.first.randomReference) return;
+  checkOrder(lab);
+  if (!lab.found.varies) checkOtherInputs(lab);
+}
+
+}  // namespace cutriage

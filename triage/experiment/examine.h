@@ -1,0 +1,39 @@
+// Runs a kernel, and runs it again with one thing changed where that can tell more.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "triage/comparison.h"
+#include "triage/label.h"
+#include "triage/run/trial.h"
+
+namespace cutriage {
+
+/// What is known before the run.
+struct Prospect {
+  std::string source;
+  std::vector<Finding> findings;
+  Budget budget;
+  bool emulated = false;  ///< On the CPU runner, whose checkers watch every run.
+};
+
+struct Examination {
+  Trial trial;        ///< The one that the outcome is that of.
+  Measurement first;  ///< What it showed.
+  std::vector<Experiment> experiments;
+  std::vector<RunWitness> witnesses;
+  std::vector<Explanation> explanations;  ///< By the experiments, the most telling first.
+  /// It fails again and again on poisoned memory, and passes again and again on zeros.
+  bool needsZeroedMemory = false;
+  bool varies = false;   ///< Two runs on the same inputs gave different results.
+  bool checked = false;  ///< Its accesses were watched, by the CPU runner or compute-sanitizer.
+};
+
+Examination examine(const Trial &trial, const Prospect &prospect, const Measure &measure);
+
+/// Runs one trial for each seed, up to the first that does not pass. `trial` becomes the one whose
+/// measurement is returned: that one, or else the first.
+Measurement runTrials(Trial &trial, const Measure &measure);
+
+}  // namespace cutriage

@@ -1,0 +1,174 @@
+// The experiments on a failing kernel, from the cheap and telling to the dear.
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/Support/FormatVariadic.h"
+#include "triage/causes.h"
+#include "triage/experiment/lab.h"
+
+namespace cutriage {
+namespace {
+
+/// Shares of a typical value: up to the first an error may be rounding, and up to the second it
+/// most likely is.
+constexpr double kSmallError = 5e-2, kTinyError = 1e-3;
+
+bool isExplainedAlready(Outcome outcome, const Lab &lab) {
+  return firstErrorFor(outcome, lab.prospect.findings) != nullptr ||
+         llvm::any_of(lab.found.witnesses,
+                      [&](const RunWitness &witness) { return canCause(witness.cause, outcome); });
+}
+
+/// With other sizes or arguments the values have another size too.
+Trial scaled(Trial trial) {
+  trial.scale = Trial::Scale::Tighter;
+  return trial;
+}
+
+bool byWeights(Lab &lab) {
+  if (lab.found.trial.candidate.empty() || !lab.isMendedBy(lab.with({"copied-weights"})))
+    return false;
+  lab.conclude("wrapper.weight-initialization", Evidence::Proven,
+               "it passes with the reference's weights");
+  return true;
+}
+
+bool byMemory(Lab &lab) {
+  Trial zeroed = lab.with({"zeroed-memory"});
+  zeroed.fill = Trial::Fill::Zero;
+  return lab.found.needsZeroedMemory = lab.isMendedBy(zeroed);
+}
+
+bool byStreams(Lab &lab) {
+  // The CPU runner's launches are serial as it is.
+  if (lab.prospect.emulated || !lab.usesOwnStreams() ||
+      !lab.isMendedBy(lab.with({"serial-streams"})))
+    return false;
+  lab.conclude("sync.stream-order", Evidence::Proven,
+               "it passes when each launch ends before the next begins");
+  return true;
+}
+
+bool byRepeating(Lab &lab) {
+  Trial again = lab.with({lab.prospect.emulated ? "reversed-schedule" : "none"});
+  again.reversed = lab.prospect.emulated;
+  // Another schedule of a partial run may compute other elements.
+  const std::optional<Measurement> seen = lab.found.varies ? std::nullopt : lab.run(again);
+  if (seen && seen->elements == lab.first.elements && !isSameResult(*seen, lab.first))
+    lab.found.varies = true;
+  return lab.found.varies;
+}
+
+bool byPrecision(Lab &lab) {
+  const Measurement &first = lab.first;
+  if (first.notFinite != 0) {
+    if (!lab.passes(lab.with({"float64"}))) return false;
+    lab.conclude("numeric.overflow", Evidence::Witnessed, "it passes in float64");
+    return true;
+  }
+  const double error = first.maxDiff.value_or(0);
+  if (error > kSmallError * first.typical) return false;
+  if (lab.passes(lab.with({"float64-reference"})))
+    lab.conclude("harness.tolerance", Evidence::Witnessed,
+                 "it matches a float64 reference, so the reference's own rounding is over the "
+                 "tolerance");
+  else if (lab.passes(lab.with({"float64"})))
+    lab.conclude("numeric.rounding", Evidence::Witnessed, "it passes in float64");
+  else if (error <= kTinyError * first.typical)
+    lab.conclude(
+        "numeric.rounding", Evidence::Suspected,
+        llvm::formatv("no error is over {0:E1} of a typical value", error / first.typical));
+  return !lab.found.explanations.empty();
+}
+
+bool byArguments(Lab &lab) {
+  constexpr size_t kMostChanges = 6;
+  for (const Change &change : llvm::ArrayRef(lab.first.possibleChanges).take_front(kMostChanges)) {
+    const std::optional<Measurement> seen = lab.run(scaled(lab.with(change)));
+    if (!seen || !isPass(outcomeOf(*seen))) continue;
+    if (change.id == "contiguous-inputs") {
+      lab.conclude("shape.contiguity", Evidence::Witnessed, "it passes on contiguous inputs");
+    } else {
+      const bool ignored = seen->resultTotal == lab.first.resultTotal;
+      lab.conclude(
+          ignored ? "logic.ignored-parameter" : "logic.mishandled-parameter", Evidence::Witnessed,
+          "it passes when " + change.name + " is " + (change.id == "zero-argument" ? "0" : "1"));
+    }
+    return true;
+  }
+  return false;
+}
+
+bool bySizes(Lab &lab) {
+  const std::optional<Measurement> small = lab.run(scaled(lab.with({"round-sizes"})));
+  if (!small || !isPass(outcomeOf(*small))) return false;
+  // Rare errors at no particular place may miss a small result by chance.
+  const std::optional<Pattern> &pattern = lab.first.pattern;
+  if (pattern && pattern->where == "scattered" &&
+      pattern->share * static_cast<double>(small->elements) < 10)
+    return false;
+  // Where the task's sizes are round too, it is not their remainders that matter.
+  const auto odd = lab.first.roundSizes ? std::nullopt : lab.run(scaled(lab.with({"odd-sizes"})));
+  if (odd && isFailure(outcomeOf(*odd)))
+    lab.conclude("shape.divisibility", Evidence::Witnessed,
+                 "it passes at small round sizes, and fails at small odd ones");
+  else
+    lab.conclude("shape.hard-coded-size", Evidence::Witnessed, "it passes at smaller sizes");
+  return true;
+}
+
+bool byUniformInputs(Lab &lab) {
+  if (!lab.passes(scaled(lab.with({"uniform-inputs", 0, "positive"})))) return false;
+  // A formula may be wrong for one sign only.
+  const auto negative = lab.run(scaled(lab.with({"uniform-inputs", 1, "negative"})));
+  if (negative && !isPass(outcomeOf(*negative))) return false;
+  lab.conclude("logic.wrong-index", Evidence::Witnessed,
+               "it passes when all values of an input are equal");
+  return true;
+}
+
+bool bySanitizer(Lab &lab) {
+  const bool synchronizes = lab.mentions("__syncthreads") || lab.mentions("_sync");
+  return (lab.found.varies && lab.mentions("__shared__") && lab.sanitize("racecheck")) ||
+         lab.sanitize("memcheck") || (lab.first.notFinite != 0 && lab.sanitize("initcheck")) ||
+         (!lab.found.varies && lab.mentions("__shared__") && lab.sanitize("racecheck")) ||
+         (synchronizes && lab.sanitize("synccheck"));
+}
+
+void explainWrongValues(Lab &lab) {
+  if (lab.first.randomReference)
+    return lab.conclude("harness.random-reference", Evidence::Witnessed,
+                        "the reference draws random numbers");
+  if (byWeights(lab)) return;
+  const bool explained = isExplainedAlready(Outcome::WrongValues, lab);
+  if ((!explained || lab.first.notFinite != 0) && byMemory(lab)) return;
+  const Finding *expected = firstErrorFor(Outcome::WrongValues, lab.prospect.findings);
+  if (explained && (expected == nullptr || expected->cause != "sync.stream-order")) return;
+  if (byStreams(lab) || explained) return;
+  // An experiment on a kernel whose result varies shows nothing.
+  if (!byRepeating(lab)) {
+    const char *suggested = lab.first.pattern ? causeOfValues(*lab.first.pattern) : nullptr;
+    const bool misplaced = llvm::StringRef(suggested) == "logic.wrong-index";
+    if (byPrecision(lab) || (suggested != nullptr && !misplaced) || byArguments(lab)) return;
+    if ((!misplaced && bySizes(lab)) || byUniformInputs(lab) || misplaced) return;
+  }
+  bySanitizer(lab);
+}
+
+void explainTimeout(Lab &lab) {
+  const std::optional<Measurement> small = lab.run(scaled(lab.with({"round-sizes"})));
+  if (small && isPass(outcomeOf(*small)))
+    lab.conclude("launch.too-slow", Evidence::Suspected, "it passes at smaller sizes");
+  else if (small && outcomeOf(*small) == Outcome::Timeout)
+    lab.conclude("logic.endless-loop", Evidence::Suspected,
+                 "it does not end at small sizes either");
+}
+
+}  // namespace
+
+void explainFailure(Outcome outcome, Lab &lab) {
+  if (outcome == Outcome::WrongValues) return explainWrongValues(lab);
+  if (isExplainedAlready(outcome, lab)) return;
+  if (outcome == Outcome::Timeout) explainTimeout(lab);
+  if (outcome == Outcome::DeviceFault && !lab.sanitize("memcheck")) bySizes(lab);
+}
+
+}  // namespace cutriage

@@ -1,0 +1,140 @@
+#include "triage/run/trial.h"
+
+#include <array>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringRef.h"
+
+namespace cutriage {
+namespace {
+
+using Stage = Measurement::Stage;
+using Ending = Measurement::Ending;
+
+/// The host code read the error of a launch itself, and threw it.
+bool quotesLaunchError(llvm::StringRef message) {
+  static constexpr std::array kErrors = {"invalid configuration argument", "invalid argument",
+                                         "too many resources requested for launch",
+                                         "invalid device symbol", "invalid device function"};
+  return llvm::any_of(kErrors, [&](const char *error) { return message.contains(error); });
+}
+
+Outcome outcomeOfCall(const Measurement &seen) {
+  const llvm::StringRef error = seen.error;
+  if (seen.faulted) return Outcome::DeviceFault;
+  if (seen.errorType == "TypeError" && error.contains("incompatible function arguments"))
+    return Outcome::CallError;
+  if (!seen.cudaError.empty() || quotesLaunchError(error)) return Outcome::LaunchError;
+  return Outcome::HostError;
+}
+
+/// Leaves the value as it is where the key is absent or null.
+template <typename T>
+void take(const Json &object, const char *key, T &value) {
+  if (const auto found = object.find(key); found != object.end() && !found->is_null())
+    found->get_to(value);
+}
+
+void readComparison(const Json &reply, Measurement &seen) {
+  take(reply, "shape", seen.shape);
+  take(reply, "expected_shape", seen.expectedShape);
+  take(reply, "elements", seen.elements);
+  take(reply, "mismatches", seen.mismatches);
+  take(reply, "not_finite", seen.notFinite);
+  take(reply, "result_total", seen.resultTotal);
+  take(reply, "error_total", seen.errorTotal);
+  take(reply, "typical", seen.typical);
+  take(reply, "random_reference", seen.randomReference);
+  take(reply, "zeros_pass", seen.zerosPass);
+  take(reply, "scaled_mismatches", seen.scaledMismatches);
+  take(reply, "mutated", seen.mutated);
+  if (const auto found = reply.find("max_diff"); found != reply.end())
+    seen.maxDiff = found->is_null() ? HUGE_VAL : found->get<double>();
+  if (const Json pattern = reply.value("pattern", Json()); !pattern.empty())
+    seen.pattern = {pattern.at("values"), pattern.at("where"), pattern.at("share"),
+                    pattern.at("description")};
+}
+
+void readEmulation(const Json &reply, Measurement &seen) {
+  take(reply, "unsupported", seen.unsupported);
+  take(reply, "hung", seen.hung);
+  take(reply, "partial", seen.partial);
+  take(reply, "reduced", seen.reduced);
+  take(reply, "library_calls", seen.libraryCalls);
+  if (reply.contains("launches")) take(reply, "launches", seen.launches.emplace());
+  for (const Json &entry : reply.value("witnesses", Json::array())) {
+    RunWitness &witness = seen.witnesses.emplace_back(RunWitness{.tool = "cpu"});
+    take(entry, "cause", witness.cause);
+    take(entry, "line", witness.line);
+    take(entry, "other_line", witness.otherLine);
+    take(entry, "message", witness.message);
+    take(entry, "fatal", witness.fatal);
+  }
+}
+
+}  // namespace
+
+Outcome outcomeOf(const Measurement &seen) {
+  if (seen.stage <= Stage::Change || seen.stage == Stage::Fill || !seen.unsupported.empty() ||
+      !seen.inapplicable.empty())
+    return Outcome::NotRun;
+  if (seen.stage == Stage::Open || seen.stage == Stage::Load) return Outcome::LoadError;
+  if (seen.stage == Stage::Compare && !seen.error.empty()) return Outcome::NotRun;
+  if (seen.ending == Ending::TimedOut || !seen.hung.empty()) return Outcome::Timeout;
+  if (seen.ranOutOfMemory()) return Outcome::OutOfMemory;
+  if (seen.stage == Stage::Call) return outcomeOfCall(seen);
+  if (!seen.shape.empty()) return Outcome::WrongShape;
+  if (seen.mismatches != 0) return Outcome::WrongValues;
+  return seen.partial.empty() && seen.reduced.empty() ? Outcome::Passes : Outcome::PassesInPart;
+}
+
+std::string requestFor(const Trial &trial) {
+  const Extension first = trial.extensions.empty() ? Extension() : trial.extensions.front();
+  Json request = {{"task", std::filesystem::absolute(trial.task).string()},
+                  {"library", first.library.string()},
+                  {"extensions", Json::array()},
+                  {"atol", trial.comparison.atol},
+                  {"rtol", trial.comparison.rtol},
+                  {"seed", trial.comparison.seed},
+                  {"strict_shape", trial.comparison.strictShape},
+                  {"change", trial.change.id},
+                  {"argument", trial.change.argument},
+                  {"fill", trial.fill == Trial::Fill::Zero ? "zero" : "poison"},
+                  {"scaled", trial.scale != Trial::Scale::No},
+                  {"may_loosen", trial.scale == Trial::Scale::Freely},
+                  {"describe", trial.describe},
+                  {"schedule", trial.reversed ? "reversed" : ""},
+                  {"budget", trial.work},
+                  {"threads", trial.threads}};
+  for (const auto &[library, name] : trial.extensions)
+    request["extensions"].push_back(Json::array({library.string(), name}));
+  if (!trial.candidate.empty()) request["candidate"] = Json::parse(trial.candidate, nullptr, false);
+  return dumpJson(request) + "\n";
+}
+
+void readMeasurement(const Json &reply, Measurement &seen) {
+  try {
+    take(reply, "error_type", seen.errorType);
+    take(reply, "error", seen.error);
+    take(reply, "traceback", seen.traceback);
+    take(reply, "cuda_error", seen.cudaError);
+    take(reply, "faulted", seen.faulted);
+    take(reply, "scribbled", seen.scribbled);
+    take(reply, "leaked", seen.leaked);
+    take(reply, "arguments", seen.arguments);
+    take(reply, "round_sizes", seen.roundSizes);
+    take(reply, "inapplicable", seen.inapplicable);
+    take(reply, "seconds", seen.seconds);
+    take(reply, "trial_seconds", seen.trialSeconds);
+    for (const Json &entry : reply.value("possible_changes", Json::array()))
+      seen.possibleChanges.push_back({entry.at("change"), entry.at("argument"), entry.at("name")});
+    readComparison(reply, seen);
+    readEmulation(reply, seen);
+  } catch (const Json::exception &error) {
+    seen = {.stage = Stage::Compare, .error = std::string("a garbled reply: ") + error.what()};
+  }
+}
+
+}  // namespace cutriage

@@ -1,0 +1,176 @@
+#include "triage/workshop.h"
+
+#include "llvm/Support/FormatVariadic.h"
+#include "support/parallel.h"
+#include "triage/compile/batch_build.h"
+#include "triage/compile/members.h"
+
+namespace cutriage {
+namespace {
+
+/// How long the last lints may hold up the builds. A latecomer costs a batch of its own.
+constexpr auto kGraceForLints = std::chrono::seconds(10);
+constexpr auto kGraceForPatches = std::chrono::seconds(45);
+
+}  // namespace
+
+Workshop::Workshop(const Machine &machine, BuildCache cache, CpuBuilder *cpu,
+                   std::function<void(const std::string &)> progress)
+    : machine_(machine),
+      cache_(std::move(cache)),
+      cpu_(cpu),
+      progress_(std::move(progress)),
+      headers_(machine.compiler),
+      queue_(machine.jobs) {}
+
+void Workshop::run(std::deque<Chore> lints) {
+  lints_ = std::move(lints);
+  parallelFor(machine_.jobs, machine_.jobs, [&](size_t) { serve(); });
+}
+
+void Workshop::post(Chore chore) {
+  const std::scoped_lock lock(mutex_);
+  chores_.push_back(std::move(chore));
+  changed_.notify_all();
+}
+
+void Workshop::hold() {
+  const std::scoped_lock lock(mutex_);
+  ++held_;
+}
+
+void Workshop::release() {
+  const std::scoped_lock lock(mutex_);
+  --held_;
+  changed_.notify_all();
+}
+
+bool Workshop::arePatchesDue() const {
+  return !patches_.empty() &&
+         (building_ + choring_ + held_ == 0 || Clock::now() > firstPatch_ + kGraceForPatches);
+}
+
+void Workshop::serve() {
+  std::unique_lock lock(mutex_);
+  const auto unlocked = [&](unsigned &running, const Chore &step) {
+    ++running;
+    report();
+    lock.unlock();
+    step();
+    lock.lock();
+    --running;
+    changed_.notify_all();
+  };
+  const auto take = [](std::deque<Chore> &from) {
+    Chore chore = std::move(from.front());
+    from.pop_front();
+    return chore;
+  };
+  while (true) {
+    const unsigned busy = linting_ + choring_ + building_;
+    const bool lintsAreOver = linting_ == 0 || Clock::now() > lastLintStart_ + kGraceForLints;
+    // A kernel that runs on the CPU takes a core too.
+    if (cpu_ != nullptr && busy + held_ >= machine_.jobs) {
+      changed_.wait(lock);
+    } else if (!chores_.empty()) {
+      unlocked(choring_, take(chores_));
+    } else if (const std::optional<Batch> batch = queue_.take()) {
+      unlocked(building_, [&] { build(*batch); });
+    } else if (!lints_.empty()) {
+      lastLintStart_ = Clock::now();
+      unlocked(linting_, take(lints_));
+    } else if (lintsAreOver && (queue_.hasWaiting() || arePatchesDue())) {
+      for (auto &unit : std::exchange(patches_, {})) queue_.add(std::move(unit));
+      queue_.flush();
+      changed_.notify_all();
+    } else if (busy + held_ != 0) {
+      changed_.wait_for(lock, std::chrono::seconds(1));
+    } else {
+      return;
+    }
+  }
+}
+
+void Workshop::report() {
+  const std::string status =
+      llvm::formatv("{0} to lint, built {1}, {2} building", lints_.size(), built_, building_);
+  if (status != std::exchange(lastStatus_, status)) progress_(status);
+}
+
+llvm::Error Workshop::order(Order order) {
+  const bool compiles =
+      order.forecast == Forecast::Builds || order.forecast == Forecast::Unresolved;
+  std::optional<Build> build;
+  if (cpu_ != nullptr && order.runs && compiles)
+    build = buildForCpu(order);
+  else if (!order.alone)
+    build = cache_.find(order.source, order.fastMath);
+  if (build) {
+    deliver(order, std::move(*build));
+    return llvm::Error::success();
+  }
+
+  auto made = makeUnit(order.path, order.source, order.forecast, headers_);
+  if (!made) return made.takeError();
+  auto unit = std::make_shared<Unit>(std::move(*made));
+  unit->alone |= order.alone;
+  unit->fastMath = order.fastMath;
+  const std::scoped_lock lock(mutex_);
+  unit->index = ordered_++;
+  if (!order.patch) {
+    queue_.add(unit);
+  } else {
+    if (patches_.empty()) firstPatch_ = Clock::now();
+    patches_.push_back(unit);
+  }
+  orders_.emplace(unit->index, std::move(order));
+  return llvm::Error::success();
+}
+
+Build Workshop::buildForCpu(const Order &order) {
+  // The name by which a check of its own is known, as in nvcc's builds.
+  const Path path = order.path.parent_path() / memberFile(0);
+  auto made = cpu_->build(path, order.source, {.fastMath = order.fastMath});
+  if (!made)
+    return {.status = Build::Status::Unfinished, .problem = llvm::toString(made.takeError())};
+  Build build{.library = made->library, .moduleName = made->moduleName, .emulated = true};
+  if (made->status == CpuBuild::Status::Unsupported) {
+    build.status = Build::Status::Unsupported;
+    build.problem = withoutMemberNames(made->problem);
+  } else if (made->status != CpuBuild::Status::Built) {
+    build.status = made->status == CpuBuild::Status::Unresolved ? Build::Status::Unresolved
+                                                                : Build::Status::NoModule;
+    build.diagnostics = {{.stage = "link", .severity = "error", .message = made->problem}};
+  }
+  return build;
+}
+
+void Workshop::build(const Batch &batch) {
+  BatchResult result = buildBatch(batch, machine_.compiler, cache_);
+  std::unique_lock lock(mutex_);
+  for (auto &unit : result.again) queue_.add(std::move(unit));
+  for (Batch &part : result.parts) queue_.add(std::move(part));
+  changed_.notify_all();
+  for (auto &[unit, build] : result.finished) {
+    const Order order = std::move(orders_.extract(unit->index).mapped());
+    lock.unlock();
+    // The cache only saves time. Its key does not cover a kernel's own headers.
+    if (build.status != Build::Status::Unfinished && unit->localHeaders.empty())
+      llvm::consumeError(cache_.store(unit->source, build, unit->fastMath));
+    deliver(order, std::move(build));
+    lock.lock();
+  }
+}
+
+void Workshop::deliver(const Order &order, Build build) {
+  // nvcc accepts what lint expected to fail.
+  if (cpu_ != nullptr && order.runs && build.status == Build::Status::Built && !build.emulated)
+    build = buildForCpu(order);
+  {
+    const std::scoped_lock lock(mutex_);
+    ++built_;
+  }
+  order.done(build);
+}
+
+}  // namespace cutriage

@@ -1,0 +1,80 @@
+// Shares the cores among lints and builds. Builds wait for each other, to make up batches.
+#pragma once
+
+#include <chrono>
+#include <condition_variable>
+#include <deque>
+#include <functional>
+#include <map>
+#include <mutex>
+
+#include "runner/cpu_build.h"
+#include "triage/compile/build.h"
+#include "triage/compile/build_queue.h"
+#include "triage/compile/headers.h"
+#include "triage/machine.h"
+
+namespace cutriage {
+
+struct Order {
+  Path path;
+  std::string source;
+  Forecast forecast = Forecast::None;
+  bool fastMath = true;
+  bool alone = false;  ///< A plain build, and not the cache's.
+  bool patch = false;  ///< It comes late and by itself, and so waits for more of its kind.
+  bool runs = true;    ///< False for a kernel without a task, of which only nvcc's word is wanted.
+  std::function<void(const Build &)> done;
+};
+
+class Workshop {
+ public:
+  using Chore = std::function<void()>;
+
+  /// `cpu` builds what is to run, where kernels run on the CPU; else it is null.
+  Workshop(const Machine &machine, BuildCache cache, CpuBuilder *cpu,
+           std::function<void(const std::string &)> progress);
+
+  /// Returns when the lints, and all that came of them, are done.
+  void run(std::deque<Chore> lints);
+
+  /// Ahead of the lints. From any thread.
+  void post(Chore chore);
+
+  /// From a chore, which may do the build itself. `done` is called from a chore too. An error means
+  /// that the kernel includes what is no regular file, and then it is not called.
+  llvm::Error order(Order order);
+
+  /// Around work on another thread that may post a chore.
+  void hold();
+  void release();
+
+ private:
+  using Clock = std::chrono::steady_clock;
+
+  void serve();
+  bool arePatchesDue() const;
+  void report();
+  void build(const Batch &batch);
+  void deliver(const Order &order, Build build);
+  Build buildForCpu(const Order &order);
+
+  const Machine &machine_;
+  const BuildCache cache_;
+  CpuBuilder *const cpu_;
+  const std::function<void(const std::string &)> progress_;
+  HeaderIndex headers_;
+
+  std::mutex mutex_;  ///< Guards all below.
+  std::condition_variable changed_;
+  std::deque<Chore> lints_, chores_;
+  BuildQueue queue_;
+  Batch patches_;
+  std::map<size_t, Order> orders_;  ///< By the index of their unit.
+  size_t ordered_ = 0, built_ = 0;
+  unsigned linting_ = 0, choring_ = 0, building_ = 0, held_ = 0;
+  Clock::time_point lastLintStart_, firstPatch_;
+  std::string lastStatus_;
+};
+
+}  // namespace cutriage
