@@ -27,11 +27,11 @@ def send(replies: BinaryIO, event: str, **fields: Any) -> None:
     replies.flush()
 
 
-def serve(device: str, requests: BinaryIO, replies: BinaryIO) -> None:
+def serve(device: str, kind: type[Bench], requests: BinaryIO, replies: BinaryIO) -> None:
     # A kernel that hangs must not outlive the run.
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
     send(replies, "started", pid=os.getpid())
-    bench = Bench(device, lambda **fields: send(replies, "stage", **fields))
+    bench = kind(device, lambda **fields: send(replies, "stage", **fields))
     for line in requests:
         os.truncate(LOG, 0)
         send(replies, "measured", **bench.measure(json.loads(line)))
@@ -41,7 +41,7 @@ def last_words() -> str:
     return LOG.read_bytes()[-1000:].decode(errors="replace")
 
 
-def main(device: str) -> None:
+def main(device: str, kind: type[Bench] = Bench) -> None:
     # Kernels print, and some without end.
     requests = os.fdopen(os.dup(0), "rb", buffering=0)
     replies = os.fdopen(os.dup(1), "wb")
@@ -58,7 +58,7 @@ def main(device: str) -> None:
     while requests.read(1):
         worker = os.fork()
         if worker == 0:
-            serve(device, requests, replies)
+            serve(device, kind, requests, replies)
             return
         status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])
         # A worker that died early leaves its request unread.

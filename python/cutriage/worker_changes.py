@@ -13,6 +13,8 @@ from cutriage.record_variants import Shrinker, aligned_size, odd_size
 from cutriage.worker_device import Drawn, Host
 from cutriage.worker_reference import Reference
 
+LARGEST_BYTES = 2 << 30
+
 
 class Inapplicable(Exception):
     """The task has no such variant. The message says why."""
@@ -52,7 +54,7 @@ def whole_numbers(value: Any) -> list[int]:
 
 def possible_changes(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Iterator[Any]:
     """The changes of one argument that may make a difference, the mildest first."""
-    names = list(inspect.signature(function).parameters)
+    names = list(inspect.signature(function).parameters) if inspect.isfunction(function) else []
     named = list(enumerate(zip(names, arguments, strict=False)))[1:]
     if any(isinstance(value, torch.Tensor) and not value.is_contiguous() for value in arguments):
         yield {"change": "contiguous-inputs", "argument": 0, "name": ""}
@@ -160,6 +162,8 @@ def vary(reference: Reference, change: str, place: int, device: Host) -> Referen
         wide = Call(arguments, keywords).map(widen)
         return reference.function(*wide.args, **wide.kwargs)
 
+    if reference.bytes > LARGEST_BYTES and not change.endswith("-sizes"):
+        raise Inapplicable("the task is too large for a second copy")
     function = in_float64 if change == "float64-reference" else reference.function
     with device.apart():
         original = first_call(reference)

@@ -137,7 +137,6 @@ class Bench:
             start = time.monotonic()
             self.try_out(entry, reference, trial, seen)
             seen["trial_seconds"] = time.monotonic() - start
-            del entry
             # What a kernel keeps would change the memory that the next one meets.
             seen["leaked"] = self.device.allocated() > allocated
         except Inapplicable as reason:

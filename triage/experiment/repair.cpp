@@ -168,8 +168,10 @@ bool tryRepair(const RepairTrial &trial, const Measure &measure, Label &label) {
               unifiedDiff("kernel.cu", trial.original, repair.source)};
   if (isPass(patch.outcome)) {
     Trial again = trial.patched;
-    again.reversed = trial.emulated;
-    patch.outcome = run(again, change, trial.emulated ? "in the reversed schedule" : "again");
+    again.reversed = trial.emulated && llvm::any_of(repair.causes, [](const std::string &cause) {
+                       return familyOf(cause) == "sync";
+                     });
+    patch.outcome = run(again, change, again.reversed ? "in the reversed schedule" : "again");
   }
   const bool passes = isPass(patch.outcome);
   const bool nowCompiles = label.outcome == Outcome::CompileError && !label.patch;

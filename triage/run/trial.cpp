@@ -130,6 +130,7 @@ void readMeasurement(const Json &reply, Measurement &seen) {
     take(reply, "trial_seconds", seen.trialSeconds);
     for (const Json &entry : reply.value("possible_changes", Json::array()))
       seen.possibleChanges.push_back({entry.at("change"), entry.at("argument"), entry.at("name")});
+    if (reply.contains("extra")) seen.extra = dumpJson(reply["extra"]);
     readComparison(reply, seen);
     readEmulation(reply, seen);
   } catch (const Json::exception &error) {

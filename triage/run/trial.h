@@ -97,6 +97,7 @@ struct Measurement {
   double seconds = 0;       ///< Of the call.
   double trialSeconds = 0;  ///< With the copies before it and the comparison.
   uint64_t taskBytes = 0;
+  std::string extra;  ///< The JSON under "extra" in the reply, for a worker that says more.
 
   bool ranOutOfMemory() const {
     return ending == Ending::OverMemory || errorType == "OutOfMemoryError" ||
