@@ -83,7 +83,7 @@ llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, size_t kernels) 
 
 Label blankLabel(const Machine &machine, const std::string &sourceSha256,
                  const std::string &taskSha256, bool isCandidate) {
-  const Compiler &compiler = machine.compiler;
+  const BuildTools &compiler = machine.compiler;
   Label label{.device = machine.gpu        ? "cuda"
                         : machine.emulates ? "cpu"
                                            : "none",

@@ -13,7 +13,7 @@
 namespace cutriage {
 
 struct Machine {
-  Compiler compiler;
+  BuildTools compiler;
   std::optional<Gpu> gpu;
   bool emulates = false;  ///< Kernels run on the CPU runner.
   std::string whyNoGpu;

@@ -44,7 +44,7 @@ std::vector<Image> packImages(const Members &members, std::map<size_t, uint64_t>
 
 class BatchBuilder {
  public:
-  BatchBuilder(const Batch &batch, const Compiler &compiler, const BuildCache &cache)
+  BatchBuilder(const Batch &batch, const BuildTools &compiler, const BuildCache &cache)
       : batch_(batch),
         compiler_(compiler),
         cache_(cache),
@@ -302,7 +302,7 @@ class BatchBuilder {
   }
 
   const Batch &batch_;
-  const Compiler &compiler_;
+  const BuildTools &compiler_;
   const BuildCache &cache_;
   const bool plain_;
   BuildPlan plan_;
@@ -316,7 +316,7 @@ class BatchBuilder {
 
 }  // namespace
 
-BatchResult buildBatch(const Batch &batch, const Compiler &compiler, const BuildCache &cache) {
+BatchResult buildBatch(const Batch &batch, const BuildTools &compiler, const BuildCache &cache) {
   return BatchBuilder(batch, compiler, cache).run();
 }
 

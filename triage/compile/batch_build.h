@@ -20,6 +20,6 @@ struct BatchResult {
   std::vector<Batch> parts;
 };
 
-BatchResult buildBatch(const Batch &batch, const Compiler &compiler, const BuildCache &cache);
+BatchResult buildBatch(const Batch &batch, const BuildTools &compiler, const BuildCache &cache);
 
 }  // namespace cutriage

@@ -32,7 +32,7 @@ void trimBuilds(const Path &parent) {
 
 }  // namespace
 
-llvm::Expected<BuildCache> BuildCache::open(const Compiler &compiler, const Path &parent) {
+llvm::Expected<BuildCache> BuildCache::open(const BuildTools &compiler, const Path &parent) {
   std::vector<std::string> recipe = nvccFlags(compiler);
   recipe.insert(recipe.end(), {toolVersion(), compiler.cuda.version, fileStamp(compiler.cuda.nvcc),
                                compiler.torch.version, fileStamp(compiler.torch.libraries),

@@ -10,7 +10,7 @@
 
 namespace cutriage {
 
-struct Compiler;
+struct BuildTools;
 
 struct Build {
   enum class Status {
@@ -41,7 +41,7 @@ struct Build {
 class BuildCache {
  public:
   /// In `parent`, or else in the cache. It first trims the builds there of every toolchain.
-  static llvm::Expected<BuildCache> open(const Compiler &compiler, const Path &parent = {});
+  static llvm::Expected<BuildCache> open(const BuildTools &compiler, const Path &parent = {});
 
   std::optional<Build> find(const std::string &source, bool fastMath = true) const;
   llvm::Error store(const std::string &source, const Build &build, bool fastMath = true) const;

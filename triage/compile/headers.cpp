@@ -39,7 +39,7 @@ class GlobalNames {
   StringRef beforeLast_;
 };
 
-llvm::Expected<std::string> preprocessed(const Compiler &compiler, const std::string &include) {
+llvm::Expected<std::string> preprocessed(const BuildTools &compiler, const std::string &include) {
   auto scratch = ScratchFolder::create();
   if (!scratch) return scratch.takeError();
   if (auto error = writeFileAtomically(scratch->path() / "unit.cu",

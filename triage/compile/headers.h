@@ -20,7 +20,7 @@ struct Header {
 
 class HeaderIndex {
  public:
-  explicit HeaderIndex(const Compiler &compiler) : compiler_(compiler) {}
+  explicit HeaderIndex(const BuildTools &compiler) : compiler_(compiler) {}
 
   /// `include` is as written, or empty for what nvcc includes by itself. Null for a header that
   /// does not preprocess by itself. Thread-safe; each header is preprocessed once.
@@ -33,7 +33,7 @@ class HeaderIndex {
     std::once_flag once;
     std::optional<Header> header;
   };
-  const Compiler &compiler_;
+  const BuildTools &compiler_;
   std::mutex mutex_;
   std::map<std::string, Entry> entries_;
   llvm::StringMap<unsigned> fileNumbers_;

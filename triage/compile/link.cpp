@@ -4,7 +4,7 @@
 
 namespace cutriage {
 
-llvm::Expected<Path> linkLibrary(const Compiler &compiler, const Path &folder,
+llvm::Expected<Path> linkLibrary(const BuildTools &compiler, const Path &folder,
                                  const Path &deviceImage, const std::set<std::string> &optional) {
   std::vector<std::string> edits;
   if (!deviceImage.empty()) edits = {"--update-section", ".nv_fatbin=" + deviceImage.string()};

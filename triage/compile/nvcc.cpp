@@ -24,7 +24,7 @@ std::string lastWords(const Finished &finished) {
 
 }  // namespace
 
-llvm::Expected<Compiler> findCompiler(const std::string &architecture) {
+llvm::Expected<BuildTools> findCompiler(const std::string &architecture) {
   auto cuda = findCudaToolkit();
   if (!cuda) return cuda.takeError();
   auto torch = findPyTorch();
@@ -34,10 +34,10 @@ llvm::Expected<Compiler> findCompiler(const std::string &architecture) {
   if (hosts.empty()) return failure("no g++ found: nvcc needs it, so install the package g++");
   auto version = runTool({hosts.front(), "-dumpfullversion", "-dumpversion"}, {});
   if (!version) return version.takeError();
-  return Compiler{*cuda, *torch, hosts.front(), StringRef(*version).trim().str(), architecture};
+  return BuildTools{*cuda, *torch, hosts.front(), StringRef(*version).trim().str(), architecture};
 }
 
-std::vector<std::string> nvccFlags(const Compiler &compiler) {
+std::vector<std::string> nvccFlags(const BuildTools &compiler) {
   std::vector<std::string> flags = {
       "-std=c++17",
       // For the lines in compute-sanitizer's records.
@@ -67,7 +67,7 @@ const char *stageOf(const Phase &phase) {
   }
 }
 
-llvm::Expected<BuildPlan> planBuild(const Compiler &compiler, const Path &folder,
+llvm::Expected<BuildPlan> planBuild(const BuildTools &compiler, const Path &folder,
                                     const std::vector<std::string> &extraFlags) {
   Command command{.arguments = {compiler.cuda.nvcc, "--dryrun", "--keep", "-c", "unit.cu"},
                   .folder = folder};

@@ -10,7 +10,7 @@
 
 namespace cutriage {
 
-struct Compiler {
+struct BuildTools {
   CudaToolkit cuda;
   PyTorch torch;
   Path host;  ///< g++, which nvcc compiles the host side with, and which links.
@@ -19,10 +19,10 @@ struct Compiler {
 };
 
 /// An error says what is missing and how to get it.
-llvm::Expected<Compiler> findCompiler(const std::string &architecture);
+llvm::Expected<BuildTools> findCompiler(const std::string &architecture);
 
 /// The flags of a plain build, without the files, the optimization and fast math.
-std::vector<std::string> nvccFlags(const Compiler &compiler);
+std::vector<std::string> nvccFlags(const BuildTools &compiler);
 
 inline constexpr double kPhaseSeconds = 1200;
 
@@ -45,7 +45,7 @@ struct BuildPlan {
 
 /// Asks nvcc what it would run. nvcc hands its arguments to a shell: pass no name that a user
 /// chose.
-llvm::Expected<BuildPlan> planBuild(const Compiler &compiler, const Path &folder,
+llvm::Expected<BuildPlan> planBuild(const BuildTools &compiler, const Path &folder,
                                     const std::vector<std::string> &extraFlags);
 
 /// An error means that the machine is at fault: the phase was killed or ran out of time or space.
