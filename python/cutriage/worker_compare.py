@@ -112,7 +112,9 @@ def compare_chunk(
     """Elements, mismatches, those not finite, the largest difference, and the two totals."""
     result, expected = widened(result, expected)
     difference = (result - expected).abs()
-    total = float(result.abs().nansum(dtype=torch.float64))
+    sizes = result.abs()
+    # Some count twice, so that the same values in another order give another total.
+    total = float(sizes.nansum(dtype=torch.float64) + sizes[::7].nansum(dtype=torch.float64))
     if (largest := float(difference.max())) <= tolerance.atol:
         return [len(result), 0, 0, largest, total, 0]
     wrong = tolerance.wrong(result, expected)
