@@ -9,6 +9,7 @@
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/IPO/AlwaysInliner.h"
 #include "support/error.h"
 
 namespace cutriage {
@@ -84,6 +85,8 @@ Expected<std::string> compileToObject(Module &module) {
   SmallString<0> object;
   raw_svector_ostream stream(object);
   legacy::PassManager passes;
+  // The C++ library has functions that exist only inline.
+  passes.add(createAlwaysInlinerLegacyPass(/*InsertLifetime=*/false));
   if (machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile))
     return cutriage::failure("LLVM cannot write object files for this processor");
   passes.run(module);
