@@ -4,6 +4,7 @@
 #include <mutex>
 
 #include "analyzer/frontend/warm_client.h"
+#include "llvm/ADT/StringExtras.h"
 #include "runner/build_job.h"
 #include "runner/device/server.h"
 #include "support/embedded.h"
@@ -21,15 +22,16 @@ constexpr const char *kLibraryFile = "extension.so";
 
 class WarmBuilder : public CpuBuilder {
  public:
-  WarmBuilder(Dialect dialect, Path linker, Path program, ScratchFolder scratch)
+  WarmBuilder(Dialect dialect, Path linker, Path program, Path shimFolder, ScratchFolder scratch)
       : dialect_(std::move(dialect)),
         linker_(std::move(linker)),
         program_(std::move(program)),
+        shimFolder_(std::move(shimFolder)),
         scratch_(std::move(scratch)) {}
 
   llvm::Expected<CpuBuild> build(const Path &kernel, const std::string &source,
                                  CpuBuildOptions options) override {
-    std::call_once(shimBuilt_, [&] { shimProblem_ = toString(buildShim()); });
+    std::call_once(shimBuilt_, [&] { shimProblem_ = toString(findShim()); });
     if (!shimProblem_.empty()) return failure("the CPU runner does not build: " + shimProblem_);
 
     const std::string name = "build" + std::to_string(++builds_);
@@ -47,25 +49,36 @@ class WarmBuilder : public CpuBuilder {
   }
 
   std::map<std::string, std::string> workerEnvironment() const override {
-    return {{"CUTRIAGE_CPU_SHIM", shimFolder() / kLibraryFile},
+    return {{"CUTRIAGE_CPU_SHIM", shimFolder_ / kLibraryFile},
             {"CUTRIAGE_CPU_DEVICE", program_},
             {"CUDA_VISIBLE_DEVICES", ""},
             {"THP_MEM_ALLOC_ENABLE", "1"}};
   }
 
  private:
-  Path shimFolder() const { return scratch_.path() / "shim"; }
+  /// The list of its functions is written last, and so says that the shim is there.
+  llvm::Error findShim() {
+    const Path list = shimFolder_ / "functions";
+    if (fileStamp(list).empty() || fileStamp(shimFolder_ / kLibraryFile).empty())
+      if (auto error = buildShim(list)) return error;
+    auto names = readFile(list);
+    if (!names) return names.takeError();
+    for (const llvm::StringRef name : llvm::split(*names, '\n')) emulated_.insert(name.str());
+    return llvm::Error::success();
+  }
 
-  llvm::Error buildShim() {
+  llvm::Error buildShim(const Path &list) const {
     auto sources = unpack(embeddedShim);
     if (!sources) return sources.takeError();
-    BuildJob job{.path = *sources / "module.cu", .folder = shimFolder()};
+    BuildJob job{.path = *sources / "module.cu", .folder = scratch_.path() / "shim"};
     if (auto error = readFile(job.path).moveInto(job.source)) return error;
     auto reply = compileAndLink(job, {Side::Host});
     if (!reply) return reply.takeError();
     if (reply->status != Status::Built) return failure(reply->problem);
-    emulated_ = std::move(reply->emulated);
-    return llvm::Error::success();
+    auto library = readFile(Path(job.folder) / kLibraryFile);
+    if (!library) return library.takeError();
+    if (auto error = writeFileAtomically(shimFolder_ / kLibraryFile, *library)) return error;
+    return writeFileAtomically(list, llvm::join(reply->emulated, "\n"));
   }
 
   llvm::Expected<BuildReply> compileAndLink(BuildJob job, std::initializer_list<Side> sides) const {
@@ -90,7 +103,7 @@ class WarmBuilder : public CpuBuilder {
   }
 
   const Dialect dialect_;
-  const Path linker_, program_;
+  const Path linker_, program_, shimFolder_;
   const ScratchFolder scratch_;
   std::once_flag shimBuilt_;
   std::string shimProblem_;
@@ -101,7 +114,15 @@ class WarmBuilder : public CpuBuilder {
 }  // namespace
 
 llvm::Expected<std::unique_ptr<CpuBuilder>> CpuBuilder::create() {
-  if (auto error = findPyTorch().takeError()) return error;
+  auto torch = findPyTorch();
+  if (!torch) return torch.takeError();
+  auto cuda = findCudaToolkit();
+  if (!cuda) return cuda.takeError();
+  const std::string key = llvm::join_items(
+      '\n', embeddedShim.name, toolVersion(), cuda->version, torch->version, torch->pythonVersion,
+      torch->libraries.string(), fileStamp(torch->libraries / "libtorch_cpu.so"));
+  auto shimFolder = cacheFolder("cpu-shim-" + sha256(key).substr(0, 16));
+  if (!shimFolder) return shimFolder.takeError();
   auto dialect = Dialect::find();
   if (!dialect) return dialect.takeError();
   const std::vector<Path> linkers = programsOnPath("g++");
@@ -111,7 +132,7 @@ llvm::Expected<std::unique_ptr<CpuBuilder>> CpuBuilder::create() {
   std::error_code code;
   const Path program = std::filesystem::canonical(warmProgram(), code);
   if (code) return failure(warmProgram(), "cannot find the program", code);
-  return std::make_unique<WarmBuilder>(std::move(*dialect), linkers.front(), program,
+  return std::make_unique<WarmBuilder>(std::move(*dialect), linkers.front(), program, *shimFolder,
                                        std::move(*scratch));
 }
 

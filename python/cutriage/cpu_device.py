@@ -29,7 +29,7 @@ NEEDS_REAL_GPU = ("CUDA driver", "NVIDIA driver", "no CUDA", "No CUDA", "ATen_cu
 
 @functools.cache
 def open_shim() -> tuple[Any, int]:
-    """The library that stands in for CUDA, and the descriptor of the device's memory."""
+    """The library that stands in for CUDA, and the id of the device's memory."""
     # Extensions are not linked against these.
     for name in ("c10", "torch_cpu", "torch_python"):
         ctypes.CDLL(str(Path(torch.__file__).parent / f"lib/lib{name}.so"), ctypes.RTLD_GLOBAL)
@@ -52,7 +52,6 @@ class DeviceProcess:
                 [os.environ["CUTRIAGE_CPU_DEVICE"], "--serve-emulated-device", str(memory)],
                 stdin=theirs.fileno(),
                 stdout=theirs.fileno(),
-                pass_fds=[memory],
             )
 
     def begin(self, options: dict[str, Any]) -> dict[str, Any]:

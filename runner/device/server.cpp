@@ -1,8 +1,7 @@
 #include "runner/device/server.h"
 
-#include <sys/mman.h>
 #include <sys/prctl.h>
-#include <sys/stat.h>
+#include <sys/shm.h>
 
 #include <csignal>
 #include <iostream>
@@ -170,13 +169,11 @@ class Server {
 
 }  // namespace
 
-int serveDevice(const char *descriptor) {
+int serveDevice(const char *segment) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
-  int file = -1;
-  struct stat status{};
-  if (llvm::StringRef(descriptor).getAsInteger(10, file) || ::fstat(file, &status) != 0) return 2;
-  void *memory = ::mmap(nullptr, status.st_size, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  if (memory == MAP_FAILED) return 2;
+  int id = -1;
+  void *memory = llvm::StringRef(segment).getAsInteger(10, id) ? nullptr : ::shmat(id, nullptr, 0);
+  if (!memory || reinterpret_cast<intptr_t>(memory) == -1) return 2;
 
   Server server(*static_cast<Board *>(memory));
   for (std::string line; std::getline(std::cin, line); std::cout << '\n' << std::flush) {

@@ -1,4 +1,4 @@
-// Device memory: buffers in the shared file, under addresses that host code cannot dereference.
+// Device memory: buffers in the shared segment, under addresses that host code cannot dereference.
 #pragma once
 
 #include <c10/util/Exception.h>
@@ -17,8 +17,8 @@ constexpr uint64_t kAlignment = 512;
 /// Released buffers are reused only above this, since a kernel may still be given a temporary's.
 constexpr uint64_t kReuseAbove = uint64_t{1} << 30;
 
-inline uint64_t fileBytes = 0;
-inline std::map<uint64_t, uint64_t> takenRanges;  // From start to end, in the file.
+inline uint64_t segmentBytes = 0;
+inline std::map<uint64_t, uint64_t> takenRanges;  // From start to end, in the segment.
 inline std::deque<uint64_t> releasedSlots;
 inline uint64_t lastSlot = 0;
 
@@ -71,7 +71,7 @@ inline void *allocate(uint64_t bytes) {
   if (firstGap(padded(bytes)) + bytes > kReuseAbove || releasedSlots.size() > kSlots / 16)
     reclaimReleased();
   const uint64_t offset = firstGap(padded(bytes));
-  if (offset + padded(bytes) > fileBytes || takenRanges.size() == kSlots)
+  if (offset + padded(bytes) > segmentBytes || takenRanges.size() == kSlots)
     refuse("it needs more device memory than the CPU runner has");
   do lastSlot = (lastSlot + 1) % kSlots;
   while (board->buffers[lastSlot].live);

@@ -2,27 +2,27 @@
 // any extension, and python/cutriage/cpu_device.py drives it.
 #include <torch/extension.h>
 // The first include picks the warm front end.
-#include <sys/mman.h>
+#include <sys/shm.h>
 
 #include "blas.h"
 
 namespace cutriage::emulated {
 
-/// Returns the descriptor of the device's memory.
+/// Returns the id of the device's memory. A file would count against the worker's limit on files.
 static int attach(uint64_t bytes) {
-  const int file = ::memfd_create("emulated device", MFD_CLOEXEC);
-  void *memory = ::ftruncate(file, static_cast<off_t>(bytes)) != 0
-                     ? MAP_FAILED
-                     : ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
-  if (memory == MAP_FAILED)
-    throw std::system_error(errno, std::generic_category(), "device memory");
+  const int segment = ::shmget(IPC_PRIVATE, bytes, SHM_NORESERVE | 0600);
+  if (segment < 0) throw std::system_error(errno, std::generic_category(), "device memory");
+  void *memory = ::shmat(segment, nullptr, 0);
+  // It lasts while a process has it attached, and Linux still lets the device attach it.
+  ::shmctl(segment, IPC_RMID, nullptr);
+  if (addressOf(memory) == UINT64_MAX) throw std::bad_alloc();
   board = static_cast<Board *>(memory);
-  fileBytes = bytes;
+  segmentBytes = bytes;
   static const c10::impl::NoOpDeviceGuardImpl<c10::kCUDA> noGuard;
   static const c10::impl::DeviceGuardImplRegistrar guard(c10::kCUDA, &noGuard);
   static torch::Library library(torch::Library::IMPL, "_", kInterceptKey, __FILE__, __LINE__);
   library.fallback(torch::CppFunction::makeFromBoxedFunction<&redirect>());
-  return file;
+  return segment;
 }
 
 static uint64_t heldBytes() {

@@ -1,4 +1,4 @@
-// What the worker and the emulated device share: one file in memory, which starts with a `Board`.
+// What the worker and the emulated device share: one segment of memory, which starts with a `Board`.
 // The worker fills in the board, sends a line, and waits for a line in return.
 #pragma once
 
@@ -22,7 +22,7 @@ constexpr uint64_t slotOf(uint64_t address) { return (address ^ kDeviceBit) >> k
 constexpr uint32_t kUnknownWord = 0x7FFD7FFD;
 
 struct Buffer {
-  uint64_t offset;  ///< In the file.
+  uint64_t offset;  ///< In the segment.
   uint64_t bytes;
   bool live;
   bool partial;  ///< It may hold unknown words.
