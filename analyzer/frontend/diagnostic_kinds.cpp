@@ -1,10 +1,13 @@
 #include "analyzer/frontend/diagnostic_kinds.h"
 
+#include <cstring>
+
 #include "clang/Basic/Cuda.h"
 #include "clang/Basic/DiagnosticAST.h"
 #include "clang/Basic/DiagnosticLex.h"
 #include "clang/Basic/DiagnosticParse.h"
 #include "clang/Basic/DiagnosticSema.h"
+#include "clang/Basic/SourceManager.h"
 
 namespace cutriage {
 
@@ -212,6 +215,11 @@ Tolerance toleranceOf(const clang::Diagnostic &diagnostic) {
       return caller == clang::CUDAFunctionTarget::HostDevice && callsFunction
                  ? Tolerance::TreeHasHole
                  : Tolerance::None;
+    }
+    case err_shared_var_init: {
+      // nvcc only warns of a constructor, such as cuda::barrier's, where no initializer is written.
+      const char *name = diagnostic.getSourceManager().getCharacterData(diagnostic.getLocation());
+      return name[std::strcspn(name, "=({;")] == ';' ? Tolerance::TreeHasHole : Tolerance::None;
     }
     case err_cuda_extern_shared:
     case ext_return_missing_expr:

@@ -169,7 +169,8 @@ void checkHostConstants(const Program &program, const Stmt *statement, CompileFa
 
 void checkLambda(const Program &program, const Stmt &statement, CompileFacts &facts) {
   const auto *lambda = dyn_cast<LambdaExpr>(&statement);
-  if (lambda && runsOnDevice(*lambda->getCallOperator()))
+  if (lambda && runsOnDevice(*lambda->getCallOperator()) &&
+      !program.context.Idents.get("__CUDACC_EXTENDED_LAMBDA__").hasMacroDefinition())
     refuse(program, facts, Kind::ExecutionSpace, lambda->getBeginLoc(),
            "a __device__ lambda needs --extended-lambda, which an extension is not built with");
 }

@@ -56,6 +56,7 @@ __CUTRIAGE_INDEX(gridDim, nctaid)
 
 #include <assert.h>
 #include <ctype.h>
+#include <math.h>
 #include <stdio.h>
 #include <time.h>
 
