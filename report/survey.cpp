@@ -61,8 +61,10 @@ Survey survey(const std::vector<Case> &first, const std::vector<Case> &second, b
     parallelFor(batches.size(), cores,
                 [&](size_t index) { batches[index] = readBatch(begin + index * kPackSize); });
     for (Batch &batch : batches) {
-      for (auto &[entry, tags, problem, warning] : batch.members) {
-        result.catalog.add(std::move(entry), tags);
+      for (const auto &[entry, tags, problem, warning] : batch.members) {
+        // A copy: the original lies among the freed pieces of its label, and keeping it there
+        // fragments the heap until malloc is the slowest step of a large corpus.
+        result.catalog.add(entry, tags);
         result.complaints.add(problem, warning);
       }
       if (withPacks) result.packs.push_back(std::move(batch.pack));

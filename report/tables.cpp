@@ -152,18 +152,21 @@ Table compilerMessages(const Selection &failed) {
   return table;
 }
 
-/// Hard tasks call for other constructs than easy ones, so kernels are compared within their task.
-std::optional<Estimate> oddsWithinTasks(const std::vector<Selection> &tasks,
-                                        const std::string &construct) {
-  std::vector<Stratum> strata;
+/// For each construct, a stratum for each task: hard tasks call for other constructs than easy
+/// ones.
+std::map<std::string, std::vector<Stratum>> strataOfConstructs(const Selection &all) {
+  std::vector<Selection> tasks = all.by(Facet::Task);
+  if (tasks.empty()) tasks.push_back(all);
+  std::map<std::string, std::vector<Stratum>> strata;
   for (const Selection &task : tasks) {
-    const auto shareOf = [&](std::string_view standing) {
-      const Selection kernels = task.where(Facet::Standing, standing);
-      return Share{kernels.where(Facet::Construct, construct).size(), kernels.size()};
-    };
-    strata.push_back({shareOf(kFails), shareOf(kCorrect)});
+    const Selection failing = task.where(Facet::Standing, kFails);
+    const Selection correct = task.where(Facet::Standing, kCorrect);
+    for (const Selection &users : task.by(Facet::Construct))
+      strata[users.name()].push_back(
+          {{users.where(Facet::Standing, kFails).size(), failing.size()},
+           {users.where(Facet::Standing, kCorrect).size(), correct.size()}});
   }
-  return estimateOddsRatio(strata);
+  return strata;
 }
 
 Table constructs(const Selection &all) {
@@ -186,13 +189,12 @@ Table constructs(const Selection &all) {
                   "failure, which does not make it the cause. Intervals are 95%.",
               .heading = "Construct",
               .columns = {"failing", "correct"}};
-  std::vector<Selection> tasks = all.by(Facet::Task);
-  if (tasks.empty()) tasks.push_back(all);
-  for (const std::string &name : namesOf(all.by(Facet::Construct)))
-    table.rows.push_back({.name = name,
-                          .cells = {cellOf(failing.where(Facet::Construct, name), failing.size()),
-                                    cellOf(correct.where(Facet::Construct, name), correct.size())},
-                          .effect = oddsWithinTasks(tasks, name)});
+  auto strata = strataOfConstructs(all);
+  for (const Selection &users : all.by(Facet::Construct))
+    table.rows.push_back({.name = users.name(),
+                          .cells = {cellOf(users.where(Facet::Standing, kFails), failing.size()),
+                                    cellOf(users.where(Facet::Standing, kCorrect), correct.size())},
+                          .effect = estimateOddsRatio(strata[users.name()])});
   // By the interval's lower end, so that a few kernels do not put a construct at the top.
   std::ranges::stable_sort(table.rows, std::greater(),
                            [](const Row &row) { return row.effect ? row.effect->low : 0; });
