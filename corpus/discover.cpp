@@ -99,7 +99,9 @@ class Finder {
         any = any || !rows->empty();
         for (Case &row : *rows) add(std::move(row));
       } else {
-        found_.problems.push_back(llvm::toString(rows.takeError()));
+        // Among kernels it may be any table, which nobody asked for.
+        (kernels.empty() ? found_.problems : found_.warnings)
+            .push_back(llvm::toString(rows.takeError()));
       }
     }
     if (any) return llvm::Error::success();

@@ -110,8 +110,9 @@ bool looksLikeCandidate(const Path &file) {
   const llvm::StringRef code = withoutByteOrderMark(text);
   if (code.contains("\nclass ModelNew") || code.starts_with("class ModelNew")) return true;
   if (!candidateName(file).problem) return false;
-  // A task may be named after its problem too.
-  return file.stem().native().ends_with("_kernel") || !code.contains("def get_inputs");
+  // A task, or any other script, may be named after a problem too.
+  return file.stem().native().ends_with("_kernel") || code.contains("load_inline") ||
+         (verdictsAbove(file) != nullptr && !code.contains("def get_inputs"));
 }
 
 std::optional<Path> tasksOfRun(const Path &candidate) {

@@ -15,8 +15,8 @@
 namespace cutriage {
 namespace {
 
-/// A file with this many broken lines and no kernel yet is no table.
-constexpr size_t kMostBrokenLines = 20;
+/// A file with no kernel in its first so many lines is not read to its end.
+constexpr size_t kLinesTried = 1000;
 
 std::string taskNameOf(const Fields &fields) {
   if (std::string name = fields.text("op_name"); !name.empty()) return name;
@@ -50,7 +50,7 @@ llvm::Expected<std::vector<Case>> readTable(const Path &table, EmbeddedTasks *ta
     if (!fields) {
       broken.push_back("line " + std::to_string(number) + ": " +
                        llvm::toString(fields.takeError()));
-      return hasCode || broken.size() < kMostBrokenLines;
+      return hasCode || rows < kLinesTried;
     }
     hasCode = hasCode || !fields->raw(kCodeColumn).empty();
     const std::optional<unsigned> ownLevel = fields->count("level_id");
@@ -60,7 +60,7 @@ llvm::Expected<std::vector<Case>> readTable(const Path &table, EmbeddedTasks *ta
                                            .row = Row{lines, offset, line.size(), rows},
                                            .sideFile = sideFile});
     if (tasks != nullptr) kernel.taskPath = tasks->fileOf(fields->raw(kTaskColumn), kernel);
-    return true;
+    return hasCode || rows < kLinesTried;
   });
   if (error) return error;
   if (!hasCode && !broken.empty())
