@@ -119,7 +119,7 @@ std::optional<Path> tasksOfRun(const Path &candidate) {
   std::error_code ignored;
   for (Path folder = fs::absolute(candidate).lexically_normal(); folder.has_relative_path();
        folder = folder.parent_path())
-    if (const Path tasks = folder.parent_path() / "KernelBench";
+    if (Path tasks = folder.parent_path() / "KernelBench";
         folder.filename() == "runs" && fs::is_directory(tasks, ignored))
       return tasks;
   return std::nullopt;

@@ -3,6 +3,7 @@
 #include "lint/candidate/two_files.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Regex.h"
 
 namespace cutriage {
@@ -76,10 +77,12 @@ class Assembler {
   void addBinding(const std::vector<std::string> &functions, bool apart) {
     add("PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {");
     for (const std::string &name : functions) {
-      const std::string pointer =
-          apart ? "static_cast<decltype(&" + kCppSide.str() + "::" + name + ")>(&" + name + ")"
-                : "&" + name;
-      add("m.def(\"" + name + "\", " + pointer + ");", apart ? name : "");
+      if (apart)
+        add(llvm::formatv(R"(m.def("{0}", static_cast<decltype(&{1}::{0})>(&{0}));)", name,
+                          kCppSide),
+            name);
+      else
+        add(llvm::formatv(R"(m.def("{0}", &{0});)", name));
     }
     add("}");
   }
@@ -106,6 +109,14 @@ bool carriesOver(const InlineExtension &extension, const Edit &edit) {
 std::string InlineExtension::source() const {
   std::string text;
   for (const PlacedLine &line : lines) text += line.text + "\n";
+  return text;
+}
+
+std::optional<std::string> InlineExtension::cppAlone() const {
+  if (build.cuda.empty() || onlyDeclares(build.cpp)) return std::nullopt;
+  std::string text;
+  for (const auto &[index, line] : llvm::enumerate(lines))
+    text += (index < cudaLines && index >= cudaLines - build.cuda.size() ? "" : line.text) + "\n";
   return text;
 }
 

@@ -36,6 +36,8 @@ struct InlineExtension {
   std::vector<Finding> compileErrors, loadErrors;
 
   std::string source() const;
+  /// The file that g++ gets, on the same lines; nothing unless it has code of its own beside CUDA.
+  std::optional<std::string> cppAlone() const;
 
   /// From the one file to the Python file.
   SourcePos place(SourcePos pos) const;

@@ -81,6 +81,23 @@ void addExtension(const InlineExtension &extension, LintResult linted, LintResul
   if (result.inputProblem.empty()) result.inputProblem = std::move(linted.inputProblem);
 }
 
+/// Corrects the result of the one file by that of g++'s file alone.
+void keepApart(const InlineExtension &extension, const LintResult &alone, LintResult &joined) {
+  if (joined.compiles) {
+    for (Finding finding : alone.findings) {
+      if (finding.severity != Severity::Error || finding.cause != "build.undeclared-name") continue;
+      finding.rule = kWrapperRule;
+      finding.message += "; cpp_sources do not see what cuda_sources declare";
+      joined = {.reason = "the file does not compile", .findings = {finding}};
+    }
+    return;
+  }
+  const auto first = std::ranges::find(joined.findings, Severity::Error, &Finding::severity);
+  if (alone.compiles && first != joined.findings.end() && first->cause == "build.redefinition" &&
+      first->pos.line > extension.cudaLines && extension.compileErrors.empty())
+    joined = {.compiles = true, .reason = kNotOneFile};
+}
+
 void addTrace(const Trace &trace, const Reading &reading, LintResult &result) {
   if (!trace.faultCause.empty())
     addFinding({.rule = kWrapperRule,
@@ -167,8 +184,15 @@ class CandidateLinter : public Linter {
 
   llvm::Error lintExtension(const Case &candidate, const InlineExtension &extension,
                             const std::optional<Trace> &trace, LintResult &result) {
+    const auto lintAs = [&](const std::string &source, const std::optional<Path> &task) {
+      return plain_->lint({.path = candidate.path, .taskPath = task, .source = source});
+    };
+    std::optional<LintResult> alone;
+    if (const auto source = extension.cppAlone())
+      if (auto error = lintAs(*source, std::nullopt).moveInto(alone)) return error;
     const auto run = [&](const std::string &source, const std::optional<Path> &task) {
-      auto linted = plain_->lint({.path = candidate.path, .taskPath = task, .source = source});
+      auto linted = lintAs(source, task);
+      if (linted && alone) keepApart(extension, *alone, *linted);
       if (linted) addExtension(extension, std::move(*linted), result);
       return linted.takeError();
     };

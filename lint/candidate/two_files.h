@@ -8,6 +8,9 @@ namespace cutriage {
 /// The rule of the findings that a candidate's Python, or its use of load_inline, is to blame for.
 inline constexpr const char *kWrapperRule = "broken-wrapper";
 
+inline constexpr const char *kNotOneFile =
+    "cpp_sources and cuda_sources define the same name, and cutriage builds them as one file";
+
 /// Whether the text has no body of a function, type or module.
 bool onlyDeclares(const std::vector<PlacedLine> &lines);
 

@@ -9,7 +9,7 @@ const Registered rule{{
     .causes = {"wrapper.no-code", "wrapper.python-syntax", "wrapper.missing-model",
                "wrapper.python-exception", "wrapper.load-inline-arguments",
                "wrapper.constructor-signature", "interface.missing-binding",
-               "build.missing-include", "build.unresolved-symbol"},
+               "build.missing-include", "build.undeclared-name", "build.unresolved-symbol"},
     .summary = "A candidate's Python, or its use of `load_inline`, fails",
     .why = "A KernelBench candidate must be valid Python that defines a `ModelNew` with the task's "
            "constructor. `load_inline` builds two files: g++ gets `cpp_sources` and a binding for "

@@ -3,13 +3,13 @@
 
 #include <nlohmann/json.hpp>
 
+#include "corpus/discover.h"
 #include "corpus/record.h"
-#include "lint/candidate/reading.h"
 #include "lint/linter.h"
-#include "llvm/ADT/StringExtras.h"
 #include "rules/fix.h"
 #include "support/process.h"
 #include "tests/helpers.h"
+#include "triage/label.h"
 
 namespace cutriage {
 namespace {
@@ -178,6 +178,20 @@ def second():
               ElementsAre("build.undeclared-name@34"));
 }
 
+TEST_F(Candidates, TheTwoSourcesDoNotSeeEachOther) {
+  const auto withCpp = [&](const std::string &code) {
+    return must(lint(edited({{"=declared", "=declared + '" + code + "'"},
+                             {"__global__", "struct Pair { int a; }; __global__"},
+                             {", int threads = 64);", ", int threads);"}})));
+  };
+  EXPECT_THAT(errorsOf(withCpp("int one() { return 1; }")), IsEmpty());
+  EXPECT_THAT(errorsOf(withCpp("int one() { return Pair{1}.a; }")),
+              ElementsAre(testing::StartsWith("build.undeclared-name@")));
+  const LintResult shared = withCpp("struct Pair { int a; };");
+  EXPECT_TRUE(shared.compiles);
+  EXPECT_EQ(shared.analysis, LintResult::Analysis::None);
+}
+
 TEST_F(Candidates, AColumnAndAFixFitThePythonFile) {
   const std::string text =
       edited({{"source = \"\"\"\n", "source = \"\"\""}, {"int n, int width", "int n, inte width"}});
@@ -267,6 +281,47 @@ TEST_F(Candidates, ABackwardKernelIsLintedOnItsTasksSettings) {
   EXPECT_THAT(errorsOf(check({{"1, 96", "1, 128"}})), Contains("memory.global-out-of-bounds@3"));
   EXPECT_EQ(check({{"\"backward\"", "\"forward\""}}).findings.front().message,
             "the module binds forward, but no backward");
+}
+
+TEST_F(Candidates, TriageRunsModelNewAndLabelsInASideFile) {
+  const std::string second =
+      "twice = load_inline('twice', 'torch::Tensor one(torch::Tensor x) { return x; }',\n"
+      "                    functions='one')\n";
+  const std::pair<std::string, const char *> cases[] = {
+      {kCandidate, "passes||0"},
+      {edited({{"x.cuda()", "twice.one(x)"}}) + second, "passes||0"},
+      {"", "python_error|wrapper.no-code|1"},
+      {edited({{", 64)\n", ", 64).view(3, 3)\n"}}), "python_error|wrapper.python-exception|29"},
+      {edited({{"(self, size):", "(self):"}}), "python_error|wrapper.constructor-signature|22"},
+      {edited({{"self.bias = nn.Parameter(torch.randn", "self.b = nn.Parameter(torch.zeros"},
+               {"self.bias", "self.b"}}),
+       "wrong_values|wrapper.weight-initialization|0"},
+      {edited({{"i % width", "i"}}), "wrong_values|memory.global-out-of-bounds|8"},
+      {edited({{"  return out;", "  TORCH_CHECK(n < 0);\n  return out;"}}),
+       "host_error|interface.rejects-valid-input|16"},
+      {"import triton\nclass ModelNew: ...\n", "not_run||0"},
+  };
+  folder.write("KernelBench/level1/3_Shift.py", kTask);
+  std::vector<std::string> expected;
+  for (const auto &[text, label] : cases) {
+    folder.write(
+        "runs/a/level_1_problem_3_sample_" + std::to_string(expected.size()) + "_kernel.py", text);
+    expected.emplace_back(label);
+  }
+  writeBackwardTask(folder);
+  folder.write("square/right.cu", kBackwardKernel);
+  folder.write("square/wrong.cu", edited({{"6 *", "3 *"}}, kBackwardKernel));
+  expected.insert(expected.end(), {"passes||0", "wrong_values|logic.wrong-scale|3"});
+
+  const Finished run = must(
+      runCommand({.arguments = {CUTRIAGE_BINARY, "triage", "--device", "cpu", folder.path()}}));
+  std::vector<std::string> stored;
+  for (const Case &kernel : must(discover({{folder.path()}})).cases) {
+    const Label label = must(labelFromJson(Json::parse(must(readRecord(kernel)).label)));
+    stored.push_back(std::string(outcomeName(label.outcome)) + "|" + label.rootCause.value_or("") +
+                     "|" + std::to_string(label.line));
+  }
+  EXPECT_EQ(stored, expected) << run.output << run.errors;
 }
 
 }  // namespace

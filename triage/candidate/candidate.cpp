@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "lint/candidate/reading.h"
+#include "lint/candidate/two_files.h"
 #include "lint/task_recorder.h"
 #include "llvm/ADT/STLExtras.h"
 #include "triage/run/trial.h"
@@ -31,6 +32,18 @@ void blame(Outcome outcome, const Finding &fault, Evidence evidence, Label &labe
            .taskSha256 = label.taskSha256};
 }
 
+/// Takes back a verdict that is not the candidate's fault.
+void retract(const std::string &reason, Label &label) {
+  blame(Outcome::NotRun, {}, Evidence::None, label);
+  label.rootCause.reset();
+  label.diagnostics.clear();
+  judgeNotRun(reason, false, label);
+}
+
+bool isFound(const std::string &cause, const Label &label) {
+  return std::ranges::count(label.findings, cause, &Finding::cause) != 0;
+}
+
 /// The text of a WrapperError in python/cutriage/candidate_model.py.
 Finding wrapperFault(StringRef error) {
   const auto [cause, rest] = error.split('|');
@@ -51,15 +64,12 @@ struct Amender {
   void operator()(int failed, const Measurement *seen, Label &label) const {
     const unsigned line = label.line;
     placeLines(label);
-    if (failed >= 0) {
-      if (label.outcome == Outcome::CompileError && line > linesBefore[failed])
-        if (const auto unbound = extensions[failed].bindingError(line - linesBefore[failed])) {
-          label.compiles = true;
-          label.diagnostics.clear();
-          blame(Outcome::LoadError, *unbound, Evidence::Proven, label);
-        }
-      if (label.outcome == Outcome::CompileError) return;
-    }
+    if (failed >= 0 && label.outcome == Outcome::CompileError)
+      return judgeCompileError(extensions[failed],
+                               std::max(line, linesBefore[failed]) - linesBefore[failed], label);
+    for (const Finding &finding : label.findings)
+      if (finding.rule == kWrapperRule && finding.cause == "build.undeclared-name")
+        return blame(Outcome::CompileError, Finding(finding), Evidence::Suspected, label);
     for (const InlineExtension &extension : extensions)
       if (!extension.loadErrors.empty())
         return blame(Outcome::LoadError, extension.loadErrors.front(), Evidence::Suspected, label);
@@ -86,19 +96,32 @@ struct Amender {
     }
   }
 
+  /// Some errors of the one file mean something else in the two that load_inline makes.
+  static void judgeCompileError(const InlineExtension &extension, unsigned line, Label &label) {
+    if (const auto unbound = extension.bindingError(line)) {
+      label.compiles = true;
+      label.diagnostics.clear();
+      blame(Outcome::LoadError, *unbound, Evidence::Proven, label);
+    } else if (label.rootCause == "build.redefinition" && line > extension.cudaLines &&
+               !isFound("build.redefinition", label)) {
+      label.compiles.reset();
+      retract(kNotOneFile, label);
+    }
+  }
+
   static void judgeWrapper(const Measurement &seen, Label &label) {
     // An exception that follows a failed launch is no fault of the Python.
     if (!seen.cudaError.empty()) return;
     if (seen.errorType == "NeedsGpu") {
-      blame(Outcome::NotRun, {}, Evidence::None, label);
-      label.rootCause.reset();
-      label.diagnostics.clear();
-      judgeNotRun("its Python cannot run here: " + seen.error, false, label);
+      retract("its Python cannot run here: " + seen.error, label);
     } else if (seen.errorType == "WrapperError") {
       const Finding fault = wrapperFault(seen.error);
       label.diagnostics = {
           {.stage = "run", .severity = "error", .pos = fault.pos, .message = fault.message}};
-      blame(Outcome::PythonError, fault, Evidence::Proven, label);
+      // Inputs that were made smaller may be what the Python stumbles over.
+      const bool sure = seen.reduced.empty() || seen.stage != Measurement::Stage::Call ||
+                        isFound(fault.cause, label);
+      blame(Outcome::PythonError, fault, sure ? Evidence::Proven : Evidence::Suspected, label);
     }
   }
 };
