@@ -292,7 +292,7 @@ TEST_F(Candidates, TriageRunsModelNewAndLabelsInASideFile) {
       {edited({{"x.cuda()", "twice.one(x)"}}) + second, "passes||0"},
       {"", "python_error|wrapper.no-code|1"},
       {edited({{", 64)\n", ", 64).view(3, 3)\n"}}), "python_error|wrapper.python-exception|29"},
-      {edited({{"(self, size):", "(self):"}}), "python_error|wrapper.constructor-signature|22"},
+      {edited({{"(self, size):", "(self, size, more):"}}), "python_error|wrapper.constructor-signature|22"},
       {edited({{"self.bias = nn.Parameter(torch.randn", "self.b = nn.Parameter(torch.zeros"},
                {"self.bias", "self.b"}}),
        "wrong_values|wrapper.weight-initialization|0"},

@@ -133,6 +133,7 @@ bool settle(const Reading &reading, Label &label) {
     return true;
   }
   if (!reading.importErrors.empty()) {
+    label.findings = reading.importErrors;
     // Python's parser has the last word on the first two. The others are read off the text.
     const Finding &fault = reading.importErrors.front();
     const bool parsed = llvm::is_contained(
@@ -141,6 +142,7 @@ bool settle(const Reading &reading, Label &label) {
     return true;
   }
   for (const InlineExtension &extension : reading.extensions) {
+    label.findings = extension.compileErrors;
     if (!extension.compileErrors.empty())
       blame(Outcome::CompileError, extension.compileErrors.front(), Evidence::Suspected, label);
     else if (!extension.build.isModule)
