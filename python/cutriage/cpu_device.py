@@ -74,6 +74,15 @@ def describe_extent(launches: list[dict[str, Any]], abandoned: bool) -> str:
     return "; ".join(parts + ["the rest of the call was not followed"] * abandoned)
 
 
+def merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
+    """A candidate may call its extensions several times in one trial."""
+    both = earlier | {key: value for key, value in later.items() if value or key not in earlier}
+    for key in ("witnesses", "launches", "library_calls"):
+        if key in earlier and key in later:
+            both[key] = earlier[key] + later[key]
+    return both
+
+
 def has_nan(result: Any, computed: Callable[[torch.Tensor], torch.Tensor | None]) -> bool:
     for leaf in leaves(result):
         if isinstance(leaf, torch.Tensor) and leaf.is_floating_point():
@@ -119,8 +128,9 @@ class Cpu(Host):
         given = [
             leaf for leaf in leaves([arguments, [*keywords.values()]]) if torch.is_tensor(leaf)
         ]
-        options = self.options
+        options, earlier = self.options, self.seen
         for _ in range(2):
+            self.seen = earlier
             copies: dict[int, torch.Tensor] = {}
             result = None
             with self.trial(options) as seen:
@@ -148,7 +158,7 @@ class Cpu(Host):
             self.device = DeviceProcess(memory)
         self.device.begin(options)
         shim.begin(self.device.socket.fileno(), self.fill)
-        self.seen = seen = {"raced": False, "witnesses": []}
+        seen: dict[str, Any] = {"raced": False, "witnesses": []}
         try:
             yield seen
         except Exception as error:
@@ -161,6 +171,7 @@ class Cpu(Host):
             self.abandoned |= shim.is_abandoned()
             seen["partial"] = describe_extent(seen.get("partial", []), self.abandoned)
             self.partial |= bool(seen["partial"])
+            self.seen = merged(self.seen, seen)
 
     def drop_harmless_reads(self, result: Any) -> None:
         """A value that was never written matters only if it reaches the result."""

@@ -120,7 +120,7 @@ void Block::runWithoutWaits() {
 bool Block::advanceWarp(uint32_t number) {
   Warp &warp = warps[number];
   Thread *lanes = &threads[number * kWarpSize];
-  if (warp.ready == 0 && !(warp.atWarpOperation && completeWarpOperation(*this, number, false)))
+  if (warp.ready == 0 && !(warp.atWarpOperation && completeWarpOperation(*this, number)))
     return false;
   do {
     uint32_t going = warp.ready;
@@ -135,8 +135,8 @@ bool Block::advanceWarp(uint32_t number) {
     }
     warp.ready &= ~going;
     while (going != 0 && !hasStopped()) {
-      const unsigned lane =
-          grid.schedule == Schedule::Reversed ? std::bit_width(going) - 1 : std::countr_zero(going);
+      // Of the lanes of a GPU that store to one place at once, the lowest wins.
+      const unsigned lane = grid.schedule == Schedule::InOrder ? std::countr_zero(going) : std::bit_width(going) - 1;
       going &= ~(1U << lane);
       runThread(lanes[lane]);
       if (const Site *site = lanes[lane].waitsAt)
@@ -145,11 +145,27 @@ bool Block::advanceWarp(uint32_t number) {
                                    : warp.atWarpOperation) |= 1U << lane;
     }
   } while (grid.schedule != Schedule::Lockstep && !hasStopped() && warp.atWarpOperation &&
-           completeWarpOperation(*this, number, false));
+           completeWarpOperation(*this, number));
   return true;
 }
 
+void Block::hang(uint32_t number) {
+  const Warp &warp = warps[number];
+  const Thread *lanes = &threads[number * kWarpSize];
+  const Thread &waiting = lanes[std::countr_zero(warp.atWarpOperation)];
+  const Thread &absent = *std::find_if(lanes, lanes + std::bit_width(warp.live()) - 1, [&](const Thread &other) {
+    return other.waitsAt && other.waitsAt != waiting.waitsAt;
+  });
+  end({State::Hung, 0,
+       {"sync.deadlock",
+        llvm::formatv("{0} waits with the mask {1:x} for lane {2}, which waits on line {3}",
+                      describe(waiting.number, run), waiting.mask, absent.lane, absent.waitsAt->line),
+        waiting.waitsAt->line, absent.waitsAt->line}});
+}
+
 void Block::releaseBarrier() {
+  for (uint32_t warp = 0; warp < warps.size(); ++warp)
+    if (warps[warp].atWarpOperation != 0) return hang(warp);
   const Thread *first = nullptr;
   uint64_t waiting = 0, agreeing = 0;
   for (const Thread &thread : threads) {
@@ -182,9 +198,7 @@ bool Block::advance() {
   bool moved = false, live = false;
   for (uint32_t turn = 0; turn < warps.size() && !hasStopped(); ++turn) {
     const uint32_t warp = grid.schedule == Schedule::Reversed ? warps.size() - 1 - turn : turn;
-    // Lanes that its mask names wait at the block's barrier, so the operation does without them.
-    moved |= advanceWarp(warp) ||
-             (warps[warp].atWarpOperation && completeWarpOperation(*this, warp, true));
+    moved |= advanceWarp(warp);
     live |= warps[warp].live() != 0;
   }
   if (hasStopped()) return false;

@@ -88,13 +88,14 @@ class Block {
   void runWithoutWaits();
   bool advanceWarp(uint32_t warp);
   void releaseBarrier();
+  void hang(uint32_t warp);
 
   std::vector<char> local_, frames_;
   int64_t granted_ = 0, leftAtStop_ = 0;
   bool stopped_ = false;
 };
 
-/// Completes one warp operation for which all lanes have come; with `anyway`, for those that have.
-bool completeWarpOperation(Block &block, uint32_t warp, bool anyway);
+/// Completes one warp operation for which all lanes have come.
+bool completeWarpOperation(Block &block, uint32_t warp);
 
 }  // namespace cutriage::emulated

@@ -73,7 +73,7 @@ uint64_t resultOf(const Thread &thread, const Thread *lanes, uint32_t present) {
 
 }  // namespace
 
-bool completeWarpOperation(Block &block, uint32_t number, bool anyway) {
+bool completeWarpOperation(Block &block, uint32_t number) {
   Warp &warp = block.warps[number];
   Thread *lanes = &block.threads[number * kWarpSize];
   for (uint32_t untried = warp.atWarpOperation; untried != 0;) {
@@ -90,7 +90,7 @@ bool completeWarpOperation(Block &block, uint32_t number, bool anyway) {
       if (lanes[lane].waitsAt->kind == site->kind && lanes[lane].mask == named)
         present |= 1U << lane;
     });
-    if (!anyway && (named & warp.live() & ~present) != 0) continue;
+    if ((named & warp.live() & ~present) != 0) continue;
 
     forLanes(present,
              [&](int lane) { lanes[lane].result = resultOf(lanes[lane], lanes, present); });
