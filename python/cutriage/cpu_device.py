@@ -14,7 +14,7 @@ from typing import Any
 
 import torch
 
-from cutriage.cpu_shapes import draw_within_limits
+from cutriage.cpu_shapes import LIMIT, SMALL, draw_within_limits
 from cutriage.tasks import Task
 from cutriage.worker_compare import leaves
 from cutriage.worker_device import MIB, POISON, Drawn, Host, map_tensors
@@ -100,13 +100,14 @@ class Cpu(Host):
         self.options: dict[str, Any] = {}
         self.fill = POISON
         self.seen: dict[str, Any] = {}
-        self.partial = self.abandoned = False
+        self.small = self.partial = self.abandoned = False
 
     def draw(self, task: Task, seed: int) -> Drawn:
-        return draw_within_limits(task, seed)
+        return draw_within_limits(task, seed, SMALL if self.small else LIMIT)
 
     def configure(self, trial: dict[str, Any]) -> None:
         open_shim()
+        self.small = trial.get("small", False)
         self.options = {
             k: trial[k] for k in ("schedule", "budget", "threads", "lines") if k in trial
         }

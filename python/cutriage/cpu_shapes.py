@@ -22,7 +22,8 @@ FACTORIES = (
     torch.empty,
     torch.full,
 )
-LARGEST_TILE = 128
+TILES = (128, 64, 32, 16)
+LARGEST_BATCH = 256
 
 
 class Cost(NamedTuple):
@@ -34,6 +35,8 @@ class Cost(NamedTuple):
 
 
 LIMIT = Cost(540 * MIB, 150 * 10**9)
+# Most kernels run whole within the work budget at this size.
+SMALL = Cost(8 * MIB, 40 * 10**6)
 
 
 class Resized(TorchFunctionMode):
@@ -83,8 +86,9 @@ def measure(task: Task, sizes: Sizes) -> tuple[Cost, list[list[int]]] | None:
 
 
 def halved(size: int, is_batch: bool) -> int:
-    """Keeps the remainder by every tile, or for a batch by two, and keeps a power of two one."""
-    unit = 2 if is_batch and size <= 2 * LARGEST_TILE else LARGEST_TILE
+    """Keeps the remainder by the largest tile that fits twice, and keeps a power of two one."""
+    tile = next((tile for tile in TILES if 2 * tile <= size), size)
+    unit = 2 if is_batch else tile
     return min(size, max(size // 2 // unit, 1) * unit + size % unit)
 
 
@@ -95,11 +99,11 @@ def shrink(task: Task, limit: Cost) -> Sizes:
     if measured is None:
         return sizes
     cost, shapes = measured
-    free = {size: size for shape in shapes for size in shape}
-    batch = next((shape[0] for shape in shapes if shape), None)
+    free = {size: size for shape in shapes for size in shape if size > 1}
+    # The rows of a matrix are tiled like any other dimension.
+    batch = next((s[0] for s in shapes if len(s) > 2 and s[0] <= LARGEST_BATCH), 0)
     while free and not cost.within(limit):
-        is_small_batch = batch in free and free[batch] <= 2 * LARGEST_TILE
-        size = batch if batch and is_small_batch else max(free, key=lambda size: free[size])
+        size = batch if batch in free else max(free, key=lambda size: free[size])
         smaller = halved(free[size], size == batch)
         measured = measure(task, sizes | {size: smaller}) if smaller < free[size] else None
         if measured is None or measured[0] == cost:
@@ -109,7 +113,7 @@ def shrink(task: Task, limit: Cost) -> Sizes:
     return sizes
 
 
-def draw_within_limits(task: Task, seed: int, limit: Cost = LIMIT) -> Drawn:
+def draw_within_limits(task: Task, seed: int, limit: Cost) -> Drawn:
     sizes = shrink(task, limit)
     model = task.build_model(seed)
     with Resized(sizes):

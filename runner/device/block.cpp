@@ -136,7 +136,8 @@ bool Block::advanceWarp(uint32_t number) {
     warp.ready &= ~going;
     while (going != 0 && !hasStopped()) {
       // Of the lanes of a GPU that store to one place at once, the lowest wins.
-      const unsigned lane = grid.schedule == Schedule::InOrder ? std::countr_zero(going) : std::bit_width(going) - 1;
+      const unsigned lane =
+          grid.schedule == Schedule::InOrder ? std::countr_zero(going) : std::bit_width(going) - 1;
       going &= ~(1U << lane);
       runThread(lanes[lane]);
       if (const Site *site = lanes[lane].waitsAt)
@@ -153,13 +154,15 @@ void Block::hang(uint32_t number) {
   const Warp &warp = warps[number];
   const Thread *lanes = &threads[number * kWarpSize];
   const Thread &waiting = lanes[std::countr_zero(warp.atWarpOperation)];
-  const Thread &absent = *std::find_if(lanes, lanes + std::bit_width(warp.live()) - 1, [&](const Thread &other) {
-    return other.waitsAt && other.waitsAt != waiting.waitsAt;
-  });
-  end({State::Hung, 0,
+  const Thread &absent = *std::find_if(
+      lanes, lanes + std::bit_width(warp.live()) - 1,
+      [&](const Thread &other) { return other.waitsAt && other.waitsAt != waiting.waitsAt; });
+  end({State::Hung,
+       0,
        {"sync.deadlock",
         llvm::formatv("{0} waits with the mask {1:x} for lane {2}, which waits on line {3}",
-                      describe(waiting.number, run), waiting.mask, absent.lane, absent.waitsAt->line),
+                      describe(waiting.number, run), waiting.mask, absent.lane,
+                      absent.waitsAt->line),
         waiting.waitsAt->line, absent.waitsAt->line}});
 }
 

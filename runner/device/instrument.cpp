@@ -383,7 +383,9 @@ class Instrumenter {
   /// Gives the call itself where it can stay.
   Value *lowerCall(CallInst &call) {
     Type *type = call.getType();
-    if (const auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand()))
+    const auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand());
+    if (assembly && !assembly->hasSideEffects() && call.use_empty()) return nullptr;
+    if (assembly)
       return unsupported(
           "the inline PTX '" +
               StringRef(assembly->getAsmString()).ltrim("{ \n\t").split(' ').first.str() + "'",

@@ -1,5 +1,5 @@
-// What the worker and the emulated device share: one segment of memory, which starts with a `Board`.
-// The worker fills in the board, sends a line, and waits for a line in return.
+// What the worker and the emulated device share: one segment of memory, which starts with a
+// `Board`. The worker fills in the board, sends a line, and waits for a line in return.
 #pragma once
 
 #include <cstdint>

@@ -63,6 +63,7 @@ class Redirection {
     if (!target_ && isOneOf({"to", "type_as"}) && !operands_.empty())
       target_ = operands_.back().given.device();
     if (!target_) target_ = anyOnDevice_ ? gpu() : c10::kCPU;
+    TORCH_CHECK(!pins_ || target_->is_cpu(), "Only dense CPU tensors can be pinned");
     checkDevices();
     call();
     for (const Operand &operand : operands_) writeBack(operand);
@@ -107,6 +108,7 @@ class Redirection {
       target_ = value.toDevice().is_cuda() ? gpu() : value.toDevice();
       if (target_->is_cuda()) value = c10::Device(c10::kCPU);
     } else if (parameter.name() == "pin_memory") {
+      pins_ = value.isBool() && value.toBool();
       value = c10::IValue();
     }
   }
@@ -198,7 +200,7 @@ class Redirection {
   const std::string name_;
   std::vector<Operand> operands_;
   std::optional<c10::Device> target_;
-  bool anyOnDevice_ = false, computed_ = false;
+  bool anyOnDevice_ = false, computed_ = false, pins_ = false;
   bool readsUnknown_ = false, readsUnknownIntegers_ = false;
 };
 
