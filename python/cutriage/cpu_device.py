@@ -80,6 +80,8 @@ def merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
     for key in ("witnesses", "launches", "library_calls"):
         if key in earlier and key in later:
             both[key] = earlier[key] + later[key]
+    distinct = {(w["cause"], w["line"], w["fatal"]): w for w in reversed(both["witnesses"])}
+    both["witnesses"] = list(reversed(distinct.values()))
     return both
 
 
@@ -141,6 +143,9 @@ class Cpu(Host):
                 result = shim.call(functools.partial(entry, *present(arguments), **named))
             if not seen["raced"] or options.get("schedule") or seen.get("faulted"):
                 break
+            # Lanes in lockstep may store the same wrong value, which then looks like no race.
+            races = [w for w in seen["witnesses"] if w["cause"].startswith("sync.")]
+            earlier = merged(earlier, {"witnesses": races})
             budget = LOCKSTEP_BUDGET * options.get("budget", 1)
             options = options | {"schedule": "lockstep", "budget": budget}
 

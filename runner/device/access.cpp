@@ -16,6 +16,8 @@ constexpr int64_t kReadableDistance = int64_t{256} << 20, kWritableDistance = in
 /// arrays.
 constexpr int64_t kSharedBefore = 1024, kLocalAround = 512;
 
+constexpr uint64_t kLowestHostAddress = 4 << 20;
+
 enum Checker : uint8_t { kBounds = 1, kInitialization = 2, kRace = 4 };
 
 struct Access {
@@ -269,7 +271,7 @@ template <Kind Action>
     return inShared<Action>(access, address - kSharedStart);
   if (address - kLocalStart + kWindow < 2 * kWindow)
     return inLocal<Action>(access, address - kLocalStart);
-  if (address < kWindow >> 8)
+  if (address < kLowestHostAddress)
     return faultAt(access, kIllegalAddress, "memory.global-out-of-bounds",
                    "through a null pointer");
   return faultAt(

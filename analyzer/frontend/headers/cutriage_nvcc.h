@@ -84,6 +84,11 @@ __CUTRIAGE_STORE(__stwb)
 __CUTRIAGE_STORE(__stwt)
 
 __CUTRIAGE_DEVICE float __tanhf(float x) { return tanhf(x); }
+#ifdef __CUDA_ARCH__
+__CUTRIAGE_DEVICE int __reduce_add_sync(unsigned mask, int value) {
+  return __nvvm_redux_sync_add(value, mask);
+}
+#endif
 #undef __CUTRIAGE_STORE
 #undef __CUTRIAGE_LOAD
 #undef __CUTRIAGE_DEVICE
