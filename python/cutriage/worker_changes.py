@@ -179,6 +179,6 @@ def vary(reference: Reference, change: str, place: int, device: Host) -> Referen
                 raise Inapplicable("the reference refuses it") from error
             size = variant.magnitude
             # Near the ends of a float's range, the order of the operations decides the result.
-            if size.count == 0 or (math.isfinite(size.mean) and 1e-25 < size.largest < 1e25):
+            if size.elements == 0 or (math.isfinite(size.mean) and 1e-25 < size.largest < 1e25):
                 return variant
     raise Inapplicable("the reference's result is zero or not finite")

@@ -25,12 +25,12 @@ class Tolerance(NamedTuple):
 class Magnitude(NamedTuple):
     """Of the floating-point values of a result."""
 
-    count: int
+    elements: int
     mean: float
     largest: float
 
     def zeros_pass(self, tolerance: Tolerance) -> bool:
-        return self.count > 0 and self.largest <= tolerance.atol + tolerance.rtol * self.largest
+        return self.elements > 0 and self.largest <= tolerance.atol + tolerance.rtol * self.largest
 
     def scaled(self, tolerance: Tolerance) -> Tolerance:
         """A hundredth of a typical value: rounding stays within it, and zeros do not."""

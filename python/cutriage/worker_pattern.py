@@ -90,7 +90,7 @@ def positional_relations(
             if len(moved) >= FEWEST and alike(got[inside], moved):
                 yield "shifted", f"are the reference's at index {shift:+} of dimension {dim}"
         index = places // stride % size
-        if len(index.unique()) * FEWEST <= len(places):
+        if len(torch.unique(index)) * FEWEST <= len(places):
             offsets = error.new_zeros(size).scatter_reduce(
                 0, index, error, "mean", include_self=False
             )
@@ -159,7 +159,7 @@ def regions(wrong: torch.Tensor, known: torch.Tensor) -> Iterator[tuple[int, Sai
     yield int(known.reshape(-1)[first:].count_nonzero()), (kind, f"from flat index {first} on")
     for dims in range(1, min(wrong.dim(), 3) + 1):
         for width in (1, 2, 4):
-            inner = (..., *[slice(width, -width)] * dims)
+            inner: Any = (..., *[slice(width, -width)] * dims)
             if min(wrong.shape[-dims:]) > 4 * width and not wrong[inner].any():
                 inside = int(known.count_nonzero() - known[inner].count_nonzero())
                 yield inside, ("border", f"within {width} of the border")
