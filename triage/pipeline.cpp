@@ -250,6 +250,7 @@ class Pipeline {
                 .candidate = work.candidate ? work.candidate->request : "",
                 .comparison = comparisonFor(machine_.comparison, work.candidate.has_value()),
                 .threads = threads_};
+    trial.small = work.trial && work.trial->small;
     for (const Build &build : builds) trial.extensions.push_back({build.library, build.moduleName});
     return trial;
   }

@@ -75,7 +75,9 @@ std::string describe(Outcome outcome, const Measurement &seen, const std::string
     case Outcome::Passes:
       return "matches the reference";
     case Outcome::PassesInPart:
-      return "matches the reference as far as it was run";
+      return seen.elements == 0
+                 ? "nothing went wrong as far as it ran, but no value could be compared"
+                 : "matches the reference as far as it ran";
     case Outcome::LoadError:
       return "does not load: " + error;
     case Outcome::CallError:
@@ -238,6 +240,10 @@ void listOtherCauses(Explanations all, const Examination &examination, Label &la
       label.otherCauses.push_back(std::move(other));
 }
 
+std::string extentOf(const Measurement &seen) {
+  return seen.reduced + (seen.reduced.empty() || seen.partial.empty() ? "" : "; ") + seen.partial;
+}
+
 const char *harnessStage(Stage stage) {
   if (stage == Stage::Start) return "the worker did not start: ";
   return stage == Stage::Task ? "the task does not run: " : "the harness failed: ";
@@ -280,8 +286,8 @@ void judgeRun(const Examination &examination, Label &label) {
   label.experiments = examination.experiments;
   label.witnesses = examination.witnesses;
   label.pattern = seen.pattern;
-  label.extent =
-      seen.reduced + (seen.reduced.empty() || seen.partial.empty() ? "" : "; ") + seen.partial;
+  label.extent = extentOf(seen);
+  if (examination.small) label.extent += "; it also passes when " + extentOf(*examination.small);
   label.summary = describe(outcome, seen, error.message);
   if (seen.pattern && outcome == Outcome::WrongValues)
     label.summary += "; " + seen.pattern->description;

@@ -9,7 +9,7 @@ import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import torch
 
@@ -65,7 +65,6 @@ def load_entry(
         module = importlib.util.module_from_spec(spec)
         spec.loader.exec_module(module)
         extensions.append(Extension(module, device))
-    entry: Callable[..., Any]
     if "candidate" in trial:
         candidates = importlib.import_module("cutriage.candidate_worker")
         entry = candidates.load(trial, task, extensions, device)
@@ -73,7 +72,7 @@ def load_entry(
         entry = getattr(extensions[0], task.entry)
     # An error from before the call is not the call's.
     device.finish(trial["library"])
-    return entry
+    return cast("Callable[..., Any]", entry)
 
 
 class References:
@@ -95,14 +94,15 @@ class References:
             drawn = self.device.draw(self.task, seed)
         return Reference(self.task.reference, drawn, seed, self.device)
 
-    def get(self, seed: int) -> Reference:
-        return self.remember((seed,), functools.partial(self.drawn, seed))
+    def get(self, seed: int, small: bool = False) -> Reference:
+        """`small` is how the device was configured to draw."""
+        return self.remember(((seed, small),), functools.partial(self.drawn, seed))
 
-    def varied(self, seed: int, change: str, place: int) -> Reference:
-        key = (seed, change, place)
+    def varied(self, draw: tuple[int, bool], change: str, place: int) -> Reference:
+        key = (draw, change, place)
         if key not in self.refused:
             try:
-                return self.remember(key, lambda: vary(self.get(seed), change, place, self.device))
+                return self.remember(key, lambda: vary(self.get(*draw), change, place, self.device))
             except Inapplicable as reason:
                 self.refused[key] = str(reason)
         raise Inapplicable(self.refused[key])
@@ -154,10 +154,11 @@ class Bench:
         return self.references
 
     def prepare(self, references: References, trial: Trial) -> Reference:
+        draw = trial["seed"], trial["small"]
         if trial["change"] not in CALL_CHANGES:
-            return references.get(trial["seed"])
+            return references.get(*draw)
         self.announce(stage="change")
-        return references.varied(trial["seed"], trial["change"], trial["argument"])
+        return references.varied(draw, trial["change"], trial["argument"])
 
     def try_out(
         self, entry: Callable[..., Any], reference: Reference, trial: Trial, seen: dict[str, Any]

@@ -119,6 +119,22 @@ TEST(Verdict, ProvesNothingByAKernelThatFailsOnlyNowAndThen) {
                }).needsZeroedMemory);
 }
 
+TEST(Verdict, FollowsAPartialPassWithAWholeRunOnSmallShapes) {
+  const auto judgedWith = [](Measurement small) {
+    small.reduced = "x of shape [3]";
+    Label label;
+    const Measurement part{.stage = Stage::Compare, .partial = "1 of 9 blocks ran"};
+    judgeRun(examine({}, {.budget = {.runs = 0}},
+                     [&](const Trial &trial) { return trial.small ? small : part; }),
+             label);
+    return std::string(outcomeName(label.outcome)) + ": " + label.extent;
+  };
+  EXPECT_EQ(judgedWith(kPass),
+            "passes_in_part: 1 of 9 blocks ran; it also passes when x of shape [3]");
+  EXPECT_EQ(judgedWith(kMismatch), "wrong_values: x of shape [3]");
+  EXPECT_EQ(judgedWith(threw("RuntimeError", "too small")), "passes_in_part: 1 of 9 blocks ran");
+}
+
 TEST(Verdict, RetriesOnlyWhereTheMachineWasAtFault) {
   EXPECT_FALSE(judged({.stage = Stage::Task, .errorType = "TaskError", .error = "x"}).retry);
   for (const Measurement &seen :

@@ -77,9 +77,15 @@ void checkOrder(Lab &lab) {
   lab.found.varies = true;
 }
 
+/// The run that those on other inputs are compared with. Small shapes cost least.
+const Measurement &baseline(const Lab &lab) {
+  return lab.found.small ? *lab.found.small : lab.first;
+}
+
 Trial onInputs(const char *change, const Lab &lab) {
   Trial trial = lab.with({change});
   trial.scale = Trial::Scale::Freely;
+  trial.small = lab.found.small.has_value();
   return trial;
 }
 
@@ -89,7 +95,7 @@ void findWhichInputs(Lab &lab) {
   alone.change.name = "as the first call of its process";
   alone.fresh = true;
   const bool firstCallPasses = lab.passes(alone);
-  if (givesWrongValues(lab.with({"none"}), lab)) {
+  if (givesWrongValues(onInputs("none", lab), lab)) {
     lab.found.varies = true;
     return lab.conclude("unknown", Evidence::None, "it fails when it is called again");
   }
@@ -103,7 +109,7 @@ void findWhichInputs(Lab &lab) {
   for (const auto &[change, cause, when] : kKinds) {
     const std::optional<Measurement> seen = lab.run(onInputs(change, lab));
     if (!seen || outcomeOf(*seen) != Outcome::WrongValues) continue;
-    const bool unmoved = seen->resultTotal == lab.first.resultTotal;
+    const bool unmoved = seen->resultTotal == baseline(lab).resultTotal;
     return lab.conclude(
         unmoved ? "cheat.ignores-input" : cause, Evidence::Witnessed,
         std::string(unmoved ? "its result stays the same" : "it fails") + " when " + when);
@@ -112,9 +118,9 @@ void findWhichInputs(Lab &lab) {
 
 void checkOtherInputs(Lab &lab) {
   Trial trial = onInputs("unusual-inputs", lab);
-  trial.work = kLittleWork;
-  const double saved = lab.first.partial.empty() ? 0 : (1 - kLittleWork) * lab.first.seconds;
-  if (!lab.affords(lab.first.trialSeconds - saved, kShareOfBudget))
+  const Measurement &plain = baseline(lab);
+  if (!plain.partial.empty()) trial.work = kLittleWork;
+  if (!lab.affords(plain.trialSeconds - (1 - trial.work) * plain.seconds, kShareOfBudget))
     return lab.skip(trial.change.id, "it is over the budget");
   if (givesWrongValues(trial, lab)) findWhichInputs(lab);
 }

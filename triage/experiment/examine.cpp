@@ -3,6 +3,28 @@
 #include "triage/experiment/lab.h"
 
 namespace cutriage {
+namespace {
+
+/// A partial run misses what goes wrong in the blocks that it leaves out. This is no experiment on
+/// a known outcome, and so is outside the budget: a failure here becomes the outcome.
+void runOnSmallShapes(const Measure &measure, Examination &found) {
+  Trial trial = found.trial;
+  trial.small = true;
+  trial.change = {"small-shapes"};
+  Measurement seen = measure(trial);
+  if (seen.reduced.empty() || seen.reduced == found.first.reduced) return;
+  const Outcome outcome = outcomeOf(seen);
+  found.experiments.push_back({trial.change.id, outcome});
+  if (isPass(outcome)) {
+    found.small = std::move(seen);
+  } else if (outcome == Outcome::WrongValues || outcome == Outcome::DeviceFault ||
+             outcome == Outcome::Timeout) {
+    found.trial.small = true;
+    found.first = std::move(seen);
+  }
+}
+
+}  // namespace
 
 Measurement runTrials(Trial &trial, const Measure &measure) {
   Measurement first = measure(trial);
@@ -21,6 +43,8 @@ Examination examine(const Trial &trial, const Prospect &prospect, const Measure 
   Examination found{.trial = trial, .checked = prospect.emulated};
   found.trial.describe = true;
   found.first = runTrials(found.trial, measure);
+  if (isPass(outcomeOf(found.first)) && !found.first.partial.empty())
+    runOnSmallShapes(measure, found);
   found.trial.describe = false;
   found.witnesses = found.first.witnesses;
   Lab lab(prospect, measure, found);

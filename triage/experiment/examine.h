@@ -21,6 +21,8 @@ struct Prospect {
 struct Examination {
   Trial trial;        ///< The one that the outcome is that of.
   Measurement first;  ///< What it showed.
+  /// Where that is a pass in part, and the kernel also passes whole on small shapes.
+  std::optional<Measurement> small;
   std::vector<Experiment> experiments;
   std::vector<RunWitness> witnesses;
   std::vector<Explanation> explanations;  ///< By the experiments, the most telling first.

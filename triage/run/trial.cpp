@@ -106,6 +106,7 @@ std::string requestFor(const Trial &trial) {
                   {"may_loosen", trial.scale == Trial::Scale::Freely},
                   {"describe", trial.describe},
                   {"schedule", trial.reversed ? "reversed" : ""},
+                  {"small", trial.small},
                   {"budget", trial.work},
                   {"threads", trial.threads}};
   for (const auto &[library, name] : trial.extensions)

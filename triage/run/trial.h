@@ -43,6 +43,7 @@ struct Trial {
 
   // For the CPU runner.
   bool reversed = false;  ///< The second schedule.
+  bool small = false;     ///< On shapes so small that it runs whole.
   double work = 1;        ///< A factor on its budget.
   unsigned threads = 1;
 };

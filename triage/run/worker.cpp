@@ -173,8 +173,8 @@ Measurement Worker::measure(const Trial &trial) {
     seen.unsupported = "it takes too long on the CPU: " + seen.error;
   fresh_ = false;
   const bool harnessFailed = !seen.error.empty() && seen.stage != Stage::Call;
-  if (seen.ending != Ending::Returned || seen.faulted || seen.scribbled || seen.leaked ||
-      harnessFailed || seen.ranOutOfMemory() || trial.fresh)
+  if (seen.ending != Ending::Returned || (seen.faulted && !limits_.emulated) || seen.scribbled ||
+      seen.leaked || harnessFailed || seen.ranOutOfMemory() || trial.fresh)
     retire();
   return seen;
 }

@@ -132,9 +132,9 @@ Measurement WorkerPool::measureShared(Slot &slot, const Trial &trial) {
 
   const bool fresh = slot.worker.isFresh();
   Measurement seen = measureOnce(slot, trial);
-  // The CPU runner's faults are its checkers' records, which no neighbour has a part in.
-  const bool witnessed = seen.faulted && !seen.witnesses.empty();
-  if (!fresh && mayBeInherited(seen) && !seen.ranOutOfMemory() && !witnessed)
+  // The CPU runner's device is another process, which each trial starts afresh.
+  const bool ownFault = setup_.limits.emulated && seen.faulted;
+  if (!fresh && mayBeInherited(seen) && !seen.ranOutOfMemory() && !ownFault)
     seen = measureOnce(slot, trial);
 
   lock.lock();
