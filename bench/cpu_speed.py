@@ -71,7 +71,7 @@ def main() -> None:
     report("one command for each", alone)
     if nvcc:
         report("nvcc -c", nvcc)
-        print(f"nvcc's median is {statistics.median(nvcc) / statistics.median(alone):.1f} times that")
+        print(f"ratio of the medians: {statistics.median(nvcc) / statistics.median(alone):.1f}")
 
 
 if __name__ == "__main__":

@@ -23,6 +23,7 @@ DEVICE_BYTES = 2048 * MIB
 # A thread in lockstep takes a turn for each access.
 LOCKSTEP_BUDGET = 3
 WORDS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
+HOST_POINTER = "memory.host-device-pointer"
 # What PyTorch says when host code reaches the real CUDA libraries.
 NEEDS_REAL_GPU = ("CUDA driver", "NVIDIA driver", "no CUDA", "No CUDA", "ATen_cuda", "with CUDA")
 
@@ -174,6 +175,8 @@ class Cpu(Host):
             raise
         finally:
             seen |= self.device.begin({}) | shim.report()
+            if seen["pinned"] and any(w["cause"] == HOST_POINTER for w in seen["witnesses"]):
+                seen["unsupported"] = "the CPU runner's kernels cannot reach pinned host memory"
             self.abandoned |= shim.is_abandoned()
             seen["partial"] = describe_extent(seen.get("partial", []), self.abandoned)
             self.partial |= bool(seen["partial"])

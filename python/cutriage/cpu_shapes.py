@@ -1,4 +1,4 @@
-"""Draws a task's inputs, in smaller shapes where the CPU could not hold or compute the real ones."""
+"""Draws a task's inputs, in smaller shapes where the CPU cannot manage the real ones."""
 
 from collections.abc import Callable
 from typing import Any, NamedTuple

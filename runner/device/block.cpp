@@ -223,6 +223,14 @@ void halt(Thread *thread, const Site *site) {
   Block &block = *thread->block;
   if (site->kind == Kind::Unsupported)
     return block.end({State::Unsupported, 0, {.message = site->text, .line = site->line}});
+  if (site->kind == Kind::Endless)
+    return block.end(
+        {State::Hung,
+         0,
+         {"logic.endless-loop",
+          block.describe(thread->number, block.run) +
+              " repeats an iteration that changes nothing on which the loop's end depends",
+          site->line}});
   const bool asserts = site->kind == Kind::Assert;
   block.end(
       {State::Faulted,

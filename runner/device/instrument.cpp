@@ -1,20 +1,16 @@
-// Gives variables their addresses, and turns accesses, waits and special registers into hooks.
-#include "llvm/ADT/MapVector.h"
-#include "llvm/ADT/PostOrderIterator.h"
+// Turns accesses, waits and special registers into hooks.
 #include "llvm/ADT/StringSwitch.h"
-#include "llvm/Analysis/LoopInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/Demangle/Demangle.h"
-#include "llvm/IR/Dominators.h"
 #include "llvm/IR/InlineAsm.h"
-#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
-#include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "runner/device/hooks.h"
+#include "runner/device/loops.h"
 #include "runner/device/passes.h"
+#include "runner/device/places.h"
 
 namespace cutriage::emulated {
 namespace {
@@ -53,46 +49,19 @@ std::optional<Kind> waitKind(StringRef name) {
       .Default(std::nullopt);
 }
 
-/// "tile" of "_ZZ6kernelPfE4tile" and of "tile.i".
-std::string variableName(const Value &variable) {
-  const std::string name = demangle(variable.getName().split('.').first);
-  return name.substr(name.find_last_of(':') + 1);
-}
-
-/// Reverse postorder, with each loop in one piece.
-std::vector<BasicBlock *> blocksInOrder(Function &function, const LoopInfo &loops) {
-  const ReversePostOrderTraversal<Function *> traversal(&function);
-  std::vector<BasicBlock *> blocks(traversal.begin(), traversal.end());
-  DenseMap<const BasicBlock *, std::vector<size_t>> keys;
-  for (const auto &[place, block] : enumerate(blocks)) {
-    const Loop *loop = loops.getLoopFor(block);
-    if (loop && loop->getHeader() == block) loop = loop->getParentLoop();
-    std::vector<size_t> key = loop ? keys.lookup(loop->getHeader()) : std::vector<size_t>();
-    key.push_back(place);
-    keys[block] = std::move(key);
-  }
-  llvm::sort(blocks, [&](BasicBlock *a, BasicBlock *b) { return keys.at(a) < keys.at(b); });
-  return blocks;
-}
-
 class Instrumenter {
  public:
   Instrumenter(Function &entry, const VariableLayout &variables, bool yields, Kernel &kernel)
       : entry_(entry),
         layout_(entry.getDataLayout()),
-        variables_(variables),
         yields_(yields),
         kernel_(kernel),
-        builder_(entry.getContext()) {}
+        builder_(entry.getContext()),
+        places_(placeVariables(entry, variables, kernel)) {}
 
   void run() {
-    removeUnreachableBlocks(entry_);
-    placeVariables();
-    const DominatorTree dominators(entry_);
-    const LoopInfo loops(dominators);
     std::vector<Instruction *> all;
-    for (BasicBlock *block : blocksInOrder(entry_, loops))
-      append_range(all, make_pointer_range(*block));
+    for (BasicBlock *block : blocksInOrder(entry_)) append_range(all, make_pointer_range(*block));
     SmallPtrSet<const Instruction *, 32> closeLoops;
     SmallPtrSet<const BasicBlock *, 32> seen;
     for (const Instruction *instruction : all) {
@@ -116,7 +85,7 @@ class Instrumenter {
       }
     }
     for (Instruction *dead : reverse(dead_)) dead->eraseFromParent();
-    replaceVariables();
+    giveAddresses(entry_, places_);
     for (Instruction *branch : backEdges_) spendFuel(*branch);
     kernel_.waits = !waits_.empty();
     entry_.setAttributes({});
@@ -125,14 +94,9 @@ class Instrumenter {
   }
 
  private:
-  struct Place {
-    Space space = Space::Unknown;
-    uint32_t begin = 0, end = UINT32_MAX;
-  };
-
   Value *thread() const { return entry_.getArg(0); }
   Value *field(Value *base, size_t offset, Type *type) {
-    return builder_.CreateLoad(type, builder_.CreatePtrAdd(base, builder_.getInt64(offset)));
+    return loadField(builder_, base, offset, type);
   }
   Value *registers() { return field(thread(), offsetof(Thread, registers), builder_.getPtrTy()); }
 
@@ -143,58 +107,6 @@ class Instrumenter {
   }
   Value *addressOf(const Site &site) {
     return builder_.getInt64(reinterpret_cast<uint64_t>(&site));
-  }
-
-  void placeVariables() {
-    const auto append = [](Space space, uint32_t &end, uint64_t bytes, Align alignment) {
-      const uint32_t begin = alignTo(end, alignment);
-      end = std::min<uint64_t>(begin + bytes, INT32_MAX);
-      return Place{space, begin, end};
-    };
-    SmallVector<GlobalVariable *> dynamic;
-    for (GlobalVariable &variable : entry_.getParent()->globals()) {
-      variable.removeDeadConstantUsers();
-      if (variable.use_empty()) continue;
-      if (const auto found = variables_.find(variable.getName().str()); found != variables_.end())
-        places_[&variable] = {Space::Module, found->second.offset,
-                              found->second.offset + found->second.bytes};
-      else if (variable.getAddressSpace() != kSharedAddressSpace)
-        places_[&variable] = {};
-      else if (variable.isDeclaration())
-        dynamic.push_back(&variable);
-      else
-        places_[&variable] = append(Space::Shared, kernel_.staticSharedBytes,
-                                    layout_.getTypeAllocSize(variable.getValueType()),
-                                    variable.getAlign().valueOrOne());
-    }
-    kernel_.staticSharedBytes = alignTo(kernel_.staticSharedBytes, 16);
-    for (GlobalVariable *variable : dynamic)
-      places_[variable] = {Space::Shared, kernel_.staticSharedBytes};
-    for (Instruction &instruction : instructions(entry_))
-      if (auto *local = dyn_cast<AllocaInst>(&instruction))
-        places_[local] = append(Space::Local, kernel_.localBytes,
-                                local->getAllocationSize(layout_).value_or(TypeSize::getZero()),
-                                std::max(local->getAlign(), Align(16)));
-    kernel_.localBytes = alignTo(kernel_.localBytes, 16);
-  }
-
-  void replaceVariables() {
-    for (const auto &[variable, place] : places_) {
-      if (auto *constant = dyn_cast<Constant>(variable))
-        convertUsersOfConstantsToInstructions(constant, &entry_);
-      builder_.SetInsertPoint(entry_.getEntryBlock().begin());
-      Value *start =
-          place.space == Space::Module
-              ? field(registers(), offsetof(BlockRegisters, variables), builder_.getInt64Ty())
-              : builder_.getInt64(place.space == Space::Shared  ? kSharedStart
-                                  : place.space == Space::Local ? kLocalStart
-                                                                : 0);
-      Value *address = builder_.CreateIntToPtr(
-          builder_.CreateAdd(start, builder_.getInt64(place.begin)), variable->getType());
-      variable->replaceUsesWithIf(address,
-                                  [](const Use &use) { return isa<Instruction>(use.getUser()); });
-      if (auto *local = dyn_cast<AllocaInst>(variable)) local->eraseFromParent();
-    }
   }
 
   bool isArguments(const Value *pointer) const {
@@ -219,7 +131,7 @@ class Instrumenter {
     const Place place =
         objects.size() == 1 ? places_.lookup(const_cast<Value *>(objects[0])) : Place();
     if (place.space != Space::Local && place.space != Space::Module) yield();
-    Site &site = addSite(kind, place.space == Space::Unknown ? "" : variableName(*objects[0]));
+    Site &site = addSite(kind, place.name);
     site.bytes = bytes;
     site.alignment = std::min<uint64_t>(alignment.value(), 16);
     std::tie(site.space, site.begin, site.end) = std::tie(place.space, place.begin, place.end);
@@ -396,6 +308,7 @@ class Instrumenter {
 
     StringRef name = call.getCalledFunction()->getName();
     if (name == "__assertfail") return stop(Kind::Assert, "", type);
+    if (name == kEndlessMark) return stop(Kind::Endless, "", type);
     if (name == "llvm.trap") return stop(Kind::Trap, "", type);
     if (name.consume_front("llvm.nvvm.")) {
       if (const auto kind = waitKind(name)) return lowerWait(call, *kind);
@@ -460,18 +373,19 @@ class Instrumenter {
 
   Function &entry_;
   const DataLayout &layout_;
-  const VariableLayout &variables_;
   const bool yields_;
   Kernel &kernel_;
   IRBuilder<> builder_;
+  const Places places_;
   unsigned line_ = 0;
-  MapVector<Value *, Place> places_;
   std::vector<Instruction *> dead_, waits_, backEdges_;
 };
 
 }  // namespace
 
 void instrument(Function &entry, const VariableLayout &variables, bool yields, Kernel &kernel) {
+  removeUnreachableBlocks(entry);
+  markEndlessLoops(entry);
   Instrumenter(entry, variables, yields, kernel).run();
 }
 

@@ -49,6 +49,7 @@ struct Site {
     ActiveMask,
     Assert,
     Trap,
+    Endless,
     Unsupported,
   };
   Kind kind = Kind::Load;

@@ -36,6 +36,11 @@ llvm::Error runPasses(llvm::Module &module, llvm::StringRef pipeline);
 /// The line in the file of `function` that an instruction stems from; 0 if there is none.
 unsigned lineIn(const llvm::Function &function, const llvm::Instruction &instruction);
 
+inline llvm::Value *loadField(llvm::IRBuilder<> &builder, llvm::Value *base, size_t offset,
+                              llvm::Type *type) {
+  return builder.CreateLoad(type, builder.CreatePtrAdd(base, builder.getInt64(offset)));
+}
+
 /// Calls a function of the device by its address.
 template <typename Function>
 llvm::CallInst *callDevice(llvm::IRBuilder<> &builder, Function *function, llvm::Type *result,

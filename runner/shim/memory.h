@@ -21,6 +21,8 @@ inline uint64_t segmentBytes = 0;
 inline std::map<uint64_t, uint64_t> takenRanges;  // From start to end, in the segment.
 inline std::deque<uint64_t> releasedSlots;
 inline uint64_t lastSlot = 0;
+/// A real kernel may use pinned host memory, which the emulated device cannot reach.
+inline bool hasPinned = false;
 
 inline uint64_t addressOf(const void *pointer) { return reinterpret_cast<uint64_t>(pointer); }
 inline void *pointerTo(uint64_t address) {

@@ -42,12 +42,14 @@ static void begin(int socket, uint32_t fill) {
   configurations.clear();
   lastError = cudaSuccess;
   launchCount = 0;
+  hasPinned = false;
 }
 
 static py::dict report() {
   py::dict seen;
   seen["launches"] = launchCount;
   seen["library_calls"] = libraryCalls;
+  seen["pinned"] = hasPinned;
   if (!unsupported.empty()) seen["unsupported"] = unsupported;
   if (const cudaError_t error = status(lastError); error != cudaSuccess) {
     seen["cuda_error"] = emulated_cudaGetErrorString(error);

@@ -97,6 +97,7 @@ cudaError_t emulated_cudaFree(void *pointer) {
 }
 
 cudaError_t emulated_cudaMallocHost(void **pointer, size_t bytes) {
+  hasPinned = true;
   *pointer = std::malloc(bytes);
   return status(*pointer ? cudaSuccess : cudaErrorMemoryAllocation);
 }

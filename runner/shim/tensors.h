@@ -125,6 +125,7 @@ class Redirection {
   }
 
   void call() {
+    hasPinned |= pins_ || name_ == "pin_memory";
     if (name_ == "pin_memory") return;
     if (name_ == "record_stream") return torch::jit::drop(stack_, 2);
     try {
