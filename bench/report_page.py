@@ -1,17 +1,21 @@
 #!/usr/bin/env python3
 """Open a page of `cutriage report --format html` in Chromium, time it, and check that it works.
 
-Needs `pip install playwright` and a `chromium` on PATH.
+Needs `pip install playwright pillow` and a `chromium` on PATH.
 """
 
 import argparse
+import io
 import random
 import shutil
 import time
 from pathlib import Path
 
+from PIL import Image
 from playwright.sync_api import Page, expect, sync_playwright
 
+GO = """(address) => { location.hash = address;
+                       return new Promise(requestAnimationFrame).then(route); }"""
 TIMES = """() => [performance.getEntriesByName("first-contentful-paint")[0].startTime,
                   performance.getEntriesByType("navigation")[0].loadEventEnd]"""
 LINKED_COUNTS = """() => Object.values(JSON.parse(byId("report-data").textContent).tables)
@@ -21,7 +25,7 @@ LINKED_COUNTS = """() => Object.values(JSON.parse(byId("report-data").textConten
 
 
 def follow(page: Page, address: str, count: int) -> None:
-    page.evaluate("(address) => { location.hash = address; return route(); }", address)
+    page.evaluate(GO, address)
     expect(page.locator("#found")).to_contain_text(f"{count:,} of ")
     first = page.locator("#results a").first.get_attribute("title")
     expect(page.locator("#detail h2")).to_have_text(first or "")
@@ -51,10 +55,23 @@ def browse(page: Page) -> None:
     expect(page.locator("#overview")).to_be_visible()
 
 
+def take_picture(page: Page, address: str, picture: Path) -> None:
+    """The overview, and beside it the view at `address`."""
+    width, height = 1240, 1280
+    page.set_viewport_size({"width": width, "height": height})
+    both = Image.new("RGB", (2 * width + 8, height), "#939bab")
+    for place, view in enumerate(["#", address]):
+        page.evaluate(GO, view)
+        both.paste(Image.open(io.BytesIO(page.screenshot())), (place * (width + 8), 0))
+    both.quantize(256, Image.Quantize.MAXCOVERAGE).save(picture, optimize=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("page", type=Path)
     parser.add_argument("--links", type=int, default=50, help="how many of the counts to follow")
+    parser.add_argument("--picture", type=Path, help="write a PNG such as docs/report.png")
+    parser.add_argument("--view", default="#kernels", help="the address of its right half")
     options = parser.parse_args()
 
     with sync_playwright() as playwright:
@@ -69,6 +86,9 @@ def main() -> None:
         page.wait_for_function("() => performance.getEntriesByType('paint').length > 1")
         painted, loaded = page.evaluate(TIMES)
         print(f"overview painted: {painted / 1000:.2f} s; whole page read: {loaded / 1000:.2f} s")
+        if options.picture:
+            take_picture(page, options.view, options.picture)
+            page.evaluate(GO, "#")
         browse(page)
         links = page.evaluate(LINKED_COUNTS)
         sample = random.Random(0).sample(links, min(options.links, len(links)))

@@ -80,7 +80,7 @@ Table overview(const Selection &all) {
   add("changed since labelled", all.where(Facet::Label, kOutdated), all.size(), "of all kernels");
   add("fail", failed, labelled.size(), "of the labelled", true);
   add("pass", all.where(Facet::Verdict, kPasses), labelled.size(), "of the labelled");
-  add("pass only in part", all.where(Facet::Outcome, outcomeName(Outcome::PassesInPart)),
+  add("pass in part", all.where(Facet::Outcome, outcomeName(Outcome::PassesInPart)),
       all.where(Facet::Verdict, kPasses).size(), "of the passes");
   add("not run", all.where(Facet::Verdict, kNotRun), labelled.size(), "of the labelled");
   add("cause proven", all.where(Facet::Evidence, "proven"), failed.size(), "of the failures");
