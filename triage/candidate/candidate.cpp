@@ -112,7 +112,10 @@ struct Amender {
   static void judgeWrapper(const Measurement &seen, Label &label) {
     // An exception that follows a failed launch is no fault of the Python.
     if (!seen.cudaError.empty()) return;
-    if (seen.errorType == "NeedsGpu") {
+    if (label.outcome == Outcome::OutOfMemory && label.device == "cpu") {
+      // The models and PyTorch's own operators are in host memory there, unlike on a GPU.
+      retract("it needs more memory than this machine has for it", label);
+    } else if (seen.errorType == "NeedsGpu") {
       retract("its Python cannot run here: " + seen.error, label);
     } else if (seen.errorType == "WrapperError") {
       const Finding fault = wrapperFault(seen.error);
