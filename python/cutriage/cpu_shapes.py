@@ -1,5 +1,6 @@
 """Draws a task's inputs, in smaller shapes where the CPU cannot manage the real ones."""
 
+import contextlib
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
@@ -114,6 +115,11 @@ def shrink(task: Task, limit: Cost) -> Sizes:
 
 
 def draw_within_limits(task: Task, seed: int, limit: Cost) -> Drawn:
+    weights = 0
+    with contextlib.suppress(Exception), torch.device("meta"):
+        weights = sum(tensor.nbytes for tensor in task.build_model().state_dict().values())
+    if weights > LIMIT.bytes:
+        raise MemoryError(f"its {weights // MIB} MiB of weights are too many for the CPU runner")
     sizes = shrink(task, limit)
     model = task.build_model(seed)
     with Resized(sizes):
