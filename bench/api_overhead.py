@@ -53,10 +53,13 @@ def overhead(client: cutriage.Client, kernel: Path, task: Path | None, rounds: i
         for _ in range(rounds):
             one = milliseconds(lambda: lint(kernel))
             call = milliseconds(lambda: client.lint(source, task))
-            rows.append(((milliseconds(lambda: lint(folder)) - one) / (COPIES - 1), one, call))
-    analysis, process, call = map(statistics.median, zip(*rows, strict=True))
+            rows.append((milliseconds(lambda: lint(folder)), one, call))
+    fastest = map(min, zip(*rows, strict=True))
+    many, process, call = map(statistics.median, zip(*rows, strict=True))
+    analysis = (many - process) / (COPIES - 1)
     print(f"medians of {rounds} rounds: the analysis takes {analysis:.1f} ms,")
     print(f"the command adds {process - analysis:.1f} ms, the Python call {call - analysis:.1f} ms")
+    print("the fastest command took {1:.1f} ms in all, and call {2:.1f} ms".format(*fastest))
 
 
 def memory(client: cutriage.Client, kernel: Path, task: Path | None, calls: int) -> None:

@@ -154,8 +154,11 @@ std::string lintFeedback(const std::string &source, const LintResult &result) {
 
 std::string labelFeedback(const std::string &source, const Label &label) {
   const std::string findings = findingsFeedback(source, label.findings);
-  if (!isFailure(label.outcome)) return findings;
-  const std::string text = "The kernel fails (" + std::string(outcomeName(label.outcome)) + ")";
+  if (!isFailure(label.outcome) && !label.rootCause) return findings;
+  const std::string text =
+      isFailure(label.outcome)
+          ? "The kernel fails (" + std::string(outcomeName(label.outcome)) + ")"
+          : "The pass is not to be trusted (" + *label.rootCause + ")";
   // The summary is often the first finding's own message.
   if (findings.find(shortened(label.summary, 400)) != std::string::npos)
     return text + ".\n" + findings;

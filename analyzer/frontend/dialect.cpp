@@ -3,6 +3,7 @@
 #include "analyzer/frontend/source_scan.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringRef.h"
+#include "support/cxx_standard.h"
 #include "support/embedded.h"
 
 namespace cutriage {
@@ -99,7 +100,10 @@ llvm::Expected<SetupChoice> Dialect::choose(const std::string &source,
   const bool usesPyTorch = llvm::any_of(scan.includes, isPyTorchHeader);
   if (usesPyTorch && !whyNoPyTorch_.empty()) return failure(whyNoPyTorch_);
   if (usesPyTorch && !build.complete) llvm::append_range(setup.flags, extensionFlags_);
-  setup.flags.push_back("-std=" + build.standard);
+  const bool asExtension = !build.complete && !torchIncludes_.empty();
+  setup.flags.push_back(
+      "-std=" +
+      std::max(build.standard, asExtension ? extensionStandard(torchIncludes_.front()) : ""));
   setup.flags.push_back("--cuda-gpu-arch=" + build.architecture);
   llvm::append_range(setup.flags, build.preprocessor);
 

@@ -71,7 +71,7 @@ Json parseRequest(std::string_view text, Json &id) {
 
 TriageOptions triageOptionsOf(const Json &request) {
   static const std::map<std::string, Device> kDevices = {
-      {"auto", Device::Auto}, {"cuda", Device::Cuda}, {"none", Device::None}};
+      {"auto", Device::Auto}, {"cuda", Device::Cuda}, {"cpu", Device::Cpu}, {"none", Device::None}};
   const std::string device = request.value("device", "auto");
   if (!kDevices.contains(device)) throw Refused{Status::BadRequest, "there is no device " + device};
   TriageOptions options{.device = kDevices.at(device)};

@@ -104,11 +104,12 @@ class Label:
 
     @property
     def ok(self) -> bool:
-        """It ran and was right, in whole or in the part that the CPU ran."""
-        return self.outcome in ("passes", "passes_in_part")
+        """It was right, in whole or in the part that the CPU ran, and nothing speaks against it."""
+        return self.outcome in ("passes", "passes_in_part") and self.root_cause is None
 
     @classmethod
     def from_json(cls, json: dict[str, Any]) -> "Label":
         max_diff = None if json.get("max_diff") is None else float(json["max_diff"])
-        label: Label = _pick(cls, json, max_diff=max_diff, findings=_findings(json), json=json)
+        given = {"max_diff": max_diff, "feedback": json.get("feedback", ""), "json": json}
+        label: Label = _pick(cls, json, findings=_findings(json), **given)
         return label

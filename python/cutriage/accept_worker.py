@@ -1,0 +1,88 @@
+"""Triage's worker with the cases of `accept`: `python -m cutriage.accept_worker DEVICE [once]`.
+
+With `once` it calls the kernel on one case and compares nothing, for compute-sanitizer to watch.
+"""
+
+import json
+import math
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from cutriage import worker
+from cutriage.accept_cases import VALUES, call_of, case_call, describe_call
+from cutriage.record_call import Call
+from cutriage.tasks import load_task
+from cutriage.worker_changes import Direct, Inapplicable, widen
+from cutriage.worker_compare import Tolerance, compare
+from cutriage.worker_device import Drawn, open_device
+from cutriage.worker_reference import Reference
+from cutriage.worker_trial import Bench, References, Trial, load_entry
+
+
+def is_stable(reference: Reference, call: Call, trial: Trial) -> bool:
+    """Where the reference misses its own result in float64, a kernel cannot be held to it."""
+    wide = call.map(lambda tensor: widen(tensor).clone())
+    exact = reference.function(*wide.args, **wide.kwargs)
+    tolerance = reference.magnitude.scaled(Tolerance(trial["atol"], trial["rtol"]))
+    return not compare(reference.expected, exact, tolerance, lambda _: None).get("mismatches")
+
+
+class CaseBench(Bench):
+    shapes = ""
+
+    def measure(self, trial: Trial) -> dict[str, Any]:
+        self.shapes = ""
+        seen = super().measure(trial | {"lines": True})
+        return seen | {"extra": {"shapes": self.shapes, "lines": seen.pop("lines", {})}}
+
+    def prepare(self, references: References, trial: Trial) -> Reference:
+        reference = references.get(trial["seed"])
+        if trial["change"]:
+            self.announce(stage="change")
+            with self.device.apart():
+                reference = self.boundary(reference, trial)
+        self.shapes = describe_call(call_of(reference.drawn))
+        return reference
+
+    def boundary(self, own: Reference, trial: Trial) -> Reference:
+        case = trial["change"]
+        call = case_call(case, own.drawn, own.function)
+        # A copy of a tensor with gaps has none, so the model makes the layout for each call.
+        model = Strided(call.kwargs) if case == "strided" else Direct(call.kwargs)
+        try:
+            reference = Reference(own.function, Drawn(model, call.args), own.seed, self.device)
+            stable = case not in VALUES or is_stable(reference, call, trial)
+        except (RuntimeError, ValueError, IndexError, AssertionError) as error:
+            raise Inapplicable("the reference refuses it") from error
+        if not math.isfinite(reference.magnitude.mean):
+            raise Inapplicable("the reference's result is not finite")
+        if not stable:
+            raise Inapplicable("rounding decides the reference's result")
+        return reference
+
+
+class Strided(Direct):
+    def forward(self, *arguments: Any, fn: Any) -> Any:
+        drawn = Drawn(Direct(self.keywords), arguments)
+        call = case_call("strided", drawn, fn)
+        return fn(*call.args, **call.kwargs)
+
+
+def call_once(name: str) -> None:
+    trial = json.load(sys.stdin)
+    torch.set_grad_enabled(False)
+    device = open_device(name)
+    task = load_task(Path(trial["task"]))
+    call = case_call(trial["change"], device.draw(task, trial["seed"]), task.reference)
+    load_entry(trial, task, device, lambda **_: None)(*call.args, **call.kwargs)
+    sys.exit(1 if device.finish(trial["library"]) else 0)
+
+
+if __name__ == "__main__":
+    if sys.argv[2:]:
+        call_once(sys.argv[1])
+    else:
+        worker.main(sys.argv[1], CaseBench)

@@ -1,0 +1,80 @@
+#include "triage/accept/timing.h"
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "llvm/ADT/STLExtras.h"
+#include "triage/run/gpu.h"
+
+namespace cutriage {
+namespace {
+
+constexpr unsigned kRounds = 41;
+constexpr double kLimitSeconds = 1800;
+/// One-sided 99.9%, as a kernel is tested on about ten cases.
+constexpr double kDeviations = 3.1;
+/// Two builds of one text differ in ways that no number of rounds averages out.
+constexpr double kLeastShare = 0.02, kLeastSeconds = 1e-6;
+
+Json toJson(const TimingRequest &request) {
+  Json json = {{"task", std::filesystem::absolute(request.task).string()},
+               {"seed", request.seed},
+               {"rounds", kRounds}};
+  for (const auto &[role, built] : request.kernels)
+    json["kernels"][role] = Json::array({built.library.string(), built.moduleName});
+  for (const auto &[id, kernels] : request.cases)
+    json["cases"].push_back({{"id", id}, {"kernels", kernels}});
+  return json;
+}
+
+}  // namespace
+
+llvm::Expected<Timings> timeKernels(const PyTorch &torch, const std::string &device,
+                                    const TimingRequest &request) {
+  auto command = pythonModule(torch, "accept_timing");
+  if (!command) return command.takeError();
+  auto scratch = ScratchFolder::create();
+  if (!scratch) return scratch.takeError();
+  const Path results = scratch->path() / "results.json";
+  command->arguments.insert(command->arguments.end(), {device, results});
+  command->folder = scratch->path();
+  command->input = dumpJson(toJson(request));
+  command->timeoutSeconds = kLimitSeconds;
+  auto finished = runCommand(*command);
+  if (!finished) return finished.takeError();
+  if (finished->timedOut) return failure("it did not end within half an hour");
+  if (!finished->succeeded()) {
+    const llvm::StringRef errors = llvm::StringRef(finished->errors).trim();
+    return failure("its Python failed: " + errors.substr(errors.rfind('\n') + 1).str());
+  }
+
+  auto text = readFile(results);
+  if (!text) return text.takeError();
+  const Json json = Json::parse(*text);
+  Timings timings{.backward = json.at("backward")};
+  for (const Json &entry : json.at("cases")) {
+    CaseTimes &times = timings.cases.emplace_back();
+    for (const auto &[role, samples] : entry.items())
+      times[role] = {samples.at("repeat"), samples.at("total"), samples.at("gpu")};
+  }
+  return timings;
+}
+
+double median(std::vector<double> values) {
+  std::ranges::sort(values);
+  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
+}
+
+Slowdown slowdownOf(const std::vector<double> &before, const std::vector<double> &after) {
+  std::vector<double> shares;
+  for (const auto &[old, fresh] : llvm::zip_equal(before, after)) shares.push_back(fresh / old - 1);
+  std::ranges::sort(shares);
+  // The sign test's lower bound on the median, which assumes no shape of the noise.
+  const double count = shares.size();
+  const double bound = shares[std::max((count - 1 - kDeviations * std::sqrt(count)) / 2, 0.0)];
+  const double share = median(shares);
+  return {share, share - bound + std::max(kLeastShare, kLeastSeconds / median(before))};
+}
+
+}  // namespace cutriage
