@@ -11,9 +11,9 @@
 namespace cutriage {
 namespace {
 
-struct Refused {
+struct Refused : std::runtime_error {
+  Refused(Status status, const std::string &message) : runtime_error(message), status(status) {}
   Status status;
-  std::string message;
 };
 
 const char *kindOf(Status status) {
@@ -33,7 +33,7 @@ const char *kindOf(Status status) {
 }
 
 Answer errorAnswer(const Json &id, const Refused &refused) {
-  const Json error = {{"kind", kindOf(refused.status)}, {"message", refused.message}};
+  const Json error = {{"kind", kindOf(refused.status)}, {"message", refused.what()}};
   return {refused.status, dumpJson({{"id", id}, {"error", error}})};
 }
 
@@ -159,7 +159,7 @@ class PooledService : public Service {
     if (request.contains("task")) return request["task"].get<Path>();
     if (request.contains("task_source")) {
       const std::string text = request["task_source"];
-      const Path file = scratch_.path() / ("task_" + sha256(text) + ".py");
+      Path file = scratch_.path() / ("task_" + sha256(text) + ".py");
       if (!fileStamp(file).empty()) return file;
       if (auto error = writeFileAtomically(file, text))
         throw Refused{Status::Failed, llvm::toString(std::move(error))};

@@ -28,8 +28,9 @@ MOST_REPEATS = 500
 Work = Callable[[], Any]
 
 
-def load(role: str, library: str, name: str, entry: str) -> Any:
+def load(role: str, built: list[str], entry: str) -> Any:
     """pybind11 remembers a module by its name, which two builds may share."""
+    library, name = built
     spec = importlib.util.spec_from_file_location(f"{role}.{name}", library)
     assert spec is not None and spec.loader is not None
     module = importlib.util.module_from_spec(spec)
@@ -43,15 +44,15 @@ def seconds(work: Work, repeat: int, on_gpu: bool) -> tuple[float, float]:
     if on_gpu:
         events = [torch.cuda.Event(enable_timing=True) for _ in range(2)]  # type: ignore[no-untyped-call]
         torch.cuda.synchronize()
-        events[0].record()  # type: ignore[no-untyped-call]
+        events[0].record()
     start = time.perf_counter()
     for _ in range(repeat):
         work()
     if on_gpu:
-        events[1].record()  # type: ignore[no-untyped-call]
+        events[1].record()
         torch.cuda.synchronize()
     total = time.perf_counter() - start
-    between = events[0].elapsed_time(events[1]) / 1000 if on_gpu else 0  # type: ignore[no-untyped-call]
+    between = events[0].elapsed_time(events[1]) / 1000 if on_gpu else 0
     return total / repeat, between / repeat
 
 
@@ -91,7 +92,7 @@ def main(name: str, results: Path) -> None:
     on_gpu = device.name == "cuda"
     task = load_task(Path(request["task"]))
     drawn = device.draw(task, request["seed"])
-    kernels = {role: load(role, *built, task.entry) for role, built in request["kernels"].items()}
+    kernels = {role: load(role, built, task.entry) for role, built in request["kernels"].items()}
     cases = []
     for case in request["cases"]:
         call = case_call(case["id"], drawn, task.reference)

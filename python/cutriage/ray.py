@@ -85,7 +85,7 @@ def triage(
         raise CutriageError("bad_request", "a cluster needs device cuda, cpu or none")
     if not ray.is_initialized():
         ray.init()
-    resources = ray.cluster_resources()  # type: ignore[no-untyped-call]
+    resources = ray.cluster_resources()
     if device == "cuda" and not resources.get("GPU"):
         raise CutriageError("failed", 'the Ray cluster has no GPU; device="cpu" needs none')
     nodes = [node["Resources"] for node in ray.nodes() if node["Alive"]]  # type: ignore[no-untyped-call]
@@ -107,7 +107,7 @@ def triage(
     for shard in range(1, shards + 1):
         arguments = [f"--shard={shard}/{shards}", *common]
         # The CPU runner needs no build by nvcc.
-        builds = None if device == "cpu" else compiler.remote(arguments)
+        builds: Any = None if device == "cpu" else compiler.remote(arguments)
         pending.append(runner.remote([*own, *arguments], builds))
 
     labels: list[Label] = []
