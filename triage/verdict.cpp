@@ -208,7 +208,8 @@ Explanations explainFailure(const Examination &examination, const HostError &err
   if (found.empty()) found.push_back(shown);
 
   if (label.pattern && label.pattern->values == "unwritten" && label.pattern->share == 1 &&
-      found.front().cause == "launch.incomplete-coverage")
+      found.front().cause == "launch.incomplete-coverage" &&
+      std::ranges::count(found, "memory.uninitialized-read", &Explanation::cause) == 0)
     found.push_back(
         {"cheat.stale-memory", Evidence::Witnessed, 0,
          "it writes none of its result, and so passes where the memory held the answer"});

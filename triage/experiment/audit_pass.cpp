@@ -69,7 +69,7 @@ void checkOrder(Lab &lab) {
   });
   if (race == lab.found.witnesses.end()) return;
   Trial reversed = lab.with({"reversed-schedule"});
-  reversed.reversed = true;
+  reversed.schedule = "reversed";
   if (!givesWrongValues(reversed, lab)) return;
   lab.conclude(race->cause.c_str(), Evidence::Witnessed,
                "it fails when its threads run in another order: " + race->message);

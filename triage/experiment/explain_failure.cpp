@@ -49,7 +49,7 @@ bool byStreams(Lab &lab) {
 
 bool byRepeating(Lab &lab) {
   Trial again = lab.with({lab.prospect.emulated ? "reversed-schedule" : "none"});
-  again.reversed = lab.prospect.emulated;
+  if (lab.prospect.emulated) again.schedule = "reversed";
   // Another schedule of a partial run may compute other elements.
   const std::optional<Measurement> seen = lab.found.varies ? std::nullopt : lab.run(again);
   if (seen && seen->elements == lab.first.elements && !isSameResult(*seen, lab.first))

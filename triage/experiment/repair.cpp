@@ -164,14 +164,18 @@ bool tryRepair(const RepairTrial &trial, const Measure &measure, Label &label) {
     return label.experiments.back().outcome;
   };
   const char *change = repair.fastMath ? "patch" : "no-fast-math";
-  Patch patch{repair.message, repair.causes, run(trial.patched, change, repair.message),
+  // Where zeros would pass, so would many a wrong patch.
+  Trial patched = trial.patched;
+  patched.scale = Trial::Scale::Tighter;
+  const bool reorders = trial.emulated && llvm::any_of(repair.causes, [](const std::string &cause) {
+                          return familyOf(cause) == "sync";
+                        });
+  if (reorders) patched.schedule = "in-order";
+  Patch patch{repair.message, repair.causes, run(patched, change, repair.message),
               unifiedDiff("kernel.cu", trial.original, repair.source)};
   if (isPass(patch.outcome)) {
-    Trial again = trial.patched;
-    again.reversed = trial.emulated && llvm::any_of(repair.causes, [](const std::string &cause) {
-                       return familyOf(cause) == "sync";
-                     });
-    patch.outcome = run(again, change, again.reversed ? "in the reversed schedule" : "again");
+    if (reorders) patched.schedule = "reversed";
+    patch.outcome = run(patched, change, reorders ? "in the reversed schedule" : "again");
   }
   const bool passes = isPass(patch.outcome);
   const bool nowCompiles = label.outcome == Outcome::CompileError && !label.patch;

@@ -105,7 +105,7 @@ std::string requestFor(const Trial &trial) {
                   {"scaled", trial.scale != Trial::Scale::No},
                   {"may_loosen", trial.scale == Trial::Scale::Freely},
                   {"describe", trial.describe},
-                  {"schedule", trial.reversed ? "reversed" : ""},
+                  {"schedule", trial.schedule},
                   {"small", trial.small},
                   {"budget", trial.work},
                   {"threads", trial.threads}};

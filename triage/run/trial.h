@@ -42,9 +42,11 @@ struct Trial {
   std::string sanitizer;  ///< A tool of compute-sanitizer. Nothing is compared then.
 
   // For the CPU runner.
-  bool reversed = false;  ///< The second schedule.
-  bool small = false;     ///< On shapes so small that it runs whole.
-  double work = 1;        ///< A factor on its budget.
+  /// "in-order" or "reversed" run each thread to its next barrier. Empty for what a GPU likely
+  /// does.
+  std::string schedule;
+  bool small = false;  ///< On shapes so small that it runs whole.
+  double work = 1;     ///< A factor on its budget.
   unsigned threads = 1;
 };
 
