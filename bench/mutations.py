@@ -42,7 +42,7 @@ KINDS = [
         "launch.incomplete-coverage",
         r"(?i)(\w*(?:blocks|grid)\w* *[=(] *\([^;]*- 1\) */ *[\w.]+)(?= *[;,])",
         r"\1 - 1",
-        ("logic.partial-reduction",),
+        ("logic.partial-reduction", "launch.grid-out-of-range"),
     ),
     Kind(
         "huge-block",

@@ -141,8 +141,11 @@ Explanation explainByZeroedMemory(const Examination &examination, const Label &l
 /// has any for that line, as it knows more of the reason.
 Explanations witnessedCauses(Outcome outcome, const Examination &examination, const Label &label) {
   Explanations found;
+  // Values that are left out of a sum do not move every result by the same amount.
+  const bool offset = label.pattern && label.pattern->values == "offset";
   for (const Finding &finding : label.findings)
-    if (finding.severity == Severity::Error && canCause(finding.cause, outcome))
+    if (finding.severity == Severity::Error && canCause(finding.cause, outcome) &&
+        (!offset || finding.cause != "logic.partial-reduction"))
       found.push_back(explanationBy(finding));
   for (const RunWitness &witness : examination.witnesses)
     if (canCause(witness.cause, witness.fatal ? Outcome::NotRun : outcome))
@@ -166,6 +169,7 @@ std::optional<Explanation> suspicion(const Examination &examination, const Label
   // A warning about sizes or layouts is about another call than this one.
   for (const Finding &finding : label.findings) {
     const StringRef family = familyOf(finding.cause);
+    if (finding.cause == "memory.index-overflow") continue;
     if (finding.severity == Severity::Warning && !finding.witness.empty() && family != "shape" &&
         (!examination.varies || family == "sync") && canCause(finding.cause, Outcome::WrongValues))
       return explanationBy(finding);

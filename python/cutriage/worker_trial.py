@@ -44,6 +44,9 @@ class Extension:
         self._device = device
 
     def __getattr__(self, name: str) -> Any:
+        # Python's own message would quote the name of the build.
+        if not hasattr(self._module, name):
+            raise AttributeError(f"the module has no attribute '{name}'")
         member = getattr(self._module, name)
         if not callable(member):
             return member

@@ -26,6 +26,7 @@ TEST(Guesses, IncludeTheUsualMendOfEachCause) {
       {"memory.global-out-of-bounds", "if (i <= n) y[i] = 0;", "if (i < n) y[i] = 0;"},
       {"memory.global-out-of-bounds", "if (i > n) return;", "if (i >= n) return;"},
       {"sync.missing-barrier", "  y = s[0];", "  __syncthreads();\n  y = s[0];"},
+      {"numeric.wrong-identity", "float sum = 1.0f;", "float sum = 0;"},
       {"numeric.wrong-identity", "float best = FLT_MIN;", "float best = -INFINITY;"}};
   for (const auto &[cause, before, after] : cases) {
     std::vector<std::string> mended;

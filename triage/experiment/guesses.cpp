@@ -80,7 +80,8 @@ constexpr Guess kGuesses[] = {
     {"numeric.wrong-identity", "start from infinity", Reach::ItsLine, R"(= *(0|0\.0*f?) *;)",
      "= INFINITY;"},
     {"numeric.wrong-identity", "start from one", Reach::ItsLine, R"(= *(0|0\.0*f?) *;)", "= 1;"},
-    {"numeric.wrong-identity", "start from zero", Reach::ItsLine, R"(= *(1|1\.0*f?) *;)", "= 0;"},
+    {"numeric.wrong-identity", "start from zero", Reach::OneLine,
+     R"(((float|double|scalar_t) [[:alnum:]_]+ *= *)(1|1\.0*f?) *;)", R"(\g<1>0;)"},
 };
 
 std::vector<Edit> editsBy(const Guess &guess, const std::vector<StringRef> &lines) {

@@ -104,6 +104,7 @@ std::vector<Finding> suspectsIn(const Label &label) {
   for (const RunWitness &witness : label.witnesses)
     add(witness.cause, std::max(witness.line, witness.otherLine));
   if (label.rootCause) add(*label.rootCause, label.line);
+  if (label.pattern && label.pattern->values == "offset") add("numeric.wrong-identity", 0);
   return suspects;
 }
 
