@@ -86,6 +86,10 @@ def merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
     return both
 
 
+def swapped(value: Any, copies: dict[int, torch.Tensor]) -> Any:
+    return map_tensors(value, lambda tensor: copies[id(tensor)])
+
+
 def has_nan(result: Any, computed: Callable[[torch.Tensor], torch.Tensor | None]) -> bool:
     for leaf in leaves(result):
         if isinstance(leaf, torch.Tensor) and leaf.is_floating_point():
@@ -139,9 +143,8 @@ class Cpu(Host):
             result = None
             with self.trial(options) as seen:
                 copies = {id(tensor): shim.to_device(tensor) for tensor in given}
-                present = functools.partial(map_tensors, change=lambda t, c=copies: c[id(t)])
-                named = {name: present(value) for name, value in keywords.items()}
-                result = shim.call(functools.partial(entry, *present(arguments), **named))
+                named = {name: swapped(value, copies) for name, value in keywords.items()}
+                result = shim.call(functools.partial(entry, *swapped(arguments, copies), **named))
             if not seen["raced"] or options.get("schedule") or seen.get("faulted"):
                 break
             # Lanes in lockstep may store the same wrong value, which then looks like no race.
@@ -196,8 +199,11 @@ class Cpu(Host):
             return torch.zeros_like(tensor, dtype=torch.bool)
         unknown = torch.tensor([open_shim()[0].UNKNOWN] * 2, dtype=torch.int32)
         words = tensor.view(WORDS[tensor.element_size()])
-        first, *rest = unknown.view(words.dtype).unique().tolist()
-        return functools.reduce(torch.logical_and, (words != word for word in rest), words != first)
+        first, *rest = set(unknown.view(words.dtype).tolist())
+        known: torch.Tensor = words != first
+        for word in rest:
+            known &= words != word
+        return known
 
     def finish(self, library: str) -> dict[str, Any]:
         seen, self.seen = self.seen, {}

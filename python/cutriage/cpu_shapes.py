@@ -8,6 +8,7 @@ import torch
 from torch.overrides import TorchFunctionMode
 from torch.utils.flop_counter import FlopCounterMode
 
+from cutriage.cpu_random import AsOnGpu
 from cutriage.tasks import Task
 from cutriage.worker_compare import leaves
 from cutriage.worker_device import MIB, Drawn
@@ -122,7 +123,7 @@ def draw_within_limits(task: Task, seed: int, limit: Cost) -> Drawn:
         raise MemoryError(f"its {weights // MIB} MiB of weights are too many for the CPU runner")
     sizes = shrink(task, limit)
     model = task.build_model(seed)
-    with Resized(sizes):
+    with Resized(sizes), AsOnGpu(seed):
         inputs = task.build_inputs(seed)
     shapes = " and ".join(str(list(tensor.shape)) for tensor in tensors_in(inputs))
     return Drawn(model, inputs, f"the inputs were reduced to {shapes}" if sizes else "")

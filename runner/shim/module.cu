@@ -25,8 +25,9 @@ static int attach(uint64_t bytes) {
   return segment;
 }
 
+/// Slots run out too, so each counts for a share of the memory.
 static uint64_t heldBytes() {
-  uint64_t bytes = 0;
+  uint64_t bytes = (takenRanges.size() - releasedSlots.size()) * (segmentBytes / kSlots);
   for (const auto &[begin, end] : takenRanges) bytes += end - begin;
   for (const uint64_t slot : releasedSlots) bytes -= padded(board->buffers[slot].bytes);
   return bytes;
