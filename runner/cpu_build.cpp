@@ -22,20 +22,20 @@ constexpr const char *kLibraryFile = "extension.so";
 
 class WarmBuilder : public CpuBuilder {
  public:
-  WarmBuilder(Dialect dialect, Path linker, Path program, Path shimFolder, ScratchFolder scratch)
+  WarmBuilder(Dialect dialect, Path linker, Path program, Path shimFolder)
       : dialect_(std::move(dialect)),
         linker_(std::move(linker)),
         program_(std::move(program)),
-        shimFolder_(std::move(shimFolder)),
-        scratch_(std::move(scratch)) {}
+        shimFolder_(std::move(shimFolder)) {}
 
   llvm::Expected<CpuBuild> build(const Path &kernel, const std::string &source,
                                  CpuBuildOptions options) override {
     std::call_once(shimBuilt_, [&] { shimProblem_ = toString(findShim()); });
     if (!shimProblem_.empty()) return failure("the CPU runner does not build: " + shimProblem_);
 
-    const std::string name = "build" + std::to_string(++builds_);
-    const Path folder = scratch_.path() / name;
+    auto scratch = ScratchFolder::create();
+    if (!scratch) return scratch.takeError();
+    const Path folder = scratch->path();
     auto reply = compileAndLink({.path = std::filesystem::absolute(kernel),
                                  .source = source,
                                  .folder = folder,
@@ -45,7 +45,9 @@ class WarmBuilder : public CpuBuilder {
     if (!reply) return reply.takeError();
     if (reply->status != Status::Built) return CpuBuild{reply->status, reply->problem};
     // pybind11 hands out the module that it made first for a name.
-    return CpuBuild{Status::Built, "", folder / kLibraryFile, name + ".cutriage_extension"};
+    return CpuBuild{Status::Built, "", folder / kLibraryFile,
+                    "build" + std::to_string(++builds_) + ".cutriage_extension",
+                    std::make_shared<ScratchFolder>(std::move(*scratch))};
   }
 
   std::map<std::string, std::string> workerEnvironment() const override {
@@ -70,7 +72,9 @@ class WarmBuilder : public CpuBuilder {
   llvm::Error buildShim(const Path &list) const {
     auto sources = unpack(embeddedShim);
     if (!sources) return sources.takeError();
-    BuildJob job{.path = *sources / "module.cu", .folder = scratch_.path() / "shim"};
+    auto scratch = ScratchFolder::create();
+    if (!scratch) return scratch.takeError();
+    BuildJob job{.path = *sources / "module.cu", .folder = scratch->path()};
     if (auto error = readFile(job.path).moveInto(job.source)) return error;
     auto reply = compileAndLink(job, {Side::Host});
     if (!reply) return reply.takeError();
@@ -82,9 +86,6 @@ class WarmBuilder : public CpuBuilder {
   }
 
   llvm::Expected<BuildReply> compileAndLink(BuildJob job, std::initializer_list<Side> sides) const {
-    std::error_code code;
-    if (std::filesystem::create_directory(job.folder, code); code)
-      return failure(job.folder, "cannot make the folder", code);
     BuildReply reply;
     for (const Side side : sides) {
       job.side = side;
@@ -96,7 +97,6 @@ class WarmBuilder : public CpuBuilder {
                                             kHostCodeFile, "-o", kLibraryFile},
                               .folder = job.folder});
     if (!linked) return linked.takeError();
-    std::filesystem::remove(Path(job.folder) / kHostCodeFile, code);
     if (!linked->succeeded())
       return BuildReply{Status::Unsupported, "its host code does not link: " + linked->errors};
     return reply;
@@ -104,7 +104,6 @@ class WarmBuilder : public CpuBuilder {
 
   const Dialect dialect_;
   const Path linker_, program_, shimFolder_;
-  const ScratchFolder scratch_;
   std::once_flag shimBuilt_;
   std::string shimProblem_;
   std::set<std::string> emulated_;
@@ -127,13 +126,10 @@ llvm::Expected<std::unique_ptr<CpuBuilder>> CpuBuilder::create() {
   if (!dialect) return dialect.takeError();
   const std::vector<Path> linkers = programsOnPath("g++");
   if (linkers.empty()) return failure("g++ is not on PATH; install it to run kernels on the CPU");
-  auto scratch = ScratchFolder::create();
-  if (!scratch) return scratch.takeError();
   std::error_code code;
   const Path program = std::filesystem::canonical(warmProgram(), code);
   if (code) return failure(warmProgram(), "cannot find the program", code);
-  return std::make_unique<WarmBuilder>(std::move(*dialect), linkers.front(), program, *shimFolder,
-                                       std::move(*scratch));
+  return std::make_unique<WarmBuilder>(std::move(*dialect), linkers.front(), program, *shimFolder);
 }
 
 std::optional<int> serveRunnerJobs(int argc, const char *const *argv) {

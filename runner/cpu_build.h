@@ -18,8 +18,9 @@ struct CpuBuild {
     NoModule,
   } status = Status::Unsupported;
   std::string problem;
-  Path library;  ///< A Python extension, which lasts as long as its builder.
+  Path library;  ///< A Python extension.
   std::string moduleName;
+  std::shared_ptr<ScratchFolder> folder;  ///< The library lasts as long as this.
 };
 
 struct CpuBuildOptions {

@@ -251,7 +251,8 @@ class Pipeline {
                 .comparison = comparisonFor(machine_.comparison, work.candidate.has_value()),
                 .threads = threads_};
     trial.small = work.trial && work.trial->small;
-    for (const Build &build : builds) trial.extensions.push_back({build.library, build.moduleName});
+    for (const Build &build : builds)
+      trial.extensions.push_back({build.library, build.moduleName, build.folder});
     return trial;
   }
 

@@ -133,7 +133,10 @@ Build Workshop::buildForCpu(const Order &order) {
   auto made = cpu_->build(path, order.source, {.fastMath = order.fastMath});
   if (!made)
     return {.status = Build::Status::Unfinished, .problem = llvm::toString(made.takeError())};
-  Build build{.library = made->library, .moduleName = made->moduleName, .emulated = true};
+  Build build{.library = made->library,
+              .moduleName = made->moduleName,
+              .emulated = true,
+              .folder = made->folder};
   if (made->status == CpuBuild::Status::Unsupported) {
     build.status = Build::Status::Unsupported;
     build.problem = withoutMemberNames(made->problem);

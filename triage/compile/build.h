@@ -1,6 +1,7 @@
 // What building says of one kernel, and the cache that keeps it.
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,7 +28,8 @@ struct Build {
   Path library;  ///< Empty with a CPU build of PyTorch, which has nothing to link against.
   std::string moduleName;
   bool batched = false;
-  bool emulated = false;  ///< By the CPU runner.
+  bool emulated = false;                  ///< By the CPU runner.
+  std::shared_ptr<ScratchFolder> folder;  ///< Keeps a library that is not in the cache.
 
   /// nvcc's verdict, if it gave one.
   std::optional<bool> compiles() const {

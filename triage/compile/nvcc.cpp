@@ -1,6 +1,7 @@
 #include "triage/compile/nvcc.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "support/cxx_standard.h"
 #include "support/text.h"
 
 namespace cutriage {
@@ -39,7 +40,7 @@ llvm::Expected<BuildTools> findCompiler(const std::string &architecture) {
 
 std::vector<std::string> nvccFlags(const BuildTools &compiler) {
   std::vector<std::string> flags = {
-      "-std=c++17",
+      "-std=" + extensionStandard(compiler.torch.includes.front()),
       // For the lines in compute-sanitizer's records.
       "-lineinfo", "--expt-relaxed-constexpr",
       "-gencode=arch=compute_" + compiler.architecture + ",code=sm_" + compiler.architecture,

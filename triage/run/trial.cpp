@@ -109,7 +109,7 @@ std::string requestFor(const Trial &trial) {
                   {"small", trial.small},
                   {"budget", trial.work},
                   {"threads", trial.threads}};
-  for (const auto &[library, name] : trial.extensions)
+  for (const auto &[library, name, folder] : trial.extensions)
     request["extensions"].push_back(Json::array({library.string(), name}));
   if (!trial.candidate.empty()) request["candidate"] = Json::parse(trial.candidate, nullptr, false);
   return dumpJson(request) + "\n";

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <string>
 #include <vector>
@@ -16,6 +17,7 @@ namespace cutriage {
 struct Extension {
   Path library;
   std::string moduleName;
+  std::shared_ptr<ScratchFolder> folder;  ///< Keeps a library that is not in the cache.
 };
 
 /// One thing that differs from the task's own call. The ids are those of the label's experiments.
