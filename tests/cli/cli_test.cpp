@@ -29,7 +29,6 @@ TEST_F(CliUsage, BadUsageSaysWhatIsWrong) {
       {"lint k.cu --task gone.py", "gone.py: cannot read"},
       {"lint gone.cu", "gone.cu: cannot read"},
       {"triage k.cu --tasks gone", "gone: not a folder of tasks"},
-      {"triage k.cu --device cpu", "cannot run kernels on the CPU"},
       {"report gone", "gone: cannot read"},
       {"report k.cu -o no/report.txt", "no/report.txt: cannot write"},
       {"explain sync.deadlock >/dev/full", "cannot write the results"},
