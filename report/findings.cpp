@@ -153,7 +153,7 @@ std::string lintFeedback(const std::string &source, const LintResult &result) {
 }
 
 std::string labelFeedback(const std::string &source, const Label &label) {
-  const std::string findings = findingsFeedback(source, label.findings);
+  std::string findings = findingsFeedback(source, label.findings);
   if (!isFailure(label.outcome) && !label.rootCause) return findings;
   const std::string text =
       isFailure(label.outcome)

@@ -28,7 +28,7 @@ Path repositoryOf(Path folder) {
   return {};
 }
 
-const Path &either(const Path &first, const Path &second) { return first.empty() ? second : first; }
+Path either(const Path &first, const Path &second) { return first.empty() ? second : first; }
 
 }  // namespace
 

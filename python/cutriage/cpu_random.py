@@ -13,7 +13,7 @@ import torch
 from numpy.typing import NDArray
 from torch.overrides import TorchFunctionMode
 
-Words = NDArray[np.uint64]
+Words = NDArray[np.integer[Any]]
 
 # An H100 gives each element a thread up to here, and the thread's number picks its stream.
 MOST_ELEMENTS = 132 * 2048
@@ -22,8 +22,10 @@ WORD = 0xFFFFFFFF
 
 def philox(seed: int, call: int, threads: int) -> tuple[Words, Words]:
     """The first two words of Philox 4x32-10, for each thread."""
-    zeros = np.zeros(threads, dtype=np.uint64)
-    a, b, c, d = zeros + np.uint64(call), zeros, np.arange(threads, dtype=np.uint64), zeros
+    a: Words = np.full(threads, call, dtype=np.uint64)
+    b: Words = np.zeros(threads, dtype=np.uint64)
+    c: Words = np.arange(threads, dtype=np.uint64)
+    d = b
     low, high = seed & WORD, seed >> 32 & WORD
     for _ in range(10):
         first, second = a * 0xD2511F53, c * 0xCD9E8D57

@@ -201,7 +201,7 @@ void trackGlobal(const Access &access, uint64_t slot, int64_t offset, const char
     const uint32_t bytes = ((1U << std::min<uint64_t>(end - at, 4)) - 1) << (at & 3) & 15;
     const GlobalWrite last = cells[at / 4].load(std::memory_order_relaxed);
     // A narrow access knows only who wrote some byte of its word.
-    if (last.bytes == 15 && bytes == 15 && !(Action == Kind::Atomic && last.atomic)) {
+    if (last.bytes == 15 && bytes == 15 && (Action != Kind::Atomic || !last.atomic)) {
       const bool unordered =
           last.run != block.run
               ? !block.grid.kernel.hasFences

@@ -174,6 +174,12 @@ TEST(CpuPartialRuns, ClaimOnlyWhatTheySaw) {
       });
 }
 
+TEST(CpuInputs, AreThoseOfAGpuForTheSeed) {
+  // What torch.randn(2, device="cuda") gives after torch.manual_seed(42).
+  expectAll("2", {{"drawn", "if (i < 2) out[i] = i == 0 ? 0.1940F : 2.1614F;", Passes, "", "",
+                   "copy<<<1, 2>>>(in, to, n);"}});
+}
+
 TEST(CpuPartialRuns, ShrinkATaskThatIsTooLarge) {
   expectAll("1 << 17, 1 << 17", {{"sound", kCopy, PassesInPart, "", "reduced to [8192, 8192]"}});
 }

@@ -15,11 +15,11 @@ struct Rows {
   }
 };
 
-#define CONFORMANCE_MODULE(kernel, prepare)                                                 \
-  torch::Tensor forward(torch::Tensor x, int64_t rows) {                                    \
-    auto out = torch::empty({rows, kThreads}, x.options().dtype(torch::kFloat64));          \
-    prepare;                                                                                \
-    kernel<<<1, kThreads>>>(x.data_ptr<float>(), Rows{out.data_ptr<double>()});             \
-    return out;                                                                             \
-  }                                                                                         \
+#define CONFORMANCE_MODULE(kernel, prepare)                                        \
+  torch::Tensor forward(torch::Tensor x, int64_t rows) {                           \
+    auto out = torch::empty({rows, kThreads}, x.options().dtype(torch::kFloat64)); \
+    prepare;                                                                       \
+    kernel<<<1, kThreads>>>(x.data_ptr<float>(), Rows{out.data_ptr<double>()});    \
+    return out;                                                                    \
+  }                                                                                \
   PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("forward", &forward); }
