@@ -15,6 +15,11 @@ using Kind = Site::Kind;
 
 constexpr int kAssertError = 710, kLaunchFailure = 719;
 constexpr int64_t kStepsPerTurn = 2;
+/// In turns of a warp. It is the uneven wait for global memory that lets the warps of a GPU drift
+/// apart.
+constexpr uint32_t kLeastLatency = 8, kLatencySpread = 16;
+/// So many warps go in a turn, the oldest first.
+constexpr size_t kSchedulers = 4;
 /// The GPU hands out shared memory in these units, and faults only past them.
 constexpr uint32_t kSharedUnit = 128;
 
@@ -66,6 +71,7 @@ void Block::begin(uint32_t turn, int64_t fuel) {
   granted_ = fuel;
   registers.fuel = fuel - static_cast<int64_t>(shared.size() / 256);
   stopped_ = false;
+  if (grid.schedule == Schedule::Lockstep) random_.seed(run);
   finishedThreads = 0;
   startClock = barrierClock = ++clock;
   fill(shared.data(), shared.size(), board.fill);
@@ -141,9 +147,11 @@ bool Block::advanceWarp(uint32_t number) {
       going &= ~(1U << lane);
       runThread(lanes[lane]);
       if (const Site *site = lanes[lane].waitsAt)
-        (site->kind == Kind::Yield ? warp.ready
-         : site->isBarrier()       ? warp.atBarrier
-                                   : warp.atWarpOperation) |= 1U << lane;
+        (site->isYield()     ? warp.ready
+         : site->isBarrier() ? warp.atBarrier
+                             : warp.atWarpOperation) |= 1U << lane;
+      if (going == 0 && lanes[lane].waitsAt && lanes[lane].waitsAt->kind == Kind::YieldForMemory)
+        warp.delay = kLeastLatency + random_() % kLatencySpread;
     }
   } while (grid.schedule != Schedule::Lockstep && !hasStopped() && warp.atWarpOperation &&
            completeWarpOperation(*this, number));
@@ -199,9 +207,16 @@ void Block::releaseBarrier() {
 bool Block::advance() {
   if (!grid.kernel.waits) return runWithoutWaits(), false;
   bool moved = false, live = false;
+  size_t slots = grid.schedule == Schedule::Lockstep ? kSchedulers : warps.size();
   for (uint32_t turn = 0; turn < warps.size() && !hasStopped(); ++turn) {
     const uint32_t warp = grid.schedule == Schedule::Reversed ? warps.size() - 1 - turn : turn;
-    moved |= advanceWarp(warp);
+    if (warps[warp].delay != 0) {
+      --warps[warp].delay;
+      moved = true;
+    } else if (slots != 0 && advanceWarp(warp)) {
+      --slots;
+      moved = true;
+    }
     live |= warps[warp].live() != 0;
   }
   if (hasStopped()) return false;

@@ -1,6 +1,8 @@
 // The threads and the shared memory of one block, used again for block after block.
 #pragma once
 
+#include <random>
+
 #include "runner/device/launch.h"
 #include "runner/device/shadow.h"
 
@@ -24,6 +26,7 @@ struct Grid {
 struct Warp {
   uint32_t ready = 0, atWarpOperation = 0, atBarrier = 0;
   uint32_t clock = 0;  ///< The block's, when the lanes last met.
+  uint32_t delay = 0;  ///< Turns to sit out.
 
   uint32_t live() const { return ready | atWarpOperation | atBarrier; }
 };
@@ -90,6 +93,7 @@ class Block {
   void releaseBarrier();
   void hang(uint32_t warp);
 
+  std::minstd_rand random_;
   std::vector<char> local_, frames_;
   int64_t granted_ = 0, leftAtStop_ = 0;
   bool stopped_ = false;

@@ -130,7 +130,9 @@ class Instrumenter {
     if (kind != Kind::Load) noteWrite(objects);
     const Place place =
         objects.size() == 1 ? places_.lookup(const_cast<Value *>(objects[0])) : Place();
-    if (place.space != Space::Local && place.space != Space::Module) yield();
+    if (place.space != Space::Local && place.space != Space::Module)
+      yield(kind == Kind::Load && place.space == Space::Unknown ? Kind::YieldForMemory
+                                                                : Kind::Yield);
     Site &site = addSite(kind, place.name);
     site.bytes = bytes;
     site.alignment = std::min<uint64_t>(alignment.value(), 16);
@@ -256,8 +258,8 @@ class Instrumenter {
     waits_.push_back(callDevice(builder_, &wait, builder_.getVoidTy(), arguments));
   }
 
-  void yield() {
-    if (yields_) emitWait(Kind::Yield, {});
+  void yield(Kind kind = Kind::Yield) {
+    if (yields_) emitWait(kind, {});
   }
 
   Value *lowerWait(CallInst &call, Kind kind) {

@@ -24,6 +24,7 @@ struct Site {
     Store,
     Atomic,
     Yield,
+    YieldForMemory,  ///< Before a load from global memory.
     Barrier,
     BarrierCount,
     BarrierAll,
@@ -62,6 +63,7 @@ struct Site {
   uint32_t line = 0;
   std::string text;  ///< The variable's name, or what is not supported.
 
+  bool isYield() const { return kind == Kind::Yield || kind == Kind::YieldForMemory; }
   bool isBarrier() const { return kind >= Kind::Barrier && kind <= Kind::BarrierAny; }
 };
 

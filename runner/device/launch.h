@@ -11,7 +11,7 @@ namespace cutriage::emulated {
 enum class Schedule {
   InOrder,   ///< Each thread runs until it must wait, and each block to its end.
   Reversed,  ///< The same from the last thread and the last block.
-  Lockstep,  ///< Warps of several blocks take turns at each access, much as on a GPU.
+  Lockstep,  ///< Lanes go together, and warps of several blocks take turns, as on a GPU.
 };
 
 struct Witness {

@@ -1,6 +1,5 @@
 #include "triage/experiment/examine.h"
 
-#include "llvm/ADT/STLExtras.h"
 #include "triage/experiment/lab.h"
 
 namespace cutriage {
@@ -25,29 +24,6 @@ void runOnSmallShapes(const Measure &measure, Examination &found) {
   }
 }
 
-/// The CPU's own schedule keeps all threads in step, which the warps of a GPU are not. So a race
-/// between warps that lint holds to be harmful gets the chance to show, also outside the budget.
-void runOutOfStep(const Prospect &prospect, const Measure &measure, Examination &found) {
-  const auto isHarmful = [&](const RunWitness &witness) {
-    return witness.cause == "sync.missing-barrier" &&
-           llvm::any_of(prospect.findings, [&](const Finding &finding) {
-             return finding.severity == Severity::Error && finding.cause == witness.cause;
-           });
-  };
-  if (llvm::none_of(found.first.witnesses, isHarmful)) return;
-  for (const std::string schedule : {"in-order", "reversed"}) {
-    Trial trial = found.trial;
-    trial.schedule = schedule;
-    trial.change = {schedule + "-schedule"};
-    Measurement seen = measure(trial);
-    found.experiments.push_back({trial.change.id, outcomeOf(seen)});
-    if (outcomeOf(seen) != Outcome::WrongValues) continue;
-    found.trial.schedule = schedule;
-    found.first = std::move(seen);
-    return;
-  }
-}
-
 }  // namespace
 
 Measurement runTrials(Trial &trial, const Measure &measure) {
@@ -67,7 +43,6 @@ Examination examine(const Trial &trial, const Prospect &prospect, const Measure 
   Examination found{.trial = trial, .checked = prospect.emulated};
   found.trial.describe = true;
   found.first = runTrials(found.trial, measure);
-  if (isPass(outcomeOf(found.first))) runOutOfStep(prospect, measure, found);
   if (isPass(outcomeOf(found.first)) && !found.first.partial.empty())
     runOnSmallShapes(measure, found);
   found.trial.describe = false;
