@@ -81,8 +81,8 @@ def merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
     for key in ("witnesses", "launches", "library_calls"):
         if key in earlier and key in later:
             both[key] = earlier[key] + later[key]
-    distinct = {(w["cause"], w["line"], w["fatal"]): w for w in reversed(both["witnesses"])}
-    both["witnesses"] = list(reversed(distinct.values()))
+    distinct = {(w["cause"], w["line"], w["fatal"]): w for w in both["witnesses"]}
+    both["witnesses"] = list(distinct.values())
     return both
 
 

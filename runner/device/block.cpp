@@ -51,7 +51,8 @@ Block::Block(Grid &grid)
       cellShift(grid.kernel.hasNarrowAccesses ? 0 : 2),
       sharedCells(shared.size() >> cellShift),
       reported(grid.kernel.sites.size()),
-      local_(size_t{grid.kernel.localBytes} * (grid.kernel.waits ? threads.size() : 1)) {
+      local_(size_t{grid.kernel.localBytes} * (grid.kernel.waits ? threads.size() : 1)),
+      random_(grid.threadCount()) {
   registers.variables = board.variables;
   std::ranges::copy(board.block, registers.size.begin());
   std::ranges::copy(board.grid, registers.gridSize.begin());

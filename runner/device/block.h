@@ -93,8 +93,8 @@ class Block {
   void releaseBarrier();
   void hang(uint32_t warp);
 
-  std::minstd_rand random_;
   std::vector<char> local_, frames_;
+  std::minstd_rand random_;
   int64_t granted_ = 0, leftAtStop_ = 0;
   bool stopped_ = false;
 };

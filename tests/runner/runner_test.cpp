@@ -96,7 +96,7 @@ TEST(CpuCheckers, NameTheThreadAndTheElement) {
            "__shared__ float s[64]; if (t) s[t] = x[i]; __syncthreads(); out[i] = fminf(x[i], "
            "s[t]);",
            Passes, "", ""},
-          {"racy", "__shared__ float s[64]; s[t] = x[i]; out[i ^ 32] = s[t ^ 32];", Passes,
+          {"racy", "__shared__ float s[64]; s[t] = x[i]; out[i ^ 32] = s[t ^ 32];", WrongValues,
            "sync.missing-barrier", "s["},
           {"lockstep", "volatile __shared__ float s[64]; s[t] = x[i]; out[i ^ 1] = s[t ^ 1];",
            Passes, "sync.warp-synchronous", "s["},
