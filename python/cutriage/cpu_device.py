@@ -24,6 +24,7 @@ DEVICE_BYTES = 2048 * MIB
 LOCKSTEP_BUDGET = 3
 WORDS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
 HOST_POINTER = "memory.host-device-pointer"
+HOST_OVERRUN = {"cause": "memory.global-out-of-bounds", "line": 0, "other_line": 0, "fatal": False}
 # What PyTorch says when host code reaches the real CUDA libraries.
 NEEDS_REAL_GPU = ("CUDA driver", "NVIDIA driver", "no CUDA", "No CUDA", "ATen_cuda", "with CUDA")
 
@@ -178,6 +179,7 @@ class Cpu(Host):
             raise
         finally:
             seen |= self.device.begin({}) | shim.report()
+            seen["witnesses"] += [HOST_OVERRUN | {"message": m} for m in seen.pop("overruns")[:1]]
             if seen["pinned"] and any(w["cause"] == HOST_POINTER for w in seen["witnesses"]):
                 seen["unsupported"] = "the CPU runner's kernels cannot reach pinned host memory"
             self.abandoned |= shim.is_abandoned()

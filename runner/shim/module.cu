@@ -44,12 +44,14 @@ static void begin(int socket, uint32_t fill) {
   lastError = cudaSuccess;
   launchCount = 0;
   hasPinned = false;
+  hostOverruns.clear();
 }
 
 static py::dict report() {
   py::dict seen;
   seen["launches"] = launchCount;
   seen["library_calls"] = libraryCalls;
+  seen["overruns"] = hostOverruns;
   seen["pinned"] = hasPinned;
   if (!unsupported.empty()) seen["unsupported"] = unsupported;
   if (const cudaError_t error = status(lastError); error != cudaSuccess) {

@@ -6,6 +6,7 @@
 #include <c10/core/Stream.h>
 
 #include <cstdlib>
+#include <set>
 
 #include "launch.h"
 
@@ -33,6 +34,8 @@ inline cudaDeviceProp describeDevice() {
   return device;
 }
 
+constexpr uint64_t kTensorPieceBytes = 20 << 20;
+
 inline uint64_t lastHandle = 16;
 
 template <typename Value, typename Result>
@@ -41,10 +44,27 @@ cudaError_t give(Result *result, Value value) {
   return status();
 }
 
+inline std::set<uint64_t> mallocSlots;
+inline std::vector<std::string> hostOverruns;
+
+/// How many of the bytes lie in the buffer, if it is a tensor's. The runtime knows only the large
+/// piece that PyTorch cut it from, and so lets the rest through.
+inline size_t withinTensor(const void *pointer, size_t bytes, const char *verb) {
+  const uint64_t slot = slotOf(addressOf(pointer));
+  if (!hostView(pointer, 0) || hostView(pointer, bytes) || mallocSlots.count(slot) != 0)
+    return bytes;
+  const uint64_t left = startOf(slot) + bufferOf(pointer).bytes - addressOf(pointer);
+  if (bytes - left > kTensorPieceBytes) return bytes;
+  hostOverruns.push_back(std::string("the host ") + verb + " " + std::to_string(bytes) +
+                         " bytes where a tensor has " + std::to_string(left) + " left");
+  return left;
+}
+
 /// With unified addressing the runtime goes by the pointers, unless a host pointer is called the
 /// device's.
 inline cudaError_t copy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
   if (status() != cudaSuccess || bytes == 0) return status();
+  bytes = withinTensor(from, withinTensor(to, bytes, "writes"), "reads");
   const bool toDevice = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
   const bool fromDevice = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice;
   void *target = isOnDevice(to) || toDevice ? hostView(to, bytes) : to;
@@ -85,13 +105,16 @@ const char *emulated_cudaGetErrorString(cudaError_t error) {
 
 cudaError_t emulated_cudaMalloc(void **pointer, size_t bytes) {
   if (bytes > kDeviceBytes) return status(cudaErrorMemoryAllocation);
-  return give(pointer, allocateFresh(bytes));
+  *pointer = allocateFresh(bytes);
+  mallocSlots.insert(slotOf(addressOf(*pointer)));
+  return status();
 }
 
 cudaError_t emulated_cudaFree(void *pointer) {
   if (!pointer) return status();
   if (!hostView(pointer, 0) || addressOf(pointer) != startOf(slotOf(addressOf(pointer))))
     return status(cudaErrorInvalidValue);
+  mallocSlots.erase(slotOf(addressOf(pointer)));
   freeSlot(slotOf(addressOf(pointer)));
   return status();
 }
@@ -107,6 +130,7 @@ cudaError_t emulated_cudaFreeHost(void *pointer) {
 }
 
 cudaError_t emulated_cudaMemset(void *pointer, int value, size_t bytes) {
+  bytes = withinTensor(pointer, bytes, "writes");
   char *target = hostView(pointer, bytes);
   if (target) std::memset(target, value, bytes);
   return status(target || bytes == 0 ? cudaSuccess : cudaErrorInvalidValue);

@@ -69,7 +69,7 @@ void expectAll(const std::string &shape, const std::vector<Sample> &samples) {
     EXPECT_EQ(first.cause, sample.cause);
     EXPECT_THAT(first.cause.empty() ? label.summary + label.extent : first.message,
                 HasSubstr(sample.text));
-    if (!first.cause.empty()) EXPECT_EQ(first.line, 6);
+    if (first.message.starts_with("block")) EXPECT_EQ(first.line, 6);
   }
 }
 
@@ -147,6 +147,9 @@ TEST(CpuHostCode, MeetsAGpuAndItsLimits) {
                  "out = torch::empty({1 << 20, 1 << 20}, x.options());"},
                 {"pinned", kCopy, NotRun, "", "pinned",
                  "cudaMallocHost(&in, 4 * n); copy<<<4, 64>>>(in, to, n);"},
+                {"copies", kCopy, Passes, "memory.global-out-of-bounds",
+                 "writes 1028 bytes where a tensor has 1024",
+                 "cudaMemcpy(to, in, 4 * n + 4, cudaMemcpyDeviceToDevice);"},
                 {"graph", kCopy, NotRun, "", "has no cudaGraphCreate",
                  "cudaGraph_t graph; cudaGraphCreate(&graph, 0);"},
                 {"assembly", R"(asm volatile("bar.arrive 1, 64;");)", NotRun, "",
