@@ -101,7 +101,11 @@ def shrink(task: Task, limit: Cost) -> Sizes:
     if measured is None:
         return sizes
     cost, shapes = measured
-    free = {size: size for shape in shapes for size in shape if size > 1}
+    # Without data, not every operator checks that its input fits its weights.
+    with torch.device("meta"):
+        fixed = {size for weight in task.build_model().parameters() for size in weight.shape}
+    fixed &= {shape[1] for shape in shapes if len(shape) > 2}
+    free = {size: size for shape in shapes for size in shape if size > 1 and size not in fixed}
     # The rows of a matrix are tiled like any other dimension.
     batch = next((s[0] for s in shapes if len(s) > 2 and s[0] <= LARGEST_BATCH), 0)
     while free and not cost.within(limit):
