@@ -1,6 +1,5 @@
 """The boundary cases of `cutriage accept`: the call that a task makes, at other sizes or values."""
 
-import contextlib
 from collections.abc import Callable
 from typing import Any
 
@@ -8,7 +7,7 @@ import torch
 
 from cutriage.record_call import Call
 from cutriage.record_variants import Shrinker, odd_size, resized, strided
-from cutriage.worker_changes import Captured, Inapplicable, holds_measurements
+from cutriage.worker_changes import Inapplicable, captured_calls, holds_measurements
 from cutriage.worker_device import Drawn
 
 LARGEST_TILE = 1024
@@ -18,14 +17,7 @@ LARGE = 100
 
 def call_of(drawn: Drawn) -> Call:
     """Neither the kernel nor the reference runs."""
-    calls = []
-
-    def capture(*arguments: Any, **keywords: Any) -> None:
-        calls.append(Call(arguments, keywords).map(torch.detach))
-        raise Captured
-
-    with contextlib.suppress(Captured):
-        drawn.model(*drawn.inputs, fn=capture)
+    calls = captured_calls(lambda capture: drawn.model(*drawn.inputs, fn=capture))
     if not calls or not calls[0].tensors():
         raise Inapplicable("the task passes no tensor")
     return calls[0]

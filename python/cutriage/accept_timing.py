@@ -4,7 +4,6 @@ The request is on standard input. It draws no conclusion: RESULTS gets the time 
 """
 
 import functools
-import importlib.util
 import json
 import math
 import random
@@ -18,7 +17,7 @@ import torch
 
 from cutriage.accept_cases import case_call
 from cutriage.tasks import load_task
-from cutriage.worker_device import open_device
+from cutriage.worker_device import load_module, open_device
 
 WARM_UP = 3
 # A round is this long, so that the clock's own cost is lost in it.
@@ -31,10 +30,7 @@ Work = Callable[[], Any]
 def load(role: str, built: list[str], entry: str) -> Any:
     """pybind11 remembers a module by its name, which two builds may share."""
     library, name = built
-    spec = importlib.util.spec_from_file_location(f"{role}.{name}", library)
-    assert spec is not None and spec.loader is not None
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    module = load_module(f"{role}.{name}", library)
     return getattr(module, entry)
 
 

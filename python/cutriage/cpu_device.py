@@ -3,7 +3,6 @@
 import contextlib
 import ctypes
 import functools
-import importlib.util
 import json
 import os
 import socket
@@ -16,8 +15,8 @@ import torch
 
 from cutriage.cpu_shapes import LIMIT, SMALL, draw_within_limits
 from cutriage.tasks import Task
-from cutriage.worker_compare import leaves
-from cutriage.worker_device import MIB, POISON, Drawn, Host, map_tensors
+from cutriage.worker_compare import tensors_of
+from cutriage.worker_device import MIB, POISON, Drawn, Host, load_module, map_tensors
 
 DEVICE_BYTES = 2048 * MIB
 # A thread in lockstep takes a turn for each access.
@@ -37,10 +36,7 @@ def open_shim() -> tuple[Any, int]:
         ctypes.CDLL(str(Path(torch.__file__).parent / f"lib/lib{name}.so"), ctypes.RTLD_GLOBAL)
     path = os.environ["CUTRIAGE_CPU_SHIM"]
     ctypes.CDLL(path, ctypes.RTLD_GLOBAL)
-    spec = importlib.util.spec_from_file_location("shim.cutriage_extension", path)
-    assert spec is not None and spec.loader is not None
-    shim = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(shim)
+    shim = load_module("shim.cutriage_extension", path)
     return shim, shim.attach(DEVICE_BYTES)
 
 
@@ -92,8 +88,8 @@ def swapped(value: Any, copies: dict[int, torch.Tensor]) -> Any:
 
 
 def has_nan(result: Any, computed: Callable[[torch.Tensor], torch.Tensor | None]) -> bool:
-    for leaf in leaves(result):
-        if isinstance(leaf, torch.Tensor) and leaf.is_floating_point():
+    for leaf in tensors_of(result):
+        if leaf.is_floating_point():
             mask = computed(leaf)
             if bool((leaf.isnan() if mask is None else leaf.isnan() & mask).any()):
                 return True
@@ -134,9 +130,7 @@ class Cpu(Host):
     ) -> Any:
         """A race is found in any schedule, but only lockstep computes what a GPU would."""
         shim, _ = open_shim()
-        given = [
-            leaf for leaf in leaves([arguments, [*keywords.values()]]) if torch.is_tensor(leaf)
-        ]
+        given = tensors_of([arguments, [*keywords.values()]])
         options, earlier = self.options, self.seen
         for _ in range(2):
             self.seen = earlier

@@ -10,7 +10,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from cutriage.cpu_random import AsOnGpu
 from cutriage.tasks import Task
-from cutriage.worker_compare import leaves
+from cutriage.worker_compare import tensors_of
 from cutriage.worker_device import MIB, Drawn
 
 Sizes = dict[int, int]  # Equal dimensions stay equal, so a change maps old sizes to new ones.
@@ -68,10 +68,6 @@ class Resized(TorchFunctionMode):
         return func(*args, **kwargs)
 
 
-def tensors_in(value: Any) -> list[torch.Tensor]:
-    return [leaf for leaf in leaves(value) if isinstance(leaf, torch.Tensor)]
-
-
 def measure(task: Task, sizes: Sizes) -> tuple[Cost, list[list[int]]] | None:
     """The cost and the inputs' shapes, without any data; None if the task refuses that."""
     try:
@@ -83,8 +79,8 @@ def measure(task: Task, sizes: Sizes) -> tuple[Cost, list[list[int]]] | None:
                 result = model(*inputs, fn=task.reference)
     except Exception:
         return None
-    size = sum(tensor.nbytes for tensor in tensors_in([inputs, result]))
-    return Cost(size, counter.get_total_flops()), [list(t.shape) for t in tensors_in(inputs)]
+    size = sum(tensor.nbytes for tensor in tensors_of([inputs, result]))
+    return Cost(size, counter.get_total_flops()), [list(t.shape) for t in tensors_of(inputs)]
 
 
 def halved(size: int, is_batch: bool) -> int:
@@ -129,5 +125,5 @@ def draw_within_limits(task: Task, seed: int, limit: Cost) -> Drawn:
     model = task.build_model(seed)
     with Resized(sizes), AsOnGpu(seed):
         inputs = task.build_inputs(seed)
-    shapes = " and ".join(str(list(tensor.shape)) for tensor in tensors_in(inputs))
+    shapes = " and ".join(str(list(tensor.shape)) for tensor in tensors_of(inputs))
     return Drawn(model, inputs, f"the inputs were reduced to {shapes}" if sizes else "")

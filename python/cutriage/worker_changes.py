@@ -35,7 +35,8 @@ class Direct(torch.nn.Module):
         return fn(*arguments, **self.keywords)
 
 
-def first_call(reference: Reference) -> Call:
+def captured_calls(run: Callable[[Callable[..., Any]], Any]) -> list[Call]:
+    """The call that `run` makes of the function that it is given, if it makes one."""
     calls = []
 
     def capture(*arguments: Any, **keywords: Any) -> None:
@@ -43,8 +44,8 @@ def first_call(reference: Reference) -> Call:
         raise Captured
 
     with contextlib.suppress(Captured):
-        reference.copy().call(capture)
-    return calls[0]
+        run(capture)
+    return calls
 
 
 def whole_numbers(value: Any) -> list[int]:
@@ -166,7 +167,7 @@ def vary(reference: Reference, change: str, place: int, device: Host) -> Referen
         raise Inapplicable("the task is too large for a second copy")
     function = in_float64 if change == "float64-reference" else reference.function
     with device.apart():
-        original = first_call(reference)
+        original = captured_calls(reference.copy().call)[0]
         torch.manual_seed(reference.seed)
         for call in changed_calls(reference, original, change, place):
             same = zip(call.tensors(), original.tensors(), strict=False)

@@ -4,7 +4,6 @@ import contextlib
 import ctypes
 import functools
 import importlib
-import importlib.util
 import time
 import traceback
 from collections.abc import Callable
@@ -16,7 +15,7 @@ import torch
 from cutriage.tasks import Task, load_task
 from cutriage.worker_changes import CALL_CHANGES, Inapplicable, possible_changes, vary
 from cutriage.worker_compare import Tolerance, compare, finite, tensors_of
-from cutriage.worker_device import MIB, POISON, Host, map_tensors, open_device
+from cutriage.worker_device import MIB, POISON, Host, load_module, map_tensors, open_device
 from cutriage.worker_pattern import pattern
 from cutriage.worker_reference import Copy, Reference
 
@@ -63,10 +62,7 @@ def load_entry(
     announce(stage="load")
     extensions = []
     for library, name in trial["extensions"]:
-        spec = importlib.util.spec_from_file_location(name, library)
-        assert spec is not None and spec.loader is not None
-        module = importlib.util.module_from_spec(spec)
-        spec.loader.exec_module(module)
+        module = load_module(name, library)
         extensions.append(Extension(module, device))
     if "candidate" in trial:
         candidates = importlib.import_module("cutriage.candidate_worker")
