@@ -11,6 +11,10 @@
 
 namespace cutriage {
 
+/// The built `cutriage`, and the root of the checkout.
+extern const char *const kBinary;
+extern const char *const kSourceFolder;
+
 /// Fails the test with the error's message.
 inline void must(llvm::Error error) {
   if (error) throw std::runtime_error(llvm::toString(std::move(error)));

@@ -21,7 +21,7 @@ class Accept : public Cli {
  protected:
   /// The sound kernel, with one piece of its text replaced.
   Finished acceptWith(const std::string &old, const std::string &fresh) const {
-    std::string source = must(readFile(CUTRIAGE_SOURCE_DIR "/tests/accept/row_sum.cu"));
+    std::string source = must(readFile(Path(kSourceFolder) / "tests/accept/row_sum.cu"));
     folder_.write("old.cu", source);
     folder_.write("new.cu", source.replace(source.find(old), old.size(), fresh));
     folder_.write("task.py", kTask);

@@ -56,7 +56,8 @@ TEST_F(CliUsage, DoctorSaysWhatIsThereAndHowToGetTheRest) {
   EXPECT_THAT(ready.output, AllOf(HasSubstr(must(findCudaToolkit()).version),
                                   HasSubstr(must(findPyTorch()).version)));
 
-  const std::string bare = "CUDA_HOME=/none CUTRIAGE_PYTHON=no-python PATH=/none " CUTRIAGE_BINARY;
+  const std::string bare =
+      std::string("CUDA_HOME=/none CUTRIAGE_PYTHON=no-python PATH=/none ") + kBinary;
   const Finished lacking = run(bare + " doctor");
   EXPECT_EQ(lacking.exitCode, 2);
   EXPECT_THAT(lacking.output, AllOf(HasSubstr("missing  CUDA toolkit"),
@@ -70,7 +71,7 @@ TEST_F(CliUsage, DoctorSaysWhatIsThereAndHowToGetTheRest) {
 }
 
 TEST_F(CliUsage, TheBinaryNeedsNoSharedClang) {
-  EXPECT_THAT(run("ldd " CUTRIAGE_BINARY).output,
+  EXPECT_THAT(run(std::string("ldd ") + kBinary).output,
               AllOf(HasSubstr("libc.so"),
                     Not(testing::ContainsRegex("lib(LLVM|clang|z3|xml2|edit|tinfo)"))));
 }

@@ -33,7 +33,7 @@ class Cli : public testing::Test {
   /// Runs a shell command in the test's folder, with `cutriage` on PATH.
   Finished run(const std::string &line) const {
     const std::string path =
-        Path(CUTRIAGE_BINARY).parent_path().string() + ":" + environmentVariable("PATH");
+        Path(kBinary).parent_path().string() + ":" + environmentVariable("PATH");
     return must(runCommand({.arguments = {"/bin/sh", "-c", "cd \"$0\" && " + line, folder_.path()},
                             .environment = {{"PATH", path}},
                             .timeoutSeconds = 900}));

@@ -11,9 +11,9 @@ using testing::HasSubstr;
 class CliServe : public Cli {
  protected:
   void runPython(const std::string &file) const {
-    const Finished finished =
-        run("PYTHONPATH=" CUTRIAGE_SOURCE_DIR "/python CUTRIAGE_BINARY=" CUTRIAGE_BINARY " " +
-            must(findPyTorch()).python.string() + " -B " CUTRIAGE_SOURCE_DIR "/tests/cli/" + file);
+    const Finished finished = run(
+        std::string("PYTHONPATH=") + kSourceFolder + "/python CUTRIAGE_BINARY=" + kBinary + " " +
+        must(findPyTorch()).python.string() + " -B " + kSourceFolder + "/tests/cli/" + file);
     EXPECT_TRUE(finished.succeeded()) << finished.errors;
   }
 };

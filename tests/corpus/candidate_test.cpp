@@ -314,8 +314,8 @@ TEST_F(Candidates, TriageRunsModelNewAndLabelsInASideFile) {
   folder.write("square/wrong.cu", edited({{"6 *", "3 *"}}, kBackwardKernel));
   expected.insert(expected.end(), {"passes||0", "wrong_values|logic.wrong-scale|3"});
 
-  const Finished run = must(
-      runCommand({.arguments = {CUTRIAGE_BINARY, "triage", "--device", "cpu", folder.path()}}));
+  const Finished run =
+      must(runCommand({.arguments = {kBinary, "triage", "--device", "cpu", folder.path()}}));
   std::vector<std::string> stored;
   for (const Case &kernel : must(discover({{folder.path()}})).cases) {
     const Label label = must(labelFromJson(Json::parse(must(readRecord(kernel)).label)));

@@ -156,7 +156,7 @@ class WarmProcess : public Linting {
 
 TEST_F(WarmProcess, OutlivesACommandIsReplacedWhenDeadAndEndsWithItsCache) {
   const Path kernel = folder.write("kernel.cu", kSound);
-  EXPECT_EQ(must(runCommand({.arguments = {CUTRIAGE_BINARY, "lint", kernel},
+  EXPECT_EQ(must(runCommand({.arguments = {kBinary, "lint", kernel},
                              .environment = {{"CUTRIAGE_CACHE", folder / "cache"},
                                              {"CUTRIAGE_PYTHON", folder / "no-python"}}}))
                 .exitCode,

@@ -41,7 +41,7 @@ class LabelledSet : public testing::Test {
 
   Finished run(std::vector<std::string> words) const {
     words.insert(words.begin(),
-                 {"/bin/sh", "-c", R"(cd "$0" && exec "$@")", folder_.path(), CUTRIAGE_BINARY});
+                 {"/bin/sh", "-c", R"(cd "$0" && exec "$@")", folder_.path(), kBinary});
     return must(runCommand({.arguments = words, .timeoutSeconds = 300}));
   }
 

@@ -85,7 +85,7 @@ TEST(Explain, KnowsEveryRuleAndLinksItFromItsCauses) {
 
 /// `./dev docs` runs this with CUTRIAGE_WRITE_DOCS set.
 TEST(GeneratedDocs, AreCurrent) {
-  const Path docs = CUTRIAGE_SOURCE_DIR "/docs";
+  const Path docs = Path(kSourceFolder) / "docs";
   const auto pages = generatedDocs();
   if (!environmentVariable("CUTRIAGE_WRITE_DOCS").empty()) {
     std::filesystem::remove_all(docs / "rules");

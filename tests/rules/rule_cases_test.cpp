@@ -26,7 +26,7 @@
 namespace cutriage {
 namespace {
 
-const Path kRoot = Path(CUTRIAGE_SOURCE_DIR) / "tests/rules";
+const Path kRoot = Path(kSourceFolder) / "tests/rules";
 
 struct Expectation {
   unsigned line = 0;

@@ -8,7 +8,7 @@ namespace {
 
 void expectConformance(Machine machine) {
   machine.budget.runs = 0;
-  const Path folder = Path(CUTRIAGE_SOURCE_DIR) / "tests/runner/conformance";
+  const Path folder = Path(kSourceFolder) / "tests/runner/conformance";
   std::vector<TriageCase> cases;
   for (const std::string name : {"warp", "arithmetic", "memory"})
     cases.push_back({{.path = folder / (name + ".cu"), .taskPath = folder / (name + ".py")}});

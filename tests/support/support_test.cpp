@@ -147,7 +147,7 @@ TEST(Toolchain, ThePythonPackageIsUnpackedAndMended) {
   const TestFolder folder;
   const ScopedVariable cache("CUTRIAGE_CACHE", folder.path());
   const Path file = must(pythonPackageFolder()) / "cutriage/__init__.py";
-  const std::string source = must(readFile(CUTRIAGE_SOURCE_DIR "/python/cutriage/__init__.py"));
+  const std::string source = must(readFile(Path(kSourceFolder) / "python/cutriage/__init__.py"));
   EXPECT_EQ(must(readFile(file)), source);
   fs::remove(file);
   must(pythonPackageFolder());

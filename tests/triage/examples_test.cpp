@@ -9,7 +9,7 @@ namespace {
 
 using testing::HasSubstr;
 
-const Path kExamples = Path(CUTRIAGE_SOURCE_DIR) / "examples";
+const Path kExamples = Path(kSourceFolder) / "examples";
 
 std::vector<TriageCase> exampleCases() {
   std::vector<TriageCase> cases;
@@ -103,7 +103,7 @@ TEST(OnGpu, EachExampleHasItsOutcomeWhateverItsNeighboursDo) {
   std::vector<TriageCase> cases = exampleCases();
   const Case sound = cases.front().kernel;
   for (const char *name : {"scribbles", "crashes", "hangs"}) {
-    const Path harmful = Path(CUTRIAGE_SOURCE_DIR) / "tests/triage/neighbours" / name;
+    const Path harmful = Path(kSourceFolder) / "tests/triage/neighbours" / name;
     cases.push_back({{.path = harmful.string() + ".cu", .taskPath = sound.taskPath}});
     cases.push_back(
         {{.path = folder.write(std::string("after_") + name + ".cu", must(readSource(sound))),
