@@ -88,6 +88,8 @@ Exit runDoctor(const DoctorCommand & /*command*/, Console &console) {
   ready &= check("g++", hostCompiler(), console);
   ready &= check("PyTorch", pyTorch(), console);
   if (check("GPU", gpu(), console)) check("sanitizer", sanitizer(), console);
+  check("file sandbox", fileProtection(), console);
+  check("net sandbox", networkProtection(), console);
   return console.finish(ready ? Exit::Done : Exit::Trouble);
 }
 

@@ -79,6 +79,8 @@ llvm::Error runRecorder(const Path &file, const Path &folder,
   if (!package) return package.takeError();
   llvm::Expected<ScratchFolder> scratch = ScratchFolder::create();
   if (!scratch) return scratch.takeError();
+  std::error_code code;
+  if (fs::create_directory(folder, code); code) return failure(folder, "cannot create", code);
   llvm::Expected<Finished> run =
       runCommand({.arguments = {torch->python, "-m",
                                 candidate ? "cutriage.candidate_trace" : "cutriage.record",
@@ -86,7 +88,9 @@ llvm::Error runRecorder(const Path &file, const Path &folder,
                   .environment = {{"PYTHONPATH", *package}, {"CUDA_VISIBLE_DEVICES", ""}},
                   .folder = scratch->path(),
                   .input = candidate ? *candidate : "",
-                  .timeoutSeconds = candidate ? tracingSeconds : recordingSeconds});
+                  .timeoutSeconds = candidate ? tracingSeconds : recordingSeconds,
+                  .sandbox = Sandbox::Closed,
+                  .results = folder});
   if (!run) return run.takeError();
   if (run->succeeded()) return llvm::Error::success();
   const llvm::StringRef errors = llvm::StringRef(run->errors).trim();

@@ -151,6 +151,10 @@ llvm::Expected<pid_t> startCommand(const Command &command, const std::array<int,
   const std::vector<char *> argv = nullTerminated(arguments);
   const std::vector<char *> envp = nullTerminated(environment);
   const char *folder = command.folder.empty() ? "." : command.folder.c_str();
+  std::vector<Path> writable = {command.folder};
+  if (!command.results.empty()) writable.push_back(command.results);
+  auto fence = Fence::around(writable, command.sandbox);
+  if (!fence) return fence.takeError();
   Pipe report;
 
   const pid_t child = report.read ? ::fork() : -1;
@@ -160,7 +164,8 @@ llvm::Expected<pid_t> startCommand(const Command &command, const std::array<int,
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     std::signal(SIGPIPE, SIG_DFL);
     for (int stream = 0; stream < 3; ++stream) ::dup2(streams[stream], stream);
-    if (command.folder.empty() || ::chdir(folder) == 0) ::execve(argv[0], argv.data(), envp.data());
+    if ((command.folder.empty() || ::chdir(folder) == 0) && fence->enter())
+      ::execve(argv[0], argv.data(), envp.data());
     const int cause = errno;
     ::_exit(::write(report.write.get(), &cause, sizeof cause) < 0 ? 126 : 127);
   }

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "support/files.h"
+#include "support/sandbox.h"
 
 namespace cutriage {
 
@@ -19,7 +20,9 @@ struct Command {
   std::map<std::string, std::string> environment;
   Path folder;  ///< Working folder, HOME and TMPDIR; empty for the caller's.
   std::string input;
-  double timeoutSeconds = 0;  ///< 0 for no limit.
+  double timeoutSeconds = 0;        ///< 0 for no limit.
+  Sandbox sandbox = Sandbox::None;  ///< Any other needs a `folder`.
+  Path results;                     ///< A further folder that the sandbox lets it write to.
 };
 
 struct Finished {

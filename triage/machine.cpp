@@ -68,6 +68,7 @@ llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, size_t kernels) 
   if (auto error = pythonModule(torch, "worker_once").moveInto(setup.once)) return error;
   for (Command *command : {&setup.worker, &setup.once}) {
     command->arguments.push_back(machine.gpu ? machine.gpu->torchDevice : "emulated");
+    command->sandbox = machine.gpu ? Sandbox::Gpu : Sandbox::Closed;
     // The trace names the check that failed. Looking up the lines of its frames would take minutes.
     command->environment.insert({{"TORCH_SHOW_CPP_STACKTRACES", "1"},
                                  {"TORCH_DISABLE_ADDR2LINE", "1"},

@@ -91,7 +91,6 @@ def record(task: Task, folder: Path) -> Json:
 def finish(folder: Path, describe: Callable[[], Json]) -> int:
     """Writes the description, or else says in one last line why there is none."""
     try:
-        folder.mkdir(exist_ok=True)
         with torch.no_grad():
             write_atomically(folder / "task.json", json.dumps(describe()).encode())
     except Exception as error:

@@ -39,6 +39,9 @@ llvm::Expected<Timings> timeKernels(const PyTorch &torch, const std::string &dev
   const Path results = scratch->path() / "results.json";
   command->arguments.insert(command->arguments.end(), {device, results});
   command->folder = scratch->path();
+  command->sandbox = Sandbox::Gpu;
+  // A pool of compiling processes would need to write to /dev/shm.
+  command->environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
   command->input = dumpJson(toJson(request));
   command->timeoutSeconds = kLimitSeconds;
   auto finished = runCommand(*command);

@@ -128,6 +128,7 @@ Measurement runSanitizer(const Path &sanitizer, Command once, const Trial &trial
   // PyTorch's allocator would hide a small overrun inside one of its blocks.
   once.environment["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1";
   once.folder = scratch->path();
+  once.sandbox = Sandbox::WatchedGpu;
   once.input = requestFor(trial);
   once.timeoutSeconds = kSeconds;
   auto finished = runCommand(once);
