@@ -1,4 +1,4 @@
-// Each supported intrinsic against what CUDA documents, on the CPU and on a GPU if there is one.
+// Each supported intrinsic against what an H100 gave, on the CPU and on a GPU if there is one.
 #include <gmock/gmock.h>
 
 #include "tests/triage/harness.h"
@@ -6,12 +6,25 @@
 namespace cutriage {
 namespace {
 
+/// It follows a line that sets RECORDED.
+constexpr const char *kTask = R"(
+import torch
+def module_fn(x, rows): return torch.tensor(RECORDED["rows"], dtype=torch.float64, device=x.device)
+class Model(torch.nn.Module):
+    def forward(self, x, fn=module_fn): return fn(x, len(RECORDED["rows"]))
+def get_inputs(): return [torch.tensor(RECORDED["inputs"], dtype=torch.float32)]
+)";
+
 void expectConformance(Machine machine) {
   machine.budget.runs = 0;
   const Path folder = Path(kSourceFolder) / "tests/runner/conformance";
   std::vector<TriageCase> cases;
-  for (const std::string name : {"warp", "arithmetic", "memory"})
-    cases.push_back({{.path = folder / (name + ".cu"), .taskPath = folder / (name + ".py")}});
+  const TestFolder tasks;
+  for (const std::string name : {"warp", "arithmetic", "library", "memory"}) {
+    const std::string task = "RECORDED = " + must(readFile(folder / (name + ".json"))) + kTask;
+    cases.push_back(
+        {{.path = folder / (name + ".cu"), .taskPath = tasks.write(name + ".py", task)}});
+  }
   const Triaged seen = triageOn(machine, cases);
   ASSERT_EQ(seen.labels.size(), cases.size());
   for (const auto &[name, label] : seen.labels) {

@@ -14,7 +14,7 @@ __global__ void cases(const float *x, Rows row) {
   row(expf(v) + __expf(v) + exp2f(v) + exp10f(v / 4) + expm1f(v));
   row(logf(size) + __logf(size) + log2f(size) + log10f(size) + log1pf(size));
   row(sqrtf(size) + rsqrtf(size) + __frsqrt_rn(size) + cbrtf(v) + rcbrtf(size) + __frcp_rn(size));
-  row(tanh((double)v) + erff(v) + erfcf(v / 2) + normcdff(v) + erfinvf(v / 4));
+  row(tanh((double)v) + erff(v) + erfcf(v / 2) + normcdff(v) + erfinvf(v / 5));
   row(sinpif(v) + cospi((double)v) + atan2f(v, size) + hypotf(v, 2) + rhypotf(v, 2));
   row(powf(size, 1.5F) + pow((double)v, 3));
   row(isnan(powf(v, 3.0F)));

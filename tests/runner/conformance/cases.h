@@ -1,5 +1,5 @@
-// Each case fills one row of the result, with an element for each of 64 threads. The task of the
-// same name gives the rows that CUDA's documentation calls for.
+// Each case fills one row of the result, with an element for each of 64 threads. The JSON file of
+// the same name holds the rows that a GPU gave; record.py writes it.
 #pragma once
 
 #include <torch/extension.h>
@@ -17,7 +17,7 @@ struct Rows {
 
 #define CONFORMANCE_MODULE(kernel, prepare)                                        \
   torch::Tensor forward(torch::Tensor x, int64_t rows) {                           \
-    auto out = torch::empty({rows, kThreads}, x.options().dtype(torch::kFloat64)); \
+    auto out = torch::zeros({rows, kThreads}, x.options().dtype(torch::kFloat64)); \
     prepare;                                                                       \
     kernel<<<1, kThreads>>>(x.data_ptr<float>(), Rows{out.data_ptr<double>()});    \
     return out;                                                                    \
