@@ -7,8 +7,8 @@
 
 #include "corpus/fields.h"
 #include "corpus/record.h"
+#include "lint/recorder_process.h"
 #include "llvm/ADT/StringRef.h"
-#include "support/process.h"
 #include "support/toolchain.h"
 
 namespace cutriage {
@@ -19,8 +19,7 @@ namespace fs = std::filesystem;
 
 /// Part of the cache's key: change it when record.py would record a task differently.
 constexpr std::string_view recordingVersion = "1";
-constexpr const char *recordingName = "task.json";
-constexpr double recordingSeconds = 300, tracingSeconds = 120;
+constexpr unsigned recordingSeconds = 300, tracingSeconds = 120;
 constexpr uintmax_t cacheLimitBytes = uintmax_t{8} << 30;
 
 /// Makes the names of the data files absolute. False if one of the files is gone.
@@ -38,7 +37,7 @@ bool locateData(std::vector<TaskValue> &values, const Path &folder) {
 
 /// Nothing if the recording is missing or damaged.
 std::optional<Task> readRecording(const Path &folder) {
-  std::optional<std::string> text = llvm::expectedToOptional(readFile(folder / recordingName));
+  std::optional<std::string> text = llvm::expectedToOptional(readFile(folder / kRecordingName));
   std::optional<Task> task = llvm::expectedToOptional(taskFromJson(text.value_or("")));
   if (!task) return std::nullopt;
   auto locate = [&](TaskCall &call) {
@@ -70,48 +69,24 @@ llvm::Expected<Path> folderFor(const std::string &digest) {
   return *cache / sha256(digest + torch->version + std::string(recordingVersion));
 }
 
-/// With a candidate, it records what that passes to its extension.
-llvm::Error runRecorder(const Path &file, const Path &folder,
-                        const std::string *candidate = nullptr) {
-  llvm::Expected<PyTorch> torch = findPyTorch();
-  if (!torch) return torch.takeError();
-  llvm::Expected<Path> package = pythonPackageFolder();
-  if (!package) return package.takeError();
-  llvm::Expected<ScratchFolder> scratch = ScratchFolder::create();
-  if (!scratch) return scratch.takeError();
-  std::error_code code;
-  if (fs::create_directory(folder, code); code) return failure(folder, "cannot create", code);
-  llvm::Expected<Finished> run =
-      runCommand({.arguments = {torch->python, "-m",
-                                candidate ? "cutriage.candidate_trace" : "cutriage.record",
-                                fs::absolute(file), folder},
-                  .environment = {{"PYTHONPATH", *package}, {"CUDA_VISIBLE_DEVICES", ""}},
-                  .folder = scratch->path(),
-                  .input = candidate ? *candidate : "",
-                  .timeoutSeconds = candidate ? tracingSeconds : recordingSeconds,
-                  .sandbox = Sandbox::Closed,
-                  .results = folder});
-  if (!run) return run.takeError();
-  if (run->succeeded()) return llvm::Error::success();
-  const llvm::StringRef errors = llvm::StringRef(run->errors).trim();
-  std::string cause = errors.substr(errors.rfind('\n') + 1).str();
-  if (run->signal) cause = "its Python died of signal " + std::to_string(run->signal);
-  if (run->timedOut) cause = "its Python ran past the time limit";
-  return llvm::createStringError(
-      file.string() +
-      (candidate ? ": cannot trace the candidate on this task: " : ": cannot record the task: ") +
-      cause);
+llvm::Error runRecorder(const RecordingRequest &request, const Path &folder) {
+  llvm::Error error = makeRecording(request, folder);
+  if (!error) return error;
+  return failure(request.task, (request.candidate ? "cannot trace the candidate on this task: "
+                                                  : "cannot record the task: ") +
+                                   llvm::toString(std::move(error)));
 }
 
 llvm::Expected<Task> loadOrRecord(const Path &file, const std::string &digest) {
-  const bool isRecording = file.filename() == recordingName;
+  const bool isRecording = file.filename() == kRecordingName;
   Path folder = file.parent_path();
   if (!isRecording)
     if (llvm::Error error = folderFor(digest).moveInto(folder)) return error;
 
   std::optional<Task> task = readRecording(folder);
   if (!task && !isRecording) {
-    if (llvm::Error error = runRecorder(file, folder)) return error;
+    if (llvm::Error error = runRecorder({file, std::nullopt, recordingSeconds}, folder))
+      return error;
     trimCache(folder.parent_path());
     task = readRecording(folder);
   }
@@ -157,10 +132,10 @@ llvm::Expected<Trace> traceCandidate(const Path &task, const std::string &source
   llvm::Expected<Path> folder = folderFor(*digest + source);
   if (!folder) return folder.takeError();
   if (!readRecording(*folder)) {
-    if (llvm::Error error = runRecorder(task, *folder, &source)) return error;
+    if (llvm::Error error = runRecorder({task, source, tracingSeconds}, *folder)) return error;
     trimCache(folder->parent_path());
   }
-  llvm::Expected<std::string> text = readFile(*folder / recordingName);
+  llvm::Expected<std::string> text = readFile(*folder / kRecordingName);
   if (!text) return text.takeError();
   llvm::Expected<Fields> recording = Fields::of(*text);
   if (!recording) return recording.takeError();
@@ -168,7 +143,7 @@ llvm::Expected<Trace> traceCandidate(const Path &task, const std::string &source
   return Trace{.builds = seen.raw("builds").str(),
                .extension = seen.text("extension"),
                .entry = seen.text("entry"),
-               .recording = *folder / recordingName,
+               .recording = *folder / kRecordingName,
                .problem = seen.text("problem"),
                .faultCause = seen.text("cause"),
                .faultLine = seen.count("line").value_or(0)};

@@ -1,21 +1,19 @@
-"""`python -m cutriage.candidate_trace TASK FOLDER` runs the candidate on its standard input.
+"""Runs a candidate up to the first call of an extension, as nothing is built.
 
-Nothing is built, so it stops at the first call of an extension. It writes that call as task.json,
-with what `load_inline` was given, into FOLDER.
+It describes that call as a task's is described, with what `load_inline` was given.
 """
 
 import contextlib
 import json
-import sys
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from cutriage.candidate_model import Wrapper, WrapperError
-from cutriage.record import Called, finish
+from cutriage.record import Called
 from cutriage.record_call import Call, Describer, Json, Run, Trace, storage_bytes
-from cutriage.tasks import SEED, Task, load_task
+from cutriage.tasks import SEED, Task
 
 MAX_DATA_BYTES = 64 << 20
 
@@ -83,9 +81,3 @@ def trace(source: str, task: Task, folder: Path) -> Json:
     describer.names = [f"argument {number + 1}" for number in range(len(call.args))]
     described = describer.call(call.map(torch.Tensor.detach), Run([], Trace(), random=False))
     return {"call": described, "trace": seen}
-
-
-if __name__ == "__main__":
-    text = sys.stdin.buffer.read().decode(errors="replace")
-    path, into = map(Path, sys.argv[1:])
-    sys.exit(finish(into, lambda: trace(text, load_task(path, for_candidate=True), into)))

@@ -1,9 +1,6 @@
-"""`python -m cutriage.record TASK FOLDER` writes task.json and the tensors' data into FOLDER."""
+"""Describes what a task passes to its kernel, and stores the tensors' data in a folder."""
 
 import contextlib
-import json
-import sys
-from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,10 +14,9 @@ from cutriage.record_call import (
     run_where_affordable,
     storage_bytes,
     tensors_in,
-    write_atomically,
 )
 from cutriage.record_variants import variants
-from cutriage.tasks import Task, TaskError, load_task
+from cutriage.tasks import Task, TaskError
 
 MAX_INPUT_BYTES = 1 << 30
 
@@ -86,20 +82,3 @@ def record(task: Task, folder: Path) -> Json:
                 describer.call(call, other) | {"change": change, "difference": difference}
             )
     return {"call": describer.call(own.call, run), "variants": others}
-
-
-def finish(folder: Path, describe: Callable[[], Json]) -> int:
-    """Writes the description, or else says in one last line why there is none."""
-    try:
-        with torch.no_grad():
-            write_atomically(folder / "task.json", json.dumps(describe()).encode())
-    except Exception as error:
-        cause = str(error) if isinstance(error, TaskError) else f"{type(error).__name__}: {error}"
-        print("\n" + " ".join(cause.split()), file=sys.stderr)
-        return 1
-    return 0
-
-
-if __name__ == "__main__":
-    path, into = map(Path, sys.argv[1:])
-    sys.exit(finish(into, lambda: record(load_task(path), into)))

@@ -1,7 +1,6 @@
 """Runs a task's reference on one set of arguments and describes the call."""
 
 import inspect
-import os
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -105,12 +104,6 @@ def run_where_affordable(reference: Callable[..., Any], call: Call) -> Run:
     return run
 
 
-def write_atomically(path: Path, data: bytes | memoryview) -> None:
-    partial = path.with_name(f"{path.name}.{os.getpid()}")
-    partial.write_bytes(data)
-    partial.replace(path)
-
-
 class Describer:
     """Gives calls the JSON form of analyzer/task.h, and stores their tensors in `folder`."""
 
@@ -179,9 +172,8 @@ class Describer:
         if store and not tensor.is_meta:
             self.files += 1
             name = f"{self.files}.bin"
-            write_atomically(
-                self.folder / name, torch.empty(0, dtype=torch.uint8).set_(storage).numpy().data
-            )
+            data = torch.empty(0, dtype=torch.uint8).set_(storage).numpy().data
+            (self.folder / name).write_bytes(data)
             described["dataFile"] = name
         return described
 

@@ -4,20 +4,18 @@ This process imports PyTorch once and never touches the GPU. It forks the worker
 another whenever that one ends. Requests and replies are JSON lines on standard input and output.
 """
 
-import ctypes
 import json
 import os
 import resource
-import signal
 import sys
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import torch
 
+from cutriage.forking import die_with_parent, import_for_shapes, take_streams
 from cutriage.worker_trial import Bench
 
-PR_SET_PDEATHSIG = 1
 LARGEST_FILE = 256 << 20
 LOG = Path("worker.log")
 
@@ -29,7 +27,7 @@ def send(replies: BinaryIO, event: str, **fields: Any) -> None:
 
 def serve(device: str, kind: type[Bench], requests: BinaryIO, replies: BinaryIO) -> None:
     # A kernel that hangs must not outlive the run.
-    ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+    die_with_parent()
     send(replies, "started", pid=os.getpid())
     bench = kind(device, lambda **fields: send(replies, "stage", **fields))
     for line in requests:
@@ -42,17 +40,14 @@ def last_words() -> str:
 
 
 def main(device: str, kind: type[Bench] = Bench) -> None:
+    requests, replies = take_streams(LOG)
     # Kernels print, and some without end.
-    requests = os.fdopen(os.dup(0), "rb", buffering=0)
-    replies = os.fdopen(os.dup(1), "wb")
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    log = os.open(LOG, os.O_WRONLY | os.O_CREAT | os.O_APPEND)
-    os.dup2(log, 1)
-    os.dup2(log, 2)
     resource.setrlimit(resource.RLIMIT_FSIZE, (LARGEST_FILE, LARGEST_FILE))
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
+    if device == "cuda":
+        import_for_shapes()  # It has the time, as nvcc is at work.
 
     # Each byte asks for one more worker.
     while requests.read(1):

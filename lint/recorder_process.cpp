@@ -1,0 +1,132 @@
+#include "lint/recorder_process.h"
+
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include <csignal>
+#include <nlohmann/json.hpp>
+
+#include "support/json.h"
+#include "support/process.h"
+#include "support/toolchain.h"
+
+namespace cutriage {
+namespace {
+
+namespace fs = std::filesystem;
+
+/// Beyond the request's own limit, which the task's code could switch off.
+constexpr unsigned kGraceSeconds = 120;
+
+class RecorderProcess {
+ public:
+  RecorderProcess() = default;
+  RecorderProcess(const RecorderProcess &) = delete;
+  ~RecorderProcess() { stop(); }
+
+  llvm::Error record(const RecordingRequest &request, const Path &folder) {
+    Json line = {{"task", fs::absolute(request.task).string()}, {"seconds", request.seconds}};
+    if (request.candidate) line["candidate"] = *request.candidate;
+    const std::string bytes = dumpJson(line) + "\n";
+    // It may have ended since the last request.
+    const bool usable = staging_.parent_path() == folder.parent_path() && fs::exists(staging_);
+    std::optional<std::string> cause = usable ? ask(bytes, request.seconds) : std::nullopt;
+    if (!cause) {
+      if (auto error = start(folder.parent_path())) return error;
+      cause = ask(bytes, request.seconds);
+    }
+    if (cause && cause->empty()) return moveRecording(folder);
+    if (!cause) stop();
+    clearStaging();
+    return failure(cause.value_or("its Python did not answer"));
+  }
+
+ private:
+  llvm::Error start(const Path &cache) {
+    stop();
+    auto torch = findPyTorch();
+    if (!torch) return torch.takeError();
+    auto package = pythonPackageFolder();
+    if (!package) return package.takeError();
+    if (auto error = ScratchFolder::create().moveInto(scratch_)) return error;
+    // The sandbox keeps a task's code from the recordings of the others.
+    staging_ = cache / scratch_->path().filename();
+    std::error_code code;
+    if (fs::create_directory(staging_, code); code) return failure(staging_, "cannot create", code);
+    int ends[2];
+    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+      return llvm::errorCodeToError(llvm::errnoAsErrorCode());
+    socket_ = Descriptor(ends[0]);
+    const Descriptor theirs(ends[1]);
+    return startCommand({.arguments = {torch->python, "-m", "cutriage.recorder", staging_},
+                         .environment = {{"PYTHONPATH", *package}, {"CUDA_VISIBLE_DEVICES", ""}},
+                         .folder = scratch_->path(),
+                         .sandbox = Sandbox::Closed,
+                         .results = staging_},
+                        {theirs.get(), theirs.get(), theirs.get()})
+        .moveInto(process_);
+  }
+
+  void stop() {
+    if (process_ != 0) {
+      ::kill(-process_, SIGKILL);
+      ::waitpid(std::exchange(process_, 0), nullptr, 0);
+    }
+    std::error_code ignored;
+    if (!staging_.empty()) fs::remove_all(std::exchange(staging_, {}), ignored);
+  }
+
+  /// The reply is a JSON string. Other lines are what Python says as it starts, or fails to.
+  std::optional<std::string> ask(const std::string &bytes, unsigned seconds) {
+    const timeval limit{.tv_sec = seconds + kGraceSeconds};
+    ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+    ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    std::string line;
+    std::optional<std::string> complaint;
+    for (char letter = 0; ::read(socket_.get(), &letter, 1) == 1;) {
+      if (letter != '\n') {
+        line += letter;
+      } else if (const Json reply = Json::parse(line, nullptr, false); reply.is_string()) {
+        return reply.get<std::string>();
+      } else if (!line.empty()) {
+        complaint = std::exchange(line, {});
+      }
+    }
+    return complaint;
+  }
+
+  /// The description goes last, as it names the data files.
+  llvm::Error moveRecording(const Path &folder) const {
+    std::error_code code;
+    fs::create_directory(folder, code);
+    for (fs::directory_iterator file(staging_, code), end; !code && file != end;
+         file.increment(code))
+      if (file->path().extension() == ".bin")
+        fs::rename(*file, folder / file->path().filename(), code);
+    if (!code) fs::rename(staging_ / kRecordingName, folder / kRecordingName, code);
+    clearStaging();
+    return code ? failure("its Python left no recording: " + code.message())
+                : llvm::Error::success();
+  }
+
+  void clearStaging() const {
+    std::error_code ignored;
+    for (const auto &file : fs::directory_iterator(staging_, ignored))
+      fs::remove_all(file, ignored);
+  }
+
+  std::optional<ScratchFolder> scratch_;
+  Path staging_;  ///< Where it writes, on the file system of the cache.
+  Descriptor socket_;
+  pid_t process_ = 0;
+};
+
+}  // namespace
+
+llvm::Error makeRecording(const RecordingRequest &request, const Path &folder) {
+  // A child dies with the thread that started it.
+  thread_local RecorderProcess recorder;
+  return recorder.record(request, folder);
+}
+
+}  // namespace cutriage

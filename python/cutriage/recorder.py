@@ -1,0 +1,66 @@
+"""Records tasks and traces candidates for lint: `python -m cutriage.recorder FOLDER`.
+
+Importing PyTorch takes longer than most recordings, so this process does it once and forks for each
+request. Requests and replies are JSON lines on standard input and output.
+"""
+
+import json
+import os
+import select
+import signal
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from cutriage.candidate_trace import trace
+from cutriage.forking import die_with_parent, import_for_shapes, take_streams
+from cutriage.record import record
+from cutriage.tasks import TaskError, load_task
+
+IDLE_SECONDS = 10
+CAUSE = Path("cause")
+
+
+def write_recording(request: dict[str, Any], folder: Path) -> None:
+    """Leaves task.json and its data in the folder, or else the reason why not in CAUSE."""
+    cause = CAUSE.absolute()
+    try:
+        source = request.get("candidate")
+        task = load_task(Path(request["task"]), for_candidate=source is not None)
+        with torch.no_grad():
+            described = record(task, folder) if source is None else trace(source, task, folder)
+        (folder / "task.json").write_text(json.dumps(described))
+    except Exception as error:
+        text = str(error) if isinstance(error, TaskError) else f"{type(error).__name__}: {error}"
+        cause.write_text(" ".join(text.split()), errors="replace")
+
+
+def answer(request: dict[str, Any], folder: Path) -> str:
+    """Why there is no recording; empty if nothing says so."""
+    CAUSE.write_text("")
+    child = os.fork()
+    if child == 0:
+        try:
+            die_with_parent()
+            signal.alarm(request["seconds"])
+            write_recording(request, folder)
+        finally:
+            os._exit(0)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+    if status == -signal.SIGALRM:
+        return "its Python ran past the time limit"
+    return f"its Python died of signal {-status}" if status < 0 else CAUSE.read_text()
+
+
+def main(folder: Path) -> None:
+    requests, replies = take_streams(Path(os.devnull))
+    import_for_shapes()
+    while select.select([requests], [], [], IDLE_SECONDS)[0] and (line := requests.readline()):
+        replies.write(json.dumps(answer(json.loads(line), folder)).encode() + b"\n")
+        replies.flush()
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]))
