@@ -1,4 +1,4 @@
-// A script stands in for compute-sanitizer. Its records follow the forms that the tool prints.
+// Recorded output of compute-sanitizer, and a script that stands in for the tool.
 #include "triage/run/sanitizer.h"
 
 #include <gmock/gmock.h>
@@ -36,21 +36,6 @@ TEST(Sanitizer, GivesEachCauseAndLineOnce) {
             "Invalid __global__ read of size 4 bytes by thread (40,0,0) in block (3,0,0) and is 1 "
             "bytes after the nearest allocation of size 4,000 bytes");
 
-  const std::string at = "\n=========     at k()+0x10 in /tmp/x/cutriage_k0_.cu:5\n";
-  const std::pair<std::string, const char *> cases[] = {
-      {"Invalid __shared__ write of size 4 bytes" + at, "memory.shared-out-of-bounds"},
-      {"Invalid __local__ write of size 4 bytes" + at, "memory.local-out-of-bounds"},
-      {"Invalid __global__ read of size 16 bytes" + at +
-           "=========     Access at 0x8 is misaligned",
-       "memory.misaligned-access"},
-      {"Uninitialized __global__ memory read of size 4 bytes" + at, "memory.uninitialized-read"},
-      {"Barrier error detected. Divergent thread(s) in block." + at, "sync.divergent-barrier"},
-      {"Barrier error detected. Invalid arguments." + at, "sync.shuffle-mask"},
-      {"Warning: Race reported between Read access at 0x1f in cutriage_k0_.cu:5:k()",
-       "sync.warp-synchronous"}};
-  for (const auto &[record, cause] : cases)
-    EXPECT_EQ(parseSanitizer("", "========= " + record).at(0).cause, cause);
-
   const RunWitness race =
       parseSanitizer("racecheck",
                      "========= Error: Race reported between Write access at k()+0x70 in "
@@ -60,6 +45,22 @@ TEST(Sanitizer, GivesEachCauseAndLineOnce) {
   EXPECT_EQ(race.cause, "sync.missing-barrier");
   EXPECT_EQ(race.otherLine, 10);
   EXPECT_THAT(race.message, HasSubstr("between a write and a read"));
+}
+
+TEST(Sanitizer, ReadsWhatTheRealToolPrints) {
+  const std::string text =
+      must(readFile(Path(kSourceFolder) / "tests/triage/sanitizer_output.txt"));
+  llvm::SmallVector<llvm::StringRef> runs;
+  llvm::StringRef(text).split(runs, "### ");
+  ASSERT_EQ(runs.size(), 11);
+  for (const llvm::StringRef run : llvm::drop_begin(runs)) {
+    const auto [heading, output] = run.split('\n');
+    const auto [tool, expected] = heading.split(' ');
+    std::string found;
+    for (const RunWitness &witness : parseSanitizer(tool.str(), output))
+      found += witness.cause + " " + std::to_string(witness.line);
+    EXPECT_EQ(found.empty() ? "clean" : found, expected);
+  }
 }
 
 class Sanitized : public testing::Test {

@@ -51,7 +51,7 @@ const char *causeOf(const Record &record) {
   if (head.contains("Race reported"))
     return head.starts_with("Warning") ? "sync.warp-synchronous" : "sync.missing-barrier";
   if (head.starts_with("Barrier error"))
-    return head.contains("in block") ? "sync.divergent-barrier" : "sync.shuffle-mask";
+    return head.contains("Divergent") ? "sync.divergent-barrier" : "sync.shuffle-mask";
   return nullptr;
 }
 
