@@ -28,11 +28,15 @@ class WarmBuilder : public CpuBuilder {
         program_(std::move(program)),
         shimFolder_(std::move(shimFolder)) {}
 
+  llvm::Error prepare() override {
+    std::call_once(shimBuilt_, [&] { shimProblem_ = toString(findShim()); });
+    if (shimProblem_.empty()) return llvm::Error::success();
+    return failure("the CPU runner does not build: " + shimProblem_);
+  }
+
   llvm::Expected<CpuBuild> build(const Path &kernel, const std::string &source,
                                  CpuBuildOptions options) override {
-    std::call_once(shimBuilt_, [&] { shimProblem_ = toString(findShim()); });
-    if (!shimProblem_.empty()) return failure("the CPU runner does not build: " + shimProblem_);
-
+    if (auto error = prepare()) return error;
     auto scratch = ScratchFolder::create();
     if (!scratch) return scratch.takeError();
     const Path folder = scratch->path();

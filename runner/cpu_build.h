@@ -33,6 +33,9 @@ class CpuBuilder {
   static llvm::Expected<std::unique_ptr<CpuBuilder>> create();
   virtual ~CpuBuilder() = default;
 
+  /// Builds what the workers need, once. Thread-safe.
+  virtual llvm::Error prepare() = 0;
+
   /// Thread-safe. An error means that the machine was at fault.
   virtual llvm::Expected<CpuBuild> build(const Path &kernel, const std::string &source,
                                          CpuBuildOptions options = {}) = 0;

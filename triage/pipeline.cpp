@@ -5,6 +5,7 @@
 
 #include "corpus/record.h"
 #include "triage/candidate/candidate.h"
+#include "triage/causes.h"
 #include "triage/experiment/repair.h"
 #include "triage/host_error.h"
 #include "triage/verdict.h"
@@ -13,15 +14,18 @@
 namespace cutriage {
 namespace {
 
+bool expects(llvm::StringRef cause, const std::vector<Finding> &findings) {
+  return llvm::any_of(findings, [&](const Finding &finding) {
+    return finding.severity == Severity::Error && finding.cause == cause;
+  });
+}
+
 Forecast forecastOf(const LintResult &lint) {
-  const auto expects = [&](llvm::StringRef cause) {
-    return llvm::any_of(lint.findings, [&](const Finding &finding) {
-      return finding.severity == Severity::Error && finding.cause == cause;
-    });
-  };
   if (lint.compiles)
-    return expects("build.unresolved-symbol") ? Forecast::Unresolved : Forecast::Builds;
-  return expects("build.resource-limit") ? Forecast::FailsAtPtxas : Forecast::FailsEarly;
+    return expects("build.unresolved-symbol", lint.findings) ? Forecast::Unresolved
+                                                             : Forecast::Builds;
+  return expects("build.resource-limit", lint.findings) ? Forecast::FailsAtPtxas
+                                                        : Forecast::FailsEarly;
 }
 
 /// A label does not depend on how its kernel's path was spelt.
@@ -45,6 +49,7 @@ struct Work {
 
   std::optional<Trial> trial;  ///< The one that gave the outcome.
   std::deque<Repair> repairs;  ///< Those not yet tried.
+  std::map<std::string, std::optional<LintResult>> lintsOfPatches;
 };
 
 class Pipeline {
@@ -66,9 +71,12 @@ class Pipeline {
 
     std::deque<Workshop::Chore> lints;
     for (Work &work : work_) lints.emplace_back([this, &work] { start(work); });
-    // The first lint has the front end parse PyTorch's headers meanwhile.
-    for (const Path &task : tasks_)
-      lints.emplace(lints.begin() + 1, [this, task] { linter_->prepare(task); });
+    for (const Path &task : tasks_) lints.emplace_front([this, task] { linter_->prepare(task); });
+    // Without a task to wait for, this has the front end parse PyTorch's headers meanwhile.
+    if (Case first = kernelOf(work_.front()); first.taskPath && !first.isCandidate) {
+      first.taskPath.reset();
+      lints.emplace_front([this, first] { llvm::consumeError(linter_->lint(first).takeError()); });
+    }
     workshop_->run(std::move(lints));
     workers_.reset();
     return llvm::Error::success();
@@ -151,12 +159,16 @@ class Pipeline {
     const Case &kernel = kernelOf(work);
     if (!kernel.isCandidate) {
       work.orders = {{kernel.path, work.source, lintCase(work)}};
+      orderLikelyRepairs(work);
       return buildAll(work, &Pipeline::onBuilt);
     }
     if (auto error = prepareCandidate(kernel, work.source, work.label).moveInto(work.candidate))
       return giveUp(work, std::move(error));
     if (work.candidate->settled) return finish(work);
     lintCase(work);
+    // It may have no extension to build.
+    if (auto error = cpu_ ? cpu_->prepare() : llvm::Error::success())
+      return giveUp(work, std::move(error));
     for (const Case &extension : work.candidate->extensions) {
       auto source = readSource(extension);
       if (!source) return giveUp(work, source.takeError());
@@ -258,7 +270,10 @@ class Pipeline {
 
   Step run(Work &work, const Measure &measure) {
     const Prospect prospect{work.source, work.label.findings, machine_.budget, machine_.emulates};
-    const Examination examination = examine(trialOf(work, work.builds), prospect, measure);
+    Trial trial = trialOf(work, work.builds);
+    trial.likelyHangs = expects("logic.endless-loop", work.label.findings) ||
+                        expects("sync.deadlock", work.label.findings);
+    const Examination examination = examine(trial, prospect, measure);
     // Any member's global object may have stopped the library from opening.
     if (examination.first.stage == Measurement::Stage::Open &&
         llvm::any_of(work.builds, std::mem_fn(&Build::batched)))
@@ -277,16 +292,45 @@ class Pipeline {
     buildAll(work, &Pipeline::onBuilt);
   }
 
-  void planRepairs(Work &work) {
-    if (work.hasTask && workers_ && !work.candidate && isFailure(work.label.outcome) &&
-        machine_.budget.runs != 0) {
-      Case patched = kernelOf(work);
-      const auto lint = [&](const std::string &text) {
-        patched.source = text;
-        return llvm::expectedToOptional(linter_->lint(patched));
-      };
-      llvm::append_range(work.repairs, proposeRepairs(work.source, work.label, lint));
+  bool takesRepairs(const Work &work) const {
+    return work.hasTask && workers_ && !work.candidate && machine_.budget.runs != 0;
+  }
+
+  std::vector<Repair> repairsFor(Work &work, const Label &label) {
+    Case patched = kernelOf(work);
+    return proposeRepairs(work.source, label, [&](const std::string &text) {
+      const auto [lint, isNew] = work.lintsOfPatches.try_emplace(text);
+      patched.source = text;
+      if (isNew) lint->second = llvm::expectedToOptional(linter_->lint(patched));
+      return lint->second;
+    });
+  }
+
+  Order orderFor(const Work &work, const Repair &repair) const {
+    return {.path = kernelOf(work).path,
+            .source = repair.source,
+            .forecast = Forecast::Builds,
+            .fastMath = repair.fastMath};
+  }
+
+  /// Beside the kernels a patch costs only its own code, and later a round of PyTorch's headers.
+  void orderLikelyRepairs(Work &work) {
+    if (!takesRepairs(work) || machine_.emulates ||
+        firstErrorFor(Outcome::NotRun, work.label.findings) == nullptr)
+      return;
+    const bool fails = work.orders.front().forecast >= Forecast::FailsAtPtxas;
+    const Label expected{.outcome = fails ? Outcome::CompileError : Outcome::NotRun,
+                         .findings = work.label.findings};
+    for (const Repair &repair : repairsFor(work, expected)) {
+      Order order = orderFor(work, repair);
+      order.done = [](const Build &) {};
+      llvm::consumeError(workshop_->order(std::move(order)));
     }
+  }
+
+  void planRepairs(Work &work) {
+    if (takesRepairs(work) && isFailure(work.label.outcome))
+      llvm::append_range(work.repairs, repairsFor(work, work.label));
     buildRepairs(work);
   }
 
@@ -296,11 +340,7 @@ class Pipeline {
     work.orders.clear();
     for (const Repair &repair : work.repairs)
       if (work.orders.empty() || !machine_.emulates)
-        work.orders.push_back({.path = kernelOf(work).path,
-                               .source = repair.source,
-                               .forecast = Forecast::Builds,
-                               .fastMath = repair.fastMath,
-                               .patch = true});
+        work.orders.emplace_back(orderFor(work, repair)).patch = true;
     buildAll(work, &Pipeline::onRepairsBuilt);
   }
 

@@ -117,13 +117,20 @@ llvm::Error Workshop::order(Order order) {
   unit->fastMath = order.fastMath;
   const std::scoped_lock lock(mutex_);
   unit->index = ordered_++;
+  if (!order.alone && unit->localHeaders.empty()) {
+    const auto [first, isNew] = underWay_.try_emplace({unit->source, unit->fastMath}, unit->index);
+    if (!isNew) {
+      orders_[first->second].push_back(std::move(order));
+      return llvm::Error::success();
+    }
+  }
   if (!order.patch) {
     queue_.add(unit);
   } else {
     if (patches_.empty()) firstPatch_ = Clock::now();
     patches_.push_back(unit);
   }
-  orders_.emplace(unit->index, std::move(order));
+  orders_[unit->index].push_back(std::move(order));
   return llvm::Error::success();
 }
 
@@ -155,12 +162,15 @@ void Workshop::build(const Batch &batch) {
   for (Batch &part : result.parts) queue_.add(std::move(part));
   changed_.notify_all();
   for (auto &[unit, build] : result.finished) {
-    const Order order = std::move(orders_.extract(unit->index).mapped());
     lock.unlock();
     // The cache only saves time. Its key does not cover a kernel's own headers.
     if (build.status != Build::Status::Unfinished && unit->localHeaders.empty())
       llvm::consumeError(cache_.store(unit->source, build, unit->fastMath));
-    deliver(order, std::move(build));
+    lock.lock();
+    const std::vector<Order> orders = std::move(orders_.extract(unit->index).mapped());
+    underWay_.erase({unit->source, unit->fastMath});
+    lock.unlock();
+    for (const Order &order : orders) deliver(order, build);
     lock.lock();
   }
 }

@@ -70,7 +70,9 @@ class Workshop {
   std::deque<Chore> lints_, chores_;
   BuildQueue queue_;
   Batch patches_;
-  std::map<size_t, Order> orders_;  ///< By the index of their unit.
+  std::map<size_t, std::vector<Order>> orders_;  ///< By the index of their unit.
+  /// That index, for each text and choice of fast math that a further order can share.
+  std::map<std::pair<std::string, bool>, size_t> underWay_;
   size_t ordered_ = 0, built_ = 0;
   unsigned linting_ = 0, choring_ = 0, building_ = 0, held_ = 0;
   Clock::time_point lastLintStart_, firstPatch_;

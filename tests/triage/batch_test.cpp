@@ -109,6 +109,9 @@ TEST_F(Batches, BlameEachErrorOnItsOwnKernel) {
   add("template", fails + "template <class T> void f(T x) { x.g(); }\nvoid h() { f(1); }\n", "");
   add("device", fails + "int host;\n__global__ void k(int *y) { *y = host; }\n", "");
   add("truncated", fails + "void f() { if (true", "");
+  add("stray", fails + "void f() {}\n}\nint y;\n", "");
+  add("unclosed", fails + "void f() {\nvoid g() {}\n", "");
+  add("unended", fails + "void f() {\n", "");
   add("header", "#include <no_such_header.h>\n", "");
   run();
   EXPECT_EQ(verdict("included"), "compile_error build.undeclared-name 4");
@@ -119,7 +122,10 @@ TEST_F(Batches, BlameEachErrorOnItsOwnKernel) {
   EXPECT_EQ(verdict("device"), "compile_error build.execution-space 4");
   EXPECT_THAT(verdict("truncated"), HasSubstr("compile_error build.truncated-source"));
   EXPECT_EQ(verdict("header"), "compile_error build.missing-include 2");
-  EXPECT_TRUE(built("forgot").batched);
+  EXPECT_EQ(verdict("stray"), "compile_error build.syntax 4");
+  EXPECT_EQ(verdict("unclosed"), "compile_error build.syntax 4");
+  EXPECT_THAT(seen_.labels["unended"].summary, HasSubstr("at the end of the source"));
+  for (const char *name : {"forgot", "stray", "unclosed"}) EXPECT_TRUE(built(name).batched) << name;
 }
 
 TEST_F(Batches, LeaveTheVerdictToAPlainBuildWhereLintDisagrees) {
@@ -129,9 +135,11 @@ TEST_F(Batches, LeaveTheVerdictToAPlainBuildWhereLintDisagrees) {
   add("sound2", "// lint: build.syntax\nbool right() { return 2; }");
   add("unlinted", "// lint: crashes\nbool right() { return true; }");
   add("throws", "int x = (abort(), 1);\nbool right() { return true; }");
+  add("cut",
+      "// lint: build.syntax\n#if 0\n#endif\n#define DROP(x)\nDROP(}) bool right() { return 3; }");
   add("neighbour", "bool right() { return 1; }");
   run();
-  for (const char *name : {"global", "sound", "sound2", "unlinted", "neighbour"}) {
+  for (const char *name : {"global", "sound", "sound2", "unlinted", "cut", "neighbour"}) {
     EXPECT_EQ(verdict(name), "passes") << name;
     EXPECT_FALSE(built(name).batched) << name;
   }

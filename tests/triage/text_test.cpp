@@ -31,17 +31,31 @@ TEST(Outline, BlanksIncludesAndKeepsTheLines) {
 
 TEST(Outline, KeepsApartWhatANamespaceWouldChangeOrNotContain) {
   for (const char *source :
-       {"void f() {", "}", "void f(]", "/* open", "#if 1\n", "#endif\n", "#else\n",
+       {"CHECK(x, {", "void f(]", "#if 1\n}\n#endif", "#if 1\n", "#endif\n", "#else\n",
         "#pragma pack(1)", "extern \"C\" void f();", "namespace std {}", "TORCH_LIBRARY(a, m) {}",
         "#define OPEN {", "PYBIND11_MODULE(other, m) {}", "#define A\n#include <a.h>",
         "#if 1\n#include <a>\n#endif", "void f() {\n#include <a>\n}", "#include NAME",
-        "char c = 'a;", "#error no"})
+        "#define C 'a", "#error no"})
     EXPECT_FALSE(outlineSource(source).batchable) << source;
   for (const char *source :
        {"using namespace std;", "#if A\n#else\n#endif", "#pragma unroll\n",
         "#define A\n#include <map>", "PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {}",
         "// {\nchar c = '{';", "auto s = R\"({)\";"})
     EXPECT_TRUE(outlineSource(source).batchable) << source;
+}
+
+TEST(Outline, CutsTheTextWhereItsBracketsGoWrong) {
+  const std::pair<const char *, const char *> cases[] = {
+      {"void f() {\nif (a) {", "void f() {\nif (a) {\n}};"},
+      {"int a;\n}\n#include <b>\nnamespace std {", "int a;\n0\n;"},
+      {"void f() {\n/* open", "void f() {\n\n};"},
+      {"int a;\n```", "int a;\n`\n;"}};
+  for (const auto &[source, body] : cases) {
+    const Outline outline = outlineSource(source);
+    EXPECT_TRUE(outline.batchable) << source;
+    EXPECT_EQ(outline.body, body);
+    EXPECT_EQ(outline.cutAtLine, 3) << source;
+  }
 }
 
 TEST(Outline, NoticesTruncationAndTheFullApi) {

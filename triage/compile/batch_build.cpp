@@ -113,11 +113,18 @@ class BatchBuilder {
         member = 0;
       }
       if (isError(diagnostic) && !derailed) derailed = memberOfSeam(diagnostic.file);
-      if (member && !derailed) record(*member, std::move(diagnostic));
+      if (member && !derailed && !liesPastCut(*member, diagnostic))
+        record(*member, std::move(diagnostic));
     }
+    const size_t before = open_.size();
+    // What is wrong with these lies in the text that the batch was not given.
+    if (!plain_ && phase.kind == Phase::Kind::FrontEnd)
+      for (const size_t member : Members(open_))
+        if (batch_[member]->outline.cutAtLine != 0 && (!derailed || member < *derailed) &&
+            firstError(diagnostics_[member]) == nullptr)
+          buildAlone(member);
     if (finished->succeeded()) return llvm::Error::success();
 
-    const size_t before = open_.size();
     for (const size_t member : Members(open_))
       if (const Diagnostic *error = firstError(diagnostics_[member]))
         concludeIf(batch_[member]->forecast == Forecast::FailsEarly && !isArtefact(*error), member,
@@ -128,6 +135,11 @@ class BatchBuilder {
                      llvm::StringRef(finished->errors).trim().take_back(300).str());
     for (const size_t member : std::exchange(open_, {})) result_.again.push_back(batch_[member]);
     return llvm::Error::success();
+  }
+
+  bool liesPastCut(size_t member, const Diagnostic &diagnostic) const {
+    const unsigned cut = plain_ || member >= batch_.size() ? 0 : batch_[member]->outline.cutAtLine;
+    return cut != 0 && diagnostic.file.empty() && diagnostic.pos.line >= cut;
   }
 
   /// The plain build words a clash with a global name otherwise, or accepts it.

@@ -10,7 +10,7 @@ namespace {
 // The headers cost as much as about a hundred kernels, so a small batch gains little by being split
 // further, and a large one little by growing.
 constexpr size_t kSmallestSplit = 32;
-constexpr size_t kLargestBatch = 160;
+constexpr size_t kLargestBatch = 192;
 
 }  // namespace
 
@@ -29,9 +29,16 @@ void BuildQueue::flush() {
     batch.front()->alone = batch.size() == 1;
     add(std::move(batch));
   }
-  const size_t share = llvm::divideCeil(fast.size() + precise.size(), std::max(jobs_ * 3 / 4, 1U));
+  // Some jobs stay free for those, and for the kernels with rare headers.
+  const size_t batches = std::max(jobs_ * 7 / 8, 1U);
+  const size_t share = llvm::divideCeil(fast.size() + precise.size(), batches);
+  // From a quarter more to a quarter less, so that the GPU has work before the last is built.
+  size_t made = 0;
   for (Batch *pool : {&fast, &precise})
-    while (!pool->empty()) add(takeBatch(*pool, std::clamp(share, kSmallestSplit, kLargestBatch)));
+    while (!pool->empty()) {
+      const size_t size = share * 5 / 4 - share * std::min(made++, batches) / (2 * batches);
+      add(takeBatch(*pool, std::clamp(size, kSmallestSplit, kLargestBatch * 5 / 4)));
+    }
 }
 
 std::optional<Batch> BuildQueue::take() {

@@ -37,6 +37,7 @@ class Brackets {
     }
     return true;
   }
+  const std::string &closers() const { return expected_; }
   bool open() const { return !expected_.empty(); }
 
  private:
@@ -51,19 +52,30 @@ class Outliner {
     lexRaw(
         source_, [&](const RawToken &token) { onToken(token); },
         [&](std::span<const RawToken> tokens) { onDirective(tokens); });
-    require(!brackets_.open() && conditions_ == 0);
     // A file that only lacks a bracket somewhere still ends with its last function.
     outline_.endsEarly |= brackets_.open() && recent_[0] != "}";
+    if (brackets_.open()) cutAt(source_.data() + source_.size(), "", brackets_.closers());
+    require(conditions_ == 0);
     return std::move(outline_);
   }
 
  private:
-  void require(bool condition) { outline_.batchable &= condition; }
+  void require(bool condition) { outline_.batchable &= condition || outline_.cutAtLine != 0; }
+
+  /// The text goes on with `instead` at that place.
+  void cutAt(const char *place, StringRef instead, const std::string &closers) {
+    if (outline_.cutAtLine != 0) return;
+    // A parenthesis may be a macro's, whose errors are all put on its first line.
+    require(conditions_ == 0 && closers.find_first_not_of('}') == std::string::npos);
+    outline_.body.resize(place - source_.data());
+    outline_.body += instead;
+    outline_.cutAtLine = StringRef(outline_.body).count('\n') + 2;
+    outline_.body += "\n" + closers + ";";
+  }
 
   /// Looks at a token in the light of the two before it.
   void inspect(const RawToken &token) {
     const StringRef text = token.text, last = recent_[0], beforeLast = recent_[1];
-    require(token.kind != RawToken::Kind::Invalid);
     // Names that escape a namespace: C linkage, operator libraries, a module of its own name.
     require(last != "extern" || text != "\"C\"");
     require(!text.starts_with("TORCH_LIBRARY") && text != "_Pragma");
@@ -79,12 +91,18 @@ class Outliner {
   void onToken(const RawToken &token) {
     inspect(token);
     outline_.endsEarly |= token.kind == RawToken::Kind::Invalid && token.text.starts_with("/*");
-    require(brackets_.add(token.text));
-    if (token.kind == RawToken::Kind::Identifier && !brackets_.open())
+    const std::string closers = brackets_.closers();
+    // A quote or a comment without an end would swallow the next member.
+    if (token.kind == RawToken::Kind::Invalid)
+      cutAt(token.text.data(), is_contained({"`", "@"}, token.text) ? token.text : "", closers);
+    // Outside all brackets, nvcc says the same of a number as of a stray bracket.
+    if (!brackets_.add(token.text)) cutAt(token.text.data(), closers.empty() ? "0" : "", closers);
+    if (token.kind == RawToken::Kind::Identifier && !brackets_.open() && outline_.cutAtLine == 0)
       outline_.outerNames.insert(token.text.str());
   }
 
   void onDirective(std::span<const RawToken> tokens) {
+    if (outline_.cutAtLine != 0) return;
     const StringRef name = tokens.size() > 1 ? tokens[1].text : "";
     const StringRef operand = tokens.size() > 2 ? tokens[2].text : "";
     if (name == "include" && !operand.empty()) return onInclude(tokens);
@@ -93,7 +111,7 @@ class Outliner {
       Brackets own;
       for (const RawToken &token : tokens) {
         inspect(token);
-        require(own.add(token.text));
+        require(token.kind != RawToken::Kind::Invalid && own.add(token.text));
       }
       require(!own.open() && !operand.empty() && tokens[2].kind == RawToken::Kind::Identifier);
     } else if (name.starts_with("if")) {

@@ -14,6 +14,9 @@ struct Outline {
   std::set<std::string> outerNames;   ///< The identifiers outside all brackets.
   /// It means the same inside a namespace, after its includes, and leaves no state behind.
   bool batchable = true;
+  /// Where its brackets do not match, `body` stops at that line and closes those that are open. An
+  /// error before it is the whole text's too, so a batch can show it.
+  unsigned cutAtLine = 0;
   bool endsEarly = false;     ///< It stops in the middle of a statement or a comment.
   bool dispatches = false;    ///< It uses an AT_DISPATCH macro.
   bool needsFullApi = false;  ///< It names a part of PyTorch's C++ API beyond tensors.

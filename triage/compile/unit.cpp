@@ -91,6 +91,7 @@ llvm::Expected<Unit> makeUnit(const Path &path, std::string source, Forecast for
     if (include.starts_with('"') && fs::exists(file, ignored)) unit.localHeaders = folder;
   }
   unit.alone = !unit.outline.batchable || forecast == Forecast::None ||
+               (unit.outline.cutAtLine != 0 && forecast != Forecast::FailsEarly) ||
                !unit.localHeaders.empty() || !lookUpHeaders(unit, headers);
   return unit;
 }

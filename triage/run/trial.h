@@ -41,6 +41,8 @@ struct Trial {
   enum class Scale { No, Tighter, Freely } scale = Scale::No;
   bool describe = false;  ///< Asks for the pattern and the other remarks.
   bool fresh = false;     ///< In a process that runs no other trial.
+  /// Lint has shown that it never ends, so a fifth of the time is enough to see that.
+  bool likelyHangs = false;
   std::string sanitizer;  ///< A tool of compute-sanitizer. Nothing is compared then.
 
   // For the CPU runner.

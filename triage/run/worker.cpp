@@ -37,8 +37,10 @@ Stage stageNamed(const std::string &name) {
       .Default(Stage::Compare);
 }
 
-double secondsAllowed(const Measurement &seen, const WorkerLimits &limits) {
-  if (seen.stage == Stage::Call) return limits.callSeconds * (1 + 0.2 * (seen.taskBytes >> 30));
+double secondsAllowed(const Trial &trial, const Measurement &seen, const WorkerLimits &limits) {
+  const double share = trial.likelyHangs && !limits.emulated ? 0.2 : 1;
+  if (seen.stage == Stage::Call)
+    return share * limits.callSeconds * (1 + 0.2 * (seen.taskBytes >> 30));
   if (seen.stage == Stage::Open || seen.stage == Stage::Load) return 6 * limits.callSeconds;
   return kHarnessSeconds;
 }
@@ -135,7 +137,7 @@ bool Worker::take(const Json &event, Measurement &seen) {
   return true;
 }
 
-void Worker::watch(Measurement &seen) {
+void Worker::watch(const Trial &trial, Measurement &seen) {
   double charged = 0;
   auto last = Clock::now();
   for (bool going = true; going;) {
@@ -151,7 +153,7 @@ void Worker::watch(Measurement &seen) {
     going = take(event, seen);
     if (seen.stage != stage) charged = 0;
     if (!going) break;
-    if (const double allowed = secondsAllowed(seen, limits_); charged > allowed) {
+    if (const double allowed = secondsAllowed(trial, seen, limits_); charged > allowed) {
       seen.ending = Ending::TimedOut;
       seen.error = llvm::formatv("no end after {0:f1} s", allowed);
     } else if (child_ != 0 && privateBytes(child_) > limits_.memoryBytes) {
@@ -168,7 +170,7 @@ Measurement Worker::measure(const Trial &trial) {
   if (auto error = warmUp())
     return {.ending = Ending::Died, .error = llvm::toString(std::move(error))};
   send(requestFor(trial));
-  watch(seen);
+  watch(trial, seen);
   if (limits_.emulated && seen.ending == Ending::TimedOut && seen.stage == Stage::Call)
     seen.unsupported = "it takes too long on the CPU: " + seen.error;
   fresh_ = false;

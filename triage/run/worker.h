@@ -47,7 +47,7 @@ class Worker {
   Json nextEvent();
   /// False when the event ends the trial.
   bool take(const Json &event, Measurement &seen);
-  void watch(Measurement &seen);
+  void watch(const Trial &trial, Measurement &seen);
 
   Command command_;
   WorkerLimits limits_;
