@@ -1,12 +1,13 @@
 """Whether `cutriage accept` tells good changes from bad ones on a GPU.
 
-python bench/accept_checks.py [--binary build/cutriage] [--repeats 20]
+python bench/accept_checks.py [--binary build/cutriage] [--repeats 20] [--jobs 1]
 """
 
 import argparse
 import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -54,9 +55,13 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--binary", default=str(ROOT / "build/cutriage"))
     parser.add_argument("--repeats", type=int, default=20)
+    parser.add_argument("--jobs", type=int, default=1, help="runs at a time, which adds noise")
     options = parser.parse_args()
-    results = {name: holds(options.binary, *check) for name, check in CHECKS.items()}
-    same = [holds(options.binary, SOUND, SOUND, 0, "Accepted") for _ in range(options.repeats)]
+    with ThreadPoolExecutor(options.jobs) as pool:
+        judged = pool.map(lambda check: holds(options.binary, *check), CHECKS.values())
+        results = dict(zip(CHECKS, judged, strict=True))
+        repeats = [(SOUND, SOUND, 0, "Accepted")] * options.repeats
+        same = list(pool.map(lambda check: holds(options.binary, *check), repeats))
     for name, right in results.items():
         print(f"{name}: {'judged right' if right else 'JUDGED WRONG'}")
     print(f"against itself: accepted {sum(same)} times in {len(same)}")

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time `cutriage triage` with a cold cache against plain PyTorch builds, and compare verdicts.
 
-Triages a copy of a seeded sample of CORPUS, triages it again to see that no byte changes, and then
-builds and runs some of the same kernels with plain_build.py, one on each core. The plain builds
+Builds and runs some kernels of a seeded sample of CORPUS with plain_build.py, one on each core. Then
+it triages a copy of the sample, and triages it again to see that no byte changes. The plain builds
 need a GPU, and a Python that has PyTorch and ninja. Results go to OUT/labels.jsonl and
 OUT/figures.json, which also says how many failures have a cause, and on what evidence.
 """
@@ -57,14 +57,14 @@ def contents(folder: Path) -> dict[Path, bytes]:
     return {file: file.read_bytes() for file in folder.rglob("*") if file.is_file()}
 
 
-def task_name(label: Label) -> str:
-    return Path(label["path"]).parents[1].name
+def task_name(kernel: str) -> str:
+    return Path(kernel).parents[1].name
 
 
-def plain_outcome(label: Label, tasks: Path, scratch: Path) -> str:
-    task = next(tasks.rglob(task_name(label) + ".py"))
+def plain_outcome(kernel: str, tasks: Path, scratch: Path) -> str:
+    task = next(tasks.rglob(task_name(kernel) + ".py"))
     script = Path(__file__).with_name("plain_build.py")
-    files = [script, scratch / label["path"], task, tempfile.mkdtemp(dir=scratch)]
+    files = [script, scratch / kernel, task, tempfile.mkdtemp(dir=scratch)]
     command = [sys.executable, *map(str, files)]
     finished = subprocess.run(command, capture_output=True, errors="replace", check=False)
     if finished.returncode == -signal.SIGALRM:
@@ -72,22 +72,15 @@ def plain_outcome(label: Label, tasks: Path, scratch: Path) -> str:
     return finished.stdout.rpartition("outcome: ")[2].partition("\n")[0]
 
 
-def run_baseline(labels: list[Label], tasks: Path, scratch: Path) -> dict[str, Any]:
+def run_baseline(args: argparse.Namespace, scratch: Path) -> tuple[dict[str, str], float]:
+    kernels = sorted(str(file.relative_to(scratch)) for file in scratch.rglob("*.cu"))
+    chosen = random.Random(args.seed).sample(kernels, min(args.plain, len(kernels)))
     start = time.monotonic()
     with ThreadPoolExecutor(CORES) as pool:
-        outcomes = list(pool.map(lambda label: plain_outcome(label, tasks, scratch), labels))
+        outcomes = list(pool.map(lambda kernel: plain_outcome(kernel, args.tasks, scratch), chosen))
     seconds = time.monotonic() - start
-    verdicts = [
-        {"path": label["path"], "batched": label["outcome"], "plain": outcome}
-        for label, outcome in zip(labels, outcomes, strict=True)
-    ]
-    return {
-        "plain_kernels": len(labels),
-        "plain_seconds": round(seconds, 1),
-        "plain_per_minute": round(60 * len(labels) / seconds, 2),
-        "same_outcome": sum(verdict["batched"] == verdict["plain"] for verdict in verdicts),
-        "verdicts": verdicts,
-    }
+    print(f"{len(chosen)} plain builds took {seconds:.1f} s", file=sys.stderr)
+    return dict(zip(chosen, outcomes, strict=True)), seconds
 
 
 def explained(labels: list[Label]) -> dict[str, Any]:
@@ -109,6 +102,7 @@ def explained(labels: list[Label]) -> dict[str, Any]:
 
 def measure(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     copy_sample(args.corpus, args.kernels, args.seed, scratch / "corpus")
+    plain, plain_seconds = run_baseline(args, scratch)
     output, seconds = triage(args, scratch)
     (args.out / "labels.jsonl").write_text(output)
     labels = [json.loads(line) for line in output.splitlines()]
@@ -118,20 +112,23 @@ def measure(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
         "cores": CORES,
         "toolchain": labels[0]["toolchain"],
         "kernels": len(labels),
-        "tasks": len(set(map(task_name, labels))),
+        "tasks": len({task_name(label["path"]) for label in labels}),
         "seconds": round(seconds, 1),
         "per_minute": round(60 * len(labels) / seconds, 1),
         "second_run_seconds": round(seconds_again, 1),
         "second_run_same": again == output and contents(scratch / "corpus") == before,
         **explained(labels),
     }
-    if args.plain_rate:
-        figures["speedup"] = round(figures["per_minute"] / args.plain_rate, 1)
-    if args.plain:
-        (args.out / "figures.json").write_text(json.dumps(figures, indent=2) + "\n")
-        chosen = random.Random(args.seed).sample(labels, min(args.plain, len(labels)))
-        figures |= run_baseline(chosen, args.tasks, scratch)
-        figures["speedup"] = round(figures["per_minute"] / figures["plain_per_minute"], 1)
+    plain_rate = 60 * len(plain) / plain_seconds if plain else args.plain_rate
+    if plain_rate:
+        figures["plain_per_minute"] = round(plain_rate, 2)
+        figures["speedup"] = round(figures["per_minute"] / plain_rate, 1)
+    figures["plain_kernels"] = len(plain)
+    figures["plain_builds_that_differ"] = {
+        label["path"]: plain[label["path"]]
+        for label in labels
+        if plain.get(label["path"], label["outcome"]) != label["outcome"]
+    }
     return figures
 
 
@@ -154,9 +151,6 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         figures = measure(args, Path(scratch))
     (args.out / "figures.json").write_text(json.dumps(figures, indent=2) + "\n")
-    for verdict in figures.pop("verdicts", []):
-        if verdict["batched"] != verdict["plain"]:
-            print("differs:", verdict)
     print(json.dumps(figures, indent=2))
 
 
