@@ -105,7 +105,13 @@ KINDS = [
         rf"\b((?:OUTPUT)\[{INDEX}\] *= *)([^;=]+);",
         r"\1(\2) / 2;",
     ),
-    Kind("neighbour-read", "logic.wrong-index", rf"\b(INPUT)\[({INDEX})\]", r"\1[(\2) ^ 1]"),
+    Kind(
+        "neighbour-read",
+        "logic.wrong-index",
+        rf"\b(INPUT)\[({INDEX})\]",
+        r"\1[(\2) ^ 1]",
+        ("memory.global-out-of-bounds",),
+    ),
     Kind(
         "other-function",
         "logic.wrong-formula",

@@ -78,6 +78,7 @@ struct Pattern {
   std::string where;   ///< Such as "tail" or "border".
   double share = 0;
   std::string description;
+  double factor = 0;  ///< Where all wrong values are one multiple of the right ones. Not stored.
 };
 
 /// One thing that is wrong with a kernel.

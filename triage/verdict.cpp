@@ -175,11 +175,23 @@ std::optional<Explanation> suspicion(const Examination &examination, const Label
       return explanationBy(finding);
   }
   if (examination.varies) return suspect("sync.global-race", "its result varies from run to run");
-  if (pattern && causeOfPlace(*pattern) != nullptr) return suspect(causeOfPlace(*pattern));
-  const bool failsWhenSmall = llvm::any_of(examination.experiments, [](const Experiment &made) {
-    return made.change == "round-sizes" && made.outcome == Outcome::WrongValues;
-  });
-  if (examination.checked && failsWhenSmall && examination.first.notFinite == 0)
+  const auto failsWith = [&](StringRef change) {
+    return llvm::any_of(examination.experiments, [&](const Experiment &made) {
+      return made.change == change && made.outcome == Outcome::WrongValues;
+    });
+  };
+  const bool failsWhenSmall = failsWith("round-sizes");
+  if (const char *cause = pattern ? causeOfPlace(*pattern) : nullptr) {
+    if (failsWhenSmall && StringRef(cause) == "shape.divisibility")
+      return suspect("launch.incomplete-coverage", "it is wrong at round sizes too");
+    // Every fourth value, say, is also what one wrong lane of a vector gives.
+    if (pattern->where != "some-slices" || pattern->values == "offset" ||
+        !failsWith("uniform-inputs"))
+      return suspect(cause);
+  }
+  // A wrong formula may have a pole or two.
+  const bool finite = 100 * examination.first.notFinite < examination.first.mismatches;
+  if (examination.checked && failsWhenSmall && finite)
     return suspect("logic.wrong-formula",
                    "it is wrong at any size, the same on each run, and no access is at fault");
   return std::nullopt;

@@ -106,11 +106,13 @@ def varied(tensor: torch.Tensor) -> torch.Tensor:
     return tensor + 0.25 + torch.rand_like(tensor) / 2
 
 
-def uniform(tensor: torch.Tensor, sign: int) -> torch.Tensor:
+def uniform(tensor: torch.Tensor, scale: float) -> torch.Tensor:
     """Where all values are equal, it does not matter which one is read."""
     if not holds_measurements(tensor):
         return tensor
-    return torch.full_like(tensor, sign * float(tensor.reshape(-1)[0].abs() + tensor.abs().mean()))
+    # Near a typical value, where no function is saturated yet, and another for each tensor.
+    size = 0.8 * tensor.abs().mean() + 0.2 * tensor.reshape(-1)[0].abs()
+    return torch.full_like(tensor, scale * float(size))
 
 
 def resized(reference: Reference, call: Call, rounding: Callable[[float, set[int]], int]) -> Call:
@@ -137,7 +139,7 @@ def changed_calls(reference: Reference, call: Call, change: str, place: int) -> 
             yield call.map(lambda tensor: varied(heavy_tailed(tensor)))
             yield call.map(lambda tensor: varied(signed(tensor)))
         case "uniform-inputs":
-            yield call.map(lambda tensor: uniform(tensor, -1 if place else 1))
+            yield call.map(lambda tensor: uniform(tensor, -0.7 if place else 1))
         case "float64-reference":
             yield call
         case _:

@@ -1,4 +1,6 @@
 // The experiments on a failing kernel, from the cheap and telling to the dear.
+#include <cmath>
+
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "triage/causes.h"
@@ -48,9 +50,10 @@ bool byStreams(Lab &lab) {
 }
 
 bool byRepeating(Lab &lab) {
+  // Another schedule of a partial run computes other elements.
+  if (!lab.first.partial.empty()) return lab.found.varies;
   Trial again = lab.with({lab.prospect.emulated ? "reversed-schedule" : "none"});
   if (lab.prospect.emulated) again.schedule = "reversed";
-  // Another schedule of a partial run may compute other elements.
   const std::optional<Measurement> seen = lab.found.varies ? std::nullopt : lab.run(again);
   if (seen && seen->elements == lab.first.elements && !isSameResult(*seen, lab.first))
     lab.found.varies = true;
@@ -116,11 +119,34 @@ bool bySizes(Lab &lab) {
 }
 
 bool byUniformInputs(Lab &lab) {
-  if (!lab.passes(scaled(lab.with({"uniform-inputs", 0, "positive"})))) return false;
+  const auto run = [&](unsigned place, const char *sign) {
+    Trial trial = scaled(lab.with({"uniform-inputs", place, sign}));
+    trial.describe = true;
+    return lab.run(trial);
+  };
+  const auto factorOf = [](const std::optional<Measurement> &seen) {
+    return seen && seen->pattern ? seen->pattern->factor : 0;
+  };
+  const std::optional<Measurement> positive = run(0, "positive");
+  if (!positive) return false;
+  if (!isPass(outcomeOf(*positive))) {
+    // A sum of equal terms counts them, whatever their size.
+    const double factor = factorOf(positive);
+    if (factor <= 0 || factor >= 1 || std::abs(factorOf(run(1, "negative")) - factor) > 1e-4)
+      return false;
+    lab.conclude("logic.partial-reduction", Evidence::Suspected,
+                 llvm::formatv("when all values of an input are equal, its results are {0:f3} of "
+                               "the right ones",
+                               factor));
+    return true;
+  }
   // A formula may be wrong for one sign only.
-  const auto negative = lab.run(scaled(lab.with({"uniform-inputs", 1, "negative"})));
+  const std::optional<Measurement> negative = run(1, "negative");
   if (negative && !isPass(outcomeOf(*negative))) return false;
-  lab.conclude("logic.wrong-index", Evidence::Witnessed,
+  // A maximum of too few values is never too large, while one of the wrong values may be.
+  const bool oneSided = lab.first.pattern && lab.first.pattern->values == "one-sided";
+  lab.conclude(oneSided ? "logic.partial-reduction" : "logic.wrong-index",
+               oneSided ? Evidence::Suspected : Evidence::Witnessed,
                "it passes when all values of an input are equal");
   return true;
 }

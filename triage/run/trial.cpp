@@ -54,7 +54,7 @@ void readComparison(const Json &reply, Measurement &seen) {
     seen.maxDiff = found->is_null() ? HUGE_VAL : found->get<double>();
   if (const Json pattern = reply.value("pattern", Json()); !pattern.empty())
     seen.pattern = {pattern.at("values"), pattern.at("where"), pattern.at("share"),
-                    pattern.at("description")};
+                    pattern.at("description"), pattern.value("factor", 0.0)};
 }
 
 void readEmulation(const Json &reply, Measurement &seen) {
