@@ -17,8 +17,11 @@ LaunchRefusal refusalOf(const Launch &launch, const KernelResources &kernel) {
     return LaunchRefusal::BlockOutOfRange;
   if (launch.grid && !within(*launch.grid, limits::grid)) return LaunchRefusal::GridOutOfRange;
   const uint64_t dynamic = launch.dynamicSharedBytes.value_or(0);
-  if (dynamic > launch.sharedLimitBytes ||
-      dynamic + kernel.staticSharedBytes > launch.sharedLimitBytes)
+  // Only a target such as sm_90a compiles with more static memory than the default.
+  const uint64_t limit = kernel.staticSharedBytes > limits::defaultSharedBytes
+                             ? limits::optInSharedBytes
+                             : launch.sharedLimitBytes;
+  if (dynamic > limit || dynamic + kernel.staticSharedBytes > limit)
     return LaunchRefusal::SharedTooLarge;
   return LaunchRefusal::None;
 }

@@ -40,17 +40,23 @@ std::string incompleteText(const LintResult &result) {
   return "the analysis is not complete: " + result.reason;
 }
 
-/// A single brace would open a placeholder.
+/// A single brace would open a placeholder, and `table[2](0)` would be a link.
 Json message(StringRef text) {
+  const StringRef linkMarks = text.contains("](") ? "[]\\" : "";
   std::string escaped;
-  for (const char c : text) escaped.append(c == '{' || c == '}' ? 2 : 1, c);
+  for (const char c : text) {
+    if (linkMarks.contains(c)) escaped += '\\';
+    escaped.append(c == '{' || c == '}' ? 2 : 1, c);
+  }
   return {{"text", escaped}};
 }
 
 Json artifact(const Path &path) {
   const Path name = reviewPath(path);
   const auto isPlain = [](char c) { return llvm::isAlnum(c) || StringRef("/-._~").contains(c); };
-  return {{"uri", (name.is_absolute() ? "file://" : "") + percentEncoded(name.native(), isPlain)}};
+  const std::string uri = percentEncoded(name.native(), isPlain);
+  if (name.is_absolute()) return {{"uri", "file://" + uri}};
+  return {{"uri", uri}, {"uriBaseId", "%SRCROOT%"}};
 }
 
 Json region(const std::string &source, SourcePos pos) {
@@ -70,7 +76,8 @@ Json sarifFix(const LintedFile &file, const Fix &fix) {
     Json deleted = region(file.source, range.begin);
     deleted["endLine"] = range.end.line;
     deleted["endColumn"] = columnOf(file.source, range.end);
-    replacements.push_back({{"deletedRegion", deleted}, {"insertedContent", {{"text", text}}}});
+    const std::string inserted = llvm::join(splitLines(text), lineEndOf(file.source));
+    replacements.push_back({{"deletedRegion", deleted}, {"insertedContent", {{"text", inserted}}}});
   }
   const Json change = {{"artifactLocation", artifact(file.path)}, {"replacements", replacements}};
   return {{"description", message(fix.message)}, {"artifactChanges", Json::array({change})}};
@@ -135,6 +142,8 @@ std::string sarifLog(const std::vector<LintedFile> &files) {
   const Json run = {{"tool", sarifTool()},
                     {"invocations", Json::array({invocation})},
                     {"columnKind", "unicodeCodePoints"},
+                    {"defaultEncoding", "utf-8"},
+                    {"newlineSequences", {"\r\n", "\n", "\r"}},
                     {"results", results}};
   return dumpJson({{"$schema",
                     "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/"

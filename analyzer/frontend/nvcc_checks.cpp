@@ -3,6 +3,7 @@
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/ExprCXX.h"
+#include "clang/Basic/TargetInfo.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -13,7 +14,14 @@ using namespace clang;
 using Kind = CompileError::Kind;
 
 constexpr uint64_t kConstantLimit = 64 << 10;
-constexpr uint64_t kStaticSharedLimit = 48 << 10;
+constexpr uint64_t kParameterLimit = 32764;
+
+/// Code for one architecture alone, such as sm_90a, may declare all that a block can have there.
+uint64_t staticSharedLimit(const ASTContext &context) {
+  const StringRef target = context.getTargetInfo().getTargetOpts().CPU;
+  if (!target.ends_with("a")) return 48 << 10;
+  return target.starts_with("sm_12") ? 99 << 10 : 227 << 10;
+}
 
 void refuse(const Program &program, CompileFacts &facts, Kind kind, SourceLocation location,
             std::string message) {
@@ -31,7 +39,8 @@ bool livesOnDevice(const VarDecl &variable) {
 uint64_t place(const VarDecl &variable, uint64_t offset) {
   const ASTContext &context = variable.getASTContext();
   const QualType type = variable.getType();
-  if (type->isDependentType() || type->isIncompleteType()) return offset;
+  if (variable.isInvalidDecl() || type->isDependentType() || type->isIncompleteType())
+    return offset;
   return llvm::alignTo(offset, context.getDeclAlign(&variable).getQuantity()) +
          context.getTypeSizeInChars(type).getQuantity();
 }
@@ -89,11 +98,19 @@ KernelResources checkKernel(const Program &program, const FunctionDecl &kernel,
   KernelResources resources;
   for (const VarDecl *variable : shared)
     resources.staticSharedBytes = place(*variable, resources.staticSharedBytes);
-  if (resources.staticSharedBytes > kStaticSharedLimit)
-    refuse(
-        program, facts, Kind::ResourceLimit, shared.back()->getLocation(),
-        llvm::formatv("'{0}' uses {1} bytes of static shared memory; the limit is {2}",
-                      kernel.getNameAsString(), resources.staticSharedBytes, kStaticSharedLimit));
+  if (const uint64_t limit = staticSharedLimit(program.context);
+      resources.staticSharedBytes > limit)
+    refuse(program, facts, Kind::ResourceLimit, shared.back()->getLocation(),
+           llvm::formatv("'{0}' uses {1} bytes of static shared memory; the limit is {2}",
+                         kernel.getNameAsString(), resources.staticSharedBytes, limit));
+
+  uint64_t parameterBytes = 0;
+  for (const ParmVarDecl *parameter : kernel.parameters())
+    parameterBytes = place(*parameter, parameterBytes);
+  if (parameterBytes > kParameterLimit)
+    refuse(program, facts, Kind::ResourceLimit, kernel.getLocation(),
+           llvm::formatv("'{0}' has {1} bytes of parameters; the limit is {2}",
+                         kernel.getNameAsString(), parameterBytes, kParameterLimit));
 
   if (const auto *bounds = kernel.getAttr<CUDALaunchBoundsAttr>())
     if (const auto threads = bounds->getMaxThreads()->getIntegerConstantExpr(program.context))

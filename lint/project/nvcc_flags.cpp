@@ -15,7 +15,17 @@ namespace {
 
 using llvm::StringRef;
 
-enum class Meaning { Folder, Header, Macro, Standard, Architecture, OptionsFile, HostFlags, None };
+enum class Meaning {
+  Folder,
+  Header,
+  Macro,
+  Standard,
+  Architecture,
+  Relocatable,
+  OptionsFile,
+  HostFlags,
+  None
+};
 
 struct Option {
   StringRef name, longName;
@@ -32,6 +42,7 @@ constexpr Option kOptions[] = {{"-I", "--include-path", Meaning::Folder},
                                {"-arch", "--gpu-architecture", Meaning::Architecture},
                                {"-gencode", "--generate-code", Meaning::Architecture},
                                {"--offload-arch", "--cuda-gpu-arch", Meaning::Architecture},
+                               {"-rdc", "--relocatable-device-code", Meaning::Relocatable},
                                {"-optf", "--options-file", Meaning::OptionsFile},
                                {"-Xcompiler", "--compiler-options", Meaning::HostFlags},
                                {"-Xptxas", "--ptxas-options", Meaning::None},
@@ -43,10 +54,31 @@ constexpr std::pair<StringRef, const char *> kSwitches[] = {
     {"-extended-lambda", "-D__CUDACC_EXTENDED_LAMBDA__"},
     {"--expt-extended-lambda", "-D__CUDACC_EXTENDED_LAMBDA__"},
     {"-expt-extended-lambda", "-D__CUDACC_EXTENDED_LAMBDA__"},
-    {"-rdc=true", "-D__CUDACC_RDC__"},
-    {"--relocatable-device-code=true", "-D__CUDACC_RDC__"},
-    {"-dc", "-D__CUDACC_RDC__"},
-    {"--device-c", "-D__CUDACC_RDC__"}};
+    {"--expt-relaxed-constexpr", "-D__CUDACC_RELAXED_CONSTEXPR__"},
+    {"-expt-relaxed-constexpr", "-D__CUDACC_RELAXED_CONSTEXPR__"},
+    {"--device-debug", "-D__CUDACC_DEBUG__"},
+    {"-G", "-D__CUDACC_DEBUG__"},
+    {"--extensible-whole-program", "-D__CUDACC_EWP__"},
+    {"-ewp", "-D__CUDACC_EWP__"},
+    {"--device-c", "-D__CUDACC_RDC__"},
+    {"-dc", "-D__CUDACC_RDC__"}};
+
+/// The items of an option's value. A comma after a backslash or inside quotes is part of an item.
+std::vector<std::string> splitList(StringRef list) {
+  std::vector<std::string> items(1);
+  for (bool quoted = false; !list.empty();) {
+    if (list.consume_front("\\,")) {
+      items.back() += ',';
+    } else if (!quoted && list.consume_front(",")) {
+      items.emplace_back();
+    } else {
+      quoted ^= list.front() == '"';
+      items.back() += list.front();
+      list = list.drop_front();
+    }
+  }
+  return items;
+}
 
 std::vector<std::string> splitCommand(StringRef command) {
   llvm::BumpPtrAllocator memory;
@@ -54,6 +86,10 @@ std::vector<std::string> splitCommand(StringRef command) {
   llvm::SmallVector<const char *> words;
   llvm::cl::TokenizeGNUCommandLine(command, saver, words);
   return {words.begin(), words.end()};
+}
+
+bool runsNvcc(const std::vector<std::string> &command) {
+  return !command.empty() && command[0].ends_with("nvcc");
 }
 
 /// Removes the option and its value from the front of `rest`, if it is there.
@@ -94,16 +130,19 @@ struct FlagReader {
   llvm::Error add(const Option &option, StringRef value, unsigned depth) {
     switch (option.meaning) {
       case Meaning::Header:
-        // The front end reads only what is under an include path.
-        flags.preprocessor.push_back("-idirafter" + pathOf(value).parent_path().string());
-        flags.preprocessor.push_back(option.name.str() + pathOf(value).string());
+        for (const std::string &header : splitList(value)) {
+          // The front end reads only what is under an include path.
+          flags.preprocessor.push_back("-idirafter" + pathOf(header).parent_path().string());
+          flags.preprocessor.push_back(option.name.str() + pathOf(header).string());
+        }
         break;
       case Meaning::Folder:
-        for (const StringRef part : llvm::split(value, ','))
+        for (const std::string &part : splitList(value))
           flags.preprocessor.push_back(option.name.str() + pathOf(part).string());
         break;
       case Meaning::Macro:
-        flags.preprocessor.push_back((option.name + value).str());
+        for (const std::string &macro : listsMacros ? splitList(value) : std::vector{value.str()})
+          flags.preprocessor.push_back(option.name.str() + macro);
         break;
       case Meaning::Standard:
         // The headers of CUDA 13 and of PyTorch need C++17 at least.
@@ -111,11 +150,18 @@ struct FlagReader {
         break;
       case Meaning::Architecture:
         return addArchitecture(value);
-      case Meaning::OptionsFile: {
-        if (depth > 8) return failure(pathOf(value), "the option files include each other");
-        auto text = readFile(pathOf(value));
-        return text ? read(splitCommand(*text), depth + 1) : text.takeError();
-      }
+      case Meaning::Relocatable:
+        std::erase(flags.preprocessor, "-D__CUDACC_RDC__");
+        if (value == "true") flags.preprocessor.emplace_back("-D__CUDACC_RDC__");
+        break;
+      case Meaning::OptionsFile:
+        for (const std::string &file : splitList(value)) {
+          if (depth > 8) return failure(pathOf(file), "the option files include each other");
+          auto text = readFile(pathOf(file));
+          if (!text) return text.takeError();
+          if (auto error = read(splitCommand(*text), depth + 1)) return error;
+        }
+        break;
       case Meaning::HostFlags:
         return read(splitCommand(llvm::join(llvm::split(value, ','), " ")), depth + 1);
       case Meaning::None:
@@ -127,7 +173,9 @@ struct FlagReader {
   /// Of several, the newest that Clang knows.
   llvm::Error addArchitecture(StringRef value) {
     if (value == "native" || value.starts_with("all")) return llvm::Error::success();
-    static const llvm::Regex kName("(sm|compute)_([0-9]+a?)");
+    static const llvm::Regex kName("(sm|compute|lto)_([0-9]+a?)");
+    // Of -gencode's two parts, `arch` sets __CUDA_ARCH__, whichever comes first.
+    if (value.contains("arch=")) value = value.split("arch=").second;
     llvm::SmallVector<StringRef> parts;
     const std::string name = kName.match(value, &parts) ? "sm_" + parts[2].str() : "";
     if (clang::IsNVIDIAOffloadArch(clang::StringToOffloadArch(name)) && !name.empty()) {
@@ -142,6 +190,7 @@ struct FlagReader {
 
   BuildFlags &flags;
   const Path &folder;
+  bool listsMacros = false;  ///< -DA,B defines two for nvcc, and for no other compiler.
   std::string newest;
 };
 
@@ -172,7 +221,7 @@ llvm::Expected<CompileCommands> CompileCommands::load(Path path) {
       auto arguments = entry.contains("arguments")
                            ? entry.at("arguments").get<std::vector<std::string>>()
                            : splitCommand(entry.at("command").get<std::string>());
-      if (file.extension() == ".cu" || (!arguments.empty() && arguments[0].ends_with("nvcc")))
+      if (file.extension() == ".cu" || runsNvcc(arguments))
         commands.entries_.try_emplace(file, Entry{folder, std::move(arguments)});
     }
   } catch (const Json::exception &error) {
@@ -190,7 +239,8 @@ llvm::Expected<BuildFlags> CompileCommands::flagsOf(const Path &file) const {
   auto entry = entries_.find(file);
   if (entry == entries_.end()) entry = std::ranges::max_element(entries_, {}, nearness);
   BuildFlags flags{.complete = true};
-  if (auto error = addNvccFlags(flags, entry->second.arguments, entry->second.folder)) return error;
+  const auto &[folder, arguments] = entry->second;
+  if (auto error = FlagReader{flags, folder, runsNvcc(arguments)}.read(arguments)) return error;
   return flags;
 }
 

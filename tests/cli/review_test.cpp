@@ -37,10 +37,21 @@ TEST_F(CliReview, SarifHoldsRulesPlacesFixesAndUnreadFiles) {
   EXPECT_THAT(at("tool/driver/rules").dump(), HasSubstr(R"("id":"compile-error")"));
   EXPECT_EQ(at("results/0/ruleId"), "compile-error");
   EXPECT_EQ(at("results/0/locations/0/physicalLocation").dump(),
-            R"({"artifactLocation":{"uri":"a%20b.cu"},"region":{"startLine":2,"startColumn":19}})");
+            R"({"artifactLocation":{"uri":"a%20b.cu","uriBaseId":"%SRCROOT%"},)"
+            R"("region":{"startLine":2,"startColumn":19}})");
   EXPECT_EQ(at("results/0/fixes/0/artifactChanges/0/replacements/0/insertedContent/text"), ";");
   EXPECT_EQ(at("invocations/0/executionSuccessful"), false);
   EXPECT_THAT(at("invocations/0/toolExecutionNotifications/1/message").dump(), HasSubstr("empty"));
+}
+
+TEST_F(CliReview, SarifKeepsCodeFromReadingAsALinkAndKnowsEveryLineEnd) {
+  folder_.write("k.cu", "\rstatic_assert(false, \"table[2](0) {0}\");\r");
+  const Json sarif = Json::parse(run("cutriage lint k.cu --format sarif").output).at("runs").at(0);
+  const Json &result = sarif.at("results").at(0);
+  EXPECT_THAT(result.at("message").at("text").get<std::string>(),
+              HasSubstr(R"(table\[2\](0) {{0}})"));
+  EXPECT_EQ(result.at("/locations/0/physicalLocation/region/startLine"_json_pointer), 2);
+  EXPECT_EQ(sarif.at("newlineSequences").back(), "\r");
 }
 
 TEST_F(CliReview, AnAnnotationIsOneEscapedLine) {
@@ -186,6 +197,36 @@ TEST(NvccFlags, TakesOnlyWhatChangesTheMeaning) {
                           "-include/p/d/e.h", "-D__CUDACC_RDC__"));
   EXPECT_EQ(flags.architecture, "sm_90a");
   EXPECT_EQ(flags.standard, "c++20");
+}
+
+TEST(NvccFlags, ReadsListsAndRepeatedOptionsAsNvccDoes) {
+  const TestFolder folder;
+  folder.write("one", "-rdc true -G");
+  folder.write("two", "-rdc=false");
+  const auto flagsOf = [&](const char *compiler) {
+    const Json entry = {{"directory", "."},
+                        {"file", "k.cu"},
+                        {"arguments",
+                         {compiler, R"(-DA=1\,2,B="c,d")", "-optf", "one,two", "-arch=lto_75",
+                          "-gencode", "code=sm_86,arch=compute_80"}}};
+    const Path database = folder.write("compile_commands.json", Json::array({entry}).dump());
+    return must(must(CompileCommands::load(database)).flagsOf(folder / "k.cu"));
+  };
+  EXPECT_THAT(flagsOf("nvcc").preprocessor,
+              ElementsAre("-DA=1,2", R"(-DB="c,d")", "-D__CUDACC_DEBUG__"));
+  EXPECT_EQ(flagsOf("nvcc").architecture, "sm_80");
+  EXPECT_EQ(flagsOf("clang++").preprocessor.front(), R"(-DA=1\,2,B="c,d")");
+}
+
+TEST_F(CliReview, StaticSharedMemoryIsLimitedByTheArchitecture) {
+  folder_.write("k.cu", R"(__global__ void k(int *out) {
+  __shared__ int tile[40000];
+  tile[0] = 1;
+  *out = tile[0];
+}
+void run(int *out) { k<<<1, 1>>>(out); })");
+  EXPECT_EQ(run("cutriage lint k.cu --arch sm_90a").exitCode, 0);
+  EXPECT_THAT(run("cutriage lint k.cu --arch sm_120a").output, HasSubstr("the limit is 101376"));
 }
 
 TEST_F(CliReview, CompletionOffersCommandsFlagsAndChoices) {

@@ -22,6 +22,12 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "kernel", nullptr, 0, me
 PyMODINIT_FUNC INIT(TORCH_EXTENSION_NAME)() { return PyModuleDef_Init(&definition); }
 )";
 
+TEST(HostCompiler, MayBeNamedByItsFolderAsForNvcc) {
+  const Path host = must(findCompiler("90")).host;
+  const ScopedVariable folder("NVCC_CCBIN", host.parent_path());
+  EXPECT_EQ(must(findCompiler("90")).host, host);
+}
+
 /// Forecasts by a comment in the kernel, so that a test can make lint right or wrong.
 class ScriptedLinter : public Linter {
   llvm::Expected<LintResult> lint(const Case &kernel) override {

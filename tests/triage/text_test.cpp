@@ -124,12 +124,14 @@ TEST(Diagnostics, OfTheDeviceBackEndNameFunctionsReadably) {
       "ptxas fatal   : Unresolved extern function '_ZN28cutriage_k1_0123456789abcdef1uEf'\n"
       "ptxas fatal   : Ptx assembly aborted due to errors\n"
       "warning: cutriage_k3_.cu(2): Warning: Cannot store to constant memory\n"
-      "cutriage_k4_.cu(8): Error: Formal parameter space overflowed\n",
+      "cutriage_k4_.cu(8): Error: Formal parameter space overflowed in function "
+      "_ZN28cutriage_k4_0123456789abcdef1kEPf\n",
       "ptxas");
   ASSERT_EQ(found.size(), 3);
   EXPECT_EQ(found[0].diagnostic.message, "Unresolved extern function 'u(float)'");
   EXPECT_EQ(found[1].diagnostic.severity, "warning");
   EXPECT_EQ(found[2].member, 4);
+  EXPECT_THAT(found[2].diagnostic.message, testing::EndsWith("in function k(float*)"));
 }
 
 TEST(BuildCause, FollowsTheMessage) {

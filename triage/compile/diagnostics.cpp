@@ -22,12 +22,16 @@ unsigned number(StringRef digits) {
   return digits.getAsInteger(10, value) ? 0 : value;
 }
 
-/// ptxas quotes mangled names.
+/// ptxas quotes mangled names, and cicc leaves them bare.
 std::string demangled(StringRef message) {
-  std::vector<std::string> parts;
-  for (const StringRef part : llvm::split(message, '\''))
-    parts.push_back(part.starts_with("_Z") ? llvm::demangle(part) : part.str());
-  return llvm::join(parts, "'");
+  std::string plain;
+  while (!message.empty()) {
+    const StringRef word = message.take_front(message.find_first_of("' "));
+    plain += word.starts_with("_Z") ? llvm::demangle(word) : word.str();
+    plain += message.substr(word.size(), 1);
+    message = message.substr(word.size() + 1);
+  }
+  return plain;
 }
 
 OwnedDiagnostic make(StringRef file, SourcePos pos, StringRef severity, StringRef message) {

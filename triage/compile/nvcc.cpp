@@ -30,8 +30,10 @@ llvm::Expected<BuildTools> findCompiler(const std::string &architecture) {
   if (!cuda) return cuda.takeError();
   auto torch = findPyTorch();
   if (!torch) return torch.takeError();
-  const std::string chosen = environmentVariable("NVCC_CCBIN");
-  const std::vector<Path> hosts = programsOnPath(chosen.empty() ? "g++" : chosen);
+  Path chosen = environmentVariable("NVCC_CCBIN");
+  if (std::error_code ignored; chosen.empty() || std::filesystem::is_directory(chosen, ignored))
+    chosen /= "g++";
+  const std::vector<Path> hosts = programsOnPath(chosen.native());
   if (hosts.empty()) return failure("no g++ found: nvcc needs it, so install the package g++");
   auto version = runTool({hosts.front(), "-dumpfullversion", "-dumpversion"}, {});
   if (!version) return version.takeError();
