@@ -1,8 +1,10 @@
 """`python -m cutriage.table rows|tasks|write FROM TO` converts between Parquet and JSON Lines."""
 
 import contextlib
+import itertools
 import json
 import os
+import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +13,6 @@ from typing import Any
 LACKS_PACKAGE = 3
 
 try:
-    import pyarrow.json  # type: ignore[import-untyped]
     import pyarrow.parquet  # type: ignore[import-untyped]
 except ImportError:
     print(f"it needs pyarrow: run `{sys.executable} -m pip install pyarrow`", file=sys.stderr)
@@ -25,7 +26,7 @@ ROW_COLUMNS = TASK_COLUMNS | {
     "correct",
     "max_diff",
 }
-LONGEST_LINE = 64 << 20
+ROWS_IN_GROUP = 4096
 
 
 @contextlib.contextmanager
@@ -36,6 +37,8 @@ def replacing(path: Path) -> Iterator[Path]:
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         yield partial
+        if path.exists():
+            shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
@@ -52,13 +55,21 @@ def read_rows(table: Path, wanted: set[str]) -> Iterator[dict[str, Any]]:
         yield from batch.to_pylist()
 
 
+def write_rows(lines: Path, table: Path) -> None:
+    """The first group decides the types. Arrow's own reader would take text for dates."""
+    with lines.open(encoding="utf-8") as file:
+        groups = iter(lambda: list(map(json.loads, itertools.islice(file, ROWS_IN_GROUP))), [])
+        first = next(groups, [])
+        schema = pyarrow.schema(pyarrow.infer_type(first) if first else [])
+        with pyarrow.parquet.ParquetWriter(table, schema) as writer:
+            for rows in itertools.chain([first], groups):
+                writer.write_table(pyarrow.Table.from_pylist(rows, schema))
+
+
 def main(mode: str, source: str, target: str) -> None:
     with replacing(Path(target)) as partial:
         if mode == "write":
-            options = pyarrow.json.ReadOptions(block_size=LONGEST_LINE)
-            empty = Path(source).stat().st_size == 0
-            table = pyarrow.table({}) if empty else pyarrow.json.read_json(source, options)
-            pyarrow.parquet.write_table(table, partial, row_group_size=4096)
+            write_rows(Path(source), partial)
             return
         rows = read_rows(Path(source), ROW_COLUMNS if mode == "rows" else TASK_COLUMNS)
         lines = (json.dumps(row, default=as_text) + "\n" for row in rows)

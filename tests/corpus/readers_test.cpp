@@ -129,6 +129,16 @@ TEST_F(Readers, AChangedParquetFileIsReadAgain) {
   EXPECT_EQ(casesAt(parquet("t.parquet", kRows + kRows)).size(), 6);
 }
 
+TEST_F(Readers, ParquetIsWrittenWithTextAsTextAndKeepsItsMode) {
+  const auto mode = std::filesystem::perms::owner_read | std::filesystem::perms::owner_write;
+  std::filesystem::permissions(folder.write("t.parquet", ""), mode);
+  std::string rows;
+  for (int row = 0; row < 5000; ++row) rows += "{\"op_name\": \"2024-01-02\"}\n";
+  const Path table = parquet("t.parquet", rows);
+  EXPECT_TRUE(must(readFile(must(parquetAsLines(table, ParquetPart::Rows)))) == rows);
+  EXPECT_EQ(std::filesystem::status(table).permissions(), mode);
+}
+
 TEST_F(Readers, LabelsGoToASideFileAndOutliveATornLine) {
   const Path table = folder.write("t.jsonl", kRows);
   const std::vector<Case> cases = casesAt(table);
