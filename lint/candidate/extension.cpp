@@ -5,6 +5,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Regex.h"
+#include "support/text.h"
 
 namespace cutriage {
 namespace {
@@ -25,9 +26,7 @@ class Assembler {
       : build_(extension.build), lines_(extension.lines) {}
 
   void addCudaFile() {
-    for (const std::string &flag :
-         llvm::concat<const std::string>(build_.cppFlags, build_.cudaFlags))
-      addMacro(flag);
+    addMacros(build_.cuda.empty() ? build_.cppFlags : build_.cudaFlags);
     add("#include <torch/extension.h>");
     if (build_.implicitHeaders && !build_.cuda.empty()) {
       add("#include <cuda.h>");
@@ -37,6 +36,11 @@ class Assembler {
   }
 
   void addCppFile() {
+    // Each compiler sees only its own flags.
+    if (!build_.cuda.empty()) {
+      for (const std::string &name : defined_) add("#undef " + name);
+      addMacros(build_.cppFlags);
+    }
     const bool apart = onlyDeclares(build_.cpp) && !build_.cuda.empty();
     if (apart) {
       llvm::copy_if(build_.cpp, std::back_inserter(lines_), isInclude);
@@ -54,11 +58,21 @@ class Assembler {
     lines_.push_back({.text = std::move(text), .line = build_.line, .binds = std::move(binds)});
   }
 
+  void addMacros(const std::vector<std::string> &flags) {
+    for (size_t index = 0; index < flags.size(); ++index) {
+      std::string joined = flags[index];
+      if ((joined == "-D" || joined == "-U") && index + 1 < flags.size()) joined += flags[++index];
+      addMacro(splitLines(joined).front());
+    }
+  }
+
   void addMacro(StringRef flag) {
     if (flag.consume_front("-U")) return add("#undef " + flag.str());
     if (!flag.consume_front("-D") || flag.empty()) return;
     const auto [name, value] = flag.split('=');
     add("#define " + name.str() + " " + (flag.contains('=') ? value.str() : "1"));
+    // A reserved name configures a library, whose headers the one file has only once.
+    if (!name.starts_with('_')) defined_.push_back(name.split('(').first.str());
   }
 
   /// The module may spell out the name that it is built under.
@@ -89,6 +103,7 @@ class Assembler {
 
   const InlineBuild &build_;
   std::vector<PlacedLine> &lines_;
+  std::vector<std::string> defined_;
 };
 
 const PlacedLine *lineAt(const InlineExtension &extension, unsigned line) {

@@ -62,18 +62,35 @@ Finding error(const char *cause, SourcePos pos, std::string message) {
   return {.rule = kWrapperRule, .cause = cause, .pos = pos, .message = std::move(message)};
 }
 
+/// The last one counts. PyTorch adds its own for nvcc unless it sees one with a single dash.
+void checkStandard(const std::vector<std::string> &flags, bool forNvcc, unsigned line,
+                   std::vector<Finding> &errors) {
+  static const llvm::Regex old("=(c|gnu)\\+\\+(98|03|11|14)$");
+  StringRef last;
+  for (const StringRef flag : flags)
+    if (flag.starts_with("-std=") || (flag.starts_with("--std=") && !(forNvcc && last.empty())))
+      last = flag;
+  if (old.match(last))
+    errors.push_back(error("wrapper.load-inline-arguments", {line, 1},
+                           last.str() + " is too old: PyTorch's headers need C++17"));
+}
+
 void checkFlags(const InlineBuild &build, std::vector<Finding> &errors) {
-  static const llvm::Regex old("^--?std=(c|gnu)\\+\\+(98|03|11|14)$");
+  // With one dash, g++ takes the first two for its options -u and -e.
   static const llvm::Regex nvccs(
-      "^--?(use_fast_math|arch|gencode|expt-|X(compiler|ptxas)|maxrreg)");
-  static const llvm::Regex gccs("^-(ffast-math|fopenmp|fPIC|funroll-loops|march=|mavx|Wall$)");
+      "^(--use_fast_math|--expt-|--?(arch|gencode|X(compiler|ptxas)|maxrreg))");
+  static const llvm::Regex gccs(
+      "^-(ffast-math|fopenmp|fPIC|funroll-loops|march=|mavx|Wall$|Ofast$|std=gnu)");
   const auto refuse = [&](const std::string &flag, const char *why) {
     errors.push_back(error("wrapper.load-inline-arguments", {build.line, 1}, flag + why));
   };
-  for (const std::string &flag : llvm::concat<const std::string>(build.cppFlags, build.cudaFlags))
-    if (old.match(flag)) refuse(flag, " is too old: PyTorch's headers need C++17");
+  checkStandard(build.cppFlags, false, build.line, errors);
   for (const std::string &flag : build.cppFlags)
     if (nvccs.match(flag)) refuse(flag, " is a flag of nvcc, but extra_cflags go to g++");
+  if (build.cuda.empty()) return;
+  checkStandard(build.cudaFlags, true, build.line, errors);
+  const auto forwards = [](StringRef flag) { return flag.contains("-forward-unknown-"); };
+  if (llvm::any_of(build.cudaFlags, forwards)) return;
   for (const auto &[index, flag] : llvm::enumerate(build.cudaFlags)) {
     const StringRef before = index == 0 ? "" : StringRef(build.cudaFlags[index - 1]);
     if (gccs.match(flag) && before != "-Xcompiler" && before != "--compiler-options")
@@ -130,8 +147,12 @@ std::vector<Finding> compileErrorsOf(const InlineBuild &build) {
       errors.push_back(error("wrapper.load-inline-arguments", module->pos,
                              "the module is defined twice, as load_inline makes one for the names "
                              "in `functions`"));
+  if (!build.implicitHeaders && !bindingHeader.match(cpp.includes))
+    errors.push_back(error("build.missing-include", {build.line, 1},
+                           "the binding of `functions` needs <torch/extension.h> in cpp_sources, "
+                           "which no_implicit_headers leaves out"));
   for (const std::string &name : *build.functions)
-    if (cpp.find(StringRef(name)) == nullptr)
+    if (cpp.find(StringRef(name).substr(name.rfind(':') + 1)) == nullptr)
       errors.push_back(error("wrapper.load-inline-arguments", {build.line, 1},
                              "`functions` names " + name + ", which cpp_sources do not declare"));
   return errors;

@@ -9,6 +9,7 @@ import difflib
 import json
 import re
 import resource
+import shlex
 import sys
 import warnings
 from typing import Any
@@ -31,6 +32,7 @@ OTHER_LANGUAGES = {
     "cupy": "CuPy",
     "pycuda": "PyCUDA",
 }
+LINE_END = re.compile(r"\r\n|\r|\n")
 MEMORY_BYTES = 1 << 30
 CPU_SECONDS = 30
 
@@ -62,12 +64,17 @@ def literal_lines(node: ast.expr, lines: list[str]) -> list[tuple[str, int, int]
     return found
 
 
+def indent_of(line: str) -> int:
+    """In bytes, as columns are."""
+    return len(line[: len(line) - len(line.lstrip())].encode())
+
+
 def placed(text: str, literals: list[ast.expr], lines: list[str], call: int) -> list[Any]:
     """Each line of the text as [text, line in the file, shift of columns, whether it is as is].
 
     Matching the result against the literals follows escapes, formats and joins alike.
     """
-    own = text.replace("\r\n", "\n").split("\n")
+    own = LINE_END.split(text)
     written = [line for node in literals for line in literal_lines(node, lines)] or [("", call, 0)]
     matcher = difflib.SequenceMatcher(
         None, [line.strip() for line in own], [line[0].strip() for line in written], autojunk=False
@@ -76,19 +83,33 @@ def placed(text: str, literals: list[ast.expr], lines: list[str], call: int) -> 
     for _, begin, end, first, last in matcher.get_opcodes():
         for step, line in enumerate(own[begin:end]):
             there, number, start = written[max(0, min(first + step, last - 1))]
-            indent = len(there) - len(there.lstrip()) - (len(line) - len(line.lstrip()))
-            result.append([line, number, start + indent, there.strip() == line.strip()])
+            shift = start + indent_of(there) - indent_of(line)
+            result.append([line, number, shift, there.strip() == line.strip()])
     return result
 
 
 def texts(name: str, value: Any) -> list[str]:
     items = [value] if isinstance(value, str) else value
-    if not isinstance(items, list | dict) or not all(isinstance(item, str) for item in items):
+    if isinstance(items, dict) and name == "functions":
+        items = list(items)
+    if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
         raise BadArguments(f"load_inline's {name} must be a string or a list of strings")
-    return list(items)
+    return items
+
+
+def flags(name: str, value: Any) -> list[str]:
+    """PyTorch joins the items, be they the letters of a string, into a line for the shell."""
+    if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
+        raise BadArguments(f"load_inline's {name} must be a list of strings")
+    try:
+        return shlex.split(" ".join(value))
+    except ValueError as error:
+        raise BadArguments(f"the shell cannot read load_inline's {name}: {error}") from None
 
 
 def bind(build: Build) -> dict[str, Value | None]:
+    if any(isinstance(argument, ast.Starred) for argument in build.node.args):
+        return dict.fromkeys(NEEDED)
     given = dict(zip(PARAMETERS, build.positional, strict=False))
     for name, value in build.keywords.items():
         if name is None:
@@ -121,8 +142,11 @@ def describe(line: int, given: dict[str, Value | None], lines: list[str]) -> dic
         raise BadArguments(f"load_inline's name {plain['name']!r} is no C identifier")
     if plain.get("functions") is not None:
         described["functions"] = texts("functions", plain["functions"])
-    for name in ("extra_cflags", "extra_cuda_cflags"):
-        described[name] = " ".join(texts(name, plain.get(name) or [])).split()
+    if plain.get("sycl_sources") and plain.get("cuda_sources"):
+        raise BadArguments("load_inline's fourth argument is sycl_sources, which exclude CUDA")
+    cuda_flags = plain.get("cuda_sources") and plain.get("extra_cuda_cflags")
+    described["extra_cflags"] = flags("extra_cflags", plain.get("extra_cflags") or [])
+    described["extra_cuda_cflags"] = flags("extra_cuda_cflags", cuda_flags or [])
     for name in ("cpp_sources", "cuda_sources"):
         value = given.get(name) or Value(None)
         text = "\n".join(texts(name, value.plain if name == "cpp_sources" else value.plain or []))
@@ -153,6 +177,8 @@ def parse(source: str) -> ast.Module | Fault:
             return fault("wrapper.no-code", None, "the file holds text, but no code")
         place = {"line": error.lineno or 1, "column": max(error.offset or 1, 1)}
         return fault("wrapper.python-syntax", None, f"not valid Python: {error.msg}") | place
+    except ValueError as error:
+        return fault("wrapper.python-syntax", None, f"not valid Python: {error}")
     return tree if tree.body else fault("wrapper.no-code", None, "the file holds no code")
 
 
@@ -165,7 +191,7 @@ def read(source: str, task: str | None, traced: list[dict[str, Any]]) -> dict[st
     if task is not None and not isinstance(parse(task), ast.Module):
         task = None
     faults = list(check(source, tree, task))
-    lines = source.split("\n")
+    lines = LINE_END.split(source)
     sure = sure_nodes(tree)
     strings: list[ast.expr] = [
         node for node in ast.walk(tree) if isinstance(node, ast.Constant | ast.JoinedStr)

@@ -3,8 +3,18 @@
 import ast
 import operator
 import textwrap
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
+
+from cutriage.candidate_names import (
+    DEFINITIONS,
+    bound_again_after_a_call,
+    bound_from_afar,
+    bound_in_passing,
+    bound_names,
+    changed_in_place,
+)
 
 # Only these are ever called, and only on plain values.
 TEXT_METHODS = {"format", "join", "replace", "strip", "lstrip", "rstrip", "lower", "upper", "split"}
@@ -17,6 +27,7 @@ OPERATORS = {
 }
 CONVERSIONS = {-1: lambda value: value, ord("s"): str, ord("r"): repr, ord("a"): ascii}
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+BLOCKS = ("body", "orelse", "finalbody")
 
 
 class Unknown(Exception):
@@ -99,17 +110,18 @@ class Walker:
             for node in ast.walk(tree)
             if isinstance(node, ast.alias) and node.name == "load_inline" and node.asname
         }
+        self.unsteady = bound_from_afar(tree)
+        self.unsteady_lists = changed_in_place(tree, self.names)
         self.body(tree.body, {})
 
     def body(self, statements: list[ast.stmt], scope: Scope) -> None:
         self.block(statements, scope)
-        self.definitions(statements, scope)
+        self.definitions(statements, without_values(scope, bound_again_after_a_call(statements)))
 
     def definitions(self, statements: list[ast.stmt], scope: Scope) -> None:
         for statement in statements:
             if isinstance(statement, FUNCTIONS):
-                hidden = [n.arg for n in ast.walk(statement.args) if isinstance(n, ast.arg)]
-                own = scope | dict.fromkeys(hidden)
+                own = scope | dict.fromkeys(bound_names(statement.args))
                 self.body(statement.body, own)
                 scope |= {name: value for name, value in own.items() if name.startswith("self.")}
             elif isinstance(statement, ast.ClassDef):
@@ -123,25 +135,33 @@ class Walker:
                 }
                 self.definitions(statement.body, scope | added)
             else:
-                self.definitions(inner_statements(statement), scope)
+                for branch in branches(statement):
+                    self.definitions(branch, scope)
 
     def block(self, statements: list[ast.stmt], scope: Scope) -> None:
         for statement in statements:
-            if isinstance(statement, (*FUNCTIONS, ast.ClassDef)):
+            if isinstance(statement, DEFINITIONS):
                 continue
             if isinstance(statement, ast.Try):
-                self.block(statement.body + statement.orelse + statement.finalbody, scope)
+                # A build in a handler is left out, as only a failure leads there.
+                self.block(statement.body + statement.orelse, scope)
+                if statement.handlers:
+                    scope |= without_values(scope, bound_names(statement))
+                self.block(statement.finalbody, scope)
             elif isinstance(statement, ast.With):
+                scope |= dict.fromkeys(bound_names(*statement.items))
                 self.block(statement.body, scope)
-            elif inner := inner_statements(statement):
+            elif inner := branches(statement):
                 # A branch or a loop: what it assigns is known inside at most.
-                forgotten = dict.fromkeys(changed_names(statement))
-                self.block(inner, scope | ({} if isinstance(statement, ast.If) else forgotten))
-                scope |= forgotten
+                ahead = statement.test if isinstance(statement, ast.If) else statement
+                for branch in inner:
+                    self.block(branch, scope | dict.fromkeys(bound_names(ahead)))
+                scope |= dict.fromkeys(bound_names(statement))
             else:
                 self.simple(statement, scope)
 
     def simple(self, statement: ast.stmt, scope: Scope) -> None:
+        scope |= dict.fromkeys(bound_in_passing(statement))
         for node in ast.walk(statement):
             if isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] in self.names:
                 self.builds[node] = Build(
@@ -161,7 +181,12 @@ class Walker:
                 assigned = {ast.unparse(target): self.meaning(value, scope)}
             case ast.AugAssign(target, sign, value):
                 assigned = {ast.unparse(target): evaluate(ast.BinOp(target, sign, value), scope)}
-        scope |= dict.fromkeys(changed_names(statement)) | assigned
+        unsteady = [name for name, value in assigned.items() if self.may_change(name, value)]
+        scope |= dict.fromkeys(bound_names(statement)) | without_values(assigned, unsteady)
+
+    def may_change(self, name: str, value: Value | Build | None) -> bool:
+        mutable = isinstance(value, Value) and isinstance(value.plain, list | dict)
+        return name in self.unsteady or (mutable and name in self.unsteady_lists)
 
     def meaning(self, node: ast.expr, scope: Scope) -> Value | Build | None:
         if isinstance(node, ast.Call) and node in self.builds:
@@ -171,16 +196,12 @@ class Walker:
         return evaluate(node, scope)
 
 
-def inner_statements(statement: ast.stmt) -> list[ast.stmt]:
-    return [node for node in ast.iter_child_nodes(statement) if isinstance(node, ast.stmt)]
+def branches(statement: ast.stmt) -> list[list[ast.stmt]]:
+    owners = statement.cases if isinstance(statement, ast.Match) else [statement]
+    parts = (getattr(owner, part, []) for owner in owners for part in BLOCKS)
+    return [part for part in parts if part]
 
 
-def changed_names(statement: ast.stmt) -> list[str]:
-    names = []
-    for node in ast.walk(statement):
-        match node:
-            case ast.Name(ctx=ast.Store()) | ast.Attribute(ctx=ast.Store()):
-                names.append(ast.unparse(node))
-            case ast.Subscript(value, ctx=ast.Store()) | ast.Attribute(value, "append" | "extend"):
-                names.append(ast.unparse(value))
-    return names
+def without_values(scope: Scope, names: Iterable[str]) -> Scope:
+    """A module stays known, as it only serves to check the functions that are taken from it."""
+    return scope | {name: None for name in names if isinstance(scope.get(name), Value)}

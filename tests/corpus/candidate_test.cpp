@@ -133,6 +133,12 @@ TEST_F(Candidates, WhatStopsTheImportGetsItsCauseAndLine) {
        "wrapper.load-inline-arguments@19"},
       {edited({{"name=", "extra_cuda_cflags=['-fPIC'], name="}}),
        "wrapper.load-inline-arguments@19"},
+      {edited({{"name=", "extra_cflags='-O3', name="}}), "wrapper.load-inline-arguments@19"},
+      {edited({{"functions=", ""}, {"name=", ""}, {"cpp_sources=", ""}, {"cuda_sources=", ""}}),
+       "wrapper.load-inline-arguments@19"},
+      {edited({{"name=", "no_implicit_headers=True, name="}}), "build.missing-include@19"},
+      {edited({{"name=", "extra_cflags=['-DONE=1'], name="}, {"x[i] +", "ONE +"}}),
+       "build.undeclared-name@8"},
       {edited({{", functions=[\"shift\"]", ""}}), "interface.missing-binding@19"},
       {edited({{", functions=[\"shift\"]", ""}, {"\"\"\"\nops", module}}),
        "build.missing-include@18"},
@@ -176,6 +182,16 @@ def second():
   EXPECT_THAT(errorsOf(must(lint(kCandidate + second))), IsEmpty());
   EXPECT_THAT(errorsOf(must(lint(edited({{"-DFACTOR", "-DOTHER"}}, kCandidate + second)))),
               ElementsAre("build.undeclared-name@34"));
+}
+
+TEST_F(Candidates, FlagsThatPyTorchAndTheCompilersTakeAreNoError) {
+  for (const std::string flags :
+       {"extra_cflags=('-use_fast_math', '-std=c++14', '-std=c++17'), extra_cuda_cflags=['-DONE']",
+        "extra_cuda_cflags=['--std=c++14', '-D', 'ONE=1']",
+        R"(extra_cuda_cflags=['"-DONE=0 + 1" --forward-unknown-opts -Wall'])"}) {
+    const std::string text = edited({{"name=", flags + ", name="}, {"i < n", "i + ONE <= n"}});
+    EXPECT_THAT(errorsOf(must(lint(text))), IsEmpty()) << flags;
+  }
 }
 
 TEST_F(Candidates, TheTwoSourcesDoNotSeeEachOther) {
