@@ -40,6 +40,11 @@ if(CUTRIAGE_COVERAGE)
   add_link_options(${profile})
 endif()
 
+option(CUTRIAGE_SANITIZE "Check memory and undefined behaviour, and add the fuzzers")
+if(CUTRIAGE_SANITIZE)
+  include(cmake/Sanitize.cmake)
+endif()
+
 include(cmake/Embed.cmake)
 include(cmake/Libraries.cmake)
 include(cmake/StaticClang.cmake)
@@ -51,3 +56,8 @@ endforeach()
 
 enable_testing()
 add_subdirectory(tests)
+
+if(CUTRIAGE_SANITIZE)
+  cutriage_finish_sanitized_build()
+  add_subdirectory(fuzz)
+endif()

@@ -23,4 +23,8 @@ find_library(ZLIB_ARCHIVE libz.a REQUIRED)
 find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
 set_target_properties(LLVMSupport PROPERTIES
   INTERFACE_LINK_LIBRARIES "rt;dl;m;${ZLIB_ARCHIVE};${ZSTD_ARCHIVE};LLVMDemangle")
-add_link_options(-Wl,--gc-sections,--as-needed -static-libstdc++ -static-libgcc)
+add_link_options(-Wl,--gc-sections,--as-needed)
+# ASan cannot intercept the exceptions of a static libstdc++.
+if(NOT CUTRIAGE_SANITIZE)
+  add_link_options(-static-libstdc++ -static-libgcc)
+endif()

@@ -1,0 +1,45 @@
+"""Any text is read or refused, and what is said to stand in the file does stand there."""
+
+import json
+import re
+import resource
+import sys
+import warnings
+from typing import Any
+
+import atheris
+
+with atheris.instrument_imports(include=["cutriage"]):
+    from cutriage import candidate_read
+
+TASK = "import torch\ndef get_init_inputs():\n    return [1]\n"
+
+
+def check_placed(placed: list[Any], lines: list[str]) -> None:
+    for text, number, shift, as_written in placed:
+        assert "\n" not in text and "\r" not in text
+        assert 1 <= number <= len(lines)
+        if as_written and text.strip():
+            column = shift + len(text.encode()) - len(text.lstrip().encode())
+            assert lines[number - 1].encode()[column:].startswith(text.strip().encode())
+
+
+def fuzz(data: bytes) -> None:
+    source = data.decode(errors="replace")
+    lines = re.split(r"\r\n|\r|\n", source)
+    try:
+        reply = candidate_read.read(source, TASK if len(data) % 2 else None, [])
+    except candidate_read.Refused:
+        return
+    json.dumps(reply, allow_nan=False)
+    for fault in reply["faults"]:
+        assert 1 <= fault["line"] <= len(lines) and fault["column"] >= 1
+    for extension in reply.get("extensions", []):
+        check_placed(extension["cpp_sources"] + extension["cuda_sources"], lines)
+
+
+if __name__ == "__main__":
+    resource.setrlimit(resource.RLIMIT_AS, (candidate_read.MEMORY_BYTES,) * 2)
+    warnings.simplefilter("ignore")
+    atheris.Setup(sys.argv, fuzz)
+    atheris.Fuzz()
