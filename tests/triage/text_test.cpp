@@ -58,6 +58,12 @@ TEST(Outline, CutsTheTextWhereItsBracketsGoWrong) {
   }
 }
 
+TEST(Outline, KeepsApartWhatWouldRunOnIntoTheNextLines) {
+  for (const char *source : {"#pragma unroll /* a", "#include <a>\rint x;", "{ // a \\"})
+    EXPECT_FALSE(outlineSource(source).batchable) << source;
+  EXPECT_TRUE(outlineSource("#include <a>\r\nint x;\r\n").batchable);
+}
+
 TEST(Outline, NoticesTruncationAndTheFullApi) {
   EXPECT_TRUE(outlineSource("void f() { g(").endsEarly);
   EXPECT_TRUE(outlineSource("int x; /* and").endsEarly);

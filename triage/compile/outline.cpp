@@ -49,6 +49,8 @@ class Outliner {
   explicit Outliner(const std::string &source) : source_(source) { outline_.body = source; }
 
   Outline run() && {
+    // A CR alone ends a line for the compiler, and not for lexRaw.
+    require(StringRef(source_).count('\r') == StringRef(source_).count("\r\n"));
     lexRaw(
         source_, [&](const RawToken &token) { onToken(token); },
         [&](std::span<const RawToken> tokens) { onDirective(tokens); });
@@ -69,6 +71,8 @@ class Outliner {
     require(conditions_ == 0 && closers.find_first_not_of('}') == std::string::npos);
     outline_.body.resize(place - source_.data());
     outline_.body += instead;
+    // A final backslash would draw the closers into its comment or directive.
+    require(!StringRef(outline_.body).rtrim(" \t\v\f").ends_with("\\"));
     outline_.cutAtLine = StringRef(outline_.body).count('\n') + 2;
     outline_.body += "\n" + closers + ";";
   }
@@ -94,15 +98,16 @@ class Outliner {
     const std::string closers = brackets_.closers();
     // A quote or a comment without an end would swallow the next member.
     if (token.kind == RawToken::Kind::Invalid)
-      cutAt(token.text.data(), is_contained({"`", "@"}, token.text) ? token.text : "", closers);
+      cutAt(token.text.begin(), is_contained({"`", "@"}, token.text) ? token.text : "", closers);
     // Outside all brackets, nvcc says the same of a number as of a stray bracket.
-    if (!brackets_.add(token.text)) cutAt(token.text.data(), closers.empty() ? "0" : "", closers);
+    if (!brackets_.add(token.text)) cutAt(token.text.begin(), closers.empty() ? "0" : "", closers);
     if (token.kind == RawToken::Kind::Identifier && !brackets_.open() && outline_.cutAtLine == 0)
       outline_.outerNames.insert(token.text.str());
   }
 
   void onDirective(std::span<const RawToken> tokens) {
     if (outline_.cutAtLine != 0) return;
+    for (const RawToken &token : tokens) require(token.kind != RawToken::Kind::Invalid);
     const StringRef name = tokens.size() > 1 ? tokens[1].text : "";
     const StringRef operand = tokens.size() > 2 ? tokens[2].text : "";
     if (name == "include" && !operand.empty()) return onInclude(tokens);
@@ -111,7 +116,7 @@ class Outliner {
       Brackets own;
       for (const RawToken &token : tokens) {
         inspect(token);
-        require(token.kind != RawToken::Kind::Invalid && own.add(token.text));
+        require(own.add(token.text));
       }
       require(!own.open() && !operand.empty() && tokens[2].kind == RawToken::Kind::Identifier);
     } else if (name.starts_with("if")) {
