@@ -56,6 +56,8 @@ HostError readCallError(const Measurement &seen) {
 HostError readException(const Measurement &seen) {
   const StringRef text = seen.error;
   HostError error{text.trim().split('\n').first.str(), std::string(kUnknownCause)};
+  // The rest of it tells of the machine's state, and of other processes.
+  if (seen.ranOutOfMemory()) error.message = StringRef(error.message).split(". GPU ").first.str();
   // PyTorch says where a check failed, as the workers ask it for C++ stack traces.
   static const llvm::Regex raisedAt("Exception raised from [^\n]* at ([^\n]+):([0-9]+) ");
   if (llvm::SmallVector<StringRef, 3> at; raisedAt.match(text, &at)) {

@@ -209,6 +209,10 @@ Explanations explainFailure(const Examination &examination, const HostError &err
     shown = {shown.cause, evidence, agreeing->line, agreeing->message};
 
   Explanations found;
+  // Its own check may be of the launch's status, with any message.
+  if (cause == "interface.rejects-valid-input" && agreeing == witnessed.end())
+    if (const Finding *refused = firstErrorFor(Outcome::LaunchError, label.findings))
+      return {explanationBy(*refused)};
   if (examination.needsZeroedMemory) found.push_back(explainByZeroedMemory(examination, label));
   if (evidence == Evidence::Proven || agreeing != witnessed.end()) found.push_back(shown);
   const auto isDecisive = [](const Explanation &explanation) {

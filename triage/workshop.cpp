@@ -103,9 +103,9 @@ llvm::Error Workshop::order(Order order) {
   std::optional<Build> build;
   if (cpu_ != nullptr && order.runs && compiles)
     build = buildForCpu(order);
-  else if (!order.alone)
+  else
     build = cache_.find(order.source, order.fastMath);
-  if (build) {
+  if (build && !(order.alone && build->batched)) {
     deliver(order, std::move(*build));
     return llvm::Error::success();
   }

@@ -21,7 +21,7 @@ struct Order {
   std::string source;
   Forecast forecast = Forecast::None;
   bool fastMath = true;
-  bool alone = false;  ///< A plain build, and not the cache's.
+  bool alone = false;  ///< A plain build, and none from a batch.
   bool patch = false;  ///< It comes late and by itself, and so waits for more of its kind.
   bool runs = true;    ///< False for a kernel without a task, of which only nvcc's word is wanted.
   std::function<void(const Build &)> done;

@@ -139,7 +139,7 @@ def changed_calls(reference: Reference, call: Call, change: str, place: int) -> 
             yield call.map(lambda tensor: varied(heavy_tailed(tensor)))
             yield call.map(lambda tensor: varied(signed(tensor)))
         case "uniform-inputs":
-            yield call.map(lambda tensor: uniform(tensor, -0.7 if place else 1))
+            yield call.map(lambda tensor: uniform(tensor, (1, -0.7, 4)[place]))
         case "float64-reference":
             yield call
         case _:

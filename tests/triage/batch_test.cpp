@@ -31,10 +31,16 @@ TEST(HostCompiler, MayBeNamedByItsFolderAsForNvcc) {
 /// Forecasts by a comment in the kernel, so that a test can make lint right or wrong.
 class ScriptedLinter : public Linter {
   llvm::Expected<LintResult> lint(const Case &kernel) override {
-    const std::string source = must(readFile(kernel.path));
+    const std::string source = must(readSource(kernel));
     const auto [cause, rest] = llvm::StringRef(source).split("// lint: ").second.split('\n');
     if (cause == "crashes") return failure(kernel.path, "the front end died");
     if (cause.empty()) return LintResult{.compiles = true};
+    if (cause == "shape.output-shape")
+      return LintResult{
+          .compiles = true,
+          .findings = {
+              {.cause = cause.str(),
+               .fix = Fix{"say yes", {{{{2, 1}, {3, 30}}, "bool right() { return true; "}}}}}};
     return LintResult{.compiles = cause == "build.unresolved-symbol",
                       .findings = {{.cause = cause.str()}}};
   }
@@ -151,6 +157,33 @@ TEST_F(Batches, LeaveTheVerdictToAPlainBuildWhereLintDisagrees) {
   }
   EXPECT_EQ(verdict("broken"), "compile_error build.undeclared-name 2");
   EXPECT_EQ(verdict("throws"), "load_error unknown");
+}
+
+TEST_F(Batches, BuildEqualTextsOnce) {
+  for (const char *name : {"one", "two"}) add(name, "extern \"C\" bool right() { return true; }");
+  // nvcc finds the host compiler on PATH.
+  const std::string script = "#!/bin/sh\necho \"$@\" >> " + (folder_ / "calls").string() +
+                             "\nexec " + programsOnPath("gcc").front().string() + " \"$@\"\n";
+  std::filesystem::permissions(folder_.write("bin/gcc", script), std::filesystem::perms::owner_all);
+  const ScopedVariable path("PATH", (folder_ / "bin").string() + ":" + environmentVariable("PATH"));
+  run();
+  EXPECT_EQ(verdict("one"), "passes");
+  EXPECT_EQ(verdict("two"), "passes");
+  EXPECT_EQ(llvm::StringRef(folder_.read("calls")).count("unit.cudafe1.cpp"), 1);
+}
+
+TEST_F(Batches, HoldThePatchesThatLintSuggests) {
+  machine_.budget.runs = 16;
+  add("kernel", "// lint: shape.output-shape\nbool right() { return false; }");
+  run();
+  const Label &label = seen_.labels.at("kernel");
+  ASSERT_TRUE(label.patch) << label.summary;
+  EXPECT_EQ(label.patch->outcome, Outcome::Passes);
+  size_t libraries = 0;
+  for (const auto &file :
+       std::filesystem::directory_iterator(built("kernel").library.parent_path()))
+    libraries += file.path().extension() == ".so" ? 1 : 0;
+  EXPECT_EQ(libraries, 1);
 }
 
 TEST_F(Batches, NameBadInputAndGoOn) {

@@ -134,7 +134,8 @@ TEST_F(Experiments, FindTheOneChangeThatMendsAFailure) {
   expectVerdicts({{"return x[:, ::2].amax(1)", "wrong_values logic.partial-reduction suspected"},
                   {"return x.amax(1).roll(5)", "wrong_values logic.wrong-index witnessed"}});
   useTask("x.tanh()", "torch.randn(64, 40)");
-  expectVerdicts({{"return (x * 0.9).tanh()", "wrong_values unknown none"}});
+  expectVerdicts({{"return (x * 0.9).tanh()", "wrong_values unknown none"},
+                  {"return y * (1 + (x > 1.5) * x)", "wrong_values unknown none"}});
   useTask("x + 1", "torch.randn(30, 40).t()");
   expectVerdicts({{"return x.as_strided(x.shape, (30, 1)) * 1.001 + 1",
                    "wrong_values shape.contiguity witnessed"}});

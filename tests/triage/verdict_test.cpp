@@ -52,6 +52,14 @@ const Measurement kMismatch{
     .stage = Stage::Compare, .elements = 8, .mismatches = 2, .notFinite = 1, .maxDiff = HUGE_VAL};
 const Measurement kFault{.stage = Stage::Call, .cudaError = "an illegal access", .faulted = true};
 
+TEST(Verdict, OfAFailedCheckOfALaunchIsTheLaunchsFault) {
+  const Measurement check =
+      threw("RuntimeError", "it failed\nException raised from f at cutriage_k0_.cu:20 (most");
+  EXPECT_EQ(verdictOf(judged(check)), "host_error interface.rejects-valid-input proven");
+  EXPECT_EQ(verdictOf(judged(check, {lintError("launch.block-too-large")})),
+            "host_error launch.block-too-large witnessed");
+}
+
 TEST(Verdict, OfARunAloneClaimsOnlyWhatItShows) {
   const std::pair<Measurement, const char *> cases[] = {
       {kPass, "passes null none"},

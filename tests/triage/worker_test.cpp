@@ -85,6 +85,31 @@ TEST_F(Workers, KeepAKernelsDamageFromTheNext) {
     EXPECT_EQ(outcomeOf(seen[index]), Outcome::Passes) << index;
 }
 
+TEST_F(Workers, RunAloneWhatRanOutOfMemoryTogether) {
+  // It fails the first time only.
+  const auto failsOnce = [](const std::string &size) {
+    return "again = os.path.exists('called' + __file__[-4]); open('called' + __file__[-4], 'w')\n"
+           "    if not again: raise torch.OutOfMemoryError('Tried to allocate " +
+           size +
+           ". GPU 0 has')\n"
+           "    return x";
+  };
+  const std::vector<Measurement> seen =
+      run({"return x", failsOnce("2 MiB"), failsOnce("0.5 GiB"), "return x", failsOnce("2 MiB"),
+           failsOnce("900.25 GiB")},
+          2);
+  for (const Measurement &one : llvm::drop_end(seen)) EXPECT_EQ(outcomeOf(one), Outcome::Passes);
+  EXPECT_EQ(outcomeOf(seen.back()), Outcome::OutOfMemory);
+  EXPECT_EQ(readHostError(seen.back()).message, "Tried to allocate 900.25 GiB");
+}
+
+TEST_F(Workers, OutliveAModuleThatLacksItsFunction) {
+  const std::vector<Measurement> seen =
+      run({"sys.mark = 1; return x", "return x\ndel forward", "return x * sys.mark"});
+  EXPECT_EQ(outcomeOf(seen[1]), Outcome::LoadError);
+  EXPECT_EQ(outcomeOf(seen[2]), Outcome::Passes);
+}
+
 TEST_F(Workers, AcceptOneElementForAScalar) {
   folder_.write("task.py", std::string(kIdentityTask) +
                                "def module_fn(x): return x.sum(), x.argmax(0), None\n");

@@ -119,8 +119,8 @@ bool bySizes(Lab &lab) {
 }
 
 bool byUniformInputs(Lab &lab) {
-  const auto run = [&](unsigned place, const char *sign) {
-    Trial trial = scaled(lab.with({"uniform-inputs", place, sign}));
+  const auto run = [&](unsigned place, const char *name) {
+    Trial trial = scaled(lab.with({"uniform-inputs", place, name}));
     trial.describe = true;
     return lab.run(trial);
   };
@@ -140,9 +140,9 @@ bool byUniformInputs(Lab &lab) {
                                factor));
     return true;
   }
-  // A formula may be wrong for one sign only.
-  const std::optional<Measurement> negative = run(1, "negative");
-  if (negative && !isPass(outcomeOf(*negative))) return false;
+  // A formula may be wrong for one sign only, or only for large values.
+  for (const auto &[place, name] : {std::pair{1, "negative"}, {2, "large"}})
+    if (const auto seen = run(place, name); seen && !isPass(outcomeOf(*seen))) return false;
   // A maximum of too few values is never too large, while one of the wrong values may be.
   const bool oneSided = lab.first.pattern && lab.first.pattern->values == "one-sided";
   lab.conclude(oneSided ? "logic.partial-reduction" : "logic.wrong-index",

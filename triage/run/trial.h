@@ -43,6 +43,8 @@ struct Trial {
   bool fresh = false;     ///< In a process that runs no other trial.
   /// Lint has shown that it never ends, so a fifth of the time is enough to see that.
   bool likelyHangs = false;
+  /// Lint has shown a bad access, so a fault need not be confirmed in a fresh worker.
+  bool likelyFaults = false;
   std::string sanitizer;  ///< A tool of compute-sanitizer. Nothing is compared then.
 
   // For the CPU runner.
@@ -106,6 +108,12 @@ struct Measurement {
   uint64_t taskBytes = 0;
   std::string extra;  ///< The JSON under "extra" in the reply, for a worker that says more.
 
+  /// The process may be in a state that no further kernel should meet. A module that only lacks a
+  /// function has done nothing.
+  bool spoiltTheHarness() const {
+    return !error.empty() && stage != Stage::Call &&
+           (stage != Stage::Load || errorType != "AttributeError");
+  }
   bool ranOutOfMemory() const {
     return ending == Ending::OverMemory || errorType == "OutOfMemoryError" ||
            errorType == "MemoryError" || cudaError == "out of memory" ||

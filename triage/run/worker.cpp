@@ -41,6 +41,8 @@ double secondsAllowed(const Trial &trial, const Measurement &seen, const WorkerL
   const double share = trial.likelyHangs && !limits.emulated ? 0.2 : 1;
   if (seen.stage == Stage::Call)
     return share * limits.callSeconds * (1 + 0.2 * (seen.taskBytes >> 30));
+  // A candidate draws its weights as it loads, which can be gigabytes.
+  if (seen.stage == Stage::Load && !trial.candidate.empty()) return 24 * limits.callSeconds;
   if (seen.stage == Stage::Open || seen.stage == Stage::Load) return 6 * limits.callSeconds;
   return kHarnessSeconds;
 }
@@ -174,9 +176,8 @@ Measurement Worker::measure(const Trial &trial) {
   if (limits_.emulated && seen.ending == Ending::TimedOut && seen.stage == Stage::Call)
     seen.unsupported = "it takes too long on the CPU: " + seen.error;
   fresh_ = false;
-  const bool harnessFailed = !seen.error.empty() && seen.stage != Stage::Call;
   if (seen.ending != Ending::Returned || (seen.faulted && !limits_.emulated) || seen.scribbled ||
-      seen.leaked || harnessFailed || seen.ranOutOfMemory() || trial.fresh)
+      seen.leaked || seen.spoiltTheHarness() || seen.ranOutOfMemory() || trial.fresh)
     retire();
   return seen;
 }

@@ -15,8 +15,14 @@ constexpr uint64_t kCopiesOfTask = 4;
 
 /// What an earlier kernel's stray write can cause in the same process.
 bool mayBeInherited(const Measurement &seen) {
-  const bool harnessFailed = !seen.error.empty() && seen.stage != Stage::Call;
-  return seen.ending == Ending::Died || seen.faulted || seen.scribbled || harnessFailed;
+  return seen.ending == Ending::Died || seen.faulted || seen.scribbled || seen.spoiltTheHarness();
+}
+
+/// PyTorch's message gives the size that was refused.
+bool askedForMoreThan(uint64_t bytes, const Measurement &seen) {
+  double gibibytes = 0;
+  const llvm::StringRef size = llvm::StringRef(seen.error).split("Tried to allocate ").second;
+  return !size.split(" GiB").first.getAsDouble(gibibytes) && gibibytes * (1 << 30) > bytes;
 }
 
 Command onGpu(Command command, const std::string &gpu) {
@@ -53,18 +59,20 @@ void WorkerPool::submit(const Path &task, std::function<void(const Measure &)> j
   changed_.notify_all();
 }
 
+bool WorkerPool::isSmall(const Path &task) const {
+  const auto known = taskBytes_.find(task);
+  return known != taskBytes_.end() &&
+         known->second * kCopiesOfTask * slots_.size() <= setup_.deviceBytes;
+}
+
 std::list<WorkerPool::Job>::iterator WorkerPool::choose(const Path &lastTask) {
   const auto isFree = [&](const Job &job) {
     return std::ranges::find(slots_, job.task, &Slot::task) == slots_.end();
   };
-  const auto isSmall = [&](const Job &job) {
-    const auto known = taskBytes_.find(job.task);
-    return known != taskBytes_.end() &&
-           known->second * kCopiesOfTask * slots_.size() <= setup_.deviceBytes;
-  };
+  const auto canShare = [&](const Job &job) { return isSmall(job.task); };
   auto job = std::ranges::find(jobs_, lastTask, &Job::task);
   if (job == jobs_.end()) job = std::ranges::find_if(jobs_, isFree);
-  if (job == jobs_.end()) job = std::ranges::find_if(jobs_, isSmall);
+  if (job == jobs_.end()) job = std::ranges::find_if(jobs_, canShare);
   return job;
 }
 
@@ -106,7 +114,8 @@ Measurement WorkerPool::measure(Slot &slot, const Trial &trial) {
   Measurement seen = measureShared(slot, trial);
   // An experiment is not worth stopping all others for, and its failure is not the task's.
   if (!trial.change.id.empty()) return seen;
-  if (seen.ranOutOfMemory()) seen = measureAlone(slot, trial);
+  if (seen.ranOutOfMemory() && !askedForMoreThan(setup_.deviceBytes, seen))
+    seen = measureAlone(slot, trial);
 
   const std::scoped_lock lock(mutex_);
   if (seen.stage == Stage::Task) brokenTasks_[trial.task] = seen;
@@ -126,14 +135,15 @@ Measurement WorkerPool::measureOnce(Slot &slot, const Trial &trial) {
 
 Measurement WorkerPool::measureShared(Slot &slot, const Trial &trial) {
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return !reserved_; });
+  changed_.wait(lock, [&] { return !draining_; });
   ++measuring_;
   lock.unlock();
 
   const bool fresh = slot.worker.isFresh();
   Measurement seen = measureOnce(slot, trial);
-  // The CPU runner's device is another process, which each trial starts afresh.
-  const bool ownFault = setup_.limits.emulated && seen.faulted;
+  // The CPU runner's device is another process, which each trial starts afresh. A GPU's driver
+  // starts only about one process a second, however many wait, so none is started in vain.
+  const bool ownFault = seen.faulted && (setup_.limits.emulated || trial.likelyFaults);
   if (!fresh && mayBeInherited(seen) && !seen.ranOutOfMemory() && !ownFault)
     seen = measureOnce(slot, trial);
 
@@ -144,9 +154,16 @@ Measurement WorkerPool::measureShared(Slot &slot, const Trial &trial) {
 }
 
 Measurement WorkerPool::measureAlone(Slot &slot, const Trial &trial) {
+  // The others go on until each has run out of memory too, or of work. So one pause serves many.
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return !reserved_; });
-  reserved_ = true;
+  slot.wantsMachine = true;
+  changed_.notify_all();
+  const auto isAtWork = [](const Slot &other) {
+    return !other.task.empty() && !other.wantsMachine;
+  };
+  changed_.wait(
+      lock, [&] { return !reserved_ && (draining_ || std::ranges::none_of(slots_, isAtWork)); });
+  reserved_ = draining_ = true;
   changed_.wait(lock, [&] { return measuring_ == 0; });
   lock.unlock();
 
@@ -154,7 +171,8 @@ Measurement WorkerPool::measureAlone(Slot &slot, const Trial &trial) {
   Measurement seen = slot.worker.measure(trial);
 
   lock.lock();
-  reserved_ = false;
+  reserved_ = slot.wantsMachine = false;
+  draining_ = std::ranges::any_of(slots_, &Slot::wantsMachine);
   changed_.notify_all();
   return seen;
 }

@@ -42,11 +42,14 @@ class WorkerPool {
     std::string gpu;
     std::atomic<unsigned> &calling;
     Worker worker;
-    Path task;  ///< The one that it works on; empty while it waits.
+    Path task;                  ///< The one that it works on; empty while it waits.
+    bool wantsMachine = false;  ///< Its trial ran out of memory beside the others.
     std::thread thread;
   };
 
   void serve(Slot &slot);
+  /// Whether every worker could hold it at once.
+  bool isSmall(const Path &task) const;
   std::list<Job>::iterator choose(const Path &lastTask);
   Measurement measure(Slot &slot, const Trial &trial);
   Measurement measureOnce(Slot &slot, const Trial &trial);
@@ -62,6 +65,7 @@ class WorkerPool {
   std::map<Path, Measurement> brokenTasks_;
   unsigned measuring_ = 0;
   bool reserved_ = false;  ///< One trial has the machine, or waits to have it.
+  bool draining_ = false;  ///< Those that want the machine get it one after another.
   bool closing_ = false;
   std::deque<Slot> slots_;
 };
