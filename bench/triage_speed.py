@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time `cutriage triage` with a cold cache against plain PyTorch builds, and compare verdicts.
 
-Builds and runs some kernels of a seeded sample of CORPUS with plain_build.py, one on each core. Then
-it triages a copy of the sample, and triages it again to see that no byte changes. The plain builds
+Builds and runs some kernels of a seeded sample of CORPUS with plain_build.py, one on each core.
+Then it triages a copy of the sample, and again to see that no byte changes. The plain builds
 need a GPU, and a Python that has PyTorch and ninja. Results go to OUT/labels.jsonl and
 OUT/figures.json, which also says how many failures have a cause, and on what evidence.
 """
