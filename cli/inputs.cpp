@@ -32,8 +32,9 @@ void declareKernelFlags(Flags &flags, Inputs &inputs, unsigned &jobs) {
       "Take only part I of N, for job arrays; 0 means N");
 }
 
-std::vector<Case> findCases(const Inputs &inputs, Console &console) {
-  auto found = discover(inputs);
+CaseList listCases(const Inputs &inputs, Console &console) {
+  CaseList cases;
+  auto found = discover(inputs, [&](const Case &kernel) { cases.add(kernel); });
   if (!found) {
     console.fail(found.takeError());
     return {};
@@ -41,12 +42,18 @@ std::vector<Case> findCases(const Inputs &inputs, Console &console) {
   for (const std::string &problem : found->problems) console.problem(problem);
   for (const std::string &warning : found->warnings) console.log(warning);
   // Neighbours share a task, so a shard is one stretch of the list.
-  std::vector<Case> &cases = found->cases;
-  const ptrdiff_t part = (ptrdiff_t{inputs.shard} + inputs.shards - 1) % inputs.shards;
-  const ptrdiff_t count = std::ssize(cases);
-  cases.erase(cases.begin() + count * (part + 1) / inputs.shards, cases.end());
-  cases.erase(cases.begin(), cases.begin() + count * part / inputs.shards);
-  return std::move(cases);
+  const size_t part = (size_t{inputs.shard} + inputs.shards - 1) % inputs.shards;
+  const size_t begin = cases.size() * part / inputs.shards;
+  const size_t end = cases.size() * (part + 1) / inputs.shards;
+  cases.keepIf([&](size_t index) { return begin <= index && index < end; });
+  return cases;
+}
+
+std::vector<Case> findCases(const Inputs &inputs, Console &console) {
+  const CaseList list = listCases(inputs, console);
+  std::vector<Case> cases(list.size());
+  for (size_t index = 0; index < list.size(); ++index) cases[index] = list[index];
+  return cases;
 }
 
 }  // namespace cutriage

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "cli/commands.h"
+#include "corpus/case_list.h"
 #include "corpus/discover.h"
 
 namespace cutriage {
@@ -12,6 +13,8 @@ void declarePaths(Flags &flags, Inputs &inputs);
 void declareKernelFlags(Flags &flags, Inputs &inputs, unsigned &jobs);
 
 /// The cases of the inputs. What gives no case or no task is reported as a problem.
+CaseList listCases(const Inputs &inputs, Console &console);
+/// The same, for a command that needs all of them at once.
 std::vector<Case> findCases(const Inputs &inputs, Console &console);
 
 }  // namespace cutriage

@@ -11,6 +11,7 @@
 #include "report/findings.h"
 #include "rules/fix.h"
 #include "support/diff.h"
+#include "support/limits.h"
 #include "support/parallel.h"
 #include "support/text.h"
 
@@ -70,7 +71,20 @@ Case withText(Case kernel, std::string text) {
   return kernel;
 }
 
-using SettingsByPath = std::map<Path, KernelSettings>;
+/// Works out a kernel's settings whenever they are wanted, so that none are held. Thread-safe.
+class Settings {
+ public:
+  explicit Settings(ProjectOptions options) : project_(std::move(options)) {}
+
+  llvm::Expected<KernelSettings> of(const Case &kernel) {
+    const std::scoped_lock lock(mutex_);
+    return project_.settingsOf(kernel.path);
+  }
+
+ private:
+  std::mutex mutex_;
+  Project project_;
+};
 
 /// One text of a kernel, with the findings that count.
 struct Version : LintedFile {
@@ -81,8 +95,8 @@ struct Version : LintedFile {
 
 class LintRun {
  public:
-  LintRun(const LintCommand &command, const SettingsByPath &settings, Linter &linter,
-          Baseline *newBaseline, Console &console)
+  LintRun(const LintCommand &command, Settings &settings, Linter &linter, Baseline *newBaseline,
+          Console &console)
       : command_(command),
         settings_(settings),
         linter_(linter),
@@ -162,8 +176,9 @@ class LintRun {
     if (auto error = linter_.lint(kernel).moveInto(version.result)) return error;
     if (version.result.findings.empty()) return version;
     if (auto error = readSource(kernel).moveInto(version.source)) return error;
-    version.suppressed =
-        settings_.at(kernel.path).review(kernel.path, version.source, version.result.findings);
+    auto settings = settings_.of(kernel);
+    if (!settings) return settings.takeError();
+    version.suppressed = settings->review(kernel.path, version.source, version.result.findings);
     return version;
   }
 
@@ -210,7 +225,7 @@ class LintRun {
   }
 
   const LintCommand &command_;
-  const SettingsByPath &settings_;
+  Settings &settings_;
   Linter &linter_;
   Baseline *newBaseline_;
   Console &console_;
@@ -219,24 +234,44 @@ class LintRun {
   std::atomic<size_t> errors_, warnings_, fixed_, suppressed_, incomplete_, unread_;
 };
 
-llvm::Expected<std::vector<Case>> casesOf(const LintCommand &command, Console &console) {
+/// Of an input over the limit it reads enough to show that.
+std::string readStandardInput() {
+  std::string text(kMostSourceBytes + 1, '\0');
+  text.resize(std::cin.read(text.data(), std::ssize(text)).gcount());
+  return text;
+}
+
+llvm::Expected<CaseList> casesOf(const LintCommand &command, Console &console) {
   const Inputs &inputs = command.inputs;
-  if (std::ranges::count(inputs.paths, "-") == 0) return findCases(inputs, console);
+  if (std::ranges::count(inputs.paths, "-") == 0) return listCases(inputs, console);
   if (inputs.paths.size() > 1 || !inputs.taskFolder.empty())
     return failure("-: standard input goes with no other path, and with --task but not --tasks");
   Case kernel{.path = command.stdinName};
   if (!inputs.task.empty()) kernel.taskPath = inputs.task;
   kernel.isCandidate = kernel.path.extension() == ".py";
-  return std::vector{withText(kernel, {std::istreambuf_iterator<char>(std::cin), {}})};
+  CaseList cases;
+  cases.add(withText(kernel, readStandardInput()));
+  return cases;
 }
 
-void lintAll(const std::vector<Case> &cases, unsigned jobs, Linter &linter, LintRun &run,
-             Console &console) {
+/// It also finds any broken project file before the first kernel is linted.
+llvm::Error dropExcluded(CaseList &cases, Settings &settings) {
+  std::vector<bool> excluded;
+  for (size_t index = 0; index < cases.size(); ++index) {
+    auto own = settings.of(cases[index]);
+    if (!own) return own.takeError();
+    excluded.push_back(own->excluded);
+  }
+  cases.keepIf([&](size_t index) { return !excluded[index]; });
+  return llvm::Error::success();
+}
+
+void lintAll(const CaseList &cases, unsigned jobs, Linter &linter, LintRun &run, Console &console) {
   console.startProgress(cases.size());
   // The kernels of a task come together, so all jobs would wait for one recording after another.
   std::set<Path> named;
-  for (const Case &kernel : cases)
-    if (kernel.taskPath) named.insert(*kernel.taskPath);
+  for (size_t index = 0; index < cases.size(); ++index)
+    if (const std::optional<Path> task = cases[index].taskPath) named.insert(*task);
   const std::vector<Path> tasks(named.begin(), named.end());
   parallelFor(tasks.size(), jobs, [&](size_t index) { linter.prepare(tasks[index]); });
   parallelFor(cases.size(), jobs, [&](size_t index) {
@@ -255,12 +290,8 @@ Exit runLint(const LintCommand &command, Console &console) {
 
   ProjectOptions options = command.project;
   options.useBaseline = command.newBaseline.empty();
-  Project project(options);
-  SettingsByPath settings;
-  for (const Case &kernel : *cases)
-    if (auto error = project.settingsOf(kernel.path).moveInto(settings[kernel.path]))
-      return console.fail(std::move(error));
-  std::erase_if(*cases, [&](const Case &kernel) { return settings.at(kernel.path).excluded; });
+  Settings settings(options);
+  if (auto error = dropExcluded(*cases, settings)) return console.fail(std::move(error));
 
   // It keeps what it holds of other kernels.
   std::optional<Baseline> baseline;
@@ -268,9 +299,10 @@ Exit runLint(const LintCommand &command, Console &console) {
   if (!fileStamp(command.newBaseline).empty())
     if (auto error = baseline->load()) return console.fail(std::move(error));
 
-  auto linter = Linter::create({.trace = command.trace, .flagsOf = [&](const Case &kernel) {
-                                  return settings.at(kernel.path).flags;
-                                }});
+  const auto flagsOf = [&](const Case &kernel) {
+    return llvm::expectedToOptional(settings.of(kernel)).value_or(KernelSettings()).flags;
+  };
+  auto linter = Linter::create({.trace = command.trace, .flagsOf = flagsOf});
   if (!linter) return console.fail(linter.takeError());
   LintRun run(command, settings, **linter, baseline ? &*baseline : nullptr, console);
   if (cases->empty() && command.format == "json") console.print("[");

@@ -1,4 +1,6 @@
 // Parses the command line. CLI11 is slow to compile, so no other file includes it.
+#include <sys/resource.h>
+
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
@@ -28,6 +30,14 @@ void addFlag(CLI::App &app, const Flag &flag) {
   if (!flag.excludes.empty()) option->excludes(flag.excludes);
   if (flag.repeats) option->take_all();
   if (flag.repeats && flag.isPositional()) option->expected(1, -1)->allow_extra_args();
+}
+
+/// Each job holds a dozen descriptors, and the usual soft limit is 1024.
+void allowMoreDescriptors() {
+  rlimit limit{};
+  ::getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = std::clamp<rlim_t>(1 << 16, limit.rlim_cur, limit.rlim_max);
+  ::setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 Exit run(int argc, char **argv) {
@@ -64,5 +74,6 @@ Exit run(int argc, char **argv) {
 int main(int argc, char **argv) {
   if (const auto status = cutriage::serveRunnerJobs(argc, argv)) return *status;
   if (const auto status = cutriage::serveLintJobs(argc, argv)) return *status;
+  cutriage::allowMoreDescriptors();
   return static_cast<int>(cutriage::run(argc, argv));
 }

@@ -3,6 +3,7 @@
 #include "cli/linting.h"
 #include "cli/serve/http.h"
 #include "lint/project/nvcc_flags.h"
+#include "support/limits.h"
 #include "support/process.h"
 
 namespace cutriage {
@@ -37,8 +38,8 @@ llvm::Error serveLines(ServiceOptions options, Console &console) {
   auto service = Service::create(std::move(options));
   if (!service) return service.takeError();
   std::ios::sync_with_stdio(false);
-  for (std::string line; std::getline(std::cin, line);)
-    if (!llvm::StringRef(line).trim().empty())
+  for (std::string line; readLine(std::cin, line, kMostJsonBytes);)
+    if (line.size() > kMostJsonBytes || !llvm::StringRef(line).trim().empty())
       (*service)->submit(line, "lint",
                          [&](const Answer &answer) { console.print(answer.json + "\n"); });
   return llvm::Error::success();

@@ -12,6 +12,10 @@
 namespace cutriage {
 namespace {
 
+/// The sources and labels of this many kernels are in memory at a time. Each round ends with idle
+/// cores, so it is long.
+constexpr size_t kKernelsInRound = 8192;
+
 struct TriageCommand {
   Inputs inputs;
   TriageOptions options;
@@ -83,12 +87,12 @@ TriageCase withStoredLabel(Case kernel, Console &console) {
   return {std::move(kernel), llvm::expectedToOptional(labelFromJson(stored))};
 }
 
-void warnOfChangedTasks(const std::vector<TriageCase> &cases, Console &console) {
-  std::set<std::string> warnings;
-  for (const auto &[kernel, stored] : cases)
-    if (stored) warnings.insert(changedTaskWarning(kernel, stored->taskSha256));
-  for (const std::string &warning : warnings)
-    if (!warning.empty()) console.log(warning);
+void warnOfChangedTasks(const std::vector<TriageCase> &cases, std::set<std::string> &said,
+                        Console &console) {
+  for (const auto &[kernel, stored] : cases) {
+    const std::string warning = stored ? changedTaskWarning(kernel, stored->taskSha256) : "";
+    if (!warning.empty() && said.insert(warning).second) console.log(warning);
+  }
 }
 
 TriageOptions optionsOf(const TriageCommand &command) {
@@ -121,14 +125,9 @@ std::string closingLine(size_t kernels, double seconds, const Counts &counts) {
          std::to_string(kernels - counts.stored - counts.current) + " only printed";
 }
 
-Exit runTriage(const TriageCommand &command, Console &console) {
-  std::vector<TriageCase> cases;
-  for (Case &kernel : findCases(command.inputs, console))
-    cases.push_back(withStoredLabel(std::move(kernel), console));
-  if (cases.empty()) return console.finish();
-  warnOfChangedTasks(cases, console);
-
-  Counts counts;
+/// `first` is the number of cases in the rounds before.
+llvm::Error triageRound(const TriageCommand &command, const std::vector<TriageCase> &cases,
+                        size_t first, Counts &counts, Console &console) {
   TriageEvents events;
   events.labelled = [&](size_t index, const Label &label, bool current) {
     const Case &kernel = cases[index].kernel;
@@ -142,19 +141,34 @@ Exit runTriage(const TriageCommand &command, Console &console) {
     }
     if (isFailure(label.outcome)) ++counts.failed;
     if (label.outcome == Outcome::NotRun) ++counts.notRun;
-    console.printInOrder(index, command.format == "text"
-                                    ? labelText(kernel.path, label, Console::colour())
-                                    : dumpJson(labelJson(kernel.path, label)) + "\n");
+    console.printInOrder(first + index, command.format == "text"
+                                            ? labelText(kernel.path, label, Console::colour())
+                                            : dumpJson(labelJson(kernel.path, label)) + "\n");
     console.advance(current);
   };
   events.inputProblem = [&](size_t, const std::string &message) { console.problem(message); };
   events.progress = [&](const std::string &status) { console.setStatus(status); };
+  return triage(cases, optionsOf(command), events);
+}
 
-  console.startProgress(cases.size());
-  llvm::Error error = triage(cases, optionsOf(command), events);
-  const double seconds = console.stopProgress();
-  if (error) return console.fail(std::move(error));
-  console.log(closingLine(cases.size(), seconds, counts));
+Exit runTriage(const TriageCommand &command, Console &console) {
+  const CaseList all = listCases(command.inputs, console);
+  if (all.empty()) return console.finish();
+
+  Counts counts;
+  std::set<std::string> warnings;
+  console.startProgress(all.size());
+  for (size_t first = 0; first < all.size(); first += kKernelsInRound) {
+    std::vector<TriageCase> cases(std::min(kKernelsInRound, all.size() - first));
+    for (size_t index = 0; index < cases.size(); ++index)
+      cases[index] = withStoredLabel(all[first + index], console);
+    warnOfChangedTasks(cases, warnings, console);
+    if (auto error = triageRound(command, cases, first, counts, console)) {
+      console.stopProgress();
+      return console.fail(std::move(error));
+    }
+  }
+  console.log(closingLine(all.size(), console.stopProgress(), counts));
   return console.finish();
 }
 

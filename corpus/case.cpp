@@ -3,6 +3,7 @@
 #include "corpus/fields.h"
 #include "corpus/table.h"
 #include "llvm/ADT/StringExtras.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 namespace cutriage {
@@ -25,16 +26,21 @@ void unwrapFence(std::vector<llvm::StringRef> &lines) {
   std::fill(lines.begin(), open + 1, "");
 }
 
+llvm::Expected<std::string> withinLimit(const Case &kernel, std::string source) {
+  if (source.size() > kMostSourceBytes) return failure(kernel.path, largerThan(kMostSourceBytes));
+  return source;
+}
+
 }  // namespace
 
 llvm::Expected<std::string> readBytes(const Case &kernel) {
-  if (kernel.source) return *kernel.source;
-  if (!kernel.row) return readFile(kernel.path);
+  if (kernel.source) return withinLimit(kernel, *kernel.source);
+  if (!kernel.row) return readFile(kernel.path, kMostSourceBytes);
   auto line = readRow(*kernel.row);
   if (!line) return line;
   auto fields = Fields::of(*line);
   if (!fields) return failure(kernel.path, llvm::toString(fields.takeError()));
-  return fields->text(kCodeColumn);
+  return withinLimit(kernel, fields->text(kCodeColumn));
 }
 
 llvm::Expected<std::string> readSource(const Case &kernel) {

@@ -1,7 +1,6 @@
 #include "corpus/discover.h"
 
 #include <map>
-#include <set>
 #include <unordered_set>
 
 #include "corpus/embedded_tasks.h"
@@ -13,6 +12,7 @@
 #include "corpus/task_index.h"
 #include "corpus/walk.h"
 #include "llvm/ADT/STLExtras.h"
+#include "support/limits.h"
 
 namespace cutriage {
 namespace {
@@ -45,12 +45,12 @@ bool isTaskFolder(const Path &folder) {
 
 class Finder {
  public:
-  explicit Finder(const Inputs &inputs) : inputs_(inputs) {}
+  Finder(const Inputs &inputs, llvm::function_ref<void(Case)> take)
+      : inputs_(inputs), take_(take) {}
 
   Discovery run() {
     for (const Path &path : inputs_.paths)
       if (auto error = addPath(path)) found_.problems.push_back(llvm::toString(std::move(error)));
-    for (Case &kernel : found_.cases) chooseTask(kernel);
     return std::move(found_);
   }
 
@@ -75,29 +75,30 @@ class Finder {
   }
 
   llvm::Error addFolder(const Path &folder) {
-    std::vector<Path> files =
+    std::vector<std::string> files =
         filesUnder(folder, {".cu", ".py", ".jsonl", ".ndjson", ".parquet"}, found_.problems);
     std::erase_if(files, [](const Path &file) {
       return hasExtension(file, kSideSuffix) ||
              (hasExtension(file, ".py") && !looksLikeCandidate(file));
     });
-    std::set<llvm::StringRef> kernels;
-    for (const Path &file : files)
-      if (!isTable(file)) kernels.insert(file.native());
+    std::vector<llvm::StringRef> kernels;
+    for (const std::string &file : files)
+      if (!isTable(file)) kernels.emplace_back(file);
+    llvm::sort(kernels);
 
     bool any = !kernels.empty();
-    for (const Path &file : files) {
+    for (const Path file : files) {
       if (!isTable(file)) {
         addFile(file);
         continue;
       }
       // A table among kernel files describes them, or repeats them.
       const std::string beside = file.parent_path() / "";
-      const auto next = kernels.lower_bound(beside);
+      const auto next = llvm::lower_bound(kernels, beside);
       if (next != kernels.end() && next->starts_with(beside)) continue;
-      if (auto rows = readTable(file, wantedTasks(), found_.problems)) {
-        any = any || !rows->empty();
-        for (Case &row : *rows) add(std::move(row));
+      const auto addRow = [&](Case row) { add(std::move(row)); };
+      if (auto rows = readTable(file, wantedTasks(), found_.problems, addRow)) {
+        any = any || *rows != 0;
       } else {
         // Among kernels it may be any table, which nobody asked for.
         (kernels.empty() ? found_.problems : found_.warnings)
@@ -109,22 +110,27 @@ class Finder {
   }
 
   llvm::Error addTable(const Path &table, std::optional<size_t> only = std::nullopt) {
-    auto rows = readTable(table, wantedTasks(), found_.problems);
+    bool any = false;
+    auto rows = readTable(table, wantedTasks(), found_.problems, [&](Case row) {
+      if (only && row.row->number != *only) return;
+      any = true;
+      add(std::move(row));
+    });
     if (!rows) return rows.takeError();
-    if (rows->empty())
+    if (*rows == 0)
       return failure(table, "the table has no row with the column " + kCodeColumn.str());
-    if (only) std::erase_if(*rows, [&](const Case &row) { return row.row->number != *only; });
-    if (rows->empty()) return failure(table, "the table has no row " + std::to_string(*only));
-    for (Case &row : *rows) add(std::move(row));
+    if (!any) return failure(table, "the table has no row " + std::to_string(*only));
     return llvm::Error::success();
   }
 
   void addFile(const Path &path) { add(hasExtension(path, ".py") ? candidate(path) : cuda(path)); }
 
   void add(Case kernel) {
-    if (inputs_.paths.size() == 1 ||
-        seen_.insert(fs::absolute(kernel.path).lexically_normal()).second)
-      found_.cases.push_back(std::move(kernel));
+    if (inputs_.paths.size() > 1 &&
+        !seen_.insert(fs::absolute(kernel.path).lexically_normal()).second)
+      return;
+    chooseTask(kernel);
+    take_(std::move(kernel));
   }
 
   EmbeddedTasks *wantedTasks() {
@@ -211,6 +217,7 @@ class Finder {
   }
 
   const Inputs &inputs_;
+  const llvm::function_ref<void(Case)> take_;
   Discovery found_;
   EmbeddedTasks embedded_{found_.warnings};
   std::unordered_set<std::string> seen_;
@@ -223,13 +230,20 @@ class Finder {
 }  // namespace
 
 llvm::Expected<Discovery> discover(const Inputs &inputs) {
+  std::vector<Case> cases;
+  auto found = discover(inputs, [&](Case kernel) { cases.push_back(std::move(kernel)); });
+  if (found) found->cases = std::move(cases);
+  return found;
+}
+
+llvm::Expected<Discovery> discover(const Inputs &inputs, llvm::function_ref<void(Case)> take) {
   if (!inputs.task.empty() && !isTaskFolder(inputs.task))
-    if (auto error = readFile(inputs.task).takeError()) return error;
+    if (auto error = readFile(inputs.task, kMostSourceBytes).takeError()) return error;
   if (std::error_code code;
       !inputs.taskFolder.empty() && !fs::is_directory(inputs.taskFolder, code))
     return failure(inputs.taskFolder, "not a folder of tasks",
                    code ? code : std::make_error_code(std::errc::not_a_directory));
-  return Finder(inputs).run();
+  return Finder(inputs, take).run();
 }
 
 }  // namespace cutriage

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "corpus/case.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace cutriage {
 
@@ -25,5 +26,8 @@ struct Discovery {
 /// A kernel in a data set always has an `infoPath`, so that a missing info JSON is noticed; another
 /// has one only where the file exists. An error means that the task or task folder is unreadable.
 llvm::Expected<Discovery> discover(const Inputs &inputs);
+
+/// The same, but each case goes to `take` as it is found, and none into `cases`.
+llvm::Expected<Discovery> discover(const Inputs &inputs, llvm::function_ref<void(Case)> take);
 
 }  // namespace cutriage

@@ -15,7 +15,7 @@ llvm::Expected<Path> keep(const std::string &text, std::string name) {
   // The name only makes messages easier to read.
   std::erase_if(name, [](char each) { return !llvm::isAlnum(each) && each != '_'; });
   const Path file = *folder / ((name.empty() ? "task" : name.substr(0, 120)) + ".py");
-  if (fileStamp(file).empty())
+  if (llvm::expectedToOptional(readFile(file, text.size())) != text)
     if (auto error = writeFileAtomically(file, text)) return error;
   return file;
 }

@@ -3,6 +3,7 @@
 #include "corpus/fields.h"
 #include "corpus/table.h"
 #include "llvm/ADT/StringExtras.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 namespace cutriage {
@@ -67,7 +68,7 @@ std::string formatLike(llvm::StringRef separator, const Json &label) {
 }  // namespace
 
 llvm::Expected<Info> readInfo(const Path &path) {
-  auto bytes = readFile(path);
+  auto bytes = readFile(path, kMostJsonBytes);
   if (!bytes) return bytes.takeError();
   auto fields = Fields::of(withoutByteOrderMark(*bytes));
   if (!fields) return failure(path, llvm::toString(fields.takeError()));
@@ -84,7 +85,7 @@ llvm::Expected<Info> readInfo(const Path &path) {
 }
 
 llvm::Error writeLabel(const Path &path, const Json &label) {
-  auto bytes = readFile(path);
+  auto bytes = readFile(path, kMostJsonBytes);
   if (!bytes) return bytes.takeError();
   auto members = outlineJsonObject(withoutByteOrderMark(*bytes));
   if (!members) return failure(path, llvm::toString(members.takeError()));
@@ -100,6 +101,8 @@ llvm::Error writeLabel(const Path &path, const Json &label) {
   else
     changed.insert(members->back().value.end() - bytes->data(),
                    "," + (separator.empty() ? " " : separator.str()) + "\"triage\": " + value);
+  if (changed.size() > kMostJsonBytes)
+    return failure(path, "with its label it would be " + largerThan(kMostJsonBytes));
   return changed == *bytes ? llvm::Error::success() : writeFileAtomically(path, changed);
 }
 

@@ -1,6 +1,7 @@
 #include "corpus/parquet.h"
 
 #include "corpus/python.h"
+#include "support/cache.h"
 #include "support/toolchain.h"
 
 namespace cutriage {
@@ -19,21 +20,30 @@ llvm::Expected<Path> parquetAsLines(const Path &table, ParquetPart part) {
   const std::string mode = part == ParquetPart::Rows ? "rows" : "tasks";
   auto folder = cacheFolder("tables/" + sha256(real.string() + mode));
   if (!folder) return folder.takeError();
-  const Path lines = *folder / (fileStamp(real) + "-" + toolVersion() + ".jsonl");
-  if (fs::exists(lines, code)) return lines;
-
-  if (auto error = runPythonModule("table", {mode, real, lines}).takeError())
-    return failure(table, "cannot read as Parquet: " + llvm::toString(std::move(error)));
-  for (const auto &older : fs::directory_iterator(*folder, code))
-    if (older.path() != lines && older.path().extension() == ".jsonl") fs::remove(older, code);
+  const Path version = *folder / (fileStamp(real) + "-" + toolVersion());
+  const Path lines = version / "rows.jsonl";
+  const auto convert = [&]() -> llvm::Error {
+    for (const Path &older : fs::directory_iterator(*folder, code))
+      if (older != version) fs::remove_all(older, code);
+    if (auto error = runPythonModule("table", {mode, real, lines}).takeError())
+      return failure(table, "cannot read as Parquet: " + llvm::toString(std::move(error)));
+    for (const Path &partial : fs::directory_iterator(version, code))
+      if (partial.stem() == "." + lines.filename().string()) fs::remove(partial, code);
+    return llvm::Error::success();
+  };
+  if (auto error = keepFilled(version, convert)) return error;
   return lines;
 }
 
 llvm::Error writeParquet(const Path &lines, const Path &table) {
-  if (auto error =
-          runPythonModule("table", {"write", fs::absolute(lines), fs::absolute(table)}).takeError())
+  auto scratch = ScratchFolder::create();
+  if (!scratch) return scratch.takeError();
+  const Path made = scratch->path() / "rows.parquet";
+  if (auto error = runPythonModule("table", {"write", fs::absolute(lines), made}).takeError())
     return failure(table, "cannot write as Parquet: " + llvm::toString(std::move(error)));
-  return llvm::Error::success();
+  auto bytes = readFile(made);
+  if (!bytes) return bytes.takeError();
+  return writeFileAtomically(table, *bytes);
 }
 
 }  // namespace cutriage

@@ -30,8 +30,9 @@ llvm::Expected<std::string> runPythonModule(const std::string &module,
 
   std::string cause;
   for (const Path &python : pythons) {
-    // `-m` imports from the working folder first, which must not be the user's.
-    Command command{.arguments = {python, "-m", "cutriage." + module},
+    // `-m` imports from the working folder first, which must not be the user's. `-B` keeps
+    // bytecode out of the cache, as Python does not notice when that is damaged.
+    Command command{.arguments = {python, "-Bm", "cutriage." + module},
                     .environment = {{"PYTHONPATH", *package}},
                     .folder = *package,
                     .input = input,

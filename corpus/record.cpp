@@ -9,6 +9,7 @@
 #include "corpus/run_folder.h"
 #include "corpus/side_file.h"
 #include "corpus/table.h"
+#include "support/limits.h"
 
 namespace cutriage {
 namespace {
@@ -83,6 +84,10 @@ llvm::Expected<Record> readRecord(const Case &kernel) {
     return error;
   if (kernel.sideFile)
     if (auto error = kernel.sideFile->read(sideKey(kernel)).moveInto(record.label)) return error;
+  // The rest of a file is only skimmed, which takes no stack.
+  if (auto error = checkJsonNesting(record.label))
+    return failure(kernel.infoPath.value_or(kernel.path),
+                   "its label is " + llvm::toString(std::move(error)));
 
   if (record.name.empty()) record.name = kernel.row ? kernel.path.filename() : kernel.path.stem();
   if (record.speedup && !std::isfinite(*record.speedup)) record.speedup.reset();
@@ -92,19 +97,24 @@ llvm::Expected<Record> readRecord(const Case &kernel) {
 }
 
 llvm::Error storeLabel(const Case &kernel, const Json &label) {
-  if (kernel.sideFile) return kernel.sideFile->write(sideKey(kernel), dumpJson(label));
+  if (kernel.sideFile) {
+    // Some labels are made again by every run, and must not make the file grow.
+    const std::string key = sideKey(kernel), text = dumpJson(label);
+    if (llvm::expectedToOptional(kernel.sideFile->read(key)) == text) return llvm::Error::success();
+    return kernel.sideFile->write(key, text);
+  }
   if (kernel.infoPath) return writeLabel(*kernel.infoPath, label);
   return failure(kernel.path, "it has no info JSON to hold a label");
 }
 
 llvm::Expected<std::string> taskDigest(const Path &task) {
-  auto text = readFile(task);
+  auto text = readFile(task, kMostSourceBytes);
   if (!text) return text;
   const std::string stem = task.stem();
   if (llvm::StringRef pass = stem; pass.consume_front("func_"))
-    *text +=
-        llvm::expectedToOptional(readFile(task.parent_path() / ("config_" + pass.str() + ".json")))
-            .value_or("");
+    *text += llvm::expectedToOptional(
+                 readFile(task.parent_path() / ("config_" + pass.str() + ".json"), kMostJsonBytes))
+                 .value_or("");
   return sha256(*text);
 }
 

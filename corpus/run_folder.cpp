@@ -5,6 +5,7 @@
 
 #include "corpus/fields.h"
 #include "corpus/table.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 namespace cutriage {
@@ -75,7 +76,7 @@ Verdicts readVerdicts(const Path &file) {
       collect(line, {}, verdicts);
       return true;
     }));
-  else if (const auto text = llvm::expectedToOptional(readFile(file)))
+  else if (const auto text = llvm::expectedToOptional(readFile(file, kMostListBytes)))
     collect(withoutByteOrderMark(*text).trim(), {}, verdicts);
   return verdicts;
 }
@@ -106,7 +107,7 @@ CandidateName candidateName(const Path &file) {
 }
 
 bool looksLikeCandidate(const Path &file) {
-  const std::string text = llvm::expectedToOptional(readFile(file)).value_or("");
+  const std::string text = llvm::expectedToOptional(readFile(file, kMostSourceBytes)).value_or("");
   const llvm::StringRef code = withoutByteOrderMark(text);
   if (code.contains("\nclass ModelNew") || code.starts_with("class ModelNew")) return true;
   if (!candidateName(file).problem) return false;

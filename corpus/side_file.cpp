@@ -51,8 +51,14 @@ llvm::Error SideFile::write(const std::string &key, const std::string &label) {
       llvm::formatv(R"({0}{{"case":{1},"triage":)", torn ? "\n" : "", llvm::json::Value(name));
   const std::string line = head + label + "}\n";
   errno = ENOSPC;  // What a short write means.
-  if (::write(file.get(), line.data(), line.size()) != std::ssize(line))
-    return failure(path_, "cannot write", llvm::errnoAsErrorCode());
+  if (const ssize_t written = ::write(file.get(), line.data(), line.size());
+      written != std::ssize(line)) {
+    const std::error_code cause = llvm::errnoAsErrorCode();
+    // Other readers of JSON Lines would stop at half a line.
+    if (written > 0 && ::lseek(file.get(), 0, SEEK_END) == end + written)
+      std::ignore = ::ftruncate(file.get(), end);
+    return failure(path_, "cannot write", cause);
+  }
   if (index_) (*index_)[name] = {end + head.size(), label.size()};
   return llvm::Error::success();
 }

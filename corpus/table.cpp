@@ -10,6 +10,7 @@
 #include "corpus/parquet.h"
 #include "corpus/side_file.h"
 #include "support/descriptor.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 namespace cutriage {
@@ -32,21 +33,23 @@ bool isTable(const Path &path) {
          name.ends_with_insensitive(".ndjson");
 }
 
-llvm::Expected<std::vector<Case>> readTable(const Path &table, EmbeddedTasks *tasks,
-                                            std::vector<std::string> &problems) {
+llvm::Expected<size_t> readTable(const Path &table, EmbeddedTasks *tasks,
+                                 std::vector<std::string> &problems,
+                                 llvm::function_ref<void(Case)> add) {
   Path lines = table;
   if (isParquet(table))
     if (auto error = parquetAsLines(table, ParquetPart::Rows).moveInto(lines)) return error;
   const auto sideFile = std::make_shared<SideFile>(table.string() + kSideSuffix.str());
   const std::optional<unsigned> level = levelInPath(table);
 
-  std::vector<Case> cases;
+  std::vector<Case> held;  // Until a row shows that this is a table of kernels.
   std::vector<std::string> broken;
-  size_t rows = 0;
+  size_t rows = 0, added = 0;
   bool hasCode = false;
   llvm::Error error = forEachLine(lines, [&](llvm::StringRef line, uint64_t offset, size_t number) {
     ++rows;
-    auto fields = Fields::of(line);
+    auto fields =
+        line.size() > kMostJsonBytes ? failure(largerThan(kMostJsonBytes)) : Fields::of(line);
     if (!fields) {
       broken.push_back("line " + std::to_string(number) + ": " +
                        llvm::toString(fields.takeError()));
@@ -54,20 +57,23 @@ llvm::Expected<std::vector<Case>> readTable(const Path &table, EmbeddedTasks *ta
     }
     hasCode = hasCode || !fields->raw(kCodeColumn).empty();
     const std::optional<unsigned> ownLevel = fields->count("level_id");
-    Case &kernel = cases.emplace_back(Case{.path = table.string() + "#" + std::to_string(rows),
-                                           .taskName = taskNameOf(*fields),
-                                           .level = ownLevel ? ownLevel : level,
-                                           .row = Row{lines, offset, line.size(), rows},
-                                           .sideFile = sideFile});
+    Case &kernel = held.emplace_back(Case{.path = table.string() + "#" + std::to_string(rows),
+                                          .taskName = taskNameOf(*fields),
+                                          .level = ownLevel ? ownLevel : level,
+                                          .row = Row{lines, offset, line.size(), rows},
+                                          .sideFile = sideFile});
     if (tasks != nullptr) kernel.taskPath = tasks->fileOf(fields->raw(kTaskColumn), kernel);
+    if (hasCode) {
+      added += held.size();
+      for (Case &row : std::exchange(held, {})) add(std::move(row));
+    }
     return hasCode || rows < kLinesTried;
   });
   if (error) return error;
   if (!hasCode && !broken.empty())
     return failure(table, "not JSON Lines, which has one object on each line: " + broken.front());
-  if (!hasCode) cases.clear();
   for (const std::string &problem : broken) problems.push_back(table.string() + ": " + problem);
-  return cases;
+  return added;
 }
 
 llvm::Expected<std::string> readRow(const Row &row) {
@@ -89,9 +95,11 @@ llvm::Error forEachLine(const Path &path,
   if (!file) return failure(path, "cannot read", llvm::errnoAsErrorCode());
   uint64_t offset = 0;
   std::string bytes;
-  for (size_t number = 1; std::getline(file, bytes); ++number, offset += bytes.size() + 1) {
-    const llvm::StringRef line = withoutByteOrderMark(bytes).trim();
+  for (size_t number = 1; const auto length = readLine(file, bytes, kMostJsonBytes); ++number) {
+    const llvm::StringRef line =
+        *length > kMostJsonBytes ? llvm::StringRef(bytes) : withoutByteOrderMark(bytes).trim();
     if (!line.empty() && !visit(line, offset + (line.begin() - bytes.data()), number)) break;
+    offset += *length + 1;
   }
   return file.bad() ? failure(path, "cannot read to its end") : llvm::Error::success();
 }

@@ -5,6 +5,7 @@
 #include "corpus/layout.h"
 #include "corpus/walk.h"
 #include "llvm/ADT/StringRef.h"
+#include "support/limits.h"
 
 namespace cutriage {
 namespace {
@@ -31,14 +32,14 @@ bool isTwin(const TaskFile &task, const TaskFile &other) {
 }  // namespace
 
 bool isFunctionalTask(const Path &file) {
-  const std::string text = llvm::expectedToOptional(readFile(file)).value_or("");
+  const std::string text = llvm::expectedToOptional(readFile(file, kMostSourceBytes)).value_or("");
   return text.find("module_fn") != std::string::npos ||
          text.find("forward_fn") != std::string::npos;
 }
 
 std::vector<TaskFile> indexTasks(const Path &folder, std::vector<std::string> &problems) {
   std::vector<TaskFile> tasks;
-  for (const Path &path : filesUnder(folder, {".py"}, problems)) {
+  for (const Path path : filesUnder(folder, {".py"}, problems)) {
     const std::string name = isNamedByFolder(path) ? path.parent_path().filename() : path.stem();
     tasks.push_back({path, name, levelOf(path), problemOf(name)});
   }

@@ -12,6 +12,7 @@ namespace cutriage {
 namespace {
 
 constexpr size_t kMostGapsShown = 3;
+constexpr size_t kMostFindings = 500, kLongestText = 4000;
 
 /// The other rules would take the facts that are not there yet for faults.
 Findings compileFindings(const Facts &facts) {
@@ -32,6 +33,27 @@ LintResult resultAt(Stage stage, const Facts &facts, const std::vector<std::stri
           .constantBytes = facts.compile.constantBytes};
 }
 
+void shorten(std::string &text) {
+  if (text.size() > kLongestText) text.replace(kLongestText, std::string::npos, "...");
+}
+
+/// The gravest findings come first, and so stay.
+LintResult withinLimits(LintResult result) {
+  if (result.findings.size() > kMostFindings) {
+    result.findings.resize(kMostFindings);
+    result.analysis = std::max(result.analysis, LintResult::Analysis::Partial);
+    result.reason = "the findings pass the limit of " + std::to_string(kMostFindings);
+  }
+  shorten(result.reason);
+  for (Finding &finding : result.findings) {
+    shorten(finding.message);
+    if (finding.fix) shorten(finding.fix->message);
+    for (auto &[name, value] : finding.witness)
+      if (auto *text = std::get_if<std::string>(&value)) shorten(*text);
+  }
+  return result;
+}
+
 llvm::Error lintIn(Compiler &compiler, const LintJob &job, const Reply &reply) {
   if (const std::string error = compiler.preambleError(); !error.empty() && !job.preambleHasMacros)
     return failure("Clang cannot read the installed CUDA and PyTorch headers: " + error);
@@ -41,7 +63,7 @@ llvm::Error lintIn(Compiler &compiler, const LintJob &job, const Reply &reply) {
     if (llvm::Error error = taskFromJson(job.task).moveInto(task)) return error;
   return analyze(compiler, job.path, job.source, task ? &*task : nullptr,
                  [&](Stage stage, const Facts &facts, const std::vector<std::string> &gaps) {
-                   reply(encode(LintReply{.result = resultAt(stage, facts, gaps)}));
+                   reply(encode(LintReply{.result = withinLimits(resultAt(stage, facts, gaps))}));
                  });
 }
 

@@ -16,12 +16,15 @@ namespace {
 LintResult afterStop(const Case &kernel, const JobOutcome &outcome) {
   if (!outcome.reply) {
     const std::string reason = "the compiler " + outcome.stopped;
-    return {.reason = reason, .inputProblem = kernel.path.string() + ": " + reason};
+    return {.reason = reason,
+            .inputProblem = kernel.path.string() + ": " + reason,
+            .refused = outcome.refused};
   }
   LintResult result = decodeReply(*outcome.reply).result;
   if (result.analysis == LintResult::Analysis::Complete)
     result.analysis = LintResult::Analysis::Partial;
   result.reason = "the analysis " + outcome.stopped;
+  if (outcome.killed) result.inputProblem = kernel.path.string() + ": " + result.reason;
   return result;
 }
 

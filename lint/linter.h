@@ -23,6 +23,8 @@ struct LintResult {
   uint64_t constantBytes = 0;  ///< For packing batches.
   /// A fault of the input that the result works around, such as a task that does not import.
   std::string inputProblem;
+  /// Parsing it passed a limit, so that no other compiler should be given it.
+  bool refused = false;
 };
 
 struct LintOptions {

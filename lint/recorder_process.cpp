@@ -8,6 +8,7 @@
 
 #include "support/json.h"
 #include "support/process.h"
+#include "support/temporary.h"
 #include "support/toolchain.h"
 
 namespace cutriage {
@@ -50,15 +51,16 @@ class RecorderProcess {
     if (!package) return package.takeError();
     if (auto error = ScratchFolder::create().moveInto(scratch_)) return error;
     // The sandbox keeps a task's code from the recordings of the others.
-    staging_ = cache / scratch_->path().filename();
-    std::error_code code;
-    if (fs::create_directory(staging_, code); code) return failure(staging_, "cannot create", code);
+    Temporary staging = makeTemporaryFolder(cache);
+    if (!staging.lock) return failure(cache, "cannot write in it", llvm::errnoAsErrorCode());
+    staging_ = staging.path;
+    stagingLock_ = std::move(staging.lock);
     int ends[2];
     if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
       return llvm::errorCodeToError(llvm::errnoAsErrorCode());
     socket_ = Descriptor(ends[0]);
     const Descriptor theirs(ends[1]);
-    return startCommand({.arguments = {torch->python, "-m", "cutriage.recorder", staging_},
+    return startCommand({.arguments = {torch->python, "-Bm", "cutriage.recorder", staging_},
                          .environment = {{"PYTHONPATH", *package}, {"CUDA_VISIBLE_DEVICES", ""}},
                          .folder = scratch_->path(),
                          .sandbox = Sandbox::Closed,
@@ -68,9 +70,9 @@ class RecorderProcess {
   }
 
   void stop() {
-    if (process_ != 0) {
-      ::kill(-process_, SIGKILL);
-      ::waitpid(std::exchange(process_, 0), nullptr, 0);
+    if (process_.id != 0) {
+      ::kill(-process_.id, SIGKILL);
+      ::waitpid(std::exchange(process_, Child()).id, nullptr, 0);
     }
     std::error_code ignored;
     if (!staging_.empty()) fs::remove_all(std::exchange(staging_, {}), ignored);
@@ -117,8 +119,8 @@ class RecorderProcess {
 
   std::optional<ScratchFolder> scratch_;
   Path staging_;  ///< Where it writes, on the file system of the cache.
-  Descriptor socket_;
-  pid_t process_ = 0;
+  Descriptor stagingLock_, socket_;
+  Child process_;
 };
 
 }  // namespace

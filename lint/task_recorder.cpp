@@ -1,6 +1,8 @@
 #include "lint/task_recorder.h"
 
 #include <algorithm>
+#include <atomic>
+#include <chrono>
 #include <map>
 #include <mutex>
 #include <vector>
@@ -9,6 +11,8 @@
 #include "corpus/record.h"
 #include "lint/recorder_process.h"
 #include "llvm/ADT/StringRef.h"
+#include "support/cache.h"
+#include "support/limits.h"
 #include "support/toolchain.h"
 
 namespace cutriage {
@@ -21,6 +25,7 @@ namespace fs = std::filesystem;
 constexpr std::string_view recordingVersion = "1";
 constexpr unsigned recordingSeconds = 300, tracingSeconds = 120;
 constexpr uintmax_t cacheLimitBytes = uintmax_t{8} << 30;
+constexpr size_t kMostRecordingsHeld = 1024;
 
 /// Makes the names of the data files absolute. False if one of the files is gone.
 bool locateData(std::vector<TaskValue> &values, const Path &folder) {
@@ -49,6 +54,12 @@ std::optional<Task> readRecording(const Path &folder) {
 
 /// Removes the recordings that were used longest ago until the rest fit the limit.
 void trimCache(const Path &cache) {
+  // Looking at every recording after each new one would take quadratic time.
+  using Clock = std::chrono::steady_clock;
+  static std::atomic<Clock::time_point> due;
+  if (Clock::now() < due.load()) return;
+  due = Clock::now() + std::chrono::seconds(30);
+
   std::multimap<fs::file_time_type, Path, std::greater<>> newestFirst;
   std::error_code ignored;
   for (const auto &entry : fs::directory_iterator(cache, ignored))
@@ -69,8 +80,12 @@ llvm::Expected<Path> folderFor(const std::string &digest) {
   return *cache / sha256(digest + torch->version + std::string(recordingVersion));
 }
 
-llvm::Error runRecorder(const RecordingRequest &request, const Path &folder) {
-  llvm::Error error = makeRecording(request, folder);
+llvm::Error keepRecorded(const RecordingRequest &request, const Path &folder) {
+  llvm::Error error = keepFilled(folder, [&]() -> llvm::Error {
+    trimCache(folder.parent_path());
+    if (llvm::Error error = makeRecording(request, folder)) return error;
+    return readRecording(folder) ? llvm::Error::success() : failure("its Python left no recording");
+  });
   if (!error) return error;
   return failure(request.task, (request.candidate ? "cannot trace the candidate on this task: "
                                                   : "cannot record the task: ") +
@@ -80,16 +95,13 @@ llvm::Error runRecorder(const RecordingRequest &request, const Path &folder) {
 llvm::Expected<Task> loadOrRecord(const Path &file, const std::string &digest) {
   const bool isRecording = file.filename() == kRecordingName;
   Path folder = file.parent_path();
-  if (!isRecording)
+  if (!isRecording) {
     if (llvm::Error error = folderFor(digest).moveInto(folder)) return error;
+    if (llvm::Error error = keepRecorded({file, std::nullopt, recordingSeconds}, folder))
+      return error;
+  }
 
   std::optional<Task> task = readRecording(folder);
-  if (!task && !isRecording) {
-    if (llvm::Error error = runRecorder({file, std::nullopt, recordingSeconds}, folder))
-      return error;
-    trimCache(folder.parent_path());
-    task = readRecording(folder);
-  }
   if (!task) return llvm::createStringError(file.string() + ": its Python left no recording");
   std::error_code ignored;
   fs::last_write_time(folder, fs::file_time_type::clock::now(), ignored);
@@ -103,11 +115,15 @@ struct Recording {
   std::string error;
 };
 
-Recording &recordingOf(const Path &file, const std::string &digest) {
+std::shared_ptr<Recording> recordingOf(const Path &file, const std::string &digest) {
   static std::mutex mutex;
-  static std::map<std::pair<Path, std::string>, Recording> recordings;
+  static std::map<std::pair<Path, std::string>, std::shared_ptr<Recording>> recordings;
   const std::scoped_lock lock(mutex);
-  return recordings[{file, digest}];
+  // A table or a server may bring any number of tasks. They stay on disk.
+  if (recordings.size() > kMostRecordingsHeld) recordings.clear();
+  std::shared_ptr<Recording> &recording = recordings[{file, digest}];
+  if (!recording) recording = std::make_shared<Recording>();
+  return recording;
 }
 
 }  // namespace
@@ -115,15 +131,15 @@ Recording &recordingOf(const Path &file, const std::string &digest) {
 llvm::Expected<std::shared_ptr<const Task>> recordTask(const Path &file) {
   std::string digest;
   if (llvm::Error error = taskDigest(file).moveInto(digest)) return error;
-  Recording &recording = recordingOf(file, digest);
-  std::call_once(recording.once, [&] {
+  const std::shared_ptr<Recording> recording = recordingOf(file, digest);
+  std::call_once(recording->once, [&] {
     if (llvm::Expected<Task> task = loadOrRecord(file, digest))
-      recording.task = std::make_shared<const Task>(std::move(*task));
+      recording->task = std::make_shared<const Task>(std::move(*task));
     else
-      recording.error = llvm::toString(task.takeError());
+      recording->error = llvm::toString(task.takeError());
   });
-  if (!recording.task) return llvm::createStringError(recording.error);
-  return recording.task;
+  if (!recording->task) return llvm::createStringError(recording->error);
+  return recording->task;
 }
 
 llvm::Expected<Trace> traceCandidate(const Path &task, const std::string &source) {
@@ -131,10 +147,7 @@ llvm::Expected<Trace> traceCandidate(const Path &task, const std::string &source
   if (!digest) return digest.takeError();
   llvm::Expected<Path> folder = folderFor(*digest + source);
   if (!folder) return folder.takeError();
-  if (!readRecording(*folder)) {
-    if (llvm::Error error = runRecorder({task, source, tracingSeconds}, *folder)) return error;
-    trimCache(folder->parent_path());
-  }
+  if (llvm::Error error = keepRecorded({task, source, tracingSeconds}, *folder)) return error;
   llvm::Expected<std::string> text = readFile(*folder / kRecordingName);
   if (!text) return text.takeError();
   llvm::Expected<Fields> recording = Fields::of(*text);
@@ -150,7 +163,7 @@ llvm::Expected<Trace> traceCandidate(const Path &task, const std::string &source
 }
 
 bool isBackwardTask(const Path &file) {
-  const std::string text = llvm::expectedToOptional(readFile(file)).value_or("");
+  const std::string text = llvm::expectedToOptional(readFile(file, kMostSourceBytes)).value_or("");
   return llvm::StringRef(text).contains("class AutogradFunction") &&
          llvm::StringRef(text).contains("backward_fn");
 }

@@ -7,6 +7,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "runner/build_job.h"
 #include "runner/device/server.h"
+#include "support/cache.h"
 #include "support/embedded.h"
 #include "support/process.h"
 
@@ -62,11 +63,9 @@ class WarmBuilder : public CpuBuilder {
   }
 
  private:
-  /// The list of its functions is written last, and so says that the shim is there.
   llvm::Error findShim() {
     const Path list = shimFolder_ / "functions";
-    if (fileStamp(list).empty() || fileStamp(shimFolder_ / kLibraryFile).empty())
-      if (auto error = buildShim(list)) return error;
+    if (auto error = keepFilled(shimFolder_, [&] { return buildShim(list); })) return error;
     auto names = readFile(list);
     if (!names) return names.takeError();
     for (const llvm::StringRef name : llvm::split(*names, '\n')) emulated_.insert(name.str());

@@ -1,23 +1,14 @@
 #include "support/embedded.h"
 
-#include <algorithm>
-
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Compression.h"
+#include "support/cache.h"
 
 namespace cutriage {
+namespace {
 
-llvm::Expected<Path> unpack(const EmbeddedFolder &embedded) {
-  auto root = cacheFolder("embedded");
-  if (!root) return root.takeError();
-  const Path folder = *root / embedded.name;
-  const auto isThere = [&](const EmbeddedFolder::File &file) {
-    std::error_code ignored;
-    return std::filesystem::file_size(folder / file.path, ignored) == file.size;
-  };
-  if (std::ranges::all_of(embedded.files, isThere)) return folder;
-
+llvm::Error writeFiles(const EmbeddedFolder &embedded, const Path &folder) {
   size_t total = 0;
   for (const auto &file : embedded.files) total += file.size;
   llvm::SmallVector<uint8_t, 0> bytes;
@@ -30,10 +21,22 @@ llvm::Expected<Path> unpack(const EmbeddedFolder &embedded) {
     const Path path = folder / file.path;
     std::error_code reportedByTheWrite;
     std::filesystem::create_directories(path.parent_path(), reportedByTheWrite);
-    if (!isThere(file))
-      if (auto error = writeFileAtomically(path, rest.take_front(file.size))) return error;
+    // A warm process starts again when one of its headers is written.
+    const llvm::StringRef own = rest.take_front(file.size);
+    if (llvm::expectedToOptional(readFile(path, file.size)) != own)
+      if (auto error = writeFileAtomically(path, own)) return error;
     rest = rest.drop_front(file.size);
   }
+  return llvm::Error::success();
+}
+
+}  // namespace
+
+llvm::Expected<Path> unpack(const EmbeddedFolder &embedded) {
+  auto root = cacheFolder("embedded");
+  if (!root) return root.takeError();
+  const Path folder = *root / embedded.name;
+  if (auto error = keepFilled(folder, [&] { return writeFiles(embedded, folder); })) return error;
   return folder;
 }
 

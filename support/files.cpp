@@ -2,15 +2,14 @@
 
 #include <fcntl.h>
 #include <sys/stat.h>
-
-#include <atomic>
-#include <cstdlib>
+#include <sys/xattr.h>
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/SHA256.h"
-#include "support/descriptor.h"
+#include "support/limits.h"
 #include "support/process.h"
+#include "support/temporary.h"
 
 namespace cutriage {
 namespace {
@@ -27,21 +26,36 @@ bool writeAll(const Descriptor &file, std::string_view bytes) {
   return true;
 }
 
-/// Gives the file the mode of `model`, and its owner where the caller is allowed to.
-bool copyPermissions(const struct stat &model, const Descriptor &file) {
-  [[maybe_unused]] const int owned = ::fchown(file.get(), model.st_uid, model.st_gid);
-  return ::fchmod(file.get(), model.st_mode & ALLPERMS) == 0;
+/// Gives the file the mode and access list of the old one, and its owners where the caller may.
+bool copyPermissions(const Path &old, const struct stat &status, const Descriptor &file) {
+  std::ignore = ::fchown(file.get(), -1, status.st_gid);
+  std::ignore = ::fchown(file.get(), status.st_uid, -1);
+  constexpr const char *kAccessList = "system.posix_acl_access";
+  char list[1 << 16];
+  if (const ssize_t size = ::getxattr(old.c_str(), kAccessList, list, sizeof list); size > 0)
+    ::fsetxattr(file.get(), kAccessList, list, size, 0);
+  return ::fchmod(file.get(), status.st_mode & ALLPERMS) == 0;
+}
+
+/// Unlike fs::weakly_canonical, it follows a link to a file that is not there yet.
+Path behindLinks(Path path, std::error_code &code) {
+  constexpr int kMostLinks = 40;
+  for (int links = 0; links < kMostLinks && fs::is_symlink(path, code); ++links)
+    path = path.parent_path() / fs::read_symlink(path, code);
+  path = fs::absolute(path, code);
+  return code ? path : fs::weakly_canonical(path, code);
 }
 
 }  // namespace
 
-llvm::Expected<std::string> readFile(const Path &path) {
+llvm::Expected<std::string> readFile(const Path &path, uint64_t limit) {
   // Without O_NONBLOCK, opening a FIFO waits for a writer.
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
   struct stat status{};
   if (!file || ::fstat(file.get(), &status) != 0)
     return failure(path, "cannot read", errnoAsErrorCode());
   if (!S_ISREG(status.st_mode)) return failure(path, "cannot read: not a regular file");
+  if (std::cmp_greater(status.st_size, limit)) return failure(path, largerThan(limit));
 
   std::string bytes;
   bytes.reserve(status.st_size);
@@ -55,7 +69,7 @@ llvm::Expected<std::string> readFile(const Path &path) {
 
 llvm::Error writeFileAtomically(const Path &path, std::string_view bytes) {
   std::error_code code;
-  const Path target = fs::weakly_canonical(path, code);
+  const Path target = behindLinks(path, code);
   if (code) return failure(path, "cannot write", code);
 
   struct stat old{};
@@ -65,13 +79,9 @@ llvm::Error writeFileAtomically(const Path &path, std::string_view bytes) {
   if (exists && ::access(target.c_str(), W_OK) != 0)
     return failure(path, "cannot write", errnoAsErrorCode());
 
-  static std::atomic<unsigned> serial;
-  const Path temporary = target.parent_path() / (".cutriage-" + std::to_string(::getpid()) + "-" +
-                                                 std::to_string(serial++) + ".tmp");
-  ::unlink(temporary.c_str());  // Left by a killed run that had the same process id.
-  const Descriptor file(::open(temporary.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666));
+  const auto [temporary, file] = makeTemporaryFile(target.parent_path(), exists ? 0600 : 0666);
   if (!file) return failure(path, "cannot write in its folder", errnoAsErrorCode());
-  if ((!exists || copyPermissions(old, file)) && writeAll(file, bytes) &&
+  if ((!exists || copyPermissions(target, old, file)) && writeAll(file, bytes) &&
       ::fsync(file.get()) == 0 && ::rename(temporary.c_str(), target.c_str()) == 0)
     return llvm::Error::success();
   code = errnoAsErrorCode();
@@ -100,9 +110,11 @@ llvm::Expected<Path> cacheFolder(std::string_view name) {
     root = Path(userCache.c_str()) / "cutriage";
   }
   std::error_code code;
-  const Path folder = fs::absolute(root / name, code);
+  Path folder = fs::absolute(root / name, code);
   if (!code) fs::create_directories(folder, code);
   if (!code) fs::permissions(folder, fs::perms::owner_all, code);
+  // Its path is part of a warm process's flags, so that two spellings would start two.
+  if (!code) folder = fs::canonical(folder, code);
   if (code) return failure(root / name, "cannot make the cache (CUTRIAGE_CACHE moves it)", code);
   return folder;
 }
@@ -110,17 +122,17 @@ llvm::Expected<Path> cacheFolder(std::string_view name) {
 llvm::Expected<ScratchFolder> ScratchFolder::create() {
   llvm::SmallString<128> parent;
   llvm::sys::path::system_temp_directory(/*erasedOnReboot=*/true, parent);
-  std::string pattern = fs::absolute(parent.c_str()) / "cutriage-XXXXXX";
-  if (::mkdtemp(pattern.data()) == nullptr)
-    return failure(parent.c_str(), "cannot make a scratch folder", errnoAsErrorCode());
-  return ScratchFolder(pattern);
+  auto [path, lock] = makeTemporaryFolder(fs::absolute(parent.c_str()));
+  if (!lock) return failure(parent.c_str(), "cannot make a scratch folder", errnoAsErrorCode());
+  return ScratchFolder(std::move(path), std::move(lock));
 }
 
 ScratchFolder::ScratchFolder(ScratchFolder &&other) noexcept
-    : path_(std::exchange(other.path_, {})) {}
+    : path_(std::exchange(other.path_, {})), lock_(std::move(other.lock_)) {}
 
 ScratchFolder &ScratchFolder::operator=(ScratchFolder &&other) noexcept {
   path_.swap(other.path_);
+  std::swap(lock_, other.lock_);
   return *this;
 }
 

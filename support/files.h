@@ -1,20 +1,22 @@
 // Reading, writing and naming files. Every error names the path and the cause.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 #include <string_view>
 
+#include "support/descriptor.h"
 #include "support/error.h"
 
 namespace cutriage {
 
 using Path = std::filesystem::path;
 
-/// The bytes of a regular file. A FIFO, a device or a folder is an error.
-llvm::Expected<std::string> readFile(const Path &path);
+/// The bytes of a regular file. A FIFO, a device, a folder or a file over the limit is an error.
+llvm::Expected<std::string> readFile(const Path &path, uint64_t limit = UINT64_MAX);
 
-/// Replaces the file in one step, through any symbolic link, and keeps its mode.
+/// Replaces the file in one step, through any symbolic link, and keeps its permissions.
 llvm::Error writeFileAtomically(const Path &path, std::string_view bytes);
 
 /// The size and time of a file or folder, which change when it does. Empty where there is none.
@@ -26,7 +28,7 @@ std::string sha256(std::string_view bytes);
 /// A private folder `name` under $CUTRIAGE_CACHE, or else under the user's cache. Made on demand.
 llvm::Expected<Path> cacheFolder(std::string_view name);
 
-/// A private temporary folder that is removed with the object.
+/// A private temporary folder that is removed with the object, or after a kill by a later run.
 class ScratchFolder {
  public:
   static llvm::Expected<ScratchFolder> create();
@@ -37,8 +39,9 @@ class ScratchFolder {
   const Path &path() const { return path_; }
 
  private:
-  explicit ScratchFolder(Path path) : path_(std::move(path)) {}
+  ScratchFolder(Path path, Descriptor lock) : path_(std::move(path)), lock_(std::move(lock)) {}
   Path path_;
+  Descriptor lock_;
 };
 
 }  // namespace cutriage

@@ -8,17 +8,14 @@
 
 #include <algorithm>
 #include <array>
-#include <atomic>
 #include <chrono>
 #include <csignal>
 
 #include "llvm/ADT/StringExtras.h"
-#include "support/descriptor.h"
+#include "support/limits.h"
 
 namespace cutriage {
 namespace {
-
-constexpr size_t kOutputLimit = size_t{256} << 20;
 
 bool isInherited(llvm::StringRef name) {
   static constexpr std::array kNames = {"PATH",
@@ -42,30 +39,6 @@ bool isInherited(llvm::StringRef name) {
          name.starts_with("NVIDIA_VISIBLE") || name.starts_with("CUTRIAGE_");
 }
 
-/// The process groups of the running children, in a form that a signal handler may read. The
-/// terminal's Ctrl-C does not reach them by itself.
-std::array<std::atomic<pid_t>, 1024> runningGroups;
-
-void endChildrenAndDie(int signal) {
-  for (const auto &slot : runningGroups)
-    if (const pid_t group = slot.load()) ::kill(-group, SIGKILL);
-  std::signal(signal, SIG_DFL);
-  std::raise(signal);
-}
-
-void replaceGroup(pid_t from, pid_t to) {
-  [[maybe_unused]] static const bool installed = [] {
-    for (const int signal : {SIGINT, SIGTERM, SIGHUP}) {
-      struct sigaction old{};
-      if (::sigaction(signal, nullptr, &old) == 0 && old.sa_handler == SIG_DFL)
-        std::signal(signal, endChildrenAndDie);
-    }
-    return true;
-  }();
-  for (auto &slot : runningGroups)
-    if (pid_t expected = from; slot.compare_exchange_strong(expected, to)) return;
-}
-
 struct Pipe {
   Descriptor read, write;
   Pipe() {
@@ -75,6 +48,16 @@ struct Pipe {
     write = Descriptor(ends[1]);
   }
 };
+
+/// When one end of a pipe is closed, the other's owner gets a signal. Unlike PR_SET_PDEATHSIG that
+/// can be a whole group, with the children of a compiler or of a task.
+void dieWith(const Pipe &leash) {
+  for (const int end : {leash.read.get(), leash.write.get()}) {
+    ::fcntl(end, F_SETOWN, -::getpid());
+    ::fcntl(end, F_SETSIG, SIGKILL);
+    ::fcntl(end, F_SETFL, O_ASYNC);
+  }
+}
 
 std::vector<char *> nullTerminated(std::vector<std::string> &strings) {
   std::vector<char *> pointers;
@@ -98,7 +81,7 @@ bool collect(Descriptor &output, Descriptor &errors, int milliseconds, Finished 
     char chunk[1 << 16];
     const ssize_t count = ::read(pipe.get(), chunk, sizeof chunk);
     if (count == 0) pipe.close();
-    if (count > 0 && text.size() < kOutputLimit) text.append(chunk, count);
+    if (count > 0) text.append(chunk, count);
   };
   if (polled[0].revents != 0) take(output, finished.output);
   if (polled[1].revents != 0) take(errors, finished.errors);
@@ -145,7 +128,7 @@ std::vector<std::string> childEnvironment(const Command &command) {
   return entries;
 }
 
-llvm::Expected<pid_t> startCommand(const Command &command, const std::array<int, 3> &streams) {
+llvm::Expected<Child> startCommand(const Command &command, const std::array<int, 3> &streams) {
   std::vector<std::string> arguments = command.arguments;
   std::vector<std::string> environment = childEnvironment(command);
   const std::vector<char *> argv = nullTerminated(arguments);
@@ -155,13 +138,14 @@ llvm::Expected<pid_t> startCommand(const Command &command, const std::array<int,
   if (!command.results.empty()) writable.push_back(command.results);
   auto fence = Fence::around(writable, command.sandbox);
   if (!fence) return fence.takeError();
-  Pipe report;
+  Pipe report, leash;
 
-  const pid_t child = report.read ? ::fork() : -1;
+  const pid_t child = report.read && leash.read ? ::fork() : -1;
   if (child == 0) {
     // Other threads may hold locks, so nothing here may allocate.
     ::setpgid(0, 0);
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dieWith(leash);
     std::signal(SIGPIPE, SIG_DFL);
     for (int stream = 0; stream < 3; ++stream) ::dup2(streams[stream], stream);
     if ((command.folder.empty() || ::chdir(folder) == 0) && fence->enter())
@@ -173,7 +157,8 @@ llvm::Expected<pid_t> startCommand(const Command &command, const std::array<int,
 
   report.write.close();
   int cause = 0;
-  if (::read(report.read.get(), &cause, sizeof cause) <= 0) return child;
+  if (::read(report.read.get(), &cause, sizeof cause) <= 0)
+    return Child{child, {std::move(leash.read), std::move(leash.write)}};
   ::waitpid(child, nullptr, 0);
   return failure(argv[0], "cannot start", std::error_code(cause, std::generic_category()));
 }
@@ -187,25 +172,28 @@ llvm::Expected<Finished> runCommand(const Command &command) {
     return failure(command.arguments.front(), "cannot start", llvm::errnoAsErrorCode());
   auto child = startCommand(command, {input.get(), output.write.get(), errors.write.get()});
   if (!child) return child.takeError();
-  replaceGroup(0, *child);
   output.write.close();
   errors.write.close();
 
   using Clock = std::chrono::steady_clock;
   const auto deadline = Clock::now() + std::chrono::duration<double>(command.timeoutSeconds);
   Finished finished;
-  while (!finished.timedOut && !hasEnded(*child)) {
+  const auto printedTooMuch = [&] {
+    return finished.output.size() + finished.errors.size() > kMostPrintedBytes;
+  };
+  while (!finished.timedOut && !printedTooMuch() && !hasEnded(child->id)) {
     collect(output.read, errors.read, output.read || errors.read ? 50 : 1, finished);
     finished.timedOut = command.timeoutSeconds > 0 && Clock::now() > deadline;
   }
-  ::kill(-*child, SIGKILL);
+  ::kill(-child->id, SIGKILL);
   // Bounded, as a process that left the group may still be writing. A pipe holds at most 1 MB.
   for (int round = 0; round < 32; ++round)
     if (!collect(output.read, errors.read, 0, finished)) break;
 
-  replaceGroup(*child, 0);
   int status = 0;
-  while (::waitpid(*child, &status, 0) < 0 && errno == EINTR) continue;
+  while (::waitpid(child->id, &status, 0) < 0 && errno == EINTR) continue;
+  if (printedTooMuch())
+    return failure(command.arguments.front(), "its output is " + largerThan(kMostPrintedBytes));
   if (WIFSIGNALED(status))
     finished.signal = WTERMSIG(status);
   else

@@ -35,12 +35,20 @@ struct Finished {
   bool succeeded() const { return exitCode == 0 && signal == 0 && !timedOut; }
 };
 
-/// Runs to the end. An error means that the program could not be started. Thread-safe.
+/// Runs to the end. An error means that the program could not be started, or was stopped for
+/// printing too much. Thread-safe.
 llvm::Expected<Finished> runCommand(const Command &command);
+
+struct Child {
+  pid_t id = 0;
+  /// Linux kills the child's process group when these are closed, as they are when this process
+  /// ends in any way.
+  std::array<Descriptor, 2> leash;
+};
 
 /// For a child that outlives the call; `streams` become its standard input, output and error. It
 /// leads a process group, dies with the calling thread, and is the caller's to wait for.
-llvm::Expected<pid_t> startCommand(const Command &command, const std::array<int, 3> &streams);
+llvm::Expected<Child> startCommand(const Command &command, const std::array<int, 3> &streams);
 
 /// The "NAME=value" entries that runCommand gives the child.
 std::vector<std::string> childEnvironment(const Command &command);

@@ -5,6 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "llvm/ADT/StringRef.h"
+#include "support/cache.h"
 #include "support/embedded.h"
 #include "support/json.h"
 #include "support/process.h"
@@ -33,14 +34,15 @@ llvm::Expected<Json> remembered(const std::string &question,
                                 llvm::function_ref<llvm::Expected<Json>()> ask) {
   auto folder = cacheFolder("toolchain");
   if (!folder) return folder.takeError();
-  const Path file = *folder / (sha256(question) + ".json");
-  Json known = Json::parse(std::ifstream(file), nullptr, /*allow_exceptions=*/false);
+  const Path file = *folder / sha256(question);
+  Json known = Json::parse(readChecked(file).value_or(""), nullptr, /*allow_exceptions=*/false);
   if (known.contains("watch") && known["stamps"] == stampsOf(known["watch"])) return known;
 
   auto answer = ask();
   if (!answer) return answer;
   (*answer)["stamps"] = stampsOf(answer->at("watch"));
-  if (auto error = writeFileAtomically(file, dumpJson(*answer))) return error;
+  // A full disk is no reason to say that the tool is missing.
+  llvm::consumeError(writeChecked(file, dumpJson(*answer)));
   return answer;
 }
 

@@ -15,6 +15,14 @@ namespace cutriage {
 extern const char *const kBinary;
 extern const char *const kSourceFolder;
 
+/// It keeps a compiler busy for hours, in little memory.
+inline constexpr const char *kEndlessCompile = R"(
+constexpr int spin(int seed) { for (int i = 0; i < 200000; ++i) seed ^= i; return seed; }
+template <int N, int Id> constexpr int tree = spin(Id) ^ tree<N - 1, 2 * Id> ^ tree<N - 1, 2 * Id + 1>;
+template <int Id> constexpr int tree<0, Id> = 0;
+int result = tree<20, 1>;
+)";
+
 /// Fails the test with the error's message.
 inline void must(llvm::Error error) {
   if (error) throw std::runtime_error(llvm::toString(std::move(error)));

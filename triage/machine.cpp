@@ -119,7 +119,11 @@ bool isCurrent(const Label &stored, const Label &blank) {
   if (rankOf(stored.device) > rankOf(blank.device)) return true;
   // Where the input kept a kernel from running, each run says so again.
   if (ran && stored.outcome == Outcome::NotRun) return false;
-  // Nor can a run without experiments improve on one with.
+  // A full disk or a lack of memory may have been what kept lint from its work.
+  if (llvm::is_contained(llvm::map_range(stored.diagnostics, std::mem_fn(&Diagnostic::stage)),
+                         "lint"))
+    return false;
+  // A run without experiments cannot improve on one with.
   auto toolchain = stored.toolchain;
   if (llvm::is_contained(blank.toolchain,
                          decltype(toolchain)::value_type("experiments", kNoExperiments)))

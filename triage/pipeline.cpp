@@ -139,18 +139,22 @@ class Pipeline {
     return llvm::Error::success();
   }
 
-  Forecast lintCase(Work &work) {
+  /// An error means that the kernel is past a limit, which nvcc would meet with no limit at all.
+  llvm::Expected<Forecast> lintCase(Work &work) {
     const Case &kernel = kernelOf(work);
     auto result = linter_->lint(kernel);
+    const auto noteGap = [&](const std::string &message) {
+      work.label.diagnostics.push_back({.stage = "lint", .severity = "note", .message = message});
+    };
     if (!result) {
-      work.label.diagnostics.push_back(
-          {.stage = "lint",
-           .severity = "note",
-           .message = withoutPath(llvm::toString(result.takeError()), kernel)});
+      noteGap(withoutPath(llvm::toString(result.takeError()), kernel));
       return Forecast::None;
     }
-    if (!result->inputProblem.empty())
-      complain(work.index, kernel.path.string() + ": " + result->inputProblem);
+    if (result->refused) return failure(kernel.path, result->reason);
+    if (!result->inputProblem.empty()) {
+      complain(work.index, kernel.path.string() + ": " + withoutPath(result->inputProblem, kernel));
+      noteGap("lint did not finish, or could not use the task");
+    }
     work.label.findings = result->findings;
     return forecastOf(*result);
   }
@@ -158,14 +162,16 @@ class Pipeline {
   void start(Work &work) {
     const Case &kernel = kernelOf(work);
     if (!kernel.isCandidate) {
-      work.orders = {{kernel.path, work.source, lintCase(work)}};
+      auto forecast = lintCase(work);
+      if (!forecast) return giveUp(work, forecast.takeError());
+      work.orders = {{kernel.path, work.source, *forecast}};
       orderLikelyRepairs(work);
       return buildAll(work, &Pipeline::onBuilt);
     }
     if (auto error = prepareCandidate(kernel, work.source, work.label).moveInto(work.candidate))
       return giveUp(work, std::move(error));
     if (work.candidate->settled) return finish(work);
-    lintCase(work);
+    if (auto error = lintCase(work).takeError()) return giveUp(work, std::move(error));
     // It may have no extension to build.
     if (auto error = cpu_ ? cpu_->prepare() : llvm::Error::success())
       return giveUp(work, std::move(error));

@@ -18,7 +18,8 @@ struct Message {
     Accepted,  ///< A child has taken the job.
     Reply,     ///< Replaces any earlier reply.
     Finished,
-    Stopped,  ///< By a crash or a limit; the text says which.
+    Stopped,  ///< By a crash or the time limit; the text says which.
+    Refused,  ///< For another limit, which the text names.
     Broken,   ///< The compiler did not start; the text says why.
   };
   Kind kind;

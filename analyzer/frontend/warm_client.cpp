@@ -123,6 +123,7 @@ JobOutcome awaitOutcome(int connection) {
   JobOutcome outcome;
   while (std::optional<Message> message = receiveMessage(connection)) {
     if (message->kind != Message::Kind::Reply) {
+      outcome.refused = message->kind == Message::Kind::Refused;
       outcome.stopped = std::move(message->text);
       return outcome;
     }

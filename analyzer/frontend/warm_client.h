@@ -12,6 +12,7 @@ struct JobOutcome {
   std::optional<std::string> reply;  ///< The last that was sent.
   std::string stopped;               ///< Why the job did not finish; empty if it did.
   bool killed = false;               ///< From outside, so that the kernel may not be to blame.
+  bool refused = false;              ///< For a limit that the kernel would pass on any machine.
 };
 
 /// Thread-safe. An error means that no compiler could be started.

@@ -13,6 +13,7 @@
 
 #include "analyzer/frontend/compiler.h"
 #include "analyzer/frontend/warm_channel.h"
+#include "llvm/Support/Errno.h"
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/thread.h"
 #include "support/descriptor.h"
@@ -27,6 +28,7 @@ constexpr auto kIdleLimit = 15min;
 constexpr std::chrono::milliseconds kCheckInterval = 2s;
 /// Address space, of which the stack and malloc's arenas reserve much that they never touch.
 constexpr uint64_t kJobMemoryBytes = uint64_t{2} << 30;
+constexpr std::string_view kOutOfMemory = "ran out of memory";
 constexpr unsigned kJobStackBytes = 64 << 20;
 /// A job waits for nothing, so only a starved or stopped one meets this limit.
 constexpr unsigned kJobWallSeconds = 30 * 60;
@@ -56,9 +58,9 @@ void limitJobMemory() {
   const rlim_t bytes = pages * getpagesize() + kJobMemoryBytes;
   const rlimit limit{bytes, bytes};
   setrlimit(RLIMIT_AS, &limit);
-  std::set_new_handler([] { stopJob("ran out of memory"); });
+  std::set_new_handler([] { refuseJob(kOutOfMemory); });
   llvm::install_bad_alloc_error_handler(
-      [](void *, const char *, bool) { stopJob("ran out of memory"); });
+      [](void *, const char *, bool) { refuseJob(kOutOfMemory); });
 }
 
 void catchJobSignals() {
@@ -86,8 +88,11 @@ void catchJobSignals() {
         sendMessage(connection, Message::Kind::Reply, text);
       });
     sendMessage(connection, Message::Kind::Finished);
-  }).join();
-  std::exit(0);
+  }).detach();
+  // The client hangs up when it has the answer, or when it is killed and wants none.
+  pollfd hangUp{.fd = connection};
+  llvm::sys::RetryAfterSignal(-1, poll, &hangUp, 1, -1);
+  _exit(0);
 }
 
 class Server {
@@ -168,6 +173,11 @@ class Server {
 
 void addJobHandler(const std::string &prefix, JobHandler handler) {
   otherHandlers[prefix] = handler;
+}
+
+void refuseJob(std::string_view reason) {
+  sendMessage(jobConnection, Message::Kind::Refused, reason);
+  _exit(1);
 }
 
 void limitJobTime(unsigned seconds) {

@@ -23,4 +23,8 @@ void addJobHandler(const std::string &prefix, JobHandler handler);
 /// Stops the calling job once it has used this much processor time.
 void limitJobTime(unsigned seconds);
 
+/// Ends the calling job for a limit that its kernel would pass on any machine. The reason follows
+/// "the compiler".
+[[noreturn]] void refuseJob(std::string_view reason);
+
 }  // namespace cutriage

@@ -6,10 +6,14 @@
 #include "corpus/task_index.h"
 #include "llvm/Support/ThreadPool.h"
 #include "report/findings.h"
+#include "support/limits.h"
 #include "triage/triage.h"
 
 namespace cutriage {
 namespace {
+
+/// Names and values together.
+constexpr int kMostPartsOfRequest = 200;
 
 struct Refused : std::runtime_error {
   Refused(Status status, const std::string &message) : runtime_error(message), status(status) {}
@@ -45,8 +49,12 @@ Value orRefuse(llvm::Expected<Value> value, Status status) {
 
 /// Its fields are checked, and a null one is as good as absent.
 Json parseRequest(std::string_view text, Json &id) {
-  // Copying a deeply nested value would overflow the stack.
-  const auto flat = [](int depth, Json::parse_event_t, Json &) {
+  if (text.size() > kMostJsonBytes)
+    throw Refused{Status::BadRequest, "the request is " + largerThan(kMostJsonBytes)};
+  // Copying a deeply nested value would overflow the stack, and many keys take quadratic time.
+  const auto flat = [parts = 0](int depth, Json::parse_event_t, Json &) mutable {
+    if (++parts > kMostPartsOfRequest)
+      throw Refused{Status::BadRequest, "there are too many fields"};
     if (depth > 1) throw Refused{Status::BadRequest, "a field holds a string or a number"};
     return true;
   };

@@ -76,6 +76,7 @@ void addExtension(const InlineExtension &extension, LintResult linted, LintResul
     addFinding(unbound ? std::move(*unbound) : extension.place(std::move(finding)), result);
   }
   result.compiles &= linted.compiles;
+  result.refused |= linted.refused;
   result.constantBytes += linted.constantBytes;
   addGap(linted.analysis, extension.placeText(linted.reason), result);
   if (result.inputProblem.empty()) result.inputProblem = std::move(linted.inputProblem);

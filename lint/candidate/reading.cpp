@@ -5,6 +5,7 @@
 #include "corpus/python.h"
 #include "lint/candidate/two_files.h"
 #include "support/json.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 namespace cutriage {
@@ -53,7 +54,8 @@ llvm::Expected<Reading> readCandidate(const Case &candidate, const std::string &
   try {
     Json request = {{"source", source}, {"task", nullptr}, {"traced", Json::parse(tracedBuilds)}};
     if (candidate.taskPath)
-      if (const auto task = llvm::expectedToOptional(readFile(*candidate.taskPath)))
+      if (const auto task =
+              llvm::expectedToOptional(readFile(*candidate.taskPath, kMostSourceBytes)))
         request["task"] = withoutByteOrderMark(*task).str();
     auto reply = runPythonModule("candidate_read", {}, dumpJson(request));
     if (reply) return readingFrom(Json::parse(*reply));

@@ -6,6 +6,7 @@
 #include "lint/project/nvcc_flags.h"
 #include "llvm/ADT/StringExtras.h"
 #include "rules/finding_json.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 namespace cutriage {
@@ -16,8 +17,9 @@ constexpr int kVersion = 1;
 }  // namespace
 
 llvm::Error Baseline::load() {
-  auto text = readFile(file_);
+  auto text = readFile(file_, kMostListBytes);
   if (!text) return text.takeError();
+  if (auto error = checkJsonNesting(*text)) return failure(file_, llvm::toString(std::move(error)));
   try {
     const Json json = Json::parse(*text);
     if (json.at("version").get<int>() > kVersion)

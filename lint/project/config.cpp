@@ -7,6 +7,7 @@
 #include "llvm/Support/YAMLTraits.h"
 #include "rules/finding_json.h"
 #include "rules/rule.h"
+#include "support/limits.h"
 
 namespace {
 
@@ -47,6 +48,26 @@ void keepFirst(const llvm::SMDiagnostic &diagnostic, void *context) {
     problem = llvm::formatv("line {0}: {1}", diagnostic.getLineNo(), diagnostic.getMessage());
 }
 
+bool isTooDeep(llvm::yaml::Node *node, unsigned depth) {
+  if (depth > kMostNesting) return true;
+  if (auto *items = llvm::dyn_cast_or_null<llvm::yaml::SequenceNode>(node))
+    for (llvm::yaml::Node &item : *items)
+      if (isTooDeep(&item, depth + 1)) return true;
+  if (auto *pairs = llvm::dyn_cast_or_null<llvm::yaml::MappingNode>(node))
+    for (llvm::yaml::KeyValueNode &pair : *pairs)
+      if (isTooDeep(pair.getKey(), depth + 1) || isTooDeep(pair.getValue(), depth + 1)) return true;
+  return false;
+}
+
+/// yaml::Input recurses without a limit. It also reports what else is wrong with the text.
+bool isTooDeep(llvm::StringRef text) {
+  llvm::SourceMgr sources;
+  sources.setDiagHandler([](const llvm::SMDiagnostic &, void *) {});
+  for (llvm::yaml::Stream stream(text, sources); llvm::yaml::Document &document : stream)
+    if (isTooDeep(document.getRoot(), 0)) return true;
+  return false;
+}
+
 }  // namespace
 
 bool Config::excludes(const Path &file) const {
@@ -65,8 +86,9 @@ Path findConfig(Path folder) {
 }
 
 llvm::Expected<Config> loadConfig(const Path &file) {
-  auto text = readFile(file);
+  auto text = readFile(file, kMostConfigBytes);
   if (!text) return text.takeError();
+  if (isTooDeep(*text)) return failure(file, nestedTooDeep());
   Written written;
   std::string problem;
   llvm::yaml::Input input(*text, nullptr, keepFirst, &problem);

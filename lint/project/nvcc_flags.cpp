@@ -9,6 +9,7 @@
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/StringSaver.h"
 #include "support/json.h"
+#include "support/limits.h"
 
 namespace cutriage {
 namespace {
@@ -157,7 +158,7 @@ struct FlagReader {
       case Meaning::OptionsFile:
         for (const std::string &file : splitList(value)) {
           if (depth > 8) return failure(pathOf(file), "the option files include each other");
-          auto text = readFile(pathOf(file));
+          auto text = readFile(pathOf(file), kMostConfigBytes);
           if (!text) return text.takeError();
           if (auto error = read(splitCommand(*text), depth + 1)) return error;
         }
@@ -211,8 +212,9 @@ llvm::Error addNvccFlags(BuildFlags &flags, const std::vector<std::string> &argu
 llvm::Expected<CompileCommands> CompileCommands::load(Path path) {
   if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
     path /= "compile_commands.json";
-  auto text = readFile(path);
+  auto text = readFile(path, kMostListBytes);
   if (!text) return text.takeError();
+  if (auto error = checkJsonNesting(*text)) return failure(path, llvm::toString(std::move(error)));
   CompileCommands commands;
   try {
     for (const Json &entry : Json::parse(*text)) {

@@ -51,19 +51,8 @@ TEST_F(Linting, ACrashIsOneKernelsResult) {
   EXPECT_TRUE(must(lint(kSound)).compiles);
 }
 
-/// A macro `M40` that stands for 2^40 copies of `unit`.
-std::string macroBomb(const std::string &unit) {
-  std::string source = "#define M0 " + unit + "\n";
-  for (int i = 0; i < 40; ++i) {
-    const std::string half = " M" + std::to_string(i);
-    source.append("#define M" + std::to_string(i + 1)).append(half).append(half).append("\n");
-  }
-  return source;
-}
-
 TEST_F(Linting, AnEndlessCompileIsStopped) {
-  EXPECT_EQ(must(lint(macroBomb("") + "M40", {.cpuSeconds = 1})).reason,
-            "the compiler ran out of time");
+  EXPECT_EQ(must(lint(kEndlessCompile, {.cpuSeconds = 1})).reason, "the compiler ran out of time");
 }
 
 TEST_F(Linting, AGreedyCompileIsStopped) {

@@ -1,9 +1,12 @@
 #include "triage/compile/build.h"
 
+#include <map>
+#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/CachePruning.h"
+#include "support/cache.h"
 #include "triage/compile/nvcc.h"
 
 namespace cutriage {
@@ -16,7 +19,22 @@ constexpr llvm::StringLiteral kFolderPrefix = "builds-";
 const std::string kFilePrefix = "llvmcache-";
 
 std::string entryName(const std::string &source, bool fastMath) {
-  return kFilePrefix + sha256(source) + (fastMath ? "" : "-precise") + ".json";
+  return kFilePrefix + sha256(source) + (fastMath ? "" : "-precise");
+}
+
+std::string libraryName(const std::string &bytes) { return kFilePrefix + sha256(bytes) + ".so"; }
+
+/// By its content, as builds travel between machines. A whole batch shares one library.
+bool isIntact(const Path &library) {
+  static std::mutex mutex;
+  static std::map<Path, std::string> checkedAt;
+  const std::scoped_lock lock(mutex);
+  const std::string stamp = fileStamp(library);
+  if (!stamp.empty() && checkedAt[library] == stamp) return true;
+  const auto bytes = llvm::expectedToOptional(readFile(library));
+  if (!bytes || libraryName(*bytes) != library.filename()) return false;
+  checkedAt[library] = stamp;
+  return true;
 }
 
 void trimBuilds(const Path &parent) {
@@ -47,7 +65,7 @@ llvm::Expected<BuildCache> BuildCache::open(const BuildTools &compiler, const Pa
 }
 
 std::optional<Build> BuildCache::find(const std::string &source, bool fastMath) const {
-  const auto text = llvm::expectedToOptional(readFile(folder_ / entryName(source, fastMath)));
+  const auto text = readChecked(folder_ / entryName(source, fastMath));
   if (!text) return std::nullopt;
   try {
     const Json json = Json::parse(*text);
@@ -57,7 +75,7 @@ std::optional<Build> BuildCache::find(const std::string &source, bool fastMath) 
                 .library = library.empty() ? Path() : folder_ / library,
                 .moduleName = json.at("module"),
                 .batched = json.at("batched")};
-    if (!library.empty() && fileStamp(build.library).empty()) return std::nullopt;
+    if (!library.empty() && !isIntact(build.library)) return std::nullopt;
     return build;
   } catch (const Json::exception &) {
     return std::nullopt;
@@ -65,18 +83,18 @@ std::optional<Build> BuildCache::find(const std::string &source, bool fastMath) 
 }
 
 llvm::Error BuildCache::store(const std::string &source, const Build &build, bool fastMath) const {
-  return writeFileAtomically(folder_ / entryName(source, fastMath),
-                             dumpJson({{"status", build.status},
-                                       {"diagnostics", diagnosticsToJson(build.diagnostics)},
-                                       {"library", build.library.filename().string()},
-                                       {"module", build.moduleName},
-                                       {"batched", build.batched}}));
+  return writeChecked(folder_ / entryName(source, fastMath),
+                      dumpJson({{"status", build.status},
+                                {"diagnostics", diagnosticsToJson(build.diagnostics)},
+                                {"library", build.library.filename().string()},
+                                {"module", build.moduleName},
+                                {"batched", build.batched}}));
 }
 
 llvm::Expected<Path> BuildCache::keepLibrary(const Path &library) const {
   auto bytes = readFile(library);
   if (!bytes) return bytes.takeError();
-  const Path kept = folder_ / (kFilePrefix + sha256(*bytes) + ".so");
+  const Path kept = folder_ / libraryName(*bytes);
   if (auto error = writeFileAtomically(kept, *bytes)) return error;
   return kept;
 }

@@ -101,7 +101,8 @@ llvm::Expected<Finished> runPhase(const BuildPlan &plan, const Phase &phase, dou
   if (!finished || finished->succeeded()) return finished;
   const StringRef errors = finished->errors;
   if (finished->timedOut || finished->signal != 0 || errors.contains("No space left on device") ||
-      errors.contains("Killed signal terminated") || errors.contains("error: out of memory"))
+      errors.contains("Disk quota exceeded") || errors.contains("Killed signal terminated") ||
+      errors.contains("error: out of memory"))
     return failure(std::string("nvcc's ") + stageOf(phase) +
                    " phase did not finish: " + lastWords(*finished));
   return finished;

@@ -10,7 +10,7 @@ llvm::Expected<Command> pythonModule(const PyTorch &torch, const std::string &mo
   auto package = pythonPackageFolder();
   if (!package) return package.takeError();
   const std::string inherited = environmentVariable("PYTHONPATH");
-  return Command{.arguments = {torch.python, "-m", "cutriage." + module},
+  return Command{.arguments = {torch.python, "-Bm", "cutriage." + module},
                  .environment = {{"PYTHONPATH",
                                   package->string() + (inherited.empty() ? "" : ":" + inherited)}}};
 }

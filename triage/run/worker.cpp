@@ -75,7 +75,7 @@ llvm::Error Worker::startParent() {
 }
 
 llvm::Error Worker::warmUp() {
-  if (parent_ == 0)
+  if (parent_.id == 0)
     if (auto error = startParent()) return error;
   if (!requested_) send("+");
   requested_ = true;
@@ -83,11 +83,12 @@ llvm::Error Worker::warmUp() {
 }
 
 void Worker::shutDown() {
-  if (parent_ != 0) {
-    ::kill(-parent_, SIGKILL);
-    ::waitpid(parent_, nullptr, 0);
+  if (parent_.id != 0) {
+    ::kill(-parent_.id, SIGKILL);
+    ::waitpid(parent_.id, nullptr, 0);
   }
-  parent_ = child_ = 0;
+  parent_ = Child();
+  child_ = 0;
   requested_ = false;
   fresh_ = true;
   received_.clear();
@@ -132,6 +133,9 @@ bool Worker::take(const Json &event, Measurement &seen) {
     seen.ending = Ending::Died;
     seen.error = describeEnd(event.value("status", 0));
     seen.output = event.value("output", "");
+    // No bug of a kernel sends this signal, and its label must not outlast the cause.
+    if (event.value("status", 0) == -SIGKILL)
+      seen.unsupported = "its process was killed, as happens when the machine runs out of memory";
     child_ = 0;
     requested_ = false;
     return false;

@@ -55,7 +55,7 @@ class Worker {
   std::optional<ScratchFolder> scratch_;
   Descriptor socket_;
   std::string received_;
-  pid_t parent_ = 0;
+  Child parent_;
   pid_t child_ = 0;         ///< 0 until it has reported.
   bool requested_ = false;  ///< A child is running or on its way.
   bool fresh_ = true;
