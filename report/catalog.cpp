@@ -68,4 +68,20 @@ std::vector<Selection> Selection::by(Facet facet) const {
   return groups;
 }
 
+size_t totalSize(const std::vector<Selection> &groups) {
+  size_t total = 0;
+  for (const Selection &group : groups) total += group.size();
+  return total;
+}
+
+Wording commonestWording(const Selection &kernels, size_t longest) {
+  std::map<std::string_view, size_t> counts;
+  for (const Entry *entry : kernels.entries())
+    if (!entry->message.empty() && entry->message.size() <= longest) ++counts[entry->message];
+  Wording commonest;
+  for (const auto &[message, count] : counts)
+    if (count > commonest.count) commonest = {message, count};
+  return commonest;
+}
+
 }  // namespace cutriage::reporting

@@ -100,4 +100,14 @@ class Selection {
   std::vector<const Entry *> entries_;
 };
 
+size_t totalSize(const std::vector<Selection> &groups);
+
+struct Wording {
+  std::string_view message;
+  size_t count = 0;
+};
+
+/// The compiler message of at most `longest` bytes that most of the kernels share word for word.
+Wording commonestWording(const Selection &kernels, size_t longest = SIZE_MAX);
+
 }  // namespace cutriage::reporting

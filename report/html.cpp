@@ -24,7 +24,8 @@ void appendIndex(std::string &page, const Catalog &catalog) {
   Json tags = Json::array(), meanings = Json::object();
   for (const Tag &tag : catalog.tags())
     tags.push_back(Json::array({facetName(tag.facet), tag.value}));
-  for (const auto &[id, description] : allCauses()) meanings[std::string(id)] = description;
+  for (const TaxonomyEntry &cause : allCauses())
+    meanings[std::string(cause.id)] = cause.description;
 
   page += "{\"packSize\":" + std::to_string(kPackSize) + ",\"meanings\":";
   appendJson(page, meanings);

@@ -8,12 +8,6 @@ namespace {
 
 using Groups = std::vector<Selection>;
 
-size_t totalOf(const Groups &groups) {
-  size_t total = 0;
-  for (const Selection &group : groups) total += group.size();
-  return total;
-}
-
 /// Each with its share of `whole`.
 std::string rows(const Groups &groups, size_t whole) {
   std::string text;
@@ -47,8 +41,8 @@ std::string summaryText(const Catalog &catalog) {
   text += section("Causes found in the " + counted(others, "kernel") + " not seen to fail",
                   all.by(Facet::Suspicion), others);
   const Groups misfiled = all.by(Facet::Misfiled);
-  if (const size_t filed = totalOf(labelled.by(Facet::Recorded)); filed != 0)
-    text += llvm::formatv("\nIn the wrong folder: {0} of {1}\n{2}", totalOf(misfiled), filed,
+  if (const size_t filed = totalSize(labelled.by(Facet::Recorded)); filed != 0)
+    text += llvm::formatv("\nIn the wrong folder: {0} of {1}\n{2}", totalSize(misfiled), filed,
                           rows(misfiled, filed));
   return text;
 }

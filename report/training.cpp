@@ -7,57 +7,14 @@
 #include <nlohmann/json.hpp>
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/xxhash.h"
+#include "report/fingerprint.h"
 #include "report/traits.h"
 #include "support/parallel.h"
 #include "support/process.h"
 #include "support/text.h"
-#include "triage/compile/tokens.h"
 
 namespace cutriage::reporting {
 namespace {
-
-/// Code without its comments and layout.
-struct Fingerprint {
-  uint64_t whole = 0;
-  std::vector<uint32_t> triples;  ///< A sorted set: a hash for each three tokens in a row.
-};
-
-Fingerprint fingerprintOf(const std::string &source, bool isPython) {
-  std::string tokens;
-  std::vector<size_t> starts;
-  const auto add = [&](const RawToken &token) {
-    starts.push_back(tokens.size());
-    tokens.append(token.text).push_back(' ');
-  };
-  lexRaw(source, add, [&](std::span<const RawToken> directive) {
-    for (const RawToken &token : directive) add(token);
-    tokens += '\n';
-  });
-  starts.push_back(tokens.size());
-
-  // Python's indentation and its // mean something, and a C++ lexer drops both.
-  Fingerprint print{llvm::xxh3_64bits(isPython ? source : tokens)};
-  for (size_t index = 3; index < starts.size(); ++index)
-    print.triples.push_back(
-        llvm::xxh3_64bits(llvm::StringRef(tokens).slice(starts[index - 3], starts[index])));
-  std::ranges::sort(print.triples);
-  print.triples.erase(std::unique(print.triples.begin(), print.triples.end()), print.triples.end());
-  return print;
-}
-
-/// Jaccard's index.
-double similarity(const Fingerprint &left, const Fingerprint &right) {
-  const std::vector<uint32_t> &a = left.triples, &b = right.triples;
-  size_t shared = 0;
-  for (size_t i = 0, j = 0; i < a.size() && j < b.size();) {
-    const uint32_t x = a[i], y = b[j];
-    shared += x == y;
-    i += x <= y;
-    j += y <= x;
-  }
-  return shared == 0 ? 0 : static_cast<double>(shared) / (a.size() + b.size() - shared);
-}
 
 /// Empty where nothing says which task it is.
 std::string taskKey(const StoredKernel &kernel) {
@@ -97,8 +54,7 @@ bool sameTaskFile(const StoredKernel &left, const StoredKernel &right) {
 
 std::optional<Target> fixOf(const StoredKernel &kernel, const Fingerprint &print) {
   const std::optional<Patch> &patch = kernel.label->patch;
-  if (!patch || (patch->outcome != Outcome::Passes && patch->outcome != Outcome::PassesInPart))
-    return std::nullopt;
+  if (!patch || !isPass(patch->outcome)) return std::nullopt;
   const std::optional<std::string> fixed = patched(kernel.source, patch->diff);
   if (!fixed) return std::nullopt;
   return Target{.kind = patch->outcome == Outcome::Passes ? "verified_fix" : "partly_verified_fix",

@@ -10,6 +10,7 @@ namespace cutriage {
 struct TaxonomyEntry {
   std::string_view id;
   std::string_view description;
+  std::string_view advice;  ///< What a generator should do to avoid a cause; may be empty.
 };
 
 inline constexpr std::string_view kUnknownCause = "unknown";

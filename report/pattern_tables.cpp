@@ -1,11 +1,9 @@
-#include "report/tables.h"
-
+// The tables of one set of kernels.
 #include <algorithm>
-#include <cmath>
 #include <map>
-#include <set>
 
 #include "llvm/ADT/StringExtras.h"
+#include "report/table_parts.h"
 #include "report/traits.h"
 #include "rules/taxonomy.h"
 
@@ -14,8 +12,6 @@ namespace {
 
 using Shape = Table::Shape;
 using Names = std::vector<std::string>;
-
-Cell cellOf(const Selection &part, size_t whole) { return {{part.size(), whole}, part.filter()}; }
 
 Names namesOf(const std::vector<Selection> &groups) {
   Names names;
@@ -31,12 +27,6 @@ std::vector<Selection> inOrder(const Selection &kernels, Facet facet, const Valu
     if (Selection group = kernels.where(facet, value); !group.empty())
       groups.push_back(std::move(group));
   return groups;
-}
-
-void sortByName(std::vector<Row> &rows) {
-  std::ranges::sort(rows, [](const Row &left, const Row &right) {
-    return llvm::StringRef(left.name).compare_numeric(right.name) < 0;
-  });
 }
 
 /// A row for each group, with its share of `whole`, and split by the table's columns.
@@ -55,12 +45,6 @@ Table withMeanings(Table table) {
   for (Row &row : table.rows)
     if (const TaxonomyEntry *cause = findCause(row.name)) row.note = cause->description;
   return table;
-}
-
-size_t sizeOf(const std::vector<Selection> &groups) {
-  size_t total = 0;
-  for (const Selection &group : groups) total += group.size();
-  return total;
 }
 
 std::vector<Selection> byEvidence(const Selection &failed) {
@@ -86,7 +70,7 @@ Table overview(const Selection &all) {
   add("cause proven", all.where(Facet::Evidence, "proven"), failed.size(), "of the failures");
   add("cause unknown", all.where(Facet::Cause, kUnknownCause), failed.size(), "of the failures",
       !failed.empty());
-  const size_t correct = sizeOf(all.by(Facet::Concern));
+  const size_t correct = totalSize(all.by(Facet::Concern));
   for (const Concern concern : {Concern::Unearned, Concern::LatentBug}) {
     const std::string name(kConcerns[static_cast<size_t>(concern)]);
     add(name.c_str(), all.where(Facet::Concern, name), correct, "of those held correct");
@@ -102,11 +86,10 @@ Table recordedAgainstMeasured(const Selection &labelled) {
                  .note = "The data set's own verdict, and what triage saw.",
                  .heading = "Recorded as",
                  .columns = namesOf(labelled.by(Facet::Outcome))},
-                classes, sizeOf(classes), Facet::Outcome);
+                classes, totalSize(classes), Facet::Outcome);
 }
 
 Table causesBy(const Selection &labelled, Facet facet, const std::string &noun) {
-  const std::string heading = llvm::toUpper(noun.front()) + noun.substr(1);
   const Selection failed = labelled.where(Facet::Verdict, kFails);
   const std::vector<Selection> groups = failed.by(facet);
   Table table = filled({.id = "causes_by_" + std::string(facetName(facet)),
@@ -114,7 +97,7 @@ Table causesBy(const Selection &labelled, Facet facet, const std::string &noun) 
                         .title = "Causes by " + noun,
                         .note = "The failures, as a share of the row's labelled kernels, and split "
                                 "by the family of their cause.",
-                        .heading = heading,
+                        .heading = capitalized(noun),
                         .columns = namesOf(failed.by(Facet::Family))},
                        groups, 0, Facet::Family);
   std::map<std::string, size_t> sizes;
@@ -140,12 +123,9 @@ Table compilerMessages(const Selection &failed) {
                         .note = "The first error of each kernel that does not build or load, "
                                 "without its names and numbers; then its commonest wording.",
                         .heading = "Message"},
-                       groups, sizeOf(groups));
+                       groups, totalSize(groups));
   for (size_t index = 0; index < groups.size(); ++index) {
-    std::map<std::string_view, size_t> wordings;
-    for (const Entry *entry : groups[index].entries()) ++wordings[entry->message];
-    const auto &[wording, count] =
-        *std::ranges::max_element(wordings, {}, [](const auto &pair) { return pair.second; });
+    const auto [wording, count] = commonestWording(groups[index]);
     if (wording != groups[index].name())
       table.rows[index].note = std::string(wording) + " (" + std::to_string(count) + ")";
   }
@@ -211,94 +191,7 @@ Table correctBySpeedup(const Selection &all) {
                          "that the comparison missed; warnings are for other inputs, or unproven.",
                  .heading = "Speedup",
                  .columns = namesOf(inOrder(all, Facet::Concern, kConcerns))},
-                buckets, sizeOf(buckets), Facet::Concern);
-}
-
-/// The labelled kernels of the two sides.
-struct Sides {
-  Selection a, b;
-
-  Sides where(Facet facet, std::string_view value) const {
-    return {a.where(facet, value), b.where(facet, value)};
-  }
-
-  std::set<std::string> values(Facet facet) const {
-    std::set<std::string> names;
-    for (const Selection *side : {&a, &b})
-      for (const Selection &group : side->by(facet)) names.insert(group.name());
-    return names;
-  }
-};
-
-Row contrast(std::string name, Cell a, Cell b) {
-  const std::optional<Estimate> effect = estimateDifference(a.share, b.share);
-  return {.name = std::move(name), .cells = {std::move(a), std::move(b)}, .effect = effect};
-}
-
-Row contrast(std::string name, const Sides &part, const Sides &whole) {
-  return contrast(std::move(name), cellOf(part.a, whole.a.size()), cellOf(part.b, whole.b.size()));
-}
-
-Table contrastTable(std::string id, std::string title, std::string note, std::string heading) {
-  return {std::move(id),   Shape::Difference,  std::move(title),
-          std::move(note), std::move(heading), {std::string(kSideA), std::string(kSideB)}};
-}
-
-Table comparedOverview(const Sides &all, const Sides &labelled) {
-  const size_t tasksA = labelled.a.by(Facet::Task).size();
-  const size_t tasksB = labelled.b.by(Facet::Task).size();
-  const size_t tasks = labelled.values(Facet::Task).size();
-  std::string note =
-      "A pass in part counts as a pass. Intervals are 95%, and take the kernels as independent. "
-      "Kernels of one task are not, so a "
-      "difference that barely clears zero is weak evidence.";
-  if (tasksA != tasks || tasksB != tasks)
-    note += " The sets share " + std::to_string(tasksA + tasksB - tasks) + " of their " +
-            std::to_string(tasks) + " tasks: a difference may come from the tasks.";
-  Table table = contrastTable("overview", "Overview", note, "Share");
-
-  const Sides passed = labelled.where(Facet::Verdict, kPasses);
-  table.rows = {contrast("labelled", labelled, all), contrast("pass", passed, labelled),
-                contrast("fail", labelled.where(Facet::Verdict, kFails), labelled),
-                contrast("not run", labelled.where(Facet::Verdict, kNotRun), labelled)};
-  if (tasks != 0)
-    table.rows.push_back(contrast("tasks with a pass",
-                                  Cell{{passed.a.by(Facet::Task).size(), tasksA}},
-                                  Cell{{passed.b.by(Facet::Task).size(), tasksB}}));
-  return table;
-}
-
-Table comparedShares(const Sides &labelled, Facet facet, const char *id, const char *title,
-                     const char *heading) {
-  Table table = contrastTable(id, title, "As a share of each side's labelled kernels.", heading);
-  for (const std::string &value : labelled.values(facet))
-    table.rows.push_back(contrast(value, labelled.where(facet, value), labelled));
-  std::ranges::stable_sort(table.rows, std::greater(), [](const Row &row) {
-    return row.cells[0].share.value() + row.cells[1].share.value();
-  });
-  return table;
-}
-
-Table comparedFailures(const Sides &labelled, Facet facet, const std::string &noun) {
-  Table table = contrastTable("failures_by_" + std::string(facetName(facet)), "Failures by " + noun,
-                              "As a share of the row's labelled kernels.",
-                              llvm::toUpper(noun.front()) + noun.substr(1));
-  for (const std::string &value : labelled.values(facet)) {
-    const Sides group = labelled.where(facet, value);
-    table.rows.push_back(contrast(value, group.where(Facet::Verdict, kFails), group));
-  }
-  sortByName(table.rows);
-  // The surest differences first: those whose interval lies farthest from zero.
-  if (facet != Facet::Level)
-    std::ranges::stable_sort(table.rows, std::greater(), [](const Row &row) {
-      return row.effect ? std::max(row.effect->low, -row.effect->high) : -HUGE_VAL;
-    });
-  return table;
-}
-
-std::vector<Table> withoutEmpty(std::vector<Table> tables) {
-  std::erase_if(tables, [](const Table &table) { return table.rows.empty(); });
-  return tables;
+                buckets, totalSize(buckets), Facet::Concern);
 }
 
 }  // namespace
@@ -307,7 +200,7 @@ std::vector<Table> patternTables(const Catalog &catalog) {
   const Selection all(catalog);
   const Selection labelled = all.where(Facet::Label, kCurrent);
   const Selection failed = all.where(Facet::Verdict, kFails);
-  const size_t filed = sizeOf(labelled.by(Facet::Recorded));
+  const size_t filed = totalSize(labelled.by(Facet::Recorded));
   return withoutEmpty({
       overview(all),
       withMeanings(filled({"causes", Shape::Ranking, "Root causes",
@@ -333,26 +226,11 @@ std::vector<Table> patternTables(const Catalog &catalog) {
       correctBySpeedup(all),
       withMeanings(filled({"latent_causes", Shape::Ranking, "Found in the kernels held correct",
                            "Errors and warnings. A kernel may have several.", "Cause"},
-                          all.by(Facet::Latent), sizeOf(all.by(Facet::Concern)))),
+                          all.by(Facet::Latent), totalSize(all.by(Facet::Concern)))),
       withMeanings(filled({"not_run_causes", Shape::Ranking, "Found in the kernels not run",
                            "By lint alone.", "Cause"},
                           all.where(Facet::Verdict, kNotRun).by(Facet::Suspicion),
                           all.where(Facet::Verdict, kNotRun).size())),
-  });
-}
-
-std::vector<Table> comparisonTables(const Catalog &catalog) {
-  const Selection kernels(catalog);
-  const Sides all{kernels.where(Facet::Side, kSideA), kernels.where(Facet::Side, kSideB)};
-  const Sides labelled = all.where(Facet::Label, kCurrent);
-  return withoutEmpty({
-      comparedOverview(all, labelled),
-      comparedShares(labelled, Facet::Outcome, "outcomes", "Outcomes", "Outcome"),
-      comparedShares(labelled, Facet::Family, "families", "Families of causes", "Family"),
-      comparedShares(labelled, Facet::Cause, "causes", "Root causes", "Cause"),
-      comparedFailures(labelled, Facet::Level, "level"),
-      comparedFailures(labelled, Facet::Operator, "operator family"),
-      comparedFailures(labelled, Facet::Task, "task"),
   });
 }
 
