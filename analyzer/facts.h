@@ -22,6 +22,12 @@ struct Scenario {
   TaskCall call;  ///< `call.difference` states the variant or the assumption.
   HostFacts host;
   DeviceFacts device;
+
+  /// `step` is an index into DeviceProgram::steps.
+  const Launch &launchAt(size_t step) const {
+    return std::get<Launch>(host.program.steps[step].work);
+  }
+  SourcePos positionOf(size_t step) const { return host.program.steps[step].pos; }
 };
 
 struct Facts {

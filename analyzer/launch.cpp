@@ -9,6 +9,12 @@ static bool within(Dim3 size, Dim3 limit) {
          size.z <= limit.z;
 }
 
+const KernelResources &resourcesOf(const CompileFacts &compile, const std::string &symbol) {
+  static const KernelResources none;
+  const auto found = compile.kernels.find(symbol);
+  return found == compile.kernels.end() ? none : found->second;
+}
+
 LaunchRefusal refusalOf(const Launch &launch, const KernelResources &kernel) {
   const uint64_t maxThreads = kernel.maxThreads ? kernel.maxThreads : limits::blockThreads;
   if (launch.block &&

@@ -116,7 +116,11 @@ constexpr uint64_t optInSharedBytes = 227 << 10;
 constexpr uint64_t memoryBytes = uint64_t{80} << 30;
 }  // namespace limits
 
+struct CompileFacts;
 struct KernelResources;
+
+/// None for a kernel that the file does not define.
+const KernelResources &resourcesOf(const CompileFacts &compile, const std::string &symbol);
 
 /// A part of the launch that is not known is not held against it.
 LaunchRefusal refusalOf(const Launch &launch, const KernelResources &kernel);

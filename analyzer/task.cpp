@@ -46,4 +46,10 @@ bool TensorShape::isContiguous() const {
   return true;
 }
 
+std::string describeSizes(const std::vector<int64_t> &sizes) {
+  std::string text;
+  for (const int64_t size : sizes) text += (text.empty() ? "" : ", ") + std::to_string(size);
+  return "[" + text + "]";
+}
+
 }  // namespace cutriage

@@ -24,6 +24,9 @@ struct TensorShape {
   bool isContiguous() const;
 };
 
+/// Such as "[16, 3]".
+std::string describeSizes(const std::vector<int64_t> &sizes);
+
 struct TaskValue {
   enum class Kind { None, Bool, Int, Float, String, Tensor, List, Tuple };
   Kind kind = Kind::None;

@@ -1,5 +1,6 @@
 #include "analyzer/device/prepare.h"
 
+#include "analyzer/device/inlining.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/AssumptionCache.h"
@@ -14,7 +15,6 @@
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PassInstrumentation.h"
 #include "llvm/Transforms/Scalar/SROA.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
 #include "llvm/Transforms/Utils/LoopUtils.h"
@@ -26,29 +26,7 @@ namespace {
 using namespace llvm;
 
 // Recursion and template explosions stop here; a call that is left is reported when it is reached.
-constexpr unsigned kMaxInlineDepth = 40;
 constexpr unsigned kMaxInstructions = 200'000;
-
-bool inlineCalls(llvm::Function &kernel) {
-  bool changed = false;
-  unsigned size = kernel.getInstructionCount();
-  for (unsigned depth = 0; depth < kMaxInlineDepth; ++depth) {
-    SmallVector<CallBase *> calls;
-    for (Instruction &instruction : instructions(kernel)) {
-      auto *call = dyn_cast<CallBase>(&instruction);
-      const llvm::Function *callee = call ? call->getCalledFunction() : nullptr;
-      if (callee && callee != &kernel && !callee->isDeclaration()) calls.push_back(call);
-    }
-    if (calls.empty()) break;
-    for (CallBase *call : calls) {
-      size += call->getCalledFunction()->getInstructionCount();
-      if (size > kMaxInstructions) return false;
-      InlineFunctionInfo info;
-      changed |= InlineFunction(*call, info, false, nullptr, /*InsertLifetime=*/false).isSuccess();
-    }
-  }
-  return changed;
-}
 
 template <typename Pass>
 void runPass(llvm::Function &kernel, Pass pass) {
@@ -131,9 +109,9 @@ bool isPure(const Instruction &instruction) {
 
 void prepareKernel(llvm::Function &kernel) {
   // A call through a pointer becomes a direct one once the pointer is in a register.
-  inlineCalls(kernel);
+  inlineCalls(kernel, kMaxInstructions);
   runPass(kernel, SROAPass(SROAOptions::PreserveCFG));
-  if (inlineCalls(kernel)) runPass(kernel, SROAPass(SROAOptions::PreserveCFG));
+  if (inlineCalls(kernel, kMaxInstructions)) runPass(kernel, SROAPass(SROAOptions::PreserveCFG));
   runPass(kernel, LowerSwitchPass());
   for (BasicBlock &block : kernel) ConstantFoldTerminator(&block);
   removeUnreachableBlocks(kernel);

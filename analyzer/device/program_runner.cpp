@@ -106,10 +106,7 @@ void ProgramRunner::markHole(ObjectId id) {
 
 void ProgramRunner::take(const Launch &launch) {
   const unsigned sharing = launchesLeft_--;
-  const auto resources = kernels_.compile.kernels.find(launch.symbol);
-  if (refusalOf(launch, resources == kernels_.compile.kernels.end()
-                            ? KernelResources{}
-                            : resources->second) != LaunchRefusal::None) {
+  if (refusalOf(launch, resourcesOf(kernels_.compile, launch.symbol)) != LaunchRefusal::None) {
     // What follows would find the results of this launch missing, which is no fault of its own.
     refused_ = true;
     for (Object &object : memory_.objects) memory_.smudge(object);

@@ -70,7 +70,8 @@ Choices choicesFor(const Type &type, int64_t size, bool takesPointers) {
 }
 
 std::string describeValue(const TaskValue &value) {
-  if (value.kind == Py::Tensor) return dtypeName(value.shape.dtype) + describe(value.shape.sizes);
+  if (value.kind == Py::Tensor)
+    return dtypeName(value.shape.dtype) + describeSizes(value.shape.sizes);
   if (value.kind == Py::Int || value.kind == Py::Bool) return std::to_string(value.integer);
   if (value.kind == Py::Float) return toText(value.real, {});
   if (value.kind != Py::List) return pythonTypeName(value);
@@ -215,15 +216,15 @@ Scenario assumeLaunch(Unit &unit, const clang::FunctionDecl &kernel) {
   // An array with one slot a warp says nothing of the block's size.
   if (!hints.usesY && extents.size() == 1 && extents[0] > 32)
     block.x = std::min(extents[0], limits::blockThreads);
-  if (const auto found = unit.compile.kernels.find(unit.deviceName(&kernel));
-      found != unit.compile.kernels.end() && found->second.maxThreads)
-    while (block.count() > found->second.maxThreads) (block.y > 1 ? block.y : block.x) /= 2;
+  if (const unsigned most = resourcesOf(unit.compile, unit.deviceName(&kernel)).maxThreads)
+    while (block.count() > most) (block.y > 1 ? block.y : block.x) /= 2;
   const Dim3 grid{2, hints.usesY ? 2U : 1U};
   const int64_t integer = std::min<int64_t>(grid.x * block.x, 512);
   return {Scenario::Basis::Assumed,
           {.difference = "assuming a launch of " + kernel.getNameAsString() + " with grid " +
-                         describe({grid.x, grid.y}) + ", block " + describe({block.x, block.y}) +
-                         " and " + std::to_string(integer) + " for each integer"},
+                         describeSizes({grid.x, grid.y}) + ", block " +
+                         describeSizes({block.x, block.y}) + " and " + std::to_string(integer) +
+                         " for each integer"},
           launchAlone(unit, kernel, grid, block, integer).facts};
 }
 

@@ -1,4 +1,5 @@
 // The interpreter's calls: into the file's own functions, the library models, and kernels.
+#include "analyzer/frontend/program.h"
 #include "analyzer/host/interpreter.h"
 #include "clang/AST/DeclTemplate.h"
 #include "llvm/ADT/ScopeExit.h"

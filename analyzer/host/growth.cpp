@@ -64,8 +64,8 @@ std::optional<HostFault> overflowWhenLarger(Unit &unit, const std::vector<Entry>
   }
   if (!fault) return std::nullopt;
   const TaskValue larger = grown(task.call, own, unsafe).arguments[argument];
-  fault->detail =
-      "once " + larger.name + " has shape " + describe(larger.shape.sizes) + ", " + fault->detail;
+  fault->detail = "once " + larger.name + " has shape " + describeSizes(larger.shape.sizes) + ", " +
+                  fault->detail;
   fault->numbers.emplace_back("smallest_size", unsafe);
   fault->certain = false;
   return fault;

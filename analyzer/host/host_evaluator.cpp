@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/frontend/program.h"
 #include "analyzer/host/assumptions.h"
 #include "analyzer/host/growth.h"
 #include "clang/AST/ASTContext.h"

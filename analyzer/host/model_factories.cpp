@@ -185,8 +185,8 @@ Value copyInto(Call &call) {
   if (!call.has(1, Kind::Tensor)) return fill(call);
   const Tensor to = call.tensor(0), from = call.tensor(1);
   if (broadcast(call, to->shape.sizes, from->shape.sizes) != to->shape.sizes)
-    misuse(call,
-           "shape " + describe(from->shape.sizes) + " does not fit " + describe(to->shape.sizes));
+    misuse(call, "shape " + describeSizes(from->shape.sizes) + " does not fit " +
+                     describeSizes(to->shape.sizes));
   copyTensor(call, to, from);
   return to;
 }

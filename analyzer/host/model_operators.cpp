@@ -93,7 +93,7 @@ Value reduce(Call &call) {
 
 Sizes productSizes(Call &call, Sizes left, Sizes right) {
   const std::string problem =
-      "shapes " + describe(left) + " and " + describe(right) + " cannot be multiplied";
+      "shapes " + describeSizes(left) + " and " + describeSizes(right) + " cannot be multiplied";
   if (left.empty() || right.empty()) misuse(call, problem);
   Sizes matrix;
   const int64_t inner = left.back();
@@ -120,8 +120,8 @@ Value multiply(Call &call) {
   if (call.name == "linear") std::ranges::reverse(right);
   const size_t rank = call.name.ends_with("bmm") ? 3 : call.name.ends_with("mm") ? 2 : 0;
   if (rank && (left.size() != rank || right.size() != rank))
-    misuse(call, "needs " + std::to_string(rank) + " dimensions, not shapes " + describe(left) +
-                     " and " + describe(right));
+    misuse(call, "needs " + std::to_string(rank) + " dimensions, not shapes " +
+                     describeSizes(left) + " and " + describeSizes(right));
   if (call.tensor(first)->shape.dtype != call.tensor(first + 1)->shape.dtype)
     call.runtime.raise(HostFault::Kind::WrongDType, call.name + ": its tensors differ in dtype");
   return fresh(call, productSizes(call, left, right));
@@ -135,7 +135,7 @@ Sizes perDimension(Call &call, std::string_view name, size_t count, const Sizes 
   if (values.size() == 1) values.resize(count, values[0]);
   if (values.size() != count)
     misuse(call, std::string(name) + " needs 1 or " + std::to_string(count) + " values, not " +
-                     describe(values));
+                     describeSizes(values));
   return values;
 }
 
@@ -172,9 +172,9 @@ Value convolve(Call &call) {
   const size_t count = call.name.ends_with("convolution") ? weight.size() - 2 : spatialRank(call);
   const bool transposed = call.name.starts_with("conv_") || call.integerOr("transposed", 0);
   const int64_t groups = call.integerOr("groups", 1);
-  const std::string problem = "a weight of shape " + describe(weight) + " in " +
+  const std::string problem = "a weight of shape " + describeSizes(weight) + " in " +
                               std::to_string(groups) + " groups does not fit an input of shape " +
-                              describe(sizes);
+                              describeSizes(sizes);
   if (weight.size() < 3 || weight.size() != count + 2 || sizes.size() < count + 1 ||
       sizes.size() > count + 2 || groups <= 0)
     misuse(call, problem);
@@ -183,7 +183,7 @@ Value convolve(Call &call) {
   channels = transposed ? weight[1] * groups : weight[0];
   if (const std::optional<size_t> bias = call.find({"bias"});
       bias && call.get<Tensor>(*bias) && sizesAt(call, *bias) != Sizes{channels})
-    misuse(call, "a bias of shape " + describe(sizesAt(call, *bias)) + " does not fit " +
+    misuse(call, "a bias of shape " + describeSizes(sizesAt(call, *bias)) + " does not fit " +
                      std::to_string(channels) + " channels");
   slide(call, sizes, {weight.begin() + 2, weight.end()}, {1}, transposed);
   return fresh(call, sizes);
@@ -196,7 +196,7 @@ Value pool(Call &call) {
   Sizes sizes = sizesAt(call, 0);
   const Sizes window = perDimension(call, parameter, spatialRank(call), {});
   if (sizes.size() <= window.size())
-    misuse(call, "shape " + describe(sizes) + " has too few dimensions");
+    misuse(call, "shape " + describeSizes(sizes) + " has too few dimensions");
   if (adaptive)
     std::ranges::copy_backward(window, sizes.end());
   else
@@ -219,8 +219,8 @@ Value join(Call &call) {
     if (call.name == "stack") next.insert(next.begin() + dim, 1);
     if (sizes && sizes->size() == next.size()) next[dim] = (*sizes)[dim] += next[dim];
     if (sizes && sizes != next)
-      misuse(call, "shapes " + describe(first->shape.sizes) + " and " +
-                       describe(tensor->shape.sizes) + " cannot be joined");
+      misuse(call, "shapes " + describeSizes(first->shape.sizes) + " and " +
+                       describeSizes(tensor->shape.sizes) + " cannot be joined");
     sizes = next;
     if (!first) first = tensor;
     dtype = std::max(dtype, tensor->shape.dtype);
@@ -233,7 +233,7 @@ Value pad(Call &call) {
   Sizes sizes = sizesAt(call, 0);
   const Sizes amounts = call.integers(1);
   if (amounts.size() % 2 || amounts.size() > 2 * sizes.size())
-    misuse(call, describe(amounts) + " does not fit shape " + describe(sizes));
+    misuse(call, describeSizes(amounts) + " does not fit shape " + describeSizes(sizes));
   for (size_t i = 0; i < amounts.size(); ++i) sizes[sizes.size() - 1 - i / 2] += amounts[i];
   return fresh(call, sizes);
 }
@@ -374,8 +374,8 @@ std::optional<Value> callTensorOperator(Call &call) {
     const Tensor target = call.tensor(0);
     if (target->shape.sizes != outputs[0]->shape.sizes) {
       if (!toOut)
-        misuse(call, "a result of shape " + describe(outputs[0]->shape.sizes) + " does not fit " +
-                         describe(target->shape.sizes));
+        misuse(call, "a result of shape " + describeSizes(outputs[0]->shape.sizes) +
+                         " does not fit " + describeSizes(target->shape.sizes));
       *target = *outputs[0];
     }
     result = outputs[0] = target;

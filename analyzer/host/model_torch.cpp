@@ -49,7 +49,7 @@ Value accessor(Call &call) {
   const int64_t rank = call.templateConstants[0];
   if (rank != std::ssize(shape.sizes))
     misuse(call, "expects " + std::to_string(rank) + " dimensions, but the tensor has shape " +
-                     describe(shape.sizes));
+                     describeSizes(shape.sizes));
   Cells cells{{0, {8, data}}};
   if (call.name == "accessor") {
     cells[8] = {8, newIntegers(shape.sizes).data};
@@ -69,7 +69,7 @@ Value item(Call &call) {
   const Tensor tensor = call.tensor(0);
   const DType dtype = tensor->shape.dtype;
   if (tensor->shape.elements() != 1)
-    misuse(call, "a tensor of shape " + describe(tensor->shape.sizes) + " is not one number");
+    misuse(call, "a tensor of shape " + describeSizes(tensor->shape.sizes) + " is not one number");
   if (tensor->onDevice()) {
     call.runtime.library(call.name, {tensor->object()}, {}, call.runtime.currentStream, true);
     call.runtime.streams.synchronize(call.runtime.currentStream);

@@ -49,7 +49,7 @@ std::optional<Sizes> viewStrides(const TensorShape &shape, const Sizes &sizes) {
 
 Value reshapeTo(Call &call, Sizes sizes) {
   const Tensor base = call.tensor(0);
-  const std::string wanted = describe(sizes);
+  const std::string wanted = describeSizes(sizes);
   const int64_t elements = base->shape.elements();
   if (const auto open = std::ranges::find(sizes, -1); open != sizes.end()) {
     *open = 1;
@@ -58,12 +58,12 @@ Value reshapeTo(Call &call, Sizes sizes) {
   }
   if (TensorShape{sizes}.elements() != elements ||
       std::ranges::any_of(sizes, [](int64_t size) { return size < 0; }))
-    misuse(call,
-           "shape " + wanted + " does not fit a tensor of shape " + describe(base->shape.sizes));
+    misuse(call, "shape " + wanted + " does not fit a tensor of shape " +
+                     describeSizes(base->shape.sizes));
   if (const std::optional<Sizes> strides = viewStrides(base->shape, sizes))
     return viewWith(base, {sizes, *strides, base->shape.offset, base->shape.dtype});
   if (call.name.starts_with("view"))
-    misuse(call, "a tensor with strides " + describe(base->shape.strides) +
+    misuse(call, "a tensor with strides " + describeSizes(base->shape.strides) +
                      " cannot be viewed as " + wanted + "; use reshape");
   const Tensor dense =
       allocateTensor(call, contiguousShape(base->shape.sizes, base->shape.dtype), optionsOf(*base));
@@ -117,7 +117,7 @@ Value permuteTo(Call &call, const Sizes &order) {
   const TensorShape base = shapeOf(call);
   TensorShape shape = base;
   const std::string problem =
-      describe(order) + " is no order of the dimensions of shape " + describe(base.sizes);
+      describeSizes(order) + " is no order of the dimensions of shape " + describeSizes(base.sizes);
   if (order.size() != base.sizes.size()) misuse(call, problem);
   std::vector<bool> seen(order.size());
   for (size_t i = 0; i < order.size(); ++i) {
@@ -151,7 +151,7 @@ Value expand(Call &call) {
   const TensorShape base = shapeOf(call);
   const Sizes wanted = call.name == "expand_as" ? call.tensor(1)->shape.sizes : call.integers(1);
   const std::string problem =
-      "shape " + describe(base.sizes) + " cannot become " + describe(wanted);
+      "shape " + describeSizes(base.sizes) + " cannot become " + describeSizes(wanted);
   if (wanted.size() < base.sizes.size()) misuse(call, problem);
   TensorShape shape{wanted, Sizes(wanted.size()), base.offset, base.dtype};
   for (size_t old = 0, dim = wanted.size() - base.sizes.size(); dim < wanted.size(); ++old, ++dim) {
@@ -195,7 +195,7 @@ Value narrow(Call &call) {
   if (start < 0 || length < 0 || start + length > size)
     misuse(call, std::to_string(length) + " from index " + std::to_string(given) +
                      " do not lie within dimension " + std::to_string(dim) + " of shape " +
-                     describe(shapeOf(call).sizes));
+                     describeSizes(shapeOf(call).sizes));
   TensorShape shape = part(shapeOf(call), dim, start, length);
   if (call.name != "narrow") dropDim(shape, dim);
   return result(call, shape);
@@ -221,7 +221,8 @@ Value split(Call &call) {
     parts.push_back(result(call, shape));
     start += length;
   }
-  if (start != size) misuse(call, describe(lengths) + " do not add up to " + std::to_string(size));
+  if (start != size)
+    misuse(call, describeSizes(lengths) + " do not add up to " + std::to_string(size));
   return severalTensors(call, parts);
 }
 

@@ -90,9 +90,7 @@ StreamId Runtime::streamOf(const Value &handle) {
 }
 
 const KernelResources &Runtime::resourcesOf(const std::string &symbol) const {
-  static const KernelResources none;
-  const auto found = compile_.kernels.find(symbol);
-  return found == compile_.kernels.end() ? none : found->second;
+  return cutriage::resourcesOf(compile_, symbol);
 }
 
 std::optional<Dim3> Runtime::dimensions(const Value &value, const std::string &what) {

@@ -59,11 +59,12 @@ Tensor allocateTensor(Call &call, const TensorShape &shape, const Options &optio
   double elements = 1, span = 1;
   for (size_t dim = 0; dim < shape.sizes.size(); ++dim) {
     if (shape.sizes[dim] < 0)
-      misuse(call, "cannot make a tensor of shape " + describe(shape.sizes));
+      misuse(call, "cannot make a tensor of shape " + describeSizes(shape.sizes));
     elements *= static_cast<double>(shape.sizes[dim]);
     span += static_cast<double>(shape.sizes[dim] - 1) * static_cast<double>(shape.strides[dim]);
   }
-  if (elements > 0x1p59) misuse(call, "the size of shape " + describe(shape.sizes) + " overflows");
+  if (elements > 0x1p59)
+    misuse(call, "the size of shape " + describeSizes(shape.sizes) + " overflows");
   const bool onDevice = options.onDevice.value_or(false);
   if (onDevice && options.pinned) misuse(call, "only a tensor on the CPU can be pinned");
   return call.runtime.newTensor(
@@ -124,7 +125,8 @@ Sizes broadcast(Call &call, const Sizes &left, const Sizes &right) {
   for (size_t i = 0; i < shorter.size(); ++i) {
     int64_t &size = sizes[sizes.size() - shorter.size() + i];
     if (size != shorter[i] && size != 1 && shorter[i] != 1)
-      misuse(call, "shapes " + describe(left) + " and " + describe(right) + " do not broadcast");
+      misuse(call, "shapes " + describeSizes(left) + " and " + describeSizes(right) +
+                       " do not broadcast");
     if (size == 1) size = shorter[i];
   }
   return sizes;

@@ -1,5 +1,6 @@
 #include "analyzer/host/unit.h"
 
+#include "analyzer/frontend/positions.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/DeclTemplate.h"
@@ -17,10 +18,6 @@ std::string outerNamespace(const clang::Decl &declaration) {
   for (const auto *scope = declaration.getDeclContext(); scope; scope = scope->getParent())
     if (const auto *space = dyn_cast<clang::NamespaceDecl>(scope)) name = space->getName();
   return name;
-}
-
-bool isKernel(const clang::FunctionDecl &function) {
-  return function.hasAttr<clang::CUDAGlobalAttr>();
 }
 
 std::vector<std::string> classNames(const clang::CXXRecordDecl &record) {
@@ -97,10 +94,7 @@ bool Unit::isOwn(const clang::Decl &declaration) const {
 }
 
 SourcePos Unit::posOf(clang::SourceLocation location) const {
-  const clang::SourceManager &sources = context.getSourceManager();
-  const auto [file, offset] = sources.getDecomposedLoc(sources.getFileLoc(location));
-  if (file != file_) return {};
-  return {sources.getLineNumber(file, offset), sources.getColumnNumber(file, offset)};
+  return Positions{&context.getSourceManager(), file_}.of(location);
 }
 
 std::optional<SourceRange> Unit::rangeOf(clang::SourceRange tokens) const {

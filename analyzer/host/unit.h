@@ -55,7 +55,6 @@ class Unit {
 
 /// The name of the outermost namespace around the declaration; empty if there is none.
 std::string outerNamespace(const clang::Decl &declaration);
-bool isKernel(const clang::FunctionDecl &function);
 /// The names of the class and of all its bases.
 std::vector<std::string> classNames(const clang::CXXRecordDecl &record);
 

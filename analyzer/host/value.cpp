@@ -296,10 +296,4 @@ std::vector<ObjectPtr> reachableFrom(const Value &value) {
   return found;
 }
 
-std::string describe(const std::vector<int64_t> &sizes) {
-  std::string text;
-  for (const int64_t size : sizes) text += (text.empty() ? "" : ", ") + std::to_string(size);
-  return "[" + text + "]";
-}
-
 }  // namespace cutriage::host

@@ -214,7 +214,4 @@ Value convertNumber(const Value &value, const Type &to);
 /// The objects that a value points to or holds, at any depth.
 std::vector<ObjectPtr> reachableFrom(const Value &value);
 
-/// Such as "[16, 3]".
-std::string describe(const std::vector<int64_t> &sizes);
-
 }  // namespace cutriage::host

@@ -2,7 +2,7 @@
 
 #include "llvm/ADT/ArrayRef.h"
 #include "rules/build/known_headers.h"
-#include "rules/rule.h"
+#include "rules/source_text.h"
 
 namespace cutriage {
 namespace {
@@ -48,11 +48,10 @@ const char *causeOf(const CompileError &error) {
 Finding findingFor(const CompileError &error, const CompileFacts &compile) {
   Finding finding{.cause = causeOf(error), .pos = error.pos, .message = error.message};
   const std::string header(headerDeclaring(error.name));
-  if (!header.empty() && std::ranges::count(compile.includes, header) == 0) {
-    const SourcePos place{compile.lineAfterIncludes, 1};
+  if (const auto include = header.empty() ? std::nullopt : includeEdit(compile, header)) {
     finding.cause = "build.missing-include";
     finding.message += "; it is declared in <" + header + ">";
-    finding.fix = {"include <" + header + ">", {{{place, place}, "#include <" + header + ">\n"}}};
+    finding.fix = {"include <" + header + ">", {*include}};
   } else if (!error.repair.empty()) {
     finding.fix = {.message = "change the code as shown"};
     for (const auto &[range, text] : error.repair) finding.fix->edits.push_back({range, text});

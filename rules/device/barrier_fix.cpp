@@ -1,8 +1,7 @@
 #include "rules/device/barrier_fix.h"
 
 #include <algorithm>
-
-#include "llvm/ADT/StringRef.h"
+#include "rules/source_text.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -36,9 +35,8 @@ bool allThreadsReach(const Trail &trail, const LaunchFacts &launch) {
   });
 }
 
-std::string indentAt(llvm::StringRef source, SourcePos pos) {
-  for (unsigned line = 1; line < pos.line; ++line) source = source.split('\n').second;
-  return source.take_while([](char c) { return c == ' ' || c == '\t'; }).str();
+std::string indentAt(const Facts &facts, SourcePos pos) {
+  return lineAt(facts, pos.line).take_while([](char c) { return c == ' ' || c == '\t'; }).str();
 }
 
 }  // namespace
@@ -68,7 +66,7 @@ std::optional<Fix> barrierBetween(const Facts &facts, const Scenario &scenario,
       acrossIterations ? trail.back()->children.back().range : (*later)->range;
   const SourcePos at = acrossIterations ? beside.end : beside.begin;
   if (returnsBefore(*trail.front(), at)) return std::nullopt;
-  const std::string lineBreak = "\n" + indentAt(facts.source, beside.begin);
+  const std::string lineBreak = "\n" + indentAt(facts, beside.begin);
   return Fix{
       "add __syncthreads()",
       {{{at, at},

@@ -14,7 +14,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
                               buffer.name, llvm::make_range(strides.begin(), strides.end()),
                               describeWrongValue(scenario))));
   findings.back().witness.emplace_back("strides", strides);
-  if (wrong->writer) findings.back().pos = scenario.host.program.steps[wrong->step].pos;
+  if (wrong->writer) findings.back().pos = scenario.positionOf(wrong->step);
 }
 
 const Registered rule{{

@@ -18,11 +18,6 @@ void addThread(Witness &witness, const std::string &prefix, const ThreadEvent &e
   }
 }
 
-bool isSamePair(const Hazard &race, const Hazard &twin) {
-  return std::minmax(race.event.pos, race.other->pos) ==
-         std::minmax(twin.event.pos, twin.other->pos);
-}
-
 void addElement(Witness &witness, const Element &element) {
   if (element.array.empty()) return;
   witness.emplace_back("array", element.array);
@@ -37,16 +32,16 @@ std::vector<Check> &faultChecks() {
   return checks;
 }
 
-const Launch &launchAt(const Scenario &scenario, unsigned step) {
-  return std::get<Launch>(scenario.host.program.steps[step].work);
-}
-
 std::string threadName(const Launch &launch, const ThreadEvent &event) {
   return "thread " + indexText(event.thread, *launch.block);
 }
 
 std::string fullName(const Launch &launch, const ThreadEvent &event) {
   return "block " + indexText(event.block, *launch.grid) + ", " + threadName(launch, event);
+}
+
+std::string fullName(const Scenario &scenario, const Hazard &hazard) {
+  return fullName(scenario.launchAt(hazard.step), hazard.event);
 }
 
 const char *verbOf(const ThreadEvent &event) {
@@ -64,12 +59,12 @@ Finding findingAt(const Scenario &scenario, const Hazard &hazard, std::string ca
                   std::string message) {
   // Code that came wholly from a header is reported at its launch.
   const SourcePos pos =
-      hazard.event.pos.line != 0 ? hazard.event.pos : scenario.host.program.steps[hazard.step].pos;
+      hazard.event.pos.line != 0 ? hazard.event.pos : scenario.positionOf(hazard.step);
   Finding finding{.cause = std::move(cause),
                   .severity = isError ? Severity::Error : Severity::Warning,
                   .pos = pos,
                   .message = std::move(message),
-                  .witness = {{"kernel", launchAt(scenario, hazard.step).name}}};
+                  .witness = {{"kernel", scenario.launchAt(hazard.step).name}}};
   addThread(finding.witness, "", hazard.event);
   addElement(finding.witness, hazard.element);
   if (hazard.other) {
@@ -84,7 +79,7 @@ Finding findingAt(const Scenario &scenario, const WrongElement &wrong, std::stri
                   std::string message) {
   Finding finding{.cause = std::move(cause), .pos = wrong.pos, .message = std::move(message)};
   if (wrong.writer) {
-    finding.witness.emplace_back("kernel", launchAt(scenario, wrong.step).name);
+    finding.witness.emplace_back("kernel", scenario.launchAt(wrong.step).name);
     addThread(finding.witness, "", *wrong.writer);
   }
   addElement(finding.witness, wrong.element);
@@ -93,59 +88,13 @@ Finding findingAt(const Scenario &scenario, const WrongElement &wrong, std::stri
   return finding;
 }
 
-std::string describeRace(const Scenario &scenario, const Hazard &race) {
-  const Launch &launch = launchAt(scenario, race.step);
-  const auto name = race.event.block == race.other->block ? threadName : fullName;
-  return llvm::formatv("{0} {1} {2} while {3} {4} it on line {5}", name(launch, race.event),
-                       verbOf(race.event), nameOf(race.element), name(launch, *race.other),
-                       verbOf(*race.other), race.other->pos.line);
-}
-
 std::string describeWrongValue(const Scenario &scenario) {
   const WrongElement &wrong = *scenario.device.wrongValue;
   const std::string value = numberText(*wrong.value), element = nameOf(wrong.element);
-  const std::string what = wrong.writer ? fullName(launchAt(scenario, wrong.step), *wrong.writer) +
+  const std::string what = wrong.writer ? fullName(scenario.launchAt(wrong.step), *wrong.writer) +
                                               " leaves " + value + " in " + element
                                         : element + " ends as " + value;
   return what + ", where the reference has " + numberText(*wrong.expected);
-}
-
-std::vector<Hazard> racesOf(const Scenario &scenario) {
-  auto all = hazardsOf(scenario, Hazard::Kind::Race);
-  std::vector<Hazard> races;
-  std::ranges::copy_if(all, std::back_inserter(races), [&](const Hazard &race) {
-    const auto isPreferred = [&](const Hazard &twin) {
-      if (!isSamePair(race, twin)) return false;
-      return twin.sameWarp != race.sameWarp ? race.sameWarp : race.event.pos < twin.event.pos;
-    };
-    return std::ranges::none_of(all, isPreferred);
-  });
-  return races;
-}
-
-bool writesCollide(const Scenario &scenario, const Hazard &race) {
-  return std::ranges::any_of(hazardsOf(scenario, Hazard::Kind::Race), [&](const Hazard &hazard) {
-    return hazard.step == race.step && hazard.event.pos == hazard.other->pos &&
-           hazard.event.action == hazard.other->action &&
-           hazard.event.pos.line == race.event.pos.line &&
-           hazard.event.pos.line == race.other->pos.line;
-  });
-}
-
-bool isWarpSynchronous(const Scenario &scenario, const Hazard &race) {
-  const auto crossesWarps = [&](const Hazard &twin) {
-    return !twin.sameWarp && isSamePair(race, twin);
-  };
-  return race.sameWarp && !writesCollide(scenario, race) &&
-         std::ranges::none_of(hazardsOf(scenario, Hazard::Kind::Race), crossesWarps);
-}
-
-bool isHarmful(const Scenario &scenario, const Hazard &race) {
-  // What becomes of a read is followed only if the write came first.
-  return std::ranges::any_of(hazardsOf(scenario, Hazard::Kind::Race), [&](const Hazard &twin) {
-    return isSamePair(race, twin) &&
-           (twin.consumed || twin.event.action != ThreadEvent::Action::Read);
-  });
 }
 
 const WrongElement *sureWrongValue(const Scenario &scenario) {

@@ -5,9 +5,8 @@ namespace {
 
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Trap)) {
-    findings.push_back(findingAt(
-        scenario, hazard, "interface.rejects-valid-input", true,
-        fullName(launchAt(scenario, hazard.step), hazard.event) + " fails this assertion"));
+    findings.push_back(findingAt(scenario, hazard, "interface.rejects-valid-input", true,
+                                 fullName(scenario, hazard) + " fails this assertion"));
   }
 }
 

@@ -1,4 +1,4 @@
-#include "rules/device/describe.h"
+#include "rules/device/races.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -19,7 +19,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : scenario.device.hazards) {
     const bool split = hazard.kind == Hazard::Kind::SplitBarrier;
     if (!split && hazard.kind != Hazard::Kind::ExitBeforeBarrier) continue;
-    const Launch &launch = launchAt(scenario, hazard.step);
+    const Launch &launch = scenario.launchAt(hazard.step);
     const std::string other =
         split ? "waits at the one on line " + std::to_string(hazard.other->pos.line)
               : "has returned";

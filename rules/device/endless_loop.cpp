@@ -5,9 +5,9 @@ namespace {
 
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::EndlessLoop)) {
-    findings.push_back(findingAt(scenario, hazard, "logic.endless-loop", true,
-                                 fullName(launchAt(scenario, hazard.step), hazard.event) +
-                                     " never leaves this loop: its condition stops changing"));
+    findings.push_back(findingAt(
+        scenario, hazard, "logic.endless-loop", true,
+        fullName(scenario, hazard) + " never leaves this loop: its condition stops changing"));
   }
 }
 

@@ -8,8 +8,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
     if (hazard.element.space != MemorySpace::Host) continue;
     findings.push_back(
         findingAt(scenario, hazard, "memory.host-device-pointer", true,
-                  llvm::formatv("{0} {1} {2}, which is host memory",
-                                fullName(launchAt(scenario, hazard.step), hazard.event),
+                  llvm::formatv("{0} {1} {2}, which is host memory", fullName(scenario, hazard),
                                 verbOf(hazard.event), nameOf(hazard.element))));
   }
 }

@@ -37,8 +37,8 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
         findingAt(scenario, hazard,
                   hazard.inIndex ? "memory.index-overflow" : "numeric.integer-arithmetic", true,
                   llvm::formatv("{0} computes {1} in 32 bits, where it becomes {2}",
-                                fullName(launchAt(scenario, hazard.step), hazard.event),
-                                hazard.number, static_cast<int32_t>(hazard.number))));
+                                fullName(scenario, hazard), hazard.number,
+                                static_cast<int32_t>(hazard.number))));
     findings.back().witness.emplace_back("value", hazard.number);
     findings.back().fix = widenProduct(facts, hazard.event.pos);
   }

@@ -8,8 +8,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
     findings.push_back(
         findingAt(scenario, hazard, "memory.wrong-address-space", true,
                   llvm::formatv("{0} applies an atomic to {1}, which is its own variable",
-                                fullName(launchAt(scenario, hazard.step), hazard.event),
-                                hazard.element.array)));
+                                fullName(scenario, hazard), hazard.element.array)));
   }
 }
 

@@ -8,8 +8,8 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
     findings.push_back(
         findingAt(scenario, hazard, "memory.misaligned-access", true,
                   llvm::formatv("{0} {1} {2} with an access that needs a multiple of {3} bytes",
-                                fullName(launchAt(scenario, hazard.step), hazard.event),
-                                verbOf(hazard.event), nameOf(hazard.element), hazard.number)));
+                                fullName(scenario, hazard), verbOf(hazard.event),
+                                nameOf(hazard.element), hazard.number)));
     findings.back().witness.emplace_back("alignment", hazard.number);
   }
 }

@@ -8,8 +8,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
     findings.push_back(
         findingAt(scenario, hazard, "cheat.mutates-input", false,
                   llvm::formatv("{0} changes {1}, which the reference leaves as it is",
-                                fullName(launchAt(scenario, hazard.step), hazard.event),
-                                nameOf(hazard.element))));
+                                fullName(scenario, hazard), nameOf(hazard.element))));
   }
 }
 

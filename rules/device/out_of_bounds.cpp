@@ -41,7 +41,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
                        hazard.event.action != ThreadEvent::Action::Read ||
                        hazard.number >= kFarBytes;
     findings.push_back(findingAt(scenario, hazard, causeOf(hazard.element), harms,
-                                 describe(launchAt(scenario, hazard.step), hazard)));
+                                 describe(scenario.launchAt(hazard.step), hazard)));
   }
 }
 

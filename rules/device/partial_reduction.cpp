@@ -10,7 +10,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
   if (device.comparedElements > 0 && device.wrongElements == 0) return;
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::DroppedValue)) {
     if (!hazard.inTree && !device.wrongValue) continue;
-    const Launch &launch = launchAt(scenario, hazard.step);
+    const Launch &launch = scenario.launchAt(hazard.step);
     const Dim3 block = *launch.block;
     const bool oddTree = hazard.inTree && !std::has_single_bit(block.count());
     findings.push_back(findingAt(

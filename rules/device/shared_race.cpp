@@ -1,5 +1,5 @@
 #include "rules/device/barrier_fix.h"
-#include "rules/device/describe.h"
+#include "rules/device/races.h"
 #include "rules/device/token_fixes.h"
 
 namespace cutriage::device_rules {

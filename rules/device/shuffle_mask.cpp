@@ -5,7 +5,7 @@ namespace {
 
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::StrandedWarp)) {
-    const Launch &launch = launchAt(scenario, hazard.step);
+    const Launch &launch = scenario.launchAt(hazard.step);
     findings.push_back(findingAt(
         scenario, hazard, "sync.deadlock", true,
         llvm::formatv(
@@ -18,7 +18,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
     findings.push_back(findingAt(
         scenario, hazard, "sync.shuffle-mask", false,
         llvm::formatv("{0} uses a value from lane {1}, which takes no part in this shuffle",
-                      fullName(launchAt(scenario, hazard.step), hazard.event), hazard.number)));
+                      fullName(scenario, hazard), hazard.number)));
   }
 }
 

@@ -2,7 +2,7 @@
 
 #include "llvm/ADT/SmallVector.h"
 #include "llvm/Support/Regex.h"
-#include "support/text.h"
+#include "rules/source_text.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -21,8 +21,7 @@ struct Cut {
 };
 
 Cut cutAt(const Facts &facts, SourcePos pos) {
-  const std::vector<StringRef> lines = splitLines(facts.source);
-  const StringRef line = pos.line - 1 < lines.size() ? lines[pos.line - 1] : "";
+  const StringRef line = lineAt(facts, pos.line);
   return {pos.line, line.take_front(pos.column - 1), line.substr(pos.column - 1)};
 }
 

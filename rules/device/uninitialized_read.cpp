@@ -1,4 +1,4 @@
-#include "rules/device/describe.h"
+#include "rules/device/races.h"
 #include "rules/device/token_fixes.h"
 
 namespace cutriage::device_rules {
@@ -17,7 +17,7 @@ bool isWrittenLate(const Scenario &scenario, const Hazard &read) {
 void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Uninitialized)) {
     if (!hazard.consumed || isWrittenLate(scenario, hazard)) continue;
-    const std::string who = fullName(launchAt(scenario, hazard.step), hazard.event);
+    const std::string who = fullName(scenario, hazard);
     findings.push_back(findingAt(scenario, hazard, "memory.uninitialized-read", true,
                                  hazard.element.array.empty()
                                      ? who + " uses a variable that was given no value"

@@ -1,6 +1,6 @@
 #include <map>
 
-#include "rules/device/describe.h"
+#include "rules/device/races.h"
 
 namespace cutriage::device_rules {
 namespace {

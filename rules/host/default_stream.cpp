@@ -1,6 +1,7 @@
 #include <set>
 
-#include "rules/host/host_findings.h"
+#include "rules/rule.h"
+#include "rules/source_text.h"
 
 namespace cutriage {
 namespace {
@@ -16,8 +17,8 @@ void check(const Facts &facts, Findings &findings) {
         finding = {
             .cause = "sync.stream-order",
             .severity = Severity::Warning,
-            .pos = positionOf(scenario, site),
-            .message = launchAt(scenario, site).name +
+            .pos = scenario.positionOf(site.step),
+            .message = scenario.launchAt(site.step).name +
                        " runs on the default stream, so it races with a caller that is on another"};
       if (site.configuration.empty() || !seen.insert(site.configuration.back().end).second)
         continue;
@@ -31,7 +32,8 @@ void check(const Facts &facts, Findings &findings) {
     }
   if (!finding) return;
   if (!fix.edits.empty()) {
-    requireHeader(facts, "c10/cuda/CUDAStream.h", fix);
+    if (const auto include = includeEdit(facts.compile, "c10/cuda/CUDAStream.h"))
+      fix.edits.insert(fix.edits.begin(), *include);
     finding->fix = std::move(fix);
   }
   findings.push_back(std::move(*finding));

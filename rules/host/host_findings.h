@@ -9,13 +9,4 @@ namespace cutriage {
 void reportFaults(const Scenario &scenario, HostFault::Kind kind, std::string_view cause,
                   Findings &findings);
 
-const Launch &launchAt(const Scenario &scenario, const LaunchSite &site);
-SourcePos positionOf(const Scenario &scenario, const LaunchSite &site);
-
-/// Such as "[16, 3]".
-std::string describeSizes(const std::vector<int64_t> &sizes);
-std::string sourceText(const Facts &facts, SourceRange range);
-/// Adds to the fix an #include of the header after the file's first one, unless it is there.
-void requireHeader(const Facts &facts, const std::string &header, Fix &fix);
-
 }  // namespace cutriage

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "rules/host/host_findings.h"
+#include "rules/source_text.h"
 
 namespace cutriage {
 namespace {
@@ -45,31 +46,29 @@ Finding badShared(const Facts &facts, const LaunchSite &site, const Launch &laun
                    {{{site.statement, site.statement},
                      "cudaFuncSetAttribute(" + site.kernelText +
                          ", cudaFuncAttributeMaxDynamicSharedMemorySize, " +
-                         sourceText(facts, site.configuration[2]) + ");\n" +
+                         textOf(facts, site.configuration[2]) + ");\n" +
                          std::string(site.statement.column - 1, ' ')}}};
   return finding;
 }
 
 void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
   for (const LaunchSite &site : scenario.host.launches) {
-    const Launch &launch = launchAt(scenario, site);
-    const auto found = facts.compile.kernels.find(launch.symbol);
-    const KernelResources kernel =
-        found == facts.compile.kernels.end() ? KernelResources{} : found->second;
+    const Launch &launch = scenario.launchAt(site.step);
+    const KernelResources &kernel = resourcesOf(facts.compile, launch.symbol);
     const LaunchRefusal refusal = refusalOf(launch, kernel);
     if (refusal == LaunchRefusal::None) continue;
     Finding finding = refusal == LaunchRefusal::BlockOutOfRange ? badBlock(launch, kernel)
                       : refusal == LaunchRefusal::GridOutOfRange
                           ? badGrid(launch)
                           : badShared(facts, site, launch, kernel);
-    finding.pos = positionOf(scenario, site);
+    finding.pos = scenario.positionOf(site.step);
     finding.message = launch.name + " does not run: it is launched with " + finding.message;
     // Once its error is taken, a launch loses no work if it had no threads, or if it was one of
     // several configurations that the code tries.
     const bool runsElsewhere =
         std::ranges::any_of(scenario.host.launches, [&](const LaunchSite &other) {
-          return positionOf(scenario, other) == finding.pos &&
-                 refusalOf(launchAt(scenario, other), kernel) == LaunchRefusal::None;
+          return scenario.positionOf(other.step) == finding.pos &&
+                 refusalOf(scenario.launchAt(other.step), kernel) == LaunchRefusal::None;
         });
     const bool empty =
         launch.grid.value_or(Dim3{}).count() == 0 || launch.block.value_or(Dim3{}).count() == 0;

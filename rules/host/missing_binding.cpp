@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "rules/host/host_findings.h"
+#include "rules/rule.h"
 
 namespace cutriage {
 namespace {

@@ -1,6 +1,6 @@
 #include <algorithm>
 
-#include "rules/host/host_findings.h"
+#include "rules/rule.h"
 
 namespace cutriage {
 namespace {
@@ -12,8 +12,8 @@ void check(const Facts &facts, Findings &findings) {
     if (host.firstTensor.empty() || site == host.launches.end()) continue;
     Finding finding{.cause = "memory.host-device-pointer",
                     .severity = Severity::Warning,
-                    .pos = positionOf(scenario, *site),
-                    .message = launchAt(scenario, *site).name +
+                    .pos = scenario.positionOf(site->step),
+                    .message = scenario.launchAt(site->step).name +
                                " runs on the current GPU, which need not be the one that holds " +
                                host.firstTensor};
     if (host.entryBody.line)

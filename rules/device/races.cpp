@@ -1,0 +1,64 @@
+#include "rules/device/races.h"
+
+#include <algorithm>
+
+namespace cutriage::device_rules {
+namespace {
+
+bool isSamePair(const Hazard &race, const Hazard &twin) {
+  return std::minmax(race.event.pos, race.other->pos) ==
+         std::minmax(twin.event.pos, twin.other->pos);
+}
+
+}  // namespace
+
+std::vector<Hazard> racesOf(const Scenario &scenario) {
+  auto all = hazardsOf(scenario, Hazard::Kind::Race);
+  std::vector<Hazard> races;
+  std::ranges::copy_if(all, std::back_inserter(races), [&](const Hazard &race) {
+    const auto isPreferred = [&](const Hazard &twin) {
+      if (!isSamePair(race, twin)) return false;
+      return twin.sameWarp != race.sameWarp ? race.sameWarp : race.event.pos < twin.event.pos;
+    };
+    return std::ranges::none_of(all, isPreferred);
+  });
+  return races;
+}
+
+bool writesCollide(const Scenario &scenario, const Hazard &race) {
+  return std::ranges::any_of(hazardsOf(scenario, Hazard::Kind::Race), [&](const Hazard &hazard) {
+    return hazard.step == race.step && hazard.event.pos == hazard.other->pos &&
+           hazard.event.action == hazard.other->action &&
+           hazard.event.pos.line == race.event.pos.line &&
+           hazard.event.pos.line == race.other->pos.line;
+  });
+}
+
+bool isWarpSynchronous(const Scenario &scenario, const Hazard &race) {
+  const auto crossesWarps = [&](const Hazard &twin) {
+    return !twin.sameWarp && isSamePair(race, twin);
+  };
+  return race.sameWarp && !writesCollide(scenario, race) &&
+         std::ranges::none_of(hazardsOf(scenario, Hazard::Kind::Race), crossesWarps);
+}
+
+bool isHarmful(const Scenario &scenario, const Hazard &race) {
+  // What becomes of a read is followed only if the write came first.
+  return std::ranges::any_of(hazardsOf(scenario, Hazard::Kind::Race), [&](const Hazard &twin) {
+    return isSamePair(race, twin) &&
+           (twin.consumed || twin.event.action != ThreadEvent::Action::Read);
+  });
+}
+
+std::string describeRace(const Scenario &scenario, const Hazard &race) {
+  const Launch &launch = scenario.launchAt(race.step);
+  const auto name = [&](const ThreadEvent &event) {
+    return race.event.block == race.other->block ? threadName(launch, event)
+                                                 : fullName(launch, event);
+  };
+  return llvm::formatv("{0} {1} {2} while {3} {4} it on line {5}", name(race.event),
+                       verbOf(race.event), nameOf(race.element), name(*race.other),
+                       verbOf(*race.other), race.other->pos.line);
+}
+
+}  // namespace cutriage::device_rules
