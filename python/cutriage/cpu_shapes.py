@@ -90,7 +90,7 @@ def halved(size: int, is_batch: bool) -> int:
     return min(size, max(size // 2 // unit, 1) * unit + size % unit)
 
 
-def shrink(task: Task, limit: Cost) -> Sizes:
+def shrink(task: Task, limit: Cost, weight_sizes: set[int]) -> Sizes:
     """Halves the batch as far as it goes, and then always the largest size that the task allows."""
     sizes: Sizes = {}
     measured = measure(task, sizes)
@@ -98,9 +98,7 @@ def shrink(task: Task, limit: Cost) -> Sizes:
         return sizes
     cost, shapes = measured
     # Without data, not every operator checks that its input fits its weights.
-    with torch.device("meta"):
-        fixed = {size for weight in task.build_model().parameters() for size in weight.shape}
-    fixed &= {shape[1] for shape in shapes if len(shape) > 2}
+    fixed = weight_sizes & {shape[1] for shape in shapes if len(shape) > 2}
     free = {size: size for shape in shapes for size in shape if size > 1 and size not in fixed}
     # The rows of a matrix are tiled like any other dimension.
     batch = next((s[0] for s in shapes if len(s) > 2 and s[0] <= LARGEST_BATCH), 0)
@@ -117,11 +115,14 @@ def shrink(task: Task, limit: Cost) -> Sizes:
 
 def draw_within_limits(task: Task, seed: int, limit: Cost) -> Drawn:
     weights = 0
+    weight_sizes: set[int] = set()
     with contextlib.suppress(Exception), torch.device("meta"):
-        weights = sum(tensor.nbytes for tensor in task.build_model().state_dict().values())
+        outline = task.build_model()
+        weights = sum(tensor.nbytes for tensor in outline.state_dict().values())
+        weight_sizes = {size for weight in outline.parameters() for size in weight.shape}
     if weights > LIMIT.bytes:
         raise MemoryError(f"its {weights // MIB} MiB of weights are too many for the CPU runner")
-    sizes = shrink(task, limit)
+    sizes = shrink(task, limit, weight_sizes)
     model = task.build_model(seed)
     with Resized(sizes), AsOnGpu(seed):
         inputs = task.build_inputs(seed)

@@ -9,7 +9,6 @@ namespace {
 
 using Kind = Site::Kind;
 
-constexpr int kIllegalAddress = 700, kMisalignedAddress = 716, kInvalidAddressSpace = 717;
 /// PyTorch takes memory from the GPU in large pieces, so a near miss lands in some other tensor.
 constexpr int64_t kReadableDistance = int64_t{256} << 20, kWritableDistance = int64_t{2} << 20;
 /// The driver keeps the start of the shared window, and a thread's stack has room around its
@@ -175,7 +174,7 @@ template <Kind Action>
 char *inLocal(const Access &access, int64_t offset) {
   constexpr const char *kSpace = "a local array";
   if (Action == Kind::Atomic)
-    return faultAt(access, kInvalidAddressSpace, "memory.local-out-of-bounds",
+    return faultAt(access, kInvalidAddressSpace, "memory.wrong-address-space",
                    "a local variable with an atomic");
   const Site &site = access.site;
   const int64_t size = access.block.grid.kernel.localBytes, end = std::min<int64_t>(site.end, size);

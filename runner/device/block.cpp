@@ -13,7 +13,6 @@ namespace {
 
 using Kind = Site::Kind;
 
-constexpr int kAssertError = 710, kLaunchFailure = 719;
 constexpr int64_t kStepsPerTurn = 2;
 /// In turns of a warp. It is the uneven wait for global memory that lets the warps of a GPU drift
 /// apart.
@@ -246,6 +245,13 @@ void halt(Thread *thread, const Site *site) {
          {"logic.endless-loop",
           block.describe(thread->number, block.run) +
               " repeats an iteration that changes nothing on which the loop's end depends",
+          site->line}});
+  if (site->kind == Kind::NotGlobal)
+    return block.end(
+        {State::Faulted,
+         kIllegalAddress,
+         {"memory.wrong-address-space",
+          block.describe(thread->number, block.run) + " reads shared or local memory with __ldg",
           site->line}});
   const bool asserts = site->kind == Kind::Assert;
   block.end(

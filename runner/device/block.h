@@ -8,6 +8,10 @@
 
 namespace cutriage::emulated {
 
+// The values of cudaError_t for a fault.
+constexpr int kIllegalAddress = 700, kAssertError = 710, kMisalignedAddress = 716,
+              kInvalidAddressSpace = 717, kLaunchFailure = 719;
+
 /// What all blocks of a launch have in common.
 struct Grid {
   const Kernel &kernel;
@@ -45,7 +49,6 @@ class Block {
   /// Gives each warp a turn. False once the block has ended.
   bool advance();
 
-  bool isFinished() const { return finishedThreads == threads.size(); }
   int64_t spent() const {
     return granted_ - (stopped_ ? leftAtStop_ : std::max<int64_t>(registers.fuel, 0));
   }

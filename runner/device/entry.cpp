@@ -1,38 +1,25 @@
 // Folds a kernel and all that it calls into one function.
+#include "analyzer/device/inlining.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Passes/PassBuilder.h"
-#include "llvm/Transforms/Utils/Cloning.h"
 #include "llvm/Transforms/Utils/ModuleUtils.h"
 #include "runner/device/hooks.h"
 #include "runner/device/passes.h"
-#include "runner/shim/protocol.h"
 
 namespace cutriage::emulated {
 namespace {
 
 using namespace llvm;
 
-constexpr unsigned kMostInliningRounds = 40, kMostInstructions = 300'000;
+constexpr unsigned kMostInstructions = 300'000;
 
 /// Keeps values in registers where nvcc would, which decides what a racy kernel computes.
 constexpr const char *kTidying =
     "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(loop-rotate,licm),sroa,gvn<no-pre;no-load-pre>,dse,adce,simplifycfg)";
-
-void collectShared(const Value &value, SmallPtrSetImpl<const Value *> &seen, uint64_t &bytes) {
-  if (!isa<Constant>(value) || !seen.insert(&value).second) return;
-  if (const auto *variable = dyn_cast<GlobalVariable>(&value)) {
-    if (variable->getAddressSpace() == kSharedAddressSpace && !variable->isDeclaration())
-      bytes += variable->getDataLayout().getTypeAllocSize(variable->getValueType());
-  } else if (const auto *function = dyn_cast<Function>(&value)) {
-    for (const Instruction &instruction : instructions(*function))
-      for (const Value *operand : instruction.operands()) collectShared(*operand, seen, bytes);
-  } else {
-    for (const Value *operand : cast<User>(value).operands()) collectShared(*operand, seen, bytes);
-  }
-}
 
 Function &wrap(Function &kernel) {
   IRBuilder<> builder(kernel.getContext());
@@ -68,23 +55,6 @@ Function &wrap(Function &kernel) {
   builder.CreateCall(&kernel, arguments);
   builder.CreateRet(Constant::getNullValue(pointer));
   return *entry;
-}
-
-void inlineCalls(Function &entry) {
-  unsigned size = 0;
-  for (unsigned round = 0; round < kMostInliningRounds; ++round) {
-    SmallVector<CallBase *> calls;
-    for (Instruction &instruction : instructions(entry))
-      if (auto *call = dyn_cast<CallBase>(&instruction))
-        if (const Function *callee = call->getCalledFunction(); callee && !callee->isDeclaration())
-          calls.push_back(call);
-    for (CallBase *call : calls) {
-      size += call->getCalledFunction()->getInstructionCount();
-      if (size > kMostInstructions) return;
-      InlineFunctionInfo info;
-      std::ignore = InlineFunction(*call, info, false, nullptr, /*InsertLifetime=*/false);
-    }
-  }
 }
 
 /// Where C++ leaves a result undefined, and the GPU neither traps nor wraps.
@@ -129,6 +99,23 @@ void lowerArithmetic(Function &entry, bool fastMath) {
   }
 }
 
+/// Clang makes `__ldg` a plain load, which the tidying would serve from a register.
+void markMisplacedGlobalLoads(Function &entry) {
+  const auto isScratch = [](const Value *object) {
+    return isa<AllocaInst>(object) ||
+           object->getType()->getPointerAddressSpace() == kSharedAddressSpace;
+  };
+  for (Instruction &instruction : instructions(entry)) {
+    auto *load = dyn_cast<LoadInst>(&instruction);
+    if (!load || load->getPointerAddressSpace() != kGlobalAddressSpace) continue;
+    SmallVector<const Value *> objects;
+    getUnderlyingObjects(load->getPointerOperand(), objects, nullptr, /*MaxLookup=*/0);
+    if (objects.empty() || !all_of(objects, isScratch)) continue;
+    IRBuilder<> builder(load);
+    builder.CreateCall(entry.getParent()->getOrInsertFunction(kNotGlobalMark, builder.getVoidTy()));
+  }
+}
+
 void countLines(Function &entry) {
   for (BasicBlock &block : entry) {
     std::set<unsigned> lines;
@@ -142,24 +129,6 @@ void countLines(Function &entry) {
 }
 
 }  // namespace
-
-Signature signatureOf(const Function &kernel) {
-  Signature signature{.mostThreads = kMostThreads};
-  uint64_t end = 0;
-  for (const Argument &argument : kernel.args()) {
-    Type *type = argument.hasByValAttr() ? argument.getParamByValType() : argument.getType();
-    const uint32_t offset = alignTo(end, kernel.getDataLayout().getABITypeAlign(type));
-    const uint32_t bytes = kernel.getDataLayout().getTypeAllocSize(type);
-    signature.parameters.push_back({offset, bytes});
-    end = offset + bytes;
-  }
-  kernel.getFnAttribute("nvvm.maxntid").getValueAsString().getAsInteger(10, signature.mostThreads);
-  SmallPtrSet<const Value *, 32> seen;
-  uint64_t shared = 0;
-  collectShared(kernel, seen, shared);
-  signature.staticSharedBytes = std::min<uint64_t>(shared, kDefaultSharedBytes);
-  return signature;
-}
 
 unsigned lineIn(const Function &function, const Instruction &instruction) {
   const DISubprogram *own = function.getSubprogram();
@@ -192,12 +161,14 @@ Expected<Function &> makeEntry(Function &kernel, bool fastMath, bool countsLines
   for (GlobalValue &value : module.global_values())
     if (&value != &entry && !value.isDeclaration()) value.setLinkage(GlobalValue::InternalLinkage);
 
-  inlineCalls(entry);
+  device::inlineCalls(entry, kMostInstructions);
   kernel.deleteBody();
   if (countsLines) countLines(entry);
+  if (Error error = runPasses(module, "globaldce,function(mem2reg)")) return error;
+  markMisplacedGlobalLoads(entry);
   // A call through a pointer becomes a direct one once the pointer is in a register.
-  if (Error error = runPasses(module, "globaldce,function(sroa)")) return error;
-  inlineCalls(entry);
+  if (Error error = runPasses(module, "function(sroa)")) return error;
+  device::inlineCalls(entry, kMostInstructions);
   for (Function &function : module)
     if (&function != &entry && !function.isDeclaration()) function.deleteBody();
   lowerArithmetic(entry, fastMath);

@@ -42,7 +42,7 @@ void *locateAtomic(Thread *thread, uint64_t address, const Site *site);
 /// The thread stops right after this.
 void wait(Thread *thread, const Site *site, uint32_t mask, uint64_t value, uint32_t source,
           uint32_t bounds);
-/// At an assertion that failed, a trap, an endless loop, or something that is not supported.
+/// At a site from Assert on, none of which a thread survives.
 void halt(Thread *thread, const Site *site);
 /// Room for what a thread keeps while it waits.
 void *allocateFrame(Thread *thread, uint64_t bytes);

@@ -311,6 +311,7 @@ class Instrumenter {
     StringRef name = call.getCalledFunction()->getName();
     if (name == "__assertfail") return stop(Kind::Assert, "", type);
     if (name == kEndlessMark) return stop(Kind::Endless, "", type);
+    if (name == kNotGlobalMark) return stop(Kind::NotGlobal, "", type);
     if (name == "llvm.trap") return stop(Kind::Trap, "", type);
     if (name.consume_front("llvm.nvvm.")) {
       if (const auto kind = waitKind(name)) return lowerWait(call, *kind);

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "runner/shim/protocol.h"
+
 namespace cutriage::emulated {
 
 struct Thread;
@@ -51,6 +53,7 @@ struct Site {
     Assert,
     Trap,
     Endless,
+    NotGlobal,
     Unsupported,
   };
   Kind kind = Kind::Load;
@@ -65,10 +68,6 @@ struct Site {
 
   bool isYield() const { return kind == Kind::Yield || kind == Kind::YieldForMemory; }
   bool isBarrier() const { return kind >= Kind::Barrier && kind <= Kind::BarrierAny; }
-};
-
-struct Parameter {
-  uint32_t offset = 0, bytes = 0;
 };
 
 /// What a launch needs to know before any code is made.

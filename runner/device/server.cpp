@@ -3,6 +3,7 @@
 #include <sys/prctl.h>
 #include <sys/shm.h>
 
+#include <algorithm>
 #include <csignal>
 #include <iostream>
 #include <nlohmann/json.hpp>
@@ -129,8 +130,7 @@ class Server {
          parameters.back().offset + parameters.back().bytes > kMostParameterBytes))
       return failure("a kernel has too many parameters");
     board_.parameterCount = parameters.size();
-    for (size_t i = 0; i < parameters.size(); ++i)
-      board_.parameters[i] = {parameters[i].offset, parameters[i].bytes};
+    std::ranges::copy(parameters, board_.parameters);
     board_.mostThreads = signature->mostThreads;
     board_.bytes = signature->staticSharedBytes;
     return llvm::Error::success();

@@ -17,6 +17,13 @@ struct Code {
 struct Symbol {
   Code *code = nullptr;
   std::string name;
+};
+
+struct KernelSymbol : Symbol {
+  bool described = false;
+  std::vector<Parameter> parameters;
+  uint32_t mostThreads = 0;
+  uint64_t staticBytes = 0;
   uint64_t mostDynamicBytes = 0;  ///< Set by cudaFuncSetAttribute; 0 for the default.
 };
 
@@ -27,7 +34,8 @@ struct Configuration {
 };
 
 inline std::deque<Code> codes;
-inline std::map<const void *, Symbol> kernels, variables;
+inline std::map<const void *, KernelSymbol> kernels;
+inline std::map<const void *, Symbol> variables;
 inline std::vector<Configuration> configurations;
 inline cudaError_t lastError = cudaSuccess;
 inline uint64_t launchCount = 0;
@@ -58,12 +66,19 @@ inline std::pair<char *, size_t> findVariable(const void *symbol) {
   return {static_cast<char *>(pointerTo(start + board->offset)), board->bytes};
 }
 
-/// Leaves the description on the board; null if `function` is no kernel.
-inline Symbol *describeKernel(const void *function) {
+/// Null if `function` is no kernel. The device is asked only once.
+inline KernelSymbol *describeKernel(const void *function) {
   const auto found = kernels.find(function);
   if (found == kernels.end()) return nullptr;
-  ask(Call::DescribeKernel, found->second.code->path, found->second.name);
-  return &found->second;
+  KernelSymbol &kernel = found->second;
+  if (!kernel.described) {
+    ask(Call::DescribeKernel, kernel.code->path, kernel.name);
+    kernel.parameters.assign(board->parameters, board->parameters + board->parameterCount);
+    kernel.mostThreads = board->mostThreads;
+    kernel.staticBytes = board->bytes;
+    kernel.described = true;
+  }
+  return &kernel;
 }
 
 inline bool fitsDevice(dim3 grid, dim3 block) {
@@ -90,7 +105,7 @@ void *emulated_cudaRegisterFatBinary(const void *wrapper) {
 void emulated_cudaRegisterFatBinaryEnd() {}
 void emulated_cudaUnregisterFatBinary() {}
 void emulated_cudaRegisterFunction(Code *code, const void *stub, const char *name) {
-  kernels[stub] = {code, name};
+  kernels[stub] = {{code, name}};
 }
 void emulated_cudaRegisterVar(Code *code, const void *shadow, const char *name) {
   variables[shadow] = {code, name};
@@ -114,19 +129,18 @@ unsigned emulated_cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shar
 cudaError_t emulated_cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void **arguments,
                                       size_t sharedBytes) {
   if (status() != cudaSuccess) return status();
-  const Symbol *kernel = describeKernel(function);
+  const KernelSymbol *kernel = describeKernel(function);
   if (!kernel) return status(cudaErrorInvalidDeviceFunction);
   if (!fitsDevice(grid, block)) return status(cudaErrorInvalidConfiguration);
   // The driver takes the size as 32 bits.
   sharedBytes = static_cast<uint32_t>(sharedBytes);
-  const uint64_t mostDynamic =
-      kernel->mostDynamicBytes ? kernel->mostDynamicBytes : kDefaultSharedBytes - board->bytes;
-  if (sharedBytes > mostDynamic || block.x * block.y * block.z > board->mostThreads)
+  const uint64_t mostDynamic = kernel->mostDynamicBytes ? kernel->mostDynamicBytes
+                                                        : kDefaultSharedBytes - kernel->staticBytes;
+  if (sharedBytes > mostDynamic || block.x * block.y * block.z > kernel->mostThreads)
     return status(cudaErrorInvalidValue);
 
-  for (uint32_t i = 0; i < board->parameterCount; ++i)
-    std::memcpy(board->arguments + board->parameters[i].offset, arguments[i],
-                board->parameters[i].bytes);
+  for (const auto &[offset, bytes] : kernel->parameters)
+    std::memcpy(board->arguments + offset, *arguments++, bytes);
   std::memcpy(board->grid, &grid, sizeof grid);
   std::memcpy(board->block, &block, sizeof block);
   board->sharedBytes = sharedBytes;
@@ -139,20 +153,22 @@ cudaError_t emulated_cudaLaunchKernel(const void *function, dim3 grid, dim3 bloc
 
 cudaError_t emulated_cudaFuncSetAttribute(const void *function, cudaFuncAttribute attribute,
                                           int value) {
-  Symbol *kernel = describeKernel(function);
+  KernelSymbol *kernel = describeKernel(function);
   if (!kernel) return status(cudaErrorInvalidDeviceFunction);
   if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) return status();
-  if (value < 0 || value + board->bytes > kMostSharedBytes) return status(cudaErrorInvalidValue);
+  if (value < 0 || value + kernel->staticBytes > kMostSharedBytes)
+    return status(cudaErrorInvalidValue);
   kernel->mostDynamicBytes = value;
   return status();
 }
 
 /// Registers are left to ptxas, so the answers are those for a kernel that needs few.
 cudaError_t emulated_cudaFuncGetAttributes(cudaFuncAttributes *attributes, const void *function) {
-  if (!describeKernel(function)) return status(cudaErrorInvalidDeviceFunction);
+  const KernelSymbol *kernel = describeKernel(function);
+  if (!kernel) return status(cudaErrorInvalidDeviceFunction);
   *attributes = {};
-  attributes->sharedSizeBytes = board->bytes;
-  attributes->maxThreadsPerBlock = static_cast<int>(board->mostThreads);
+  attributes->sharedSizeBytes = kernel->staticBytes;
+  attributes->maxThreadsPerBlock = static_cast<int>(kernel->mostThreads);
   attributes->numRegs = 32;
   return status();
 }
@@ -161,10 +177,11 @@ cudaError_t emulated_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int 
                                                                             const void *function,
                                                                             int threads,
                                                                             size_t dynamicBytes) {
-  if (!describeKernel(function) || threads <= 0) return status(cudaErrorInvalidValue);
-  *blocks =
-      static_cast<int>(std::min<uint64_t>({32, kThreadsPerMultiprocessor / threads,
-                                           kMostSharedBytes / (board->bytes + dynamicBytes + 1)}));
+  const KernelSymbol *kernel = describeKernel(function);
+  if (!kernel || threads <= 0) return status(cudaErrorInvalidValue);
+  *blocks = static_cast<int>(
+      std::min<uint64_t>({32, kThreadsPerMultiprocessor / threads,
+                          kMostSharedBytes / (kernel->staticBytes + dynamicBytes + 1)}));
   return status();
 }
 

@@ -28,6 +28,10 @@ struct Buffer {
   bool partial;  ///< It may hold unknown words.
 };
 
+struct Parameter {
+  uint32_t offset, bytes;
+};
+
 // The limits of an H100.
 constexpr uint32_t kWarpSize = 32, kMostThreads = 1024, kDeepestBlock = 64, kTallestGrid = 65535;
 constexpr uint32_t kDefaultSharedBytes = 48 << 10, kMostSharedBytes = 227 << 10;
@@ -66,9 +70,7 @@ struct Board {
 
   uint64_t offset, bytes;
   uint32_t mostThreads, parameterCount;
-  struct {
-    uint32_t offset, bytes;
-  } parameters[kMostParameters];
+  Parameter parameters[kMostParameters];
 
   Buffer buffers[kSlots];
 };
