@@ -13,8 +13,8 @@ import torch
 from torch.overrides import TorchFunctionMode
 
 from cutriage.candidate_read import PARAMETERS
-from cutriage.record_call import tensors_in
 from cutriage.tasks import Task
+from cutriage.tensors import tensors_of
 
 FILE = "<candidate>"
 # The machine's, or a kernel's that the next operator is told of.
@@ -66,7 +66,7 @@ class PretendGpu(TorchFunctionMode):
 
 
 def storages_of(value: Any) -> set[int]:
-    return {tensor.untyped_storage().data_ptr() for tensor in tensors_in(value)}
+    return {tensor.untyped_storage().data_ptr() for tensor in tensors_of(value)}
 
 
 class Wrapper:

@@ -15,8 +15,8 @@ import torch
 
 from cutriage.cpu_shapes import LIMIT, SMALL, draw_within_limits
 from cutriage.tasks import Task
-from cutriage.worker_compare import tensors_of
-from cutriage.worker_device import MIB, POISON, Drawn, Host, load_module, map_tensors
+from cutriage.tensors import map_tensors, tensors_of
+from cutriage.worker_device import MIB, POISON, Drawn, Host, load_module
 
 DEVICE_BYTES = 2048 * MIB
 # A thread in lockstep takes a turn for each access.
@@ -130,7 +130,7 @@ class Cpu(Host):
     ) -> Any:
         """A race is found in any schedule, but only lockstep computes what a GPU would."""
         shim, _ = open_shim()
-        given = tensors_of([arguments, [*keywords.values()]])
+        given = tensors_of([arguments, keywords])
         options, earlier = self.options, self.seen
         for _ in range(2):
             self.seen = earlier
@@ -138,8 +138,8 @@ class Cpu(Host):
             result = None
             with self.trial(options) as seen:
                 copies = {id(tensor): shim.to_device(tensor) for tensor in given}
-                named = {name: swapped(value, copies) for name, value in keywords.items()}
-                result = shim.call(functools.partial(entry, *swapped(arguments, copies), **named))
+                placed, named = swapped([arguments, keywords], copies)
+                result = shim.call(functools.partial(entry, *placed, **named))
             if not seen["raced"] or options.get("schedule") or seen.get("faulted"):
                 break
             # Lanes in lockstep may store the same wrong value, which then looks like no race.

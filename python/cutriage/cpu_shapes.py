@@ -10,7 +10,7 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from cutriage.cpu_random import AsOnGpu
 from cutriage.tasks import Task
-from cutriage.worker_compare import tensors_of
+from cutriage.tensors import tensors_of
 from cutriage.worker_device import MIB, Drawn
 
 Sizes = dict[int, int]  # Equal dimensions stay equal, so a change maps old sizes to new ones.

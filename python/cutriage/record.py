@@ -13,10 +13,10 @@ from cutriage.record_call import (
     Json,
     run_where_affordable,
     storage_bytes,
-    tensors_in,
 )
 from cutriage.record_variants import variants
 from cutriage.tasks import Task, TaskError
+from cutriage.tensors import tensors_of
 
 MAX_INPUT_BYTES = 1 << 30
 
@@ -46,7 +46,7 @@ def capture(task: Task, device: str) -> Capture:
         raise TaskError("its model never calls fn")
     attributes = {id(value) for module in model.modules() for value in vars(module).values()}
     on_host = {index for index, tensor in enumerate(calls[0].tensors()) if id(tensor) in attributes}
-    sizes = {size for tensor in tensors_in(model.state_dict()) for size in tensor.shape}
+    sizes = {size for tensor in tensors_of(model.state_dict()) for size in tensor.shape}
     return Capture(calls[0].map(torch.Tensor.detach), on_host, sizes)
 
 
@@ -66,7 +66,7 @@ def record(task: Task, folder: Path) -> Json:
     others = []
     if own.call.tensors() and task.entry == "forward":
         position = next(
-            (i for i, value in enumerate(own.call.args) if tensors_in(value)), len(describer.names)
+            (i for i, value in enumerate(own.call.args) if tensors_of(value)), len(describer.names)
         )
         name = next(iter(describer.names[position:]), "the first tensor")
         for change, difference, call in variants(

@@ -8,8 +8,9 @@ from typing import Any
 
 import torch
 from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils._pytree import tree_leaves, tree_map_only
 from torch.utils.flop_counter import flop_registry
+
+from cutriage.tensors import map_tensors, tensors_of
 
 Json = dict[str, Any]
 
@@ -17,12 +18,8 @@ MAX_DATA_BYTES = 300 << 20
 MAX_FLOPS = 2e11
 
 
-def tensors_in(value: object) -> list[torch.Tensor]:
-    return [leaf for leaf in tree_leaves(value) if isinstance(leaf, torch.Tensor)]
-
-
 def storage_bytes(value: object) -> int:
-    return sum(tensor.untyped_storage().nbytes() for tensor in tensors_in(value))
+    return sum(tensor.untyped_storage().nbytes() for tensor in tensors_of(value))
 
 
 @dataclass
@@ -33,10 +30,10 @@ class Call:
     kwargs: dict[str, Any]
 
     def tensors(self) -> list[torch.Tensor]:
-        return tensors_in((self.args, self.kwargs))
+        return tensors_of((self.args, self.kwargs))
 
     def map(self, change: Callable[[torch.Tensor], torch.Tensor]) -> "Call":
-        return Call(*tree_map_only(torch.Tensor, change, (self.args, self.kwargs)))
+        return Call(*map_tensors((self.args, self.kwargs), change))
 
     def on_meta(self) -> "Call":
         return self.map(
@@ -132,9 +129,7 @@ class Describer:
                 "onDevice": index not in self.on_host,
                 "mutatedByReference": index in self.mutated,
             }
-        dense = tree_map_only(
-            torch.Tensor, lambda t: t.clone(memory_format=torch.contiguous_format), run.results
-        )
+        dense = map_tensors(run.results, lambda t: t.clone(memory_format=torch.contiguous_format))
         return {
             "arguments": arguments,
             "results": [self.value(result, store and not run.random) for result in dense],

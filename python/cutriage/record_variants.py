@@ -6,7 +6,8 @@ from typing import Any
 
 import torch
 
-from cutriage.record_call import Call, run_reference, tensors_in
+from cutriage.record_call import Call, run_reference
+from cutriage.tensors import tensors_of
 
 Sizes = dict[int, int]  # Equal dimensions stay equal, so a change maps old sizes to new ones.
 Rounding = Callable[[float, set[int]], int]
@@ -79,7 +80,7 @@ class Shrinker:
         except Exception:
             return None
         counts = [tensor.numel() for tensor in call.tensors()]
-        return max(counts + [tensor.numel() // 4 for tensor in tensors_in(results)], default=0)
+        return max(counts + [tensor.numel() // 4 for tensor in tensors_of(results)], default=0)
 
     def shrink(self, rounding: Rounding) -> Call | None:
         """Leaves the sizes of the model's parameters alone where that gives a small enough call."""

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 
 import torch
 
+from cutriage.tensors import tensors_of
+
 Computed = Callable[[torch.Tensor], torch.Tensor | None]
 
 # Bounds the temporaries for an output of gigabytes, and keeps them in a CPU's cache.
@@ -44,10 +46,6 @@ def leaves(value: Any) -> list[Any]:
     if isinstance(value, (list, tuple)):
         return [leaf for item in value for leaf in leaves(item)]
     return [value]
-
-
-def tensors_of(value: Any) -> list[torch.Tensor]:
-    return [leaf for leaf in leaves(value) if isinstance(leaf, torch.Tensor)]
 
 
 def chunks(tensor: torch.Tensor, like: torch.Tensor) -> tuple[torch.Tensor, ...]:

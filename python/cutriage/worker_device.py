@@ -10,17 +10,12 @@ from typing import Any, NamedTuple
 import torch
 
 from cutriage.tasks import Task
+from cutriage.tensors import map_tensors
 
 MIB = 1 << 20
 BLOCKING_SYNC = 4
 # NaN as a half, a bfloat16, a float and a double.
 POISON = 0x7FFF7FFF
-
-
-def map_tensors(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> Any:
-    if isinstance(value, (list, tuple)):
-        return type(value)(map_tensors(item, change) for item in value)
-    return change(value) if isinstance(value, torch.Tensor) else value
 
 
 def load_module(name: str, library: str) -> Any:

@@ -7,8 +7,9 @@ from typing import Any
 
 import torch
 
-from cutriage.worker_compare import Magnitude, magnitude, tensors_of
-from cutriage.worker_device import Drawn, Host, map_tensors
+from cutriage.tensors import map_tensors, tensors_of
+from cutriage.worker_compare import Magnitude, magnitude
+from cutriage.worker_device import Drawn, Host
 
 
 def checksum(tensor: torch.Tensor) -> int:

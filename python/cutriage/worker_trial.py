@@ -13,9 +13,10 @@ from typing import Any, cast
 import torch
 
 from cutriage.tasks import Task, load_task
+from cutriage.tensors import map_tensors, tensors_of
 from cutriage.worker_changes import CALL_CHANGES, Inapplicable, possible_changes, vary
-from cutriage.worker_compare import Tolerance, compare, finite, tensors_of
-from cutriage.worker_device import MIB, POISON, Host, load_module, map_tensors, open_device
+from cutriage.worker_compare import Tolerance, compare, finite
+from cutriage.worker_device import MIB, POISON, Host, load_module, open_device
 from cutriage.worker_pattern import pattern
 from cutriage.worker_reference import Copy, Reference
 
