@@ -4,20 +4,20 @@
 
 namespace cutriage {
 
-void declarePaths(Flags &flags, Inputs &inputs) {
+void declareCorpusFlags(Flags &flags, Inputs &inputs) {
   flags
       .paths("PATH", "", inputs.paths,
              "Kernels (.cu), candidates (.py), tables (.jsonl, .parquet), or folders of them")
       .required = true;
-}
-
-void declareKernelFlags(Flags &flags, Inputs &inputs, unsigned &jobs) {
-  declarePaths(flags, inputs);
   flags.path("--task", "FILE", inputs.task, "The task of every kernel");
   flags
       .path("--tasks", "DIR", inputs.taskFolder,
             "A folder in which each kernel's task is looked up")
       .excludes = "--task";
+}
+
+void declareKernelFlags(Flags &flags, Inputs &inputs, unsigned &jobs) {
+  declareCorpusFlags(flags, inputs);
   flags.count("-j,--jobs", jobs, 1, 1024,
               "Kernels at a time; by default as cores and memory allow");
   flags.custom(

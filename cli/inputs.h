@@ -7,9 +7,10 @@
 
 namespace cutriage {
 
-void declarePaths(Flags &flags, Inputs &inputs);
+/// The paths, --task and --tasks.
+void declareCorpusFlags(Flags &flags, Inputs &inputs);
 
-/// The paths, their tasks and --jobs.
+/// The same, with --jobs and --shard.
 void declareKernelFlags(Flags &flags, Inputs &inputs, unsigned &jobs);
 
 /// The cases of the inputs. What gives no case or no task is reported as a problem.

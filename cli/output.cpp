@@ -4,15 +4,6 @@
 
 namespace cutriage {
 
-void declareCorpusFlags(Flags &flags, Inputs &inputs) {
-  declarePaths(flags, inputs);
-  flags.path("--task", "FILE", inputs.task, "The task of every kernel");
-  flags
-      .path("--tasks", "DIR", inputs.taskFolder,
-            "A folder in which each kernel's task is looked up")
-      .excludes = "--task";
-}
-
 llvm::Error checkIsNoInput(const Path &output, const std::vector<Case> &cases) {
   std::error_code code;
   const Path real = std::filesystem::canonical(output, code);

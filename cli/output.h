@@ -6,9 +6,6 @@
 
 namespace cutriage {
 
-/// The paths, --task and --tasks.
-void declareCorpusFlags(Flags &flags, Inputs &inputs);
-
 /// An error if `output` is a file that the cases come from.
 llvm::Error checkIsNoInput(const Path &output, const std::vector<Case> &cases);
 
