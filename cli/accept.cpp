@@ -1,3 +1,4 @@
+#include "triage/accept/accept.h"
 #include "cli/inputs.h"
 #include "report/acceptance.h"
 

@@ -5,7 +5,9 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "support/json.h"
 #include "support/text.h"
+#include "support/toolchain.h"
 
 namespace cutriage {
 namespace {

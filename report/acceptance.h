@@ -1,7 +1,8 @@
 // What `accept` found, for a pull request and for a benchmark's log.
 #pragma once
 
-#include "triage/accept/accept.h"
+#include "label/acceptance.h"
+#include "support/files.h"
 
 namespace cutriage {
 

@@ -3,9 +3,9 @@
 
 #include <string>
 
+#include "label/label.h"
 #include "lint/linter.h"
 #include "support/json.h"
-#include "triage/label.h"
 
 namespace cutriage {
 

@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
+#include "analyzer/frontend/tokens.h"
 #include "llvm/Support/xxhash.h"
-#include "triage/compile/tokens.h"
 
 namespace cutriage::reporting {
 

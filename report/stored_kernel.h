@@ -8,7 +8,7 @@
 
 #include "corpus/case.h"
 #include "corpus/layout.h"
-#include "triage/label.h"
+#include "label/label.h"
 
 namespace cutriage::reporting {
 

@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "triage/label.h"
+#include "label/label.h"
 
 namespace cutriage {
 

@@ -3,8 +3,8 @@
 
 #include <vector>
 
+#include "label/label.h"
 #include "llvm/ADT/StringRef.h"
-#include "triage/label.h"
 
 namespace cutriage {
 

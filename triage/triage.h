@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "corpus/case.h"
+#include "label/label.h"
 #include "triage/comparison.h"
-#include "triage/label.h"
 
 namespace cutriage {
 

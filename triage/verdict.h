@@ -4,9 +4,9 @@
 
 #include <string>
 
+#include "label/label.h"
 #include "triage/compile/build.h"
 #include "triage/experiment/examine.h"
-#include "triage/label.h"
 
 namespace cutriage {
 

@@ -2,6 +2,7 @@
 
 #include "report/acceptance.h"
 #include "tests/cli/harness.h"
+#include "triage/accept/accept.h"
 
 namespace cutriage {
 namespace {

@@ -1,7 +1,7 @@
 #include "corpus/info.h"
+#include "label/label.h"
 #include "support/toolchain.h"
 #include "tests/cli/harness.h"
-#include "triage/label.h"
 
 namespace cutriage {
 namespace {

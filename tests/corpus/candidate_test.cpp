@@ -5,11 +5,11 @@
 
 #include "corpus/discover.h"
 #include "corpus/record.h"
+#include "label/label.h"
 #include "lint/linter.h"
 #include "rules/fix.h"
 #include "support/process.h"
 #include "tests/helpers.h"
-#include "triage/label.h"
 
 namespace cutriage {
 namespace {

@@ -5,9 +5,9 @@
 
 #include <nlohmann/json.hpp>
 
+#include "label/label.h"
 #include "support/process.h"
 #include "tests/helpers.h"
-#include "triage/label.h"
 
 namespace cutriage::reporting {
 

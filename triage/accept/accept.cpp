@@ -215,16 +215,6 @@ class Gate {
 
 }  // namespace
 
-Acceptance::Verdict Acceptance::verdict() const {
-  std::set<Status> statuses;
-  for (const Check &check : checks) statuses.insert(check.status);
-  for (const CaseResult &tried : cases) statuses.insert(tried.check.status);
-  if (statuses.contains(Status::Failed)) return Verdict::Refused;
-  const bool compared = llvm::any_of(
-      cases, [](const CaseResult &tried) { return tried.check.status == Status::Passed; });
-  return compared && !statuses.contains(Status::Undecided) ? Verdict::Accepted : Verdict::Undecided;
-}
-
 Check judgeCase(const std::string &id, const Measurement &seen) {
   const std::string name = nameOf(id);
   if (!seen.inapplicable.empty()) return {name, Status::LeftOut, seen.inapplicable};

@@ -1,10 +1,7 @@
 #include "triage/accept/timing.h"
 
-#include <algorithm>
-#include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "llvm/ADT/STLExtras.h"
 #include "triage/run/gpu.h"
 
 namespace cutriage {
@@ -12,10 +9,6 @@ namespace {
 
 constexpr unsigned kRounds = 41;
 constexpr double kLimitSeconds = 1800;
-/// One-sided 99.9%, as a kernel is tested on about ten cases.
-constexpr double kDeviations = 3.1;
-/// Two builds of one text differ in ways that no number of rounds averages out.
-constexpr double kLeastShare = 0.02, kLeastSeconds = 1e-6;
 
 Json toJson(const TimingRequest &request) {
   Json json = {{"task", std::filesystem::absolute(request.task).string()},
@@ -62,22 +55,6 @@ llvm::Expected<Timings> timeKernels(const PyTorch &torch, const std::string &dev
       times[role] = {samples.at("repeat"), samples.at("total"), samples.at("gpu")};
   }
   return timings;
-}
-
-double median(std::vector<double> values) {
-  std::ranges::sort(values);
-  return (values[(values.size() - 1) / 2] + values[values.size() / 2]) / 2;
-}
-
-Slowdown slowdownOf(const std::vector<double> &before, const std::vector<double> &after) {
-  std::vector<double> shares;
-  for (const auto &[old, fresh] : llvm::zip_equal(before, after)) shares.push_back(fresh / old - 1);
-  std::ranges::sort(shares);
-  // The sign test's lower bound on the median, which assumes no shape of the noise.
-  const double count = shares.size();
-  const double bound = shares[std::max((count - 1 - kDeviations * std::sqrt(count)) / 2, 0.0)];
-  const double share = median(shares);
-  return {share, share - bound + std::max(kLeastShare, kLeastSeconds / median(before))};
 }
 
 }  // namespace cutriage

@@ -3,19 +3,11 @@
 
 #include <map>
 
+#include "label/acceptance.h"
 #include "support/toolchain.h"
 #include "triage/run/trial.h"
 
 namespace cutriage {
-
-/// Seconds for one call, in each round.
-struct Samples {
-  unsigned repeat = 0;  ///< Calls in a round.
-  std::vector<double> total, gpu;
-};
-
-/// By "before", "after", "eager" and "compile". Rounds of one number ran side by side.
-using CaseTimes = std::map<std::string, Samples>;
 
 struct TimingRequest {
   Path task;
@@ -32,17 +24,5 @@ struct Timings {
 
 llvm::Expected<Timings> timeKernels(const PyTorch &torch, const std::string &device,
                                     const TimingRequest &request);
-
-double median(std::vector<double> values);
-
-/// As shares of the time before.
-struct Slowdown {
-  double share = 0;  ///< Negative for a speed-up.
-  double noise = 0;
-
-  bool isReal() const { return share > noise; }
-};
-
-Slowdown slowdownOf(const std::vector<double> &before, const std::vector<double> &after);
 
 }  // namespace cutriage

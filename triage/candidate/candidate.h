@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "corpus/case.h"
-#include "triage/label.h"
+#include "label/label.h"
 
 namespace cutriage {
 

@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
+#include "label/label.h"
 #include "support/files.h"
-#include "triage/label.h"
 
 namespace cutriage {
 

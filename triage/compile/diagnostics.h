@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "label/label.h"
 #include "llvm/ADT/StringRef.h"
-#include "triage/label.h"
 
 namespace cutriage {
 

@@ -1,7 +1,7 @@
 #include "triage/compile/headers.h"
 
+#include "analyzer/frontend/tokens.h"
 #include "llvm/ADT/STLExtras.h"
-#include "triage/compile/tokens.h"
 
 namespace cutriage {
 namespace {

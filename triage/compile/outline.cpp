@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <array>
 
+#include "analyzer/frontend/tokens.h"
 #include "llvm/ADT/STLExtras.h"
-#include "triage/compile/tokens.h"
 
 namespace cutriage {
 namespace {

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "label/label.h"
 #include "triage/comparison.h"
-#include "triage/label.h"
 #include "triage/run/trial.h"
 
 namespace cutriage {

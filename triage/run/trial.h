@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "label/label.h"
 #include "support/files.h"
 #include "triage/comparison.h"
-#include "triage/label.h"
 
 namespace cutriage {
 

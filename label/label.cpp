@@ -1,4 +1,4 @@
-#include "triage/label.h"
+#include "label/label.h"
 
 #include <algorithm>
 #include <array>

@@ -1,4 +1,4 @@
-#include "triage/compile/tokens.h"
+#include "analyzer/frontend/tokens.h"
 
 #include <vector>
 
