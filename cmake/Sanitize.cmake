@@ -41,6 +41,6 @@ function(cutriage_finish_sanitized_build)
               <thread> <variant> <nlohmann/json.hpp> <llvm/ADT/STLExtras.h>
               <llvm/ADT/StringExtras.h> <llvm/Support/Error.h>)
   cutriage_share_headers("${headers}" ${parsers})
-  cutriage_share_headers("${headers}" analyzer rules runner report cli)
+  cutriage_share_headers("${headers}" analyzer rules label runner report cli)
   cutriage_share_headers("${headers};<gmock/gmock.h>" cutriage_tests)
 endfunction()

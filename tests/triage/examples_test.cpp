@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "corpus/discover.h"
+#include "tests/label/schema.h"
 #include "tests/triage/harness.h"
 
 namespace cutriage {
@@ -22,6 +23,17 @@ std::vector<TriageCase> exampleCases() {
 /// From the kernel's first line, "// outcome: why".
 std::string statedOutcome(const Case &kernel) {
   return llvm::StringRef(must(readSource(kernel))).drop_front(3).split(':').first.str();
+}
+
+/// Between them, the labels must have the `optional` fields.
+void expectValid(const Triaged &seen, std::initializer_list<const char *> optional) {
+  std::vector<Json> labels;
+  labels.reserve(seen.labels.size());
+  for (const auto &[name, label] : seen.labels) labels.push_back(labelToJson(label));
+  EXPECT_EQ(schemaErrors(labels), "");
+  for (const char *field : optional)
+    EXPECT_TRUE(llvm::any_of(labels, [&](const Json &label) { return label.contains(field); }))
+        << field;
 }
 
 /// What the experiments and patches must show, on either device.
@@ -65,6 +77,7 @@ TEST(Examples, ShowTheirBuildErrorsWithoutAGpu) {
   EXPECT_EQ(seen.labels["kernel_16"].rootCause, "build.mixed-min-max");
   EXPECT_THAT(seen.labels["kernel_1"].findings,
               testing::Contains(testing::Field(&Finding::cause, "harness.toolchain-drift")));
+  expectValid(seen, {"compiles", "reason"});
   EXPECT_EQ(triageOn(machine, cases).current, cases.size());
 }
 
@@ -92,6 +105,7 @@ TEST(Examples, AreExplainedOnTheCpu) {
     EXPECT_EQ(label.device, "cpu");
   }
   expectExplained(seen);
+  expectValid(seen, {"patch", "pattern", "other_causes", "witnesses"});
 }
 
 TEST(OnGpu, EachExampleHasItsOutcomeWhateverItsNeighboursDo) {

@@ -2,7 +2,6 @@
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <nlohmann/json.hpp>
 
 #include "rules/taxonomy.h"
 #include "tests/helpers.h"
@@ -162,37 +161,6 @@ TEST(BuildCause, FollowsTheMessage) {
     EXPECT_NE(findCause(cause), nullptr);
   }
   EXPECT_EQ(buildCause({.message = R"(expected a "}")"}, true), "build.truncated-source");
-}
-
-TEST(LabelJson, KeepsEveryField) {
-  const Label label{.outcome = Outcome::WrongValues,
-                    .rootCause = "sync.missing-barrier",
-                    .evidence = Evidence::Witnessed,
-                    .summary = "why",
-                    .line = 3,
-                    .device = "cuda",
-                    .maxDiff = HUGE_VAL,
-                    .compiles = true,
-                    .reason = "because",
-                    .retry = true,
-                    .findings = {{.rule = "shared-race", .cause = "sync.missing-barrier"}},
-                    .diagnostics = {{"host", "warning", "a.h", {1, 2}, "m"}},
-                    .experiments = {{"zeroed-memory", Outcome::Passes}},
-                    .toolchain = {{"nvcc", "13.0"}},
-                    .sourceSha256 = "ab",
-                    .taskSha256 = "cd"};
-  const Json json = Json::parse(dumpJson(labelToJson(label)));
-  EXPECT_EQ(json["outcome"], "wrong_values");
-  EXPECT_EQ(json["evidence"], "witnessed");
-  EXPECT_EQ(json["max_diff"], "inf");
-  EXPECT_EQ(labelToJson(must(labelFromJson(json))), json);
-  EXPECT_TRUE(labelToJson({.outcome = Outcome::Passes})["root_cause"].is_null());
-}
-
-TEST(LabelJson, RefusesWhatIsNoLabel) {
-  EXPECT_THAT(messageOf(labelFromJson(Json::array())), HasSubstr("not a label"));
-  EXPECT_THAT(messageOf(labelFromJson({{"schema", 2}})), HasSubstr("schema"));
-  EXPECT_THAT(messageOf(labelFromJson({{"schema", 1}, {"outcome", "fine"}})), HasSubstr("fine"));
 }
 
 }  // namespace

@@ -1,0 +1,79 @@
+// A label's JSON, and its published schema.
+#include <gmock/gmock.h>
+
+#include "tests/label/schema.h"
+
+namespace cutriage {
+namespace {
+
+using testing::HasSubstr;
+
+Json withEveryField() {
+  const std::string race = "sync.missing-barrier";
+  return Json::parse(dumpJson(labelToJson({
+      .outcome = Outcome::WrongValues,
+      .rootCause = race,
+      .evidence = Evidence::Witnessed,
+      .summary = "why",
+      .line = 3,
+      .device = "cuda",
+      .extent = "1 of 2 blocks ran",
+      .maxDiff = HUGE_VAL,
+      .compiles = true,
+      .reason = "because",
+      .retry = true,
+      .findings =
+          {{.rule = "shared-race",
+            .cause = race,
+            .witness = {{"index", 1}, {"array", "s"}, {"thread", std::vector<int64_t>{1, 0, 0}}},
+            .fix = Fix{"add it", {{{{3, 1}, {3, 1}}, "__syncthreads();"}}}}},
+      .diagnostics = {{"host", "warning", "a.h", {1, 2}, "m"}},
+      .experiments = {{"zeroed-memory", Outcome::Passes, "d"}},
+      .patch = Patch{"add it", {race}, Outcome::Passes, "@@"},
+      .pattern = Pattern{"scaled", "tail", 0.5, "d"},
+      .otherCauses = {{"numeric.rounding", Evidence::Suspected, 4, "m"}},
+      .witnesses = {{"racecheck", race, 3, 5, "m"}},
+      .toolchain = {{"nvcc", "13.0"}},
+      .sourceSha256 = sha256("kernel"),
+      .taskSha256 = sha256("task"),
+  })));
+}
+
+TEST(LabelJson, KeepsEveryField) {
+  const Json json = withEveryField();
+  EXPECT_EQ(json["outcome"], "wrong_values");
+  EXPECT_EQ(json["evidence"], "witnessed");
+  EXPECT_EQ(json["max_diff"], "inf");
+  EXPECT_EQ(labelToJson(must(labelFromJson(json))), json);
+  EXPECT_TRUE(labelToJson({.outcome = Outcome::Passes})["root_cause"].is_null());
+}
+
+TEST(LabelJson, RefusesWhatIsNoLabel) {
+  EXPECT_THAT(messageOf(labelFromJson(Json::array())), HasSubstr("not a label"));
+  EXPECT_THAT(messageOf(labelFromJson({{"schema", 2}})), HasSubstr("schema"));
+  EXPECT_THAT(messageOf(labelFromJson({{"schema", 1}, {"outcome", "fine"}})), HasSubstr("fine"));
+}
+
+TEST(LabelSchema, TakesEveryFieldAndEveryOutcome) {
+  std::vector<Json> labels = {withEveryField()};
+  for (int outcome = 0; outcome <= static_cast<int>(Outcome::NotRun); ++outcome)
+    labels.push_back(labelToJson({.outcome = static_cast<Outcome>(outcome), .device = "none"}));
+  EXPECT_EQ(schemaErrors(labels), "");
+}
+
+TEST(LabelSchema, NamesWhatIsBroken) {
+  std::vector<Json> labels(6, withEveryField());
+  labels[0]["outcome"] = "fine";
+  labels[1].erase("evidence");
+  labels[2]["findings"][0]["line"] = "3";
+  labels[3]["findings"][0]["fix"].erase("edits");
+  labels[4]["max_diff"] = "nan";
+  labels[5]["patch"]["author"] = "me";
+  const std::string errors = schemaErrors(labels);
+  for (const char *fault : {"$.outcome: 'fine'", "'evidence' is a required", "$.findings[0].line",
+                            "$.findings[0].fix", "$.max_diff", "'author'"})
+    EXPECT_THAT(errors, HasSubstr(fault));
+}
+
+}  // namespace
+}  // namespace cutriage
