@@ -4,7 +4,6 @@ import contextlib
 import itertools
 import json
 import os
-import shutil
 import sys
 from collections.abc import Iterator
 from pathlib import Path
@@ -31,14 +30,10 @@ ROWS_IN_GROUP = 4096
 
 @contextlib.contextmanager
 def replacing(path: Path) -> Iterator[Path]:
-    path = path.resolve()
-    if path.exists() and not (path.is_file() and os.access(path, os.W_OK)):
-        raise OSError("not a regular file that may be written")
+    """In one step, as another run may be reading the rows in the cache."""
     partial = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         yield partial
-        if path.exists():
-            shutil.copymode(path, partial)
         partial.replace(path)
     finally:
         partial.unlink(missing_ok=True)
