@@ -4,7 +4,6 @@ import http.client
 import json
 import os
 import subprocess
-import time
 import unittest
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
@@ -59,16 +58,16 @@ class Http(unittest.TestCase):
 
     def test_a_full_queue_refuses_and_a_signal_lets_open_requests_finish(self):
         server = self.start("--allow-run", "--max-queue", "1")
-        started, go = Path("started").absolute(), Path("go").absolute()
-        task = f"import os, time\nopen('{started}', 'w')\n"
-        task += f"while not os.path.exists('{go}'): time.sleep(0.05)\n"
+        # The task may only read outside its folder. It waits for as long as the pipe is open.
+        pipe = Path("pipe").absolute()
+        os.mkfifo(pipe)
         with ThreadPoolExecutor() as pool:
-            slow = pool.submit(self.ask, "/lint", source=BROKEN, task_source=task)
-            while not started.exists() and not slow.done():
-                time.sleep(0.05)
-            refused = self.ask("/lint", source=BROKEN)
-            server.terminate()
-            go.touch()
+            slow = pool.submit(
+                self.ask, "/lint", source=BROKEN, task_source=f"open('{pipe}').read()"
+            )
+            with pipe.open("w"):
+                refused = self.ask("/lint", source=BROKEN)
+                server.terminate()
         self.assertEqual(refused[0], 503)
         self.assertEqual(slow.result()[0], 200)
         self.assertEqual(server.wait(), 0)
