@@ -10,3 +10,8 @@ set(CUTRIAGE_DEV_FOLDER "${user_cache}/cutriage-dev"
 set_source_files_properties(toolchain.cpp PROPERTIES
   COMPILE_DEFINITIONS
   "CUTRIAGE_DEV_FOLDER=\"${CUTRIAGE_DEV_FOLDER}\";CUTRIAGE_VERSION=\"${PROJECT_VERSION}\"")
+if(CUTRIAGE_COVERAGE)
+  # The emulated device runs inside the sandbox, and its lines count too.
+  set_source_files_properties(sandbox.cpp PROPERTIES
+    COMPILE_DEFINITIONS "CUTRIAGE_PROFILES=\"${PROJECT_BINARY_DIR}/profiles\"")
+endif()

@@ -56,6 +56,9 @@ bool allow(const Descriptor &rules, const Path &path, uint64_t rights) {
 
 std::vector<Path> writablePlaces(Sandbox sandbox) {
   std::vector<Path> places = {"/dev/null", "/dev/zero"};
+#ifdef CUTRIAGE_PROFILES
+  places.emplace_back(CUTRIAGE_PROFILES);
+#endif
   if (sandbox == Sandbox::Closed) return places;
   // The driver names its threads through /proc, and does not start if it cannot. WSL has /dev/dxg.
   places.insert(places.end(), {"/proc", "/dev/dxg"});
