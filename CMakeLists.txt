@@ -57,6 +57,10 @@ endforeach()
 enable_testing()
 add_subdirectory(tests)
 
+# The libraries that the fuzzers reach, which get flags of their own.
+set(CUTRIAGE_PARSERS support corpus lint triage)
+include(cmake/Headers.cmake)
+
 if(CUTRIAGE_SANITIZE)
   cutriage_finish_sanitized_build()
   add_subdirectory(fuzz)
