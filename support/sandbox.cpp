@@ -74,9 +74,12 @@ bool hasSeccomp() {
 }
 
 /// Local sockets can still be made, as the GPU's driver wants one. io_uring could make any.
-bool refuseConnections(bool allowsLocal) {
+/// A call to leave the process group succeeds and does nothing, so all end when the group is
+/// killed.
+bool filterCalls(bool isWatched) {
   const sock_filter accept = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
   const sock_filter refuse = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES);
+  const sock_filter ignore = BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO);
   const auto load = [](uint32_t offset) -> sock_filter {
     return BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offset);
   };
@@ -93,7 +96,9 @@ bool refuseConnections(bool allowsLocal) {
       load(offsetof(seccomp_data, nr)),
       when(kFirstForeignCall, BPF_JGE), refuse,
       when(SYS_io_uring_setup),         refuse,
-      when(SYS_connect),                allowsLocal ? accept : refuse,
+      when(SYS_setsid),                 isWatched ? accept : ignore,
+      when(SYS_setpgid),                isWatched ? accept : ignore,
+      when(SYS_connect),                isWatched ? accept : refuse,
       unless(SYS_socket),               accept,
       load(offsetof(seccomp_data, args)),
       when(AF_UNIX),                    accept,
@@ -131,7 +136,7 @@ bool Fence::enter() const {
   if (sandbox_ == Sandbox::None) return true;
   return ::prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0 &&
          (!rules_ || ::syscall(SYS_landlock_restrict_self, rules_.get(), 0) == 0) &&
-         (!hasSeccomp() || refuseConnections(sandbox_ == Sandbox::WatchedGpu));
+         (!hasSeccomp() || filterCalls(sandbox_ == Sandbox::WatchedGpu));
 }
 
 llvm::Expected<std::string> fileProtection() {

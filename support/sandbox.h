@@ -14,7 +14,7 @@ enum class Sandbox {
   Closed,  ///< It writes only to its folder, and connects to nothing.
   Gpu,     ///< It may also use the GPU's devices.
   /// It may also connect to local sockets, as compute-sanitizer does to the process that it
-  /// watches.
+  /// watches, and start a process group.
   WatchedGpu,
 };
 

@@ -1,7 +1,9 @@
 // What code that cutriage runs can reach: files and servers that each test sets up itself.
 #include <arpa/inet.h>
+#include <fcntl.h>
 #include <gmock/gmock.h>
 #include <poll.h>
+#include <sys/file.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -101,6 +103,26 @@ TEST_F(Sandboxed, ReachesNoServer) {
     EXPECT_TRUE(succeeds(Sandbox::None, code));
     EXPECT_TRUE(server->wasReached()) << code;
   }
+}
+
+TEST_F(Sandboxed, LeavesNoDaemonBehind) {
+  for (const std::string leave : {"os.setsid()", "os.setpgid(0, 0)"})
+    for (const Sandbox sandbox : {Sandbox::Closed, Sandbox::Gpu}) {
+      // The daemon holds a lock for as long as it lives.
+      ASSERT_TRUE(succeeds(sandbox, R"(import fcntl, time
+ready, tell = os.pipe()
+if os.fork() == 0:
+    )" + leave + R"(
+    fcntl.flock(held := open('lock', 'w'), fcntl.LOCK_EX)
+    os.write(tell, b'x')
+    time.sleep(60)
+    open('outlived', 'w')
+os.read(ready, 1)
+)"));
+      const Descriptor lock(::open((scratch_ / "lock").c_str(), O_RDONLY | O_CLOEXEC));
+      ASSERT_EQ(::flock(lock.get(), LOCK_EX), 0);
+      ASSERT_FALSE(std::filesystem::exists(scratch_ / "outlived")) << leave;
+    }
 }
 
 TEST_F(Sandboxed, HoldsForAKernelAndItsTaskInTriage) {
