@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "support/json.h"
+#include "support/limits.h"
 #include "support/process.h"
 #include "support/temporary.h"
 #include "support/toolchain.h"
@@ -87,7 +88,7 @@ class RecorderProcess {
     std::optional<std::string> complaint;
     for (char letter = 0; ::read(socket_.get(), &letter, 1) == 1;) {
       if (letter != '\n') {
-        line += letter;
+        if (line.size() < kMostJsonBytes) line += letter;
       } else if (const Json reply = Json::parse(line, nullptr, false); reply.is_string()) {
         return reply.get<std::string>();
       } else if (!line.empty()) {

@@ -1,5 +1,6 @@
 // The real workers, on CPU tensors, with Python modules standing in for kernels.
 #include <gmock/gmock.h>
+#include <sys/wait.h>
 
 #include "tests/triage/harness.h"
 #include "triage/host_error.h"
@@ -119,6 +120,23 @@ TEST_F(Workers, AcceptOneElementForAScalar) {
   EXPECT_EQ(outcomeOf(seen[0]), Outcome::Passes);
   EXPECT_EQ(outcomeOf(seen[1]), Outcome::WrongValues);
   EXPECT_EQ(outcomeOf(seen[2]), Outcome::WrongShape);
+}
+
+TEST_F(Workers, PassOverWhatAKernelWritesAmongTheReplies) {
+  const Child bystander =
+      must(startCommand({.arguments = {programsOnPath("sleep").front(), "600"}}, {0, 1, 2}));
+  const auto writing = [](const std::string &bytes) {
+    return "frame = sys._getframe()\n"
+           "    while 'replies' not in frame.f_locals: frame = frame.f_back\n"
+           "    frame.f_locals['replies'].write(" +
+           bytes + " + b'\\n'); return x";
+  };
+  const std::vector<Measurement> seen =
+      run({writing(R"(b'{"event": 1}')"), writing(R"(b'{"event": "ended", "status": "x"}')"),
+           writing("b'x' * (20 << 20)"),
+           writing(R"(b'{"event": "started", "pid": )" + std::to_string(bystander.id) + "}'")});
+  for (const Measurement &each : seen) EXPECT_EQ(outcomeOf(each), Outcome::Passes) << each.error;
+  EXPECT_EQ(::waitpid(bystander.id, nullptr, WNOHANG), 0);
 }
 
 TEST_F(Workers, ThatCannotStartBlameNoKernel) {

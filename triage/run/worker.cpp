@@ -13,6 +13,7 @@
 
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "support/limits.h"
 
 namespace cutriage {
 namespace {
@@ -57,6 +58,16 @@ uint64_t privateBytes(pid_t process) {
 std::string describeEnd(int status) {
   if (status >= 0) return "the process exited with status " + std::to_string(status);
   return llvm::formatv("the process died of signal {0} (SIG{1})", -status, ::sigabbrev_np(-status));
+}
+
+/// A kernel shares the worker's descriptors, so any text can arrive.
+bool isEvent(const Json &event) {
+  const auto isText = [&](const char *key) { return event.value(key, Json("")).is_string(); };
+  const auto isInteger = [&](const char *key) {
+    return event.value(key, Json(0)).is_number_integer();
+  };
+  return event.is_object() && isText("event") && isText("stage") && isText("output") &&
+         isInteger("pid") && isInteger("status") && isInteger("task_bytes");
 }
 
 }  // namespace
@@ -110,19 +121,21 @@ Json Worker::nextEvent() {
       shutDown();
       return {{"event", "ended"}, {"status", 1}, {"output", log.value_or("")}};
     }
+    if (received_.size() > kMostJsonBytes) received_.clear();
     received_.append(chunk, count);
   }
   const size_t end = received_.find('\n');
   if (end == std::string::npos) return nullptr;
   Json event = Json::parse(received_.substr(0, end), nullptr, false);
   received_.erase(0, end + 1);
-  return event.is_object() ? event : nullptr;
+  return isEvent(event) ? event : nullptr;
 }
 
 bool Worker::take(const Json &event, Measurement &seen) {
   const std::string kind = event.is_null() ? "" : event.value("event", "");
   if (kind == "started") {
-    child_ = event.value("pid", 0);
+    // It is killed by this number later, from outside the sandbox.
+    if (const pid_t named = event.value("pid", 0); ::getpgid(named) == parent_.id) child_ = named;
   } else if (kind == "stage") {
     seen.stage = stageNamed(event.value("stage", ""));
     seen.taskBytes = event.value("task_bytes", seen.taskBytes);
