@@ -22,6 +22,10 @@ static PyModuleDef definition = {PyModuleDef_HEAD_INIT, "kernel", nullptr, 0, me
 PyMODINIT_FUNC INIT(TORCH_EXTENSION_NAME)() { return PyModuleDef_Init(&definition); }
 )";
 
+TEST(HostCompiler, ThatFailsInSilenceStillGivesACause) {
+  EXPECT_EQ(messageOf(runTool({"false"}, {})), "false: it exited with status 1");
+}
+
 TEST(HostCompiler, MayBeNamedByItsFolderAsForNvcc) {
   const Path host = must(findCompiler("90")).host;
   const ScopedVariable folder("NVCC_CCBIN", host.parent_path());

@@ -20,7 +20,9 @@ Phase::Kind kindOf(StringRef command) {
 std::string lastWords(const Finished &finished) {
   if (finished.timedOut) return "it ran out of time";
   if (finished.signal != 0) return "it was ended by signal " + std::to_string(finished.signal);
-  return StringRef(finished.errors).trim().take_back(300).str();
+  const StringRef said = StringRef(finished.errors).trim();
+  if (said.empty()) return "it exited with status " + std::to_string(finished.exitCode);
+  return said.take_back(300).str();
 }
 
 }  // namespace
