@@ -2,8 +2,7 @@
 
 #include <algorithm>
 
-#include "clang/Basic/LangOptions.h"
-#include "clang/Lex/Lexer.h"
+#include "analyzer/frontend/tokens.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -32,33 +31,25 @@ void escapeRegisters(std::string &text, unsigned begin, unsigned end) {
 
 /// Adapts the assembly in `adapted` on the way.
 std::vector<Piece> split(const std::string &source, std::string &adapted) {
-  clang::LangOptions options;
-  options.CPlusPlus = options.CPlusPlus11 = options.CPlusPlus14 = true;
-  options.LineComment = options.RawStringLiterals = true;
-  const char *text = source.c_str();
-  clang::Lexer lexer({}, options, text, text, text + source.size());
-
   std::vector<Piece> pieces;
   bool inAssembly = false;
-  clang::Token token;
-  for (lexer.LexFromRawLexer(token); token.isNot(clang::tok::eof); lexer.LexFromRawLexer(token)) {
-    const unsigned end = lexer.getBufferLocation() - text;
-    const unsigned begin = end - token.getLength();
-    const llvm::StringRef word(text + begin, end - begin);
+  forEachToken(source, [&](const RawToken &token) {
+    const llvm::StringRef word = token.text;
+    const unsigned begin = word.data() - source.data(), end = begin + word.size();
     inAssembly = word == "asm" || word == "__asm__" || (inAssembly && word != ";");
-    if (inAssembly && token.is(clang::tok::string_literal)) escapeRegisters(adapted, begin, end);
+    if (inAssembly && token.kind == RawToken::Kind::String) escapeRegisters(adapted, begin, end);
 
-    if (token.isAtStartOfLine() && token.is(clang::tok::hash)) {
+    if (token.startsDirective()) {
       pieces.push_back({.directive = true, .begin = begin, .end = end});
-      continue;
+      return;
     }
-    if (pieces.empty() || (token.isAtStartOfLine() && pieces.back().directive))
+    if (pieces.empty() || (token.startsLine && pieces.back().directive))
       pieces.push_back({.begin = begin});
     Piece &piece = pieces.back();
     piece.end = end;
-    piece.namesIdentifier |= piece.words.size() >= 2 && token.is(clang::tok::raw_identifier);
+    piece.namesIdentifier |= piece.words.size() >= 2 && token.isName();
     if (piece.directive || piece.words.empty()) piece.words.push_back(word);
-  }
+  });
   return pieces;
 }
 

@@ -1,49 +1,92 @@
 #include "analyzer/frontend/tokens.h"
 
-#include <vector>
-
 #include "clang/Basic/IdentifierTable.h"
 #include "clang/Basic/LangOptions.h"
 #include "clang/Lex/Lexer.h"
 
 namespace cutriage {
+namespace {
 
-void lexRaw(const std::string &text, llvm::function_ref<void(const RawToken &)> onToken,
-            llvm::function_ref<void(std::span<const RawToken>)> onDirective) {
+clang::LangOptions dialect(bool hasLaunches) {
   clang::LangOptions language;
   language.CPlusPlus = language.CPlusPlus11 = language.CPlusPlus14 = language.CPlusPlus17 = true;
   language.LineComment = language.Bool = language.WChar = language.GNUKeywords = true;
   language.RawStringLiterals = true;
-  clang::IdentifierTable names(language);
-  clang::Lexer lexer({}, language, text.data(), text.data(), text.data() + text.size());
-  // Only in this mode does the lexer say that a comment has no end.
-  lexer.SetKeepWhitespaceMode(true);
+  language.CUDA = hasLaunches;
+  return language;
+}
 
-  std::vector<RawToken> directive;
-  bool startsLine = true;
-  clang::Token token;
-  for (lexer.LexFromRawLexer(token); token.isNot(clang::tok::eof); lexer.LexFromRawLexer(token)) {
-    RawToken raw{.text = {lexer.getBufferLocation() - token.getLength(), token.getLength()}};
-    if (token.is(clang::tok::comment)) continue;
-    if (token.is(clang::tok::unknown) && raw.text.trim("\\ \t\n\v\f\r").empty()) {
-      startsLine |= raw.text.count('\n') > raw.text.count('\\');
-      continue;
-    }
+struct Scanner {
+  explicit Scanner(const std::string &text, bool hasLaunches = false)
+      : language(dialect(hasLaunches)),
+        names(dialect(false)),
+        lexer({}, language, text.data(), text.data(), text.data() + text.size()) {}
+
+  /// False at the end.
+  bool advance() {
+    lexer.LexFromRawLexer(token);
+    return token.isNot(clang::tok::eof);
+  }
+
+  RawToken current() {
+    RawToken raw{.text = {lexer.getBufferLocation() - token.getLength(), token.getLength()},
+                 .startsLine = token.isAtStartOfLine()};
     if (token.is(clang::tok::unknown)) raw.kind = RawToken::Kind::Invalid;
+    if (token.is(clang::tok::string_literal)) raw.kind = RawToken::Kind::String;
+    if (token.is(clang::tok::hash)) raw.kind = RawToken::Kind::Hash;
     if (token.is(clang::tok::raw_identifier))
       raw.kind = names.get(raw.text).getTokenID() == clang::tok::identifier
                      ? RawToken::Kind::Identifier
                      : RawToken::Kind::Keyword;
+    return raw;
+  }
 
-    if (startsLine && !directive.empty()) {
+  clang::LangOptions language;
+  clang::IdentifierTable names;
+  clang::Lexer lexer;
+  clang::Token token;
+};
+
+}  // namespace
+
+void forEachToken(const std::string &text, llvm::function_ref<void(const RawToken &)> onToken) {
+  for (Scanner scanner(text, /*hasLaunches=*/true); scanner.advance();) onToken(scanner.current());
+}
+
+std::vector<llvm::StringRef> commentsOf(const std::string &text) {
+  Scanner scanner(text);
+  scanner.lexer.SetCommentRetentionState(true);
+  std::vector<llvm::StringRef> comments;
+  while (scanner.advance())
+    if (scanner.token.is(clang::tok::comment)) comments.push_back(scanner.current().text);
+  return comments;
+}
+
+void lexRaw(const std::string &text, llvm::function_ref<void(const RawToken &)> onToken,
+            llvm::function_ref<void(std::span<const RawToken>)> onDirective) {
+  Scanner scanner(text);
+  // Only in this mode does the lexer say that a comment has no end.
+  scanner.lexer.SetKeepWhitespaceMode(true);
+
+  std::vector<RawToken> directive;
+  bool startsLine = true;
+  while (scanner.advance()) {
+    if (scanner.token.is(clang::tok::comment)) continue;
+    RawToken raw = scanner.current();
+    if (raw.kind == RawToken::Kind::Invalid && raw.text.trim("\\ \t\n\v\f\r").empty()) {
+      startsLine |= raw.text.count('\n') > raw.text.count('\\');
+      continue;
+    }
+    raw.startsLine = std::exchange(startsLine, false);
+
+    if (raw.startsLine && !directive.empty()) {
       onDirective(directive);
       directive.clear();
     }
-    if (!directive.empty() || (startsLine && token.is(clang::tok::hash)))
+    if (!directive.empty() || raw.startsDirective())
       directive.push_back(raw);
     else
       onToken(raw);
-    startsLine = false;
   }
   if (!directive.empty()) onDirective(directive);
 }

@@ -3,6 +3,7 @@
 
 #include <span>
 #include <string>
+#include <vector>
 
 #include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/StringRef.h"
@@ -10,10 +11,19 @@
 namespace cutriage {
 
 struct RawToken {
-  enum class Kind { Identifier, Keyword, Other, Invalid };
+  enum class Kind { Identifier, Keyword, String, Hash, Other, Invalid };
   Kind kind = Kind::Other;
   llvm::StringRef text;  ///< Points into the lexed text.
+  bool startsLine = false;
+
+  bool isName() const { return kind == Kind::Identifier || kind == Kind::Keyword; }
+  bool startsDirective() const { return startsLine && kind == Kind::Hash; }
 };
+
+/// Those of directives too, but no comment. `<<<` is one token.
+void forEachToken(const std::string &text, llvm::function_ref<void(const RawToken &)> onToken);
+
+std::vector<llvm::StringRef> commentsOf(const std::string &text);
 
 /// Gives the tokens outside directives one at a time, and each directive whole, from its `#`.
 /// Comments are skipped; one that never ends is an invalid token.

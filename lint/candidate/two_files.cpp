@@ -1,7 +1,6 @@
 #include "lint/candidate/two_files.h"
 
-#include "clang/Basic/LangOptions.h"
-#include "clang/Lex/Lexer.h"
+#include "analyzer/frontend/tokens.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/Regex.h"
 
@@ -37,24 +36,20 @@ File lex(const std::vector<PlacedLine> &lines) {
     starts.push_back(text.size());
     text += line.text + "\n";
   }
-  clang::LangOptions language;
-  language.CPlusPlus = language.CPlusPlus11 = language.LineComment = language.CUDA = true;
-  clang::Lexer lexer({}, language, text.data(), text.data(), text.data() + text.size());
   File file;
   bool inDirective = false;
-  clang::Token token;
-  for (lexer.LexFromRawLexer(token); token.isNot(clang::tok::eof); lexer.LexFromRawLexer(token)) {
-    const size_t offset = lexer.getBufferLocation() - token.getLength() - text.data();
+  forEachToken(text, [&](const RawToken &token) {
+    const size_t offset = token.text.data() - text.data();
     const size_t index = llvm::upper_bound(starts, offset) - starts.begin() - 1;
     const PlacedLine &line = lines[index];
-    if (token.isAtStartOfLine()) inDirective = token.is(clang::tok::hash);
-    if (token.is(clang::tok::hash) && StringRef(line.text).contains("include"))
+    if (token.startsLine) inDirective = token.startsDirective();
+    if (token.kind == RawToken::Kind::Hash && StringRef(line.text).contains("include"))
       file.includes += line.text + "\n";
     const int column = line.asWritten ? static_cast<int>(offset - starts[index]) + line.shift : 0;
     if (!inDirective)
-      file.words.push_back({text.substr(offset, token.getLength()),
-                            {line.line, static_cast<unsigned>(std::max(column, 0)) + 1}});
-  }
+      file.words.push_back(
+          {token.text.str(), {line.line, static_cast<unsigned>(std::max(column, 0)) + 1}});
+  });
   return file;
 }
 

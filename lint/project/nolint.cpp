@@ -2,8 +2,7 @@
 
 #include <fnmatch.h>
 
-#include "clang/Basic/LangOptions.h"
-#include "clang/Lex/Lexer.h"
+#include "analyzer/frontend/tokens.h"
 #include "llvm/ADT/StringExtras.h"
 
 namespace cutriage {
@@ -29,21 +28,12 @@ void addMarkers(StringRef comment, unsigned line, std::vector<Marker> &markers) 
 }
 
 std::vector<Marker> markersOf(const std::string &source) {
-  clang::LangOptions options;
-  options.CPlusPlus = options.CPlusPlus11 = options.CPlusPlus14 = true;
-  options.LineComment = options.RawStringLiterals = true;
-  const char *text = source.c_str();
-  clang::Lexer lexer({}, options, text, text, text + source.size());
-  lexer.SetCommentRetentionState(true);
-
   std::vector<Marker> markers;
   unsigned line = 1;
-  clang::Token token;
-  for (lexer.LexFromRawLexer(token); token.isNot(clang::tok::eof); lexer.LexFromRawLexer(token)) {
-    if (token.isNot(clang::tok::comment)) continue;
-    const char *begin = lexer.getBufferLocation() - token.getLength();
-    line += std::count(std::exchange(text, begin), begin, '\n');
-    addMarkers({begin, token.getLength()}, line, markers);
+  const char *counted = source.data();
+  for (const StringRef comment : commentsOf(source)) {
+    line += std::count(std::exchange(counted, comment.data()), comment.data(), '\n');
+    addMarkers(comment, line, markers);
   }
   return markers;
 }

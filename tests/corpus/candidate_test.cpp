@@ -201,6 +201,7 @@ TEST_F(Candidates, TheTwoSourcesDoNotSeeEachOther) {
                              {", int threads = 64);", ", int threads);"}})));
   };
   EXPECT_THAT(errorsOf(withCpp("int one() { return 1; }")), IsEmpty());
+  EXPECT_THAT(errorsOf(withCpp(R"x(auto note = R"(no "threadIdx" here)";)x")), IsEmpty());
   EXPECT_THAT(errorsOf(withCpp("int one() { return Pair{1}.a; }")),
               ElementsAre(testing::StartsWith("build.undeclared-name@")));
   const LintResult shared = withCpp("struct Pair { int a; };");
