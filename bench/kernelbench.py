@@ -6,7 +6,7 @@
 
 `lint` gives the share of candidates with CUDA source that are linted, and how often `compiles`
 agrees with the record. `triage` gives the share of recorded failures that get a cause. Neither
-writes to the runs. A run finds its tasks in its checkout, or else in --tasks.
+writes to the runs without --store. A run finds its tasks in its checkout, or else in --tasks.
 """
 
 import argparse
@@ -79,6 +79,9 @@ def main() -> None:
     parser.add_argument("--tasks")
     parser.add_argument("--jobs")
     parser.add_argument("--keep", type=Path, help="a file for cutriage's own output")
+    parser.add_argument(
+        "--store", action="store_true", help="keep the labels in side files, so that triage resumes"
+    )
     options = parser.parse_args()
 
     verdicts = recorded_verdicts(options.runs)
@@ -87,7 +90,7 @@ def main() -> None:
         flags = []
     else:
         paths = [path for path, record in verdicts.items() if not record["correctness"]]
-        flags = ["--dry-run", "--device", options.device]
+        flags = ["--device", options.device] + ([] if options.store else ["--dry-run"])
     print("to draw from:", len(paths))
     random.Random(options.seed).shuffle(paths)
     flags += ["--tasks", options.tasks] if options.tasks else []
