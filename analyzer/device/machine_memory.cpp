@@ -190,8 +190,10 @@ void Machine::storeTo(Thread &thread, SiteId id, const Place &place, Value value
     }
     if (!same) {
       // Two threads may compute the same value, and seem not to if one has passed over a loop.
+      // Not so if this one updates what it has just read.
       // The site of a write from an earlier launch is another kernel's.
-      const bool differs = !hasSkipped_ || !isConcurrent(cell.write, thread, object) ||
+      const bool updates = cell.read.thread == thread.index && cell.read.clock >= barrierClock_;
+      const bool differs = !hasSkipped_ || updates || !isConcurrent(cell.write, thread, object) ||
                            std::max(old.taint, value.taint) == kExact ||
                            code_.sites[cell.write.site].action != Action::Write ||
                            site.action != Action::Write;

@@ -116,8 +116,11 @@ char *nowhere(const Access &access) {
                   access.site.line, other.line});
 }
 
-const char *raceCause(uint32_t thread, uint32_t other) {
-  return thread / kWarpSize == other / kWarpSize ? "sync.warp-synchronous" : "sync.missing-barrier";
+const char *raceCause(const SharedAccess &now, const SharedAccess &other) {
+  // Two writes of one statement, between which no barrier can stand.
+  if (now.site == other.site) return "sync.non-atomic-update";
+  return now.thread / kWarpSize == other.thread / kWarpSize ? "sync.warp-synchronous"
+                                                            : "sync.missing-barrier";
 }
 
 bool changesNothing(const Access &access, const char *place) {
@@ -148,8 +151,7 @@ template <Kind Action>
   const auto conflict = [&](const SharedAccess &other) {
     if (block.isConcurrent(thread, other.thread, other.clock) && !changesNothing(access, place))
         [[unlikely]]
-      race(access, offset, kSpace, raceCause(thread, other.thread), block.run, other.thread,
-           other.site);
+      race(access, offset, kSpace, raceCause(now, other), block.run, other.thread, other.site);
   };
   Block::SharedCell *cell = &block.sharedCells[offset >> block.cellShift];
   for (const Block::SharedCell *last = cell + (site.bytes >> block.cellShift); cell != last;

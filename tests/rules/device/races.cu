@@ -24,6 +24,17 @@ __global__ void sharedTotal(float *out) {
   out[threadIdx.x] = total;
 }
 
+__global__ void totalAfterALongLoop(const float *x, float *out, int n) {
+  __shared__ float total;
+  if (threadIdx.x == 0) total = 0;
+  __syncthreads();
+  float sum = 1;
+  for (int i = threadIdx.x; i < n; i += blockDim.x) sum += x[i];
+  if (threadIdx.x % 32 == 0) total += sum;  // expect: shared-race (sync.non-atomic-update)
+  __syncthreads();
+  out[threadIdx.x] = total;
+}
+
 __global__ void globalTotal(float *total) {
   if (threadIdx.x == 0) *total += blockIdx.x + 1;  // expect: global-race (sync.global-race)
 }
@@ -66,6 +77,10 @@ int main() {
   reverse<<<1, 128>>>(out);
   nextTileTooEarly<<<1, 128>>>(out, 1000);
   sharedTotal<<<1, 128>>>(out);
+  float *x;
+  cudaMalloc(&x, sizeof(float) << 26);
+  cudaMemset(x, 1, sizeof(float) << 26);
+  totalAfterALongLoop<<<1, 128>>>(x, out, 1 << 26);
   globalTotal<<<8, 32>>>(out);
   clearThenAdd<<<8, 32>>>(out);
   readsEarlyAndDropsIt<<<1, 64>>>(out);
