@@ -218,5 +218,23 @@ TEST_F(Experiments, ProveAPatchOnlyIfItPassesTwiceWhereTheKernelFailsTwice) {
   }
 }
 
+TEST_F(Experiments, TakeABarrierOnlyIfTheRaceIsGone) {
+  const Repair repair{"new\n", "add a barrier", {"sync.missing-barrier"}, 7};
+  const auto patched = [&](const char *cause, const char *stillSeen) {
+    label_ = {.outcome = Outcome::WrongValues, .rootCause = cause, .evidence = Evidence::Proven};
+    const Measure passing = [&](const Trial &) {
+      return Measurement{.stage = Measurement::Stage::Compare, .witnesses = {{"cpu", stillSeen}}};
+    };
+    tryRepair({repair, "old\n", {}, std::nullopt, true}, passing, label_);
+    return *label_.rootCause + (label_.patch ? " patched" : "");
+  };
+  EXPECT_EQ(patched("sync.non-atomic-update", "sync.global-race"), "sync.non-atomic-update");
+  EXPECT_EQ(patched("memory.uninitialized-read", "sync.missing-barrier"),
+            "memory.uninitialized-read");
+  EXPECT_EQ(patched("memory.uninitialized-read", "sync.warp-synchronous"),
+            "sync.missing-barrier patched");
+  EXPECT_EQ(label_.otherCauses.at(0).cause, "memory.uninitialized-read");
+}
+
 }  // namespace
 }  // namespace cutriage

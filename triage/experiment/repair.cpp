@@ -108,14 +108,33 @@ std::vector<Finding> suspectsIn(const Label &label) {
   return suspects;
 }
 
+bool mendsRace(const Repair &repair) {
+  return llvm::any_of(repair.causes,
+                      [](const std::string &cause) { return familyOf(cause) == "sync"; });
+}
+
+/// A schedule that runs one thread after another loses no update, so it passes a useless barrier.
+bool leavesRace(const Repair &repair, const Measurement &patched) {
+  const auto isLeft = [&](const RunWitness &witness) {
+    return llvm::is_contained(repair.causes, witness.cause) ||
+           llvm::is_contained(
+               {"sync.missing-barrier", "sync.global-race", "sync.non-atomic-update"},
+               witness.cause);
+  };
+  return mendsRace(repair) && llvm::any_of(patched.witnesses, isLeft);
+}
+
 /// The label's cause yields to one that a patch has shown, and stays on record.
 void promote(const Repair &repair, Evidence evidence, Label &label) {
   const bool confirmed = llvm::is_contained(repair.causes, label.rootCause);
   if (!confirmed) {
-    if (label.evidence == Evidence::Proven) return;
-    if (label.evidence == Evidence::Witnessed)
-      label.otherCauses.push_back({*label.rootCause, label.evidence, label.line,
-                                   "the kernel passes though this is left as it is"});
+    // Zeroed memory also hides a read that comes before its write.
+    const bool cameOfRace = label.rootCause == "memory.uninitialized-read" && mendsRace(repair);
+    if (label.evidence == Evidence::Proven && !cameOfRace) return;
+    if (label.evidence <= Evidence::Witnessed)
+      label.otherCauses.push_back({*label.rootCause, Evidence::Witnessed, label.line,
+                                   cameOfRace ? "the patch mends this too"
+                                              : "the kernel passes though this is left as it is"});
     label.rootCause = repair.causes.front();
     label.line = repair.line;
   }
@@ -159,21 +178,25 @@ std::vector<Repair> proposeRepairs(const std::string &source, const Label &label
 
 bool tryRepair(const RepairTrial &trial, const Measure &measure, Label &label) {
   const Repair &repair = trial.repair;
+  Measurement seen;
   const auto run = [&](Trial made, const std::string &change, const std::string &detail) {
     made.change = {change};
-    label.experiments.push_back({change, outcomeOf(runTrials(made, measure)), detail});
+    seen = runTrials(made, measure);
+    label.experiments.push_back({change, outcomeOf(seen), detail});
     return label.experiments.back().outcome;
   };
   const char *change = repair.fastMath ? "patch" : "no-fast-math";
   // Where zeros would pass, so would many a wrong patch.
   Trial patched = trial.patched;
   patched.scale = Trial::Scale::Tighter;
-  const bool reorders = trial.emulated && llvm::any_of(repair.causes, [](const std::string &cause) {
-                          return familyOf(cause) == "sync";
-                        });
+  const bool reorders = trial.emulated && mendsRace(repair);
   if (reorders) patched.schedule = "in-order";
   Patch patch{repair.message, repair.causes, run(patched, change, repair.message),
               unifiedDiff("kernel.cu", trial.original, repair.source)};
+  if (isPass(patch.outcome) && leavesRace(repair, seen)) {
+    label.experiments.back().detail += ": a race is still there";
+    return false;
+  }
   if (isPass(patch.outcome)) {
     if (reorders) patched.schedule = "reversed";
     patch.outcome = run(patched, change, reorders ? "in the reversed schedule" : "again");
