@@ -70,6 +70,9 @@ constexpr TaxonomyEntry kCauses[] = {
     {"wrapper.weight-initialization",
      "`ModelNew` initialises its weights differently from the reference",
      "Create the parameters with the same layers, in the same order, as the reference"},
+    {"wrapper.training-mode",
+     "`ModelNew` computes what the reference does in eval mode, but it runs in training mode",
+     "Normalise by the batch's own statistics, as the harness never calls `eval()`"},
 
     {"interface.missing-binding",
      "The module does not export the entry point under the expected name",

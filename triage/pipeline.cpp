@@ -268,7 +268,8 @@ class Pipeline {
                 .candidate = work.candidate ? work.candidate->request : "",
                 .comparison = comparisonFor(machine_.comparison, work.candidate.has_value()),
                 .threads = threads_};
-    trial.small = work.trial && work.trial->small;
+    if (work.trial)
+      std::tie(trial.small, trial.work) = std::tie(work.trial->small, work.trial->work);
     for (const Build &build : builds)
       trial.extensions.push_back({build.library, build.moduleName, build.folder});
     return trial;

@@ -225,6 +225,9 @@ Explanations explainFailure(const Examination &examination, const HostError &err
   llvm::append_range(found, examination.explanations);
   if (found.empty() && label.outcome == Outcome::WrongValues)
     if (const auto suspected = suspicion(examination, label)) found.push_back(*suspected);
+  if (examination.trial.referenceWeights)
+    found.push_back({"wrapper.weight-initialization", Evidence::Suspected, 0,
+                     "its weights are not the reference's, though copying those is not enough"});
   if (found.empty()) found.push_back(shown);
 
   if (label.pattern && label.pattern->values == "unwritten" && label.pattern->share == 1 &&
@@ -303,13 +306,17 @@ void judgeRun(const Examination &examination, Label &label) {
     return judgeNotRun(harnessStage(seen.stage) + error.message, !isTaskAtFault(seen), label);
 
   label.outcome = outcome;
-  label.maxDiff = seen.maxDiff;
+  const Measurement &asCalled = examination.asCalled ? *examination.asCalled : seen;
+  label.maxDiff = asCalled.maxDiff;
   label.experiments = examination.experiments;
   label.witnesses = examination.witnesses;
   label.pattern = seen.pattern;
   label.extent = extentOf(seen);
   if (examination.small) label.extent += "; it also passes when " + extentOf(*examination.small);
-  label.summary = describe(outcome, seen, error.message);
+  label.summary = describe(outcome, asCalled, error.message);
+  if (examination.trial.referenceWeights)
+    label.summary += "; it is still wrong with the reference's weights";
+  if (examination.trial.evalMode) label.summary += "; it is still wrong in eval mode";
   if (seen.pattern && outcome == Outcome::WrongValues)
     label.summary += "; " + seen.pattern->description;
   if (seen.scribbled) label.summary += "; it writes to memory that is not its own";

@@ -8,7 +8,7 @@ import torch
 from cutriage.candidate_model import NeedsGpu, Wrapper, storages_of
 from cutriage.cpu_device import Cpu
 from cutriage.tasks import Task
-from cutriage.worker_changes import Inapplicable
+from cutriage.worker_changes import WEIGHT_CHANGES, Inapplicable
 from cutriage.worker_device import Host
 
 
@@ -17,23 +17,26 @@ def weights_of(model: torch.nn.Module) -> dict[str, torch.Tensor]:
     return weights | dict(model.named_buffers())
 
 
+def fitted(other: torch.Tensor, own: torch.Tensor) -> torch.Tensor | None:
+    """A weight in the shape of another, which may have its inputs and outputs swapped."""
+    views = [other, other.transpose(0, 1)] if other.dim() > 1 else [other]
+    fits = (view for view in views if view.squeeze().shape == own.squeeze().shape)
+    return next((view.reshape(own.shape) for view in fits), None)
+
+
 def copy_weights(reference: torch.nn.Module, model: torch.nn.Module) -> bool:
     """By name, and what is left by shape and in order. False if that changes nothing."""
-    unused = weights_of(reference)
-    pairs, unnamed = [], []
-    for name, own in weights_of(model).items():
-        if name in unused and unused[name].shape == own.shape:
-            pairs.append((own, unused.pop(name)))
-        else:
-            unnamed.append(own)
-    for own in unnamed:
-        alike = [name for name, other in unused.items() if other.shape == own.shape]
-        if alike:
-            pairs.append((own, unused.pop(alike[0])))
-    differing = [(own, other) for own, other in pairs if not own.equal(other.to(own))]
-    for own, other in differing:
-        own.detach().copy_(other)
-    return bool(differing)
+    unused, unpaired = weights_of(reference), weights_of(model)
+    changed = False
+    for by_name in (True, False):
+        for name, own in list(unpaired.items()):
+            for other in [key for key in unused if key == name or not by_name]:
+                if (values := fitted(unused[other], own)) is not None:
+                    changed |= not own.equal(values.to(own))
+                    own.detach().copy_(values)
+                    del unused[other], unpaired[name]
+                    break
+    return changed
 
 
 def load(
@@ -50,12 +53,16 @@ def load(
 
     wrapper = Wrapper(device.name, build)
     model = wrapper.model(request["source"], task, trial["seed"])
-    if trial["change"] == "copied-weights":
-        reference = task.construct(task.module.Model, trial["seed"])
-        if not copy_weights(reference, model):
+    if trial["reference_weights"]:
+        changed = copy_weights(task.construct(task.module.Model, trial["seed"]), model)
+        if not changed and trial["change"] == "copied-weights":
             raise Inapplicable("ModelNew has the reference's weights already")
+    if trial["change"] == "float64":
+        model.double()
 
-    def entry(_reference: torch.nn.Module, *inputs: Any) -> Any:
+    def entry(reference: torch.nn.Module, *inputs: Any) -> Any:
+        if trial["change"] in WEIGHT_CHANGES:
+            copy_weights(reference, model)
         wrapper.returned.clear()
         with wrapper.running():
             result = model(*inputs)

@@ -9,6 +9,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils.flop_counter import FlopCounterMode
 
 from cutriage.cpu_random import AsOnGpu
+from cutriage.record_variants import channels
 from cutriage.tasks import Task
 from cutriage.tensors import tensors_of
 from cutriage.worker_device import MIB, Drawn
@@ -98,7 +99,7 @@ def shrink(task: Task, limit: Cost, weight_sizes: set[int]) -> Sizes:
         return sizes
     cost, shapes = measured
     # Without data, not every operator checks that its input fits its weights.
-    fixed = weight_sizes & {shape[1] for shape in shapes if len(shape) > 2}
+    fixed = channels(shapes, weight_sizes)
     free = {size: size for shape in shapes for size in shape if size > 1 and size not in fixed}
     # The rows of a matrix are tiled like any other dimension.
     batch = next((s[0] for s in shapes if len(s) > 2 and s[0] <= LARGEST_BATCH), 0)

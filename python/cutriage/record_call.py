@@ -10,7 +10,7 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import flop_registry
 
-from cutriage.tensors import map_tensors, tensors_of
+from cutriage.tensors import map_tensors, map_weights, tensors_of
 
 Json = dict[str, Any]
 
@@ -35,8 +35,15 @@ class Call:
     def map(self, change: Callable[[torch.Tensor], torch.Tensor]) -> "Call":
         return Call(*map_tensors((self.args, self.kwargs), change))
 
+    def map_weights(self, change: Callable[[torch.Tensor], torch.Tensor]) -> "Call":
+        """A candidate's reference gets a whole model as its first argument."""
+        return Call(map_weights(self.args, change), self.kwargs)
+
+    def map_all(self, change: Callable[[torch.Tensor], torch.Tensor]) -> "Call":
+        return self.map(change).map_weights(change)
+
     def on_meta(self) -> "Call":
-        return self.map(
+        return self.map_all(
             lambda t: torch.empty_strided(t.shape, t.stride(), dtype=t.dtype, device="meta")
         )
 

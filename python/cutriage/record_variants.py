@@ -1,13 +1,13 @@
 """Finds other calls that a task's reference accepts: other sizes, another layout, another dtype."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
 
 from cutriage.record_call import Call, run_reference
-from cutriage.tensors import tensors_of
+from cutriage.tensors import models_of, tensors_of
 
 Sizes = dict[int, int]  # Equal dimensions stay equal, so a change maps old sizes to new ones.
 Rounding = Callable[[float, set[int]], int]
@@ -31,6 +31,11 @@ def odd_size(size: float, taken: set[int]) -> int:
 
 def aligned_size(size: float, _: set[int]) -> int:
     return 1 << max(1, int(size).bit_length() - 1)
+
+
+def channels(shapes: Iterable[Sequence[int]], parameter_sizes: set[int]) -> set[int]:
+    """The sizes of inputs that a convolution or a norm ties to its weights."""
+    return parameter_sizes & {shape[1] for shape in shapes if len(shape) > 2}
 
 
 def resized(call: Call, sizes: Sizes) -> Call:
@@ -64,9 +69,11 @@ class Shrinker:
         self.call = call
         self.shapes = call.on_meta()
         sizes = {size for tensor in call.tensors() for size in tensor.shape}
+        # A whole model keeps its weights, and without data not every operator checks its channels.
+        shapes = [tensor.shape for tensor in call.tensors() if models_of(call.args)]
         self.free = [
             size
-            for size in sorted(sizes, reverse=True)
+            for size in sorted(sizes - channels(shapes, parameter_sizes), reverse=True)
             if size >= (SMALLEST_PARAMETER_SIZE if size in parameter_sizes else SMALLEST_INPUT_SIZE)
             and self.elements({size: odd_size(size, sizes - {size})}) is not None
         ]

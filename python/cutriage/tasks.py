@@ -40,13 +40,16 @@ class Task:
     adapt: Callable[[torch.nn.Module], torch.nn.Module] = lambda model: model
     init_settings: dict[str, Any] = field(default_factory=dict)
     input_settings: dict[str, Any] = field(default_factory=dict)
+    evaluates: bool = False
+    """Harnesses leave a model in training mode."""
 
     def construct(self, kind: Callable[..., torch.nn.Module], seed: int) -> torch.nn.Module:
         torch.manual_seed(seed)
         arguments: list[Any] = getattr(self.module, "get_init_inputs", list)()
         if self.adapt is Whole:
             torch.manual_seed(seed)  # As KernelBench does.
-        return kind(*arguments, **self.init_settings)
+        model = kind(*arguments, **self.init_settings)
+        return model.eval() if self.evaluates else model
 
     def build_model(self, seed: int = SEED) -> torch.nn.Module:
         return self.adapt(self.construct(self.module.Model, seed))
@@ -72,7 +75,7 @@ def read_settings(task: Path) -> dict[str, Any]:
         raise TaskError(f"{path.name} is broken: {error}") from error
 
 
-def load_task(path: Path, for_candidate: bool = False) -> Task:
+def load_task(path: Path, for_candidate: bool = False, evaluates: bool = False) -> Task:
     """Runs the file's Python. It leaves no bytecode beside the file."""
     module = types.ModuleType("cutriage_task")
     module.__file__ = str(path)
@@ -86,7 +89,8 @@ def load_task(path: Path, for_candidate: bool = False) -> Task:
             raise TaskError(f"it defines no {name}")
     settings = read_settings(path)
     if for_candidate:
-        return Task(module, lambda model, *inputs: model(*inputs), adapt=Whole, **settings)
+        settings |= {"adapt": Whole, "evaluates": evaluates}
+        return Task(module, lambda model, *inputs: model(*inputs), **settings)
     reference = getattr(module, "module_fn", None) or getattr(module, "forward_fn", None)
     if reference is None:
         raise TaskError("it defines neither module_fn nor forward_fn, so it is not functional")

@@ -1,5 +1,6 @@
 """The tensors inside a value, at any depth of lists, tuples and dictionaries."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -13,3 +14,19 @@ def tensors_of(value: object) -> list[torch.Tensor]:
 
 def map_tensors(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> Any:
     return tree_map_only(torch.Tensor, change, value)
+
+
+def models_of(value: object) -> list[torch.nn.Module]:
+    return [leaf for leaf in tree_leaves(value) if isinstance(leaf, torch.nn.Module)]
+
+
+def map_weights(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> Any:
+    """Each model in the value becomes a copy, with its parameters and buffers changed."""
+
+    def changed(model: torch.nn.Module) -> torch.nn.Module:
+        made: dict[int, Any] = {id(buffer): change(buffer).clone() for buffer in model.buffers()}
+        for weight in model.parameters():
+            made[id(weight)] = torch.nn.Parameter(change(weight).detach(), requires_grad=False)
+        return copy.deepcopy(model, made)
+
+    return tree_map_only(torch.nn.Module, changed, value)

@@ -10,10 +10,13 @@ import torch
 
 from cutriage.record_call import Call
 from cutriage.record_variants import Shrinker, aligned_size, odd_size
+from cutriage.tensors import models_of, tensors_of
 from cutriage.worker_device import Drawn, Host
 from cutriage.worker_reference import Reference
 
 LARGEST_BYTES = 2 << 30
+# In a deeper model, one bias that is set to zero tells nothing.
+MOST_VECTORS = 4
 
 
 class Inapplicable(Exception):
@@ -53,12 +56,24 @@ def whole_numbers(value: Any) -> list[int]:
     return items if all(type(item) is int for item in items) else []
 
 
+def drawn_vectors(model: torch.nn.Module) -> list[tuple[str, torch.Tensor]]:
+    return [
+        (name, weight)
+        for name, weight in model.named_parameters()
+        if weight.squeeze().dim() <= 1 and (weight.numel() == 1 or not is_constant(weight))
+    ]
+
+
 def possible_changes(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Iterator[Any]:
     """The changes of one argument that may make a difference, the mildest first."""
     names = list(inspect.signature(function).parameters) if inspect.isfunction(function) else []
     named = list(enumerate(zip(names, arguments, strict=False)))[1:]
     if any(isinstance(value, torch.Tensor) and not value.is_contiguous() for value in arguments):
         yield {"change": "contiguous-inputs", "argument": 0, "name": ""}
+    for model in models_of(arguments):
+        vectors = drawn_vectors(model)
+        for place, (name, _) in enumerate(vectors if len(vectors) <= MOST_VECTORS else []):
+            yield {"change": "zero-weight", "argument": place, "name": name}
     for place, (name, value) in named:
         is_vector = isinstance(value, torch.Tensor) and value.squeeze().dim() <= 1
         if is_vector or any(whole_numbers(value)):
@@ -79,6 +94,13 @@ def with_argument(call: Call, place: int, number: int) -> Call:
 
 def is_constant(tensor: torch.Tensor) -> bool:
     return bool(tensor.min() == tensor.max())
+
+
+def is_flat(tensor: torch.Tensor) -> bool:
+    """Nearly one value, or the same for the first and the last of a batch."""
+    if tensor.dim() > 1 and len(tensor) > 1 and tensor[0].allclose(tensor[-1]):
+        return True
+    return bool(tensor.max() - tensor.min() <= 1e-2 * tensor.abs().max())
 
 
 def holds_measurements(tensor: torch.Tensor) -> bool:
@@ -115,6 +137,15 @@ def uniform(tensor: torch.Tensor, scale: float) -> torch.Tensor:
     return torch.full_like(tensor, scale * float(size))
 
 
+def has_pattern(weight: torch.Tensor) -> bool:
+    return weight.squeeze().dim() > 1 and holds_measurements(weight)
+
+
+def level(weight: torch.Tensor) -> torch.Tensor:
+    """A mean in place of a weighted sum, which saturates nothing."""
+    return torch.full_like(weight, len(weight) / weight.numel())
+
+
 def resized(reference: Reference, call: Call, rounding: Callable[[float, set[int]], int]) -> Call:
     sizes = {size for weight in reference.drawn.model.parameters() for size in weight.shape}
     smaller = Shrinker(reference.function, call, sizes).shrink(rounding)
@@ -132,6 +163,15 @@ def changed_calls(reference: Reference, call: Call, change: str, place: int) -> 
     match change:
         case "zero-argument" | "unit-argument":
             yield with_argument(call, place, int(change == "unit-argument"))
+        case "zero-weight":
+            _, chosen = drawn_vectors(call.args[0])[place]
+            yield call.map_weights(lambda weight: weight * 0 if weight is chosen else weight)
+        case "uniform-weights":
+            if not any(map(has_pattern, call.args[0].parameters())):
+                raise Inapplicable("the reference has no such weights")
+            yield call.map_weights(lambda weight: level(weight) if has_pattern(weight) else weight)
+        case "float64":
+            yield call.map_all(widen)
         case "round-sizes" | "odd-sizes":
             yield resized(reference, call, aligned_size if change == "round-sizes" else odd_size)
         case "unusual-inputs":
@@ -151,18 +191,19 @@ TENSOR_CHANGES: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "signed-inputs": signed,
     "heavy-tailed-inputs": heavy_tailed,
     "varied-constants": varied,
-    "float64": widen,
 }
+WEIGHT_CHANGES = {"zero-weight", "uniform-weights"}
 CALL_CHANGES = {
     *TENSOR_CHANGES,
+    *WEIGHT_CHANGES,
     *("zero-argument", "unit-argument", "round-sizes", "odd-sizes"),
-    *("unusual-inputs", "uniform-inputs", "float64-reference"),
+    *("unusual-inputs", "uniform-inputs", "float64", "float64-reference"),
 }
 
 
 def vary(reference: Reference, change: str, place: int, device: Host) -> Reference:
     def in_float64(*arguments: Any, **keywords: Any) -> Any:
-        wide = Call(arguments, keywords).map(widen)
+        wide = Call(arguments, keywords).map_all(widen)
         return reference.function(*wide.args, **wide.kwargs)
 
     if reference.bytes > LARGEST_BYTES and not change.endswith("-sizes"):
@@ -173,13 +214,16 @@ def vary(reference: Reference, change: str, place: int, device: Host) -> Referen
         torch.manual_seed(reference.seed)
         for call in changed_calls(reference, original, change, place):
             same = zip(call.tensors(), original.tensors(), strict=False)
-            if change in TENSOR_CHANGES and all(new is old for new, old in same):
+            if change in (*TENSOR_CHANGES, "float64") and all(new is old for new, old in same):
                 raise Inapplicable("it changes nothing")
             drawn = Drawn(Direct(call.kwargs), call.args, reference.drawn.reduced)
             try:
                 variant = Reference(function, drawn, reference.seed, device)
             except (RuntimeError, ValueError, IndexError, AssertionError) as error:
                 raise Inapplicable("the reference refuses it") from error
+            # A scale of zero hides any error, and so do equal weights before a softmax.
+            if change in WEIGHT_CHANGES and all(map(is_flat, tensors_of(variant.expected))):
+                raise Inapplicable("the reference's result no longer depends on its input")
             size = variant.magnitude
             # Near the ends of a float's range, the order of the operations decides the result.
             if size.elements == 0 or (math.isfinite(size.mean) and 1e-25 < size.largest < 1e25):

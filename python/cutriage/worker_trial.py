@@ -86,8 +86,8 @@ class References:
         self.refused: dict[tuple[Any, ...], str] = {}
 
     @staticmethod
-    def key_of(trial: Trial) -> tuple[Path, bool]:
-        return Path(trial["task"]), "candidate" in trial
+    def key_of(trial: Trial) -> tuple[Path, bool, bool]:
+        return Path(trial["task"]), "candidate" in trial, trial["eval_mode"]
 
     def drawn(self, seed: int) -> Reference:
         with self.device.apart():
@@ -221,6 +221,9 @@ class Bench:
             size = reference.magnitude
             seen["typical"] = finite(size.mean) or 0
             seen["random_reference"] = reference.random
+            seen["keeps_statistics"] = any(
+                name in reference.changes for name, _ in reference.drawn.model.named_buffers()
+            )
             if not seen["scribbled"]:
                 seen["mutated"] = sorted(given.changed() - reference.changes)
             wrong = seen["mismatches"]

@@ -82,6 +82,78 @@ class Experiments : public testing::Test {
   };
 };
 
+/// Whole models, of which the candidate replaces `forward`, and may change `self` once it is made.
+class ModelExperiments : public Experiments {
+ protected:
+  void useModel(const std::string &layers, const std::string &inputs = "torch.randn(24, 16)") {
+    task_ = folder_.write("task" + std::to_string(++files_) + ".py",
+                          "import torch\nfrom torch import nn\nclass Model(nn.Sequential):\n"
+                          "    def __init__(self): super().__init__(" +
+                              layers + ")\ndef get_inputs(): return [" + inputs + "]\n");
+  }
+
+  std::string verdictOfModel(const std::string &forward, const std::string &setUp = "pass") {
+    const std::string source =
+        "F = nn.functional\nclass ModelNew(Model):\n    def __init__(self):\n"
+        "        super().__init__()\n        " +
+        setUp + "\n    def forward(self, x): return " + forward + "\n";
+    const Trial trial{.task = task_,
+                      .candidate = dumpJson({{"source", source}, {"extensions", Json::array()}})};
+    label_ = {};
+    judgeRun(examine(trial, prospect_, measure_), label_);
+    return verdict();
+  }
+
+  static constexpr const char *kAsItIs = "super().forward(x)";
+  static constexpr const char *kOwnWeight = "nn.init.normal_(self[0].weight)";
+};
+
+TEST_F(ModelExperiments, TellRunningStatisticsFromTheBatchs) {
+  useModel("nn.Linear(16, 8), nn.BatchNorm1d(8)");
+  EXPECT_EQ(verdictOfModel(kAsItIs), "passes null none");
+  EXPECT_EQ(verdictOfModel("F.batch_norm(self[0](x), self[1].running_mean, self[1].running_var)"),
+            "wrong_values wrapper.training-mode witnessed");
+  EXPECT_EQ(verdictOfModel("super().forward(x) * 2"), "wrong_values logic.wrong-scale suspected");
+}
+
+TEST_F(ModelExperiments, BlameDropoutOnlyWhereNothingElseIsWrong) {
+  useModel("nn.Linear(16, 8), nn.Dropout(0.5)");
+  EXPECT_EQ(verdictOfModel("self[0](x)"), "wrong_values harness.random-reference witnessed");
+  EXPECT_EQ(verdictOfModel("self[0](x) * 3"), "wrong_values logic.wrong-scale suspected");
+  EXPECT_THAT(label_.summary, HasSubstr("still wrong in eval mode"));
+}
+
+TEST_F(ModelExperiments, LookForTheBugBehindOtherWeights) {
+  useModel("nn.Linear(16, 8)");
+  EXPECT_EQ(verdictOfModel("x @ self[0].weight + self[0].bias",
+                           "self[0].weight = nn.Parameter(torch.randn(16, 8))"),
+            "wrong_values wrapper.weight-initialization proven");
+  EXPECT_EQ(verdictOfModel("self[0](x) / 2", kOwnWeight),
+            "wrong_values logic.wrong-scale suspected");
+  EXPECT_GT(label_.maxDiff, 3) << "the difference is that of the task's own call";
+  ASSERT_EQ(label_.otherCauses.size(), 1U);
+  EXPECT_EQ(label_.otherCauses[0].cause, "wrapper.weight-initialization");
+  EXPECT_EQ(verdictOfModel("self[0](x).sin()", kOwnWeight),
+            "wrong_values wrapper.weight-initialization suspected");
+}
+
+TEST_F(ModelExperiments, ChangeTheWeightsOfBothModels) {
+  useModel("nn.Linear(16, 16), nn.Tanh()");
+  EXPECT_EQ(verdictOfModel("(x @ self[0].weight.T).tanh()"),
+            "wrong_values logic.ignored-parameter witnessed");
+  EXPECT_THAT(label_.summary, HasSubstr("0.bias is 0"));
+  EXPECT_EQ(verdictOfModel("(x @ self[0].weight + self[0].bias).tanh()"),
+            "wrong_values logic.wrong-index witnessed");
+  useModel("nn.Linear(16, 16, bias=False), nn.Softmax(1)");
+  EXPECT_EQ(verdictOfModel("(self[0](x) * 3).softmax(1)"), "wrong_values unknown none");
+}
+
+TEST_F(ModelExperiments, ShrinkAllButTheChannels) {
+  useModel("nn.Conv1d(32, 32, 1), nn.GroupNorm(4, 32)", "torch.randn(3, 32, 1000)");
+  EXPECT_EQ(verdictOfModel("super().forward(x.sin() if x.shape[2] % 16 else x)"),
+            "wrong_values shape.divisibility witnessed");
+}
+
 TEST_F(Experiments, DescribeThePatternOfAWrongResult) {
   useTask("x * 3", "torch.randn(6, 40, 50)");
   prospect_.budget.runs = 0;

@@ -143,6 +143,39 @@ TEST(Verdict, FollowsAPartialPassWithAWholeRunOnSmallShapes) {
   EXPECT_EQ(judgedWith(threw("RuntimeError", "too small")), "passes_in_part: 1 of 9 blocks ran");
 }
 
+TEST(Verdict, WorksLongerOnSmallShapesUntilAValueCanBeCompared) {
+  const auto judgedWith = [](const Measurement &whole) {
+    Label label;
+    const auto measure = [&](const Trial &trial) {
+      Measurement seen =
+          trial.work > 1 ? whole : Measurement{.stage = Stage::Compare, .partial = "1 block ran"};
+      seen.reduced = trial.small ? "x of shape [3]" : "";
+      return seen;
+    };
+    judgeRun(examine({}, {.budget = {.runs = 0}}, measure), label);
+    return std::string(outcomeName(label.outcome)) + ": " + label.extent;
+  };
+  EXPECT_EQ(judgedWith(kMismatch), "wrong_values: x of shape [3]");
+  EXPECT_EQ(judgedWith({.stage = Stage::Compare, .partial = "2 blocks ran"}),
+            "passes_in_part: 1 block ran");
+}
+
+TEST(Verdict, TakesSmallShapesWhereTheRunnerHasTooLittleMemory) {
+  const auto judgedWith = [](Measurement small) {
+    small.reduced = "x of shape [3]";
+    const Measurement full{.stage = Stage::Call,
+                           .unsupported = "it needs more device memory than the CPU runner has"};
+    Label label;
+    judgeRun(examine({}, {.budget = {.runs = 0}},
+                     [&](const Trial &trial) { return trial.small ? small : full; }),
+             label);
+    return std::string(outcomeName(label.outcome)) + ": " + label.extent;
+  };
+  EXPECT_EQ(judgedWith(kPass), "passes_in_part: x of shape [3]");
+  EXPECT_EQ(judgedWith(kMismatch), "wrong_values: x of shape [3]");
+  EXPECT_EQ(judgedWith(threw("RuntimeError", "too small")), "not_run: ");
+}
+
 TEST(Verdict, RetriesOnlyWhereTheMachineWasAtFault) {
   EXPECT_FALSE(judged({.stage = Stage::Task, .errorType = "TaskError", .error = "x"}).retry);
   for (const Measurement &seen :

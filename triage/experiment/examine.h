@@ -21,7 +21,10 @@ struct Prospect {
 struct Examination {
   Trial trial;        ///< The one that the outcome is that of.
   Measurement first;  ///< What it showed.
-  /// Where that is a pass in part, and the kernel also passes whole on small shapes.
+  /// Where a candidate's experiments start from a later run, with the reference's weights or in
+  /// eval mode, `trial` and `first` are that run's, and this is what the task's own call showed.
+  std::optional<Measurement> asCalled;
+  /// Where `first` is a pass in part, and the kernel also passes whole on small shapes.
   std::optional<Measurement> small;
   std::vector<Experiment> experiments;
   std::vector<RunWitness> witnesses;
@@ -34,8 +37,9 @@ struct Examination {
 
 Examination examine(const Trial &trial, const Prospect &prospect, const Measure &measure);
 
-/// Runs one trial for each seed, up to the first that does not pass. `trial` becomes the one whose
-/// measurement is returned: that one, or else the first.
+/// Runs one trial for each seed, up to the first that does not pass, and only one if the CPU runner
+/// leaves blocks out. `trial` becomes the one whose measurement is returned: that which does not
+/// pass, or else the first.
 Measurement runTrials(Trial &trial, const Measure &measure);
 
 }  // namespace cutriage

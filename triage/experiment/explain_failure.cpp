@@ -26,10 +26,37 @@ Trial scaled(Trial trial) {
 }
 
 bool byWeights(Lab &lab) {
-  if (lab.found.trial.candidate.empty() || !lab.isMendedBy(lab.with({"copied-weights"})))
-    return false;
+  Trial copied = lab.with({"copied-weights"});
+  copied.referenceWeights = copied.describe = true;
+  const std::optional<Measurement> seen = lab.run(copied);
+  if (seen && outcomeOf(*seen) == Outcome::WrongValues) lab.goOnFrom(copied, *seen);
+  if (!seen || !isPass(outcomeOf(*seen)) || !lab.staysMendedBy(copied)) return false;
   lab.conclude("wrapper.weight-initialization", Evidence::Proven,
                "it passes with the reference's weights");
+  return true;
+}
+
+bool byMode(Lab &lab) {
+  if (!lab.first.keepsStatistics && !lab.first.randomReference) return false;
+  Trial evaluating = scaled(lab.with({"eval-mode"}));
+  evaluating.evalMode = evaluating.describe = true;
+  const std::optional<Measurement> seen = lab.run(evaluating);
+  if (seen && isPass(outcomeOf(*seen))) {
+    lab.conclude(lab.first.keepsStatistics ? "wrapper.training-mode" : "harness.random-reference",
+                 Evidence::Witnessed, "it passes when both models are in eval mode");
+    return true;
+  }
+  // It has a bug besides its dropout, which no experiment could show through the noise.
+  if (seen && outcomeOf(*seen) == Outcome::WrongValues && lab.first.randomReference &&
+      !seen->randomReference)
+    lab.goOnFrom(evaluating, *seen);
+  return false;
+}
+
+bool byUniformWeights(Lab &lab) {
+  if (!lab.isCandidate() || !lab.passes(scaled(lab.with({"uniform-weights"})))) return false;
+  lab.conclude("logic.wrong-index", Evidence::Witnessed,
+               "it passes when all values of a weight are equal");
   return true;
 }
 
@@ -93,7 +120,7 @@ bool byArguments(Lab &lab) {
       const bool ignored = seen->resultTotal == lab.first.resultTotal;
       lab.conclude(
           ignored ? "logic.ignored-parameter" : "logic.mishandled-parameter", Evidence::Witnessed,
-          "it passes when " + change.name + " is " + (change.id == "zero-argument" ? "0" : "1"));
+          "it passes when " + change.name + " is " + (change.id == "unit-argument" ? "1" : "0"));
     }
     return true;
   }
@@ -160,10 +187,10 @@ bool bySanitizer(Lab &lab) {
 }
 
 void explainWrongValues(Lab &lab) {
+  if (lab.isCandidate() && (byWeights(lab) || byMode(lab))) return;
   if (lab.first.randomReference)
     return lab.conclude("harness.random-reference", Evidence::Witnessed,
                         "the reference draws random numbers");
-  if (byWeights(lab)) return;
   const bool explained = isExplainedAlready(Outcome::WrongValues, lab);
   if ((!explained || lab.first.notFinite != 0) && byMemory(lab)) return;
   const Finding *expected = firstErrorFor(Outcome::WrongValues, lab.prospect.findings);
@@ -174,7 +201,8 @@ void explainWrongValues(Lab &lab) {
     const char *suggested = lab.first.pattern ? causeOfValues(*lab.first.pattern) : nullptr;
     const bool misplaced = llvm::StringRef(suggested) == "logic.wrong-index";
     if (byPrecision(lab) || (suggested != nullptr && !misplaced) || byArguments(lab)) return;
-    if ((!misplaced && bySizes(lab)) || byUniformInputs(lab) || misplaced) return;
+    if ((!misplaced && bySizes(lab)) || byUniformWeights(lab) || byUniformInputs(lab) || misplaced)
+      return;
   }
   bySanitizer(lab);
 }

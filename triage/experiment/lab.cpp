@@ -68,11 +68,23 @@ bool Lab::passes(const Trial &trial) {
   return seen && isPass(outcomeOf(*seen));
 }
 
-bool Lab::isMendedBy(const Trial &trial) {
-  if (!passes(trial)) return false;
+bool Lab::isMendedBy(const Trial &trial) { return passes(trial) && staysMendedBy(trial); }
+
+bool Lab::staysMendedBy(const Trial &trial) {
   const std::optional<Measurement> again = run(with({"none"}));
   if (again && isPass(outcomeOf(*again))) found.varies = true;
   return again && !found.varies && passes(trial);
+}
+
+void Lab::goOnFrom(Trial trial, Measurement seen) {
+  if (!found.asCalled) found.asCalled = found.first;
+  trial.change = {};
+  trial.describe = false;
+  found.trial = std::move(trial);
+  found.first = std::move(seen);
+  for (const RunWitness &witness : first.witnesses)
+    if (std::ranges::count(found.witnesses, witness.cause, &RunWitness::cause) == 0)
+      found.witnesses.push_back(witness);
 }
 
 bool Lab::sanitize(const char *tool) {

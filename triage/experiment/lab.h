@@ -22,6 +22,11 @@ class Lab {
 
   /// Whether it passes with the change, fails again without, and passes again with it.
   bool isMendedBy(const Trial &trial);
+  /// The same, where it has passed with the change once.
+  bool staysMendedBy(const Trial &trial);
+
+  /// Later experiments start from this run, which failed as the first did.
+  void goOnFrom(Trial trial, Measurement seen);
 
   /// Whether the tool has a record. Where it gives no verdict, the experiment says why.
   bool sanitize(const char *tool);
@@ -37,6 +42,7 @@ class Lab {
   bool mentions(llvm::StringRef word) const {
     return llvm::StringRef(prospect.source).contains(word);
   }
+  bool isCandidate() const { return !found.trial.candidate.empty(); }
   bool usesOwnStreams() const {
     return mentions("cudaStreamCreate") || mentions("getStreamFromPool");
   }

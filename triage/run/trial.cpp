@@ -47,6 +47,7 @@ void readComparison(const Json &reply, Measurement &seen) {
   take(reply, "error_total", seen.errorTotal);
   take(reply, "typical", seen.typical);
   take(reply, "random_reference", seen.randomReference);
+  take(reply, "keeps_statistics", seen.keepsStatistics);
   take(reply, "zeros_pass", seen.zerosPass);
   take(reply, "scaled_mismatches", seen.scaledMismatches);
   take(reply, "mutated", seen.mutated);
@@ -105,6 +106,8 @@ std::string requestFor(const Trial &trial) {
                   {"scaled", trial.scale != Trial::Scale::No},
                   {"may_loosen", trial.scale == Trial::Scale::Freely},
                   {"describe", trial.describe},
+                  {"reference_weights", trial.referenceWeights},
+                  {"eval_mode", trial.evalMode},
                   {"schedule", trial.schedule},
                   {"small", trial.small},
                   {"budget", trial.work},

@@ -47,6 +47,10 @@ struct Trial {
   bool likelyFaults = false;
   std::string sanitizer;  ///< A tool of compute-sanitizer. Nothing is compared then.
 
+  // For a candidate. Unlike a change, these can hold for a whole series of experiments.
+  bool referenceWeights = false;  ///< They are copied into its model.
+  bool evalMode = false;          ///< For both models.
+
   // For the CPU runner.
   /// "in-order" or "reversed" run each thread to its next barrier. Empty for what a GPU likely
   /// does.
@@ -93,6 +97,7 @@ struct Measurement {
   std::optional<Pattern> pattern;
   double typical = 0;  ///< The mean absolute value of the reference's result.
   bool randomReference = false;
+  bool keepsStatistics = false;  ///< The reference's call updates a buffer, as a batch norm does.
   bool zerosPass = false;
   uint64_t scaledMismatches = 0;     ///< Where zeros pass: those at the scaled tolerance.
   std::vector<std::string> mutated;  ///< Inputs that the kernel changed, and the reference did not.
@@ -113,6 +118,9 @@ struct Measurement {
   bool spoiltTheHarness() const {
     return !error.empty() && stage != Stage::Call &&
            (stage != Stage::Load || errorType != "AttributeError");
+  }
+  bool overfilledTheRunner() const {
+    return unsupported.find("more device memory") != std::string::npos;
   }
   bool ranOutOfMemory() const {
     return ending == Ending::OverMemory || errorType == "OutOfMemoryError" ||
