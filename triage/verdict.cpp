@@ -319,6 +319,8 @@ void judgeRun(const Examination &examination, Label &label) {
   if (examination.trial.evalMode) label.summary += "; it is still wrong in eval mode";
   if (seen.pattern && outcome == Outcome::WrongValues)
     label.summary += "; " + seen.pattern->description;
+  if (examination.failsInTf32)
+    label.summary += "; it would not if the reference's convolutions used TF32, as by default";
   if (seen.scribbled) label.summary += "; it writes to memory that is not its own";
   if (!error.message.empty())
     label.diagnostics.push_back({.stage = outcome == Outcome::LoadError ? "load" : "run",

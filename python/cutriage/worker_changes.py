@@ -13,6 +13,7 @@ from cutriage.record_variants import Shrinker, aligned_size, odd_size
 from cutriage.tensors import models_of, tensors_of
 from cutriage.worker_device import Drawn, Host
 from cutriage.worker_reference import Reference
+from cutriage.worker_tf32 import Tf32
 
 LARGEST_BYTES = 2 << 30
 # In a deeper model, one bias that is set to zero tells nothing.
@@ -96,8 +97,9 @@ def is_constant(tensor: torch.Tensor) -> bool:
     return bool(tensor.min() == tensor.max())
 
 
-def is_flat(tensor: torch.Tensor) -> bool:
+def is_flat(result: Any) -> bool:
     """Nearly one value, or the same for the first and the last of a batch."""
+    tensor = tensors_of(result)[0]
     if tensor.dim() > 1 and len(tensor) > 1 and tensor[0].allclose(tensor[-1]):
         return True
     return bool(tensor.max() - tensor.min() <= 1e-2 * tensor.abs().max())
@@ -180,7 +182,10 @@ def changed_calls(reference: Reference, call: Call, change: str, place: int) -> 
             yield call.map(lambda tensor: varied(signed(tensor)))
         case "uniform-inputs":
             yield call.map(lambda tensor: uniform(tensor, (1, -0.7, 4)[place]))
-        case "float64-reference":
+        case "other-statistics":
+            buffers = set(map(id, call.args[0].buffers()))
+            yield call.map_weights(lambda kept: varied(kept) if id(kept) in buffers else kept)
+        case "float64-reference" | "tf32":
             yield call
         case _:
             yield call.map(TENSOR_CHANGES[change])
@@ -192,12 +197,12 @@ TENSOR_CHANGES: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "heavy-tailed-inputs": heavy_tailed,
     "varied-constants": varied,
 }
-WEIGHT_CHANGES = {"zero-weight", "uniform-weights"}
+WEIGHT_CHANGES = {"zero-weight", "uniform-weights", "other-statistics"}
 CALL_CHANGES = {
     *TENSOR_CHANGES,
     *WEIGHT_CHANGES,
     *("zero-argument", "unit-argument", "round-sizes", "odd-sizes"),
-    *("unusual-inputs", "uniform-inputs", "float64", "float64-reference"),
+    *("unusual-inputs", "uniform-inputs", "float64", "float64-reference", "tf32"),
 }
 
 
@@ -206,9 +211,13 @@ def vary(reference: Reference, change: str, place: int, device: Host) -> Referen
         wide = Call(arguments, keywords).map_all(widen)
         return reference.function(*wide.args, **wide.kwargs)
 
+    def in_tf32(*arguments: Any, **keywords: Any) -> Any:
+        with Tf32():
+            return reference.function(*arguments, **keywords)
+
     if reference.bytes > LARGEST_BYTES and not change.endswith("-sizes"):
         raise Inapplicable("the task is too large for a second copy")
-    function = in_float64 if change == "float64-reference" else reference.function
+    function = {"float64-reference": in_float64, "tf32": in_tf32}.get(change, reference.function)
     with device.apart():
         original = captured_calls(reference.copy().call)[0]
         torch.manual_seed(reference.seed)
@@ -222,7 +231,7 @@ def vary(reference: Reference, change: str, place: int, device: Host) -> Referen
             except (RuntimeError, ValueError, IndexError, AssertionError) as error:
                 raise Inapplicable("the reference refuses it") from error
             # A scale of zero hides any error, and so do equal weights before a softmax.
-            if change in WEIGHT_CHANGES and all(map(is_flat, tensors_of(variant.expected))):
+            if change.endswith(("-weight", "-weights")) and is_flat(variant.expected):
                 raise Inapplicable("the reference's result no longer depends on its input")
             size = variant.magnitude
             # Near the ends of a float's range, the order of the operations decides the result.

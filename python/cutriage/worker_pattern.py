@@ -1,5 +1,6 @@
 """Describes a wrong result: how its values relate to the right ones, and where they lie."""
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -120,8 +121,9 @@ def relations(result: torch.Tensor, expected: torch.Tensor, places: torch.Tensor
 def is_permutation(result: torch.Tensor, expected: torch.Tensor) -> bool:
     if not FEWEST <= expected.numel() <= 1 << 22 or not expected.is_floating_point():
         return False
-    got, wanted = (tensor.reshape(-1).sort()[0] for tensor in widened(result, expected))
-    return torch.allclose(got, wanted, rtol=1e-5, atol=1e-5 * float(wanted.abs().mean()))
+    got, wanted = (tensor.reshape(-1) for tensor in widened(result, expected))
+    close = functools.partial(torch.allclose, rtol=1e-5, atol=1e-5 * float(wanted.abs().mean()))
+    return close(got.sort()[0], wanted.sort()[0]) and not close(got, wanted)
 
 
 def stands_out(wrong: int, inside: int, known: int) -> bool:

@@ -19,6 +19,7 @@ from cutriage.worker_compare import Tolerance, compare, finite
 from cutriage.worker_device import MIB, POISON, Host, load_module, open_device
 from cutriage.worker_pattern import pattern
 from cutriage.worker_reference import Copy, Reference
+from cutriage.worker_tf32 import convolves
 
 Trial = dict[str, Any]
 
@@ -170,6 +171,7 @@ class Bench:
             held[:] = [*arguments, *keywords.values()]
             seen["arguments"] = [type(argument).__name__ for argument in held]
             seen["possible_changes"] = list(possible_changes(reference.function, arguments))
+            seen["convolves"] = convolves(arguments)
             seen["round_sizes"] = all(n & (n - 1) == 0 for t in tensors_of(held) for n in t.shape)
             result = entry(*arguments, **keywords)
             if trial["change"] != "no-device-sync":

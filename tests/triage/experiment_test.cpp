@@ -98,7 +98,8 @@ class ModelExperiments : public Experiments {
         "        super().__init__()\n        " +
         setUp + "\n    def forward(self, x): return " + forward + "\n";
     const Trial trial{.task = task_,
-                      .candidate = dumpJson({{"source", source}, {"extensions", Json::array()}})};
+                      .candidate = dumpJson({{"source", source}, {"extensions", Json::array()}}),
+                      .comparison = comparison_};
     label_ = {};
     judgeRun(examine(trial, prospect_, measure_), label_);
     return verdict();
@@ -114,6 +115,27 @@ TEST_F(ModelExperiments, TellRunningStatisticsFromTheBatchs) {
   EXPECT_EQ(verdictOfModel("F.batch_norm(self[0](x), self[1].running_mean, self[1].running_var)"),
             "wrong_values wrapper.training-mode witnessed");
   EXPECT_EQ(verdictOfModel("super().forward(x) * 2"), "wrong_values logic.wrong-scale suspected");
+  EXPECT_EQ(verdictOfModel("self[1].eval()(x @ self[0].weight.T)"),
+            "wrong_values wrapper.training-mode witnessed");
+  ASSERT_EQ(label_.otherCauses.size(), 1U);
+  EXPECT_THAT(label_.otherCauses[0].message, HasSubstr("0.bias is 0"));
+}
+
+TEST_F(ModelExperiments, KeepTheOnesOfANormWhereABiasIsMissing) {
+  useModel("nn.Linear(16, 8), nn.LayerNorm(8)");
+  EXPECT_EQ(verdictOfModel("F.layer_norm(x @ self.w.T, [8], self.gain, self.shift)",
+                           "self.w, self.gain, self.shift = self[0].weight, *self[1].parameters()"
+                           "; del self[:]"),
+            "wrong_values logic.ignored-parameter witnessed");
+}
+
+TEST_F(ModelExperiments, SayWhereOnlyTf32WouldFailAKernel) {
+  useModel("nn.Conv1d(16, 8, 1, bias=False)", "torch.randn(4, 16, 50)");
+  comparison_ = kKernelBench.comparison;
+  EXPECT_EQ(verdictOfModel("self[0].weight[..., 0] @ x"), "passes null none");
+  EXPECT_THAT(label_.summary, HasSubstr("TF32"));
+  EXPECT_EQ(verdictOfModel(kAsItIs), "passes null none");
+  EXPECT_EQ(label_.summary, "matches the reference");
 }
 
 TEST_F(ModelExperiments, BlameDropoutOnlyWhereNothingElseIsWrong) {

@@ -125,6 +125,15 @@ void checkOtherInputs(Lab &lab) {
   if (givesWrongValues(trial, lab)) findWhichInputs(lab);
 }
 
+/// KernelBench leaves TF32 on, and so fails kernels for being more exact than their reference.
+void checkTf32(Lab &lab) {
+  // A convolution that its C++ calls would not be rounded like the reference's.
+  if (!lab.first.convolves || lab.mentions("::conv")) return;
+  Trial trial = onInputs("tf32", lab);
+  trial.scale = Trial::Scale::No;
+  lab.found.failsInTf32 = givesWrongValues(trial, lab);
+}
+
 }  // namespace
 
 void auditPass(Lab &lab) {
@@ -137,6 +146,7 @@ void auditPass(Lab &lab) {
   if (lab.first.scaledMismatches != 0 || lab.first.randomReference) return;
   checkOrder(lab);
   if (!lab.found.varies) checkOtherInputs(lab);
+  if (!lab.found.varies) checkTf32(lab);
 }
 
 }  // namespace cutriage

@@ -31,8 +31,9 @@ struct Examination {
   std::vector<Explanation> explanations;  ///< By the experiments, the most telling first.
   /// It fails again and again on poisoned memory, and passes again and again on zeros.
   bool needsZeroedMemory = false;
-  bool varies = false;   ///< Two runs on the same inputs gave different results.
-  bool checked = false;  ///< Its accesses were watched, by the CPU runner or compute-sanitizer.
+  bool failsInTf32 = false;  ///< It passes, but would not with PyTorch's default for convolutions.
+  bool varies = false;       ///< Two runs on the same inputs gave different results.
+  bool checked = false;      ///< Its accesses were watched, by the CPU runner or compute-sanitizer.
 };
 
 Examination examine(const Trial &trial, const Prospect &prospect, const Measure &measure);

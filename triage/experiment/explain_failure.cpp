@@ -36,6 +36,17 @@ bool byWeights(Lab &lab) {
   return true;
 }
 
+/// In training mode the reference does not read them.
+bool readsRunningStatistics(Lab &lab) {
+  const auto givesTheSame = [&](const char *change) -> std::optional<bool> {
+    const std::optional<Measurement> seen = lab.run(lab.with({change}));
+    if (!seen || seen->elements != lab.first.elements) return std::nullopt;
+    return isSameResult(*seen, lab.first);
+  };
+  return lab.first.keepsStatistics && givesTheSame("other-statistics") == false &&
+         givesTheSame("none") == true;
+}
+
 bool byMode(Lab &lab) {
   if (!lab.first.keepsStatistics && !lab.first.randomReference) return false;
   Trial evaluating = scaled(lab.with({"eval-mode"}));
@@ -46,9 +57,13 @@ bool byMode(Lab &lab) {
                  Evidence::Witnessed, "it passes when both models are in eval mode");
     return true;
   }
-  // It has a bug besides its dropout, which no experiment could show through the noise.
-  if (seen && outcomeOf(*seen) == Outcome::WrongValues && lab.first.randomReference &&
-      !seen->randomReference)
+  if (!seen || outcomeOf(*seen) != Outcome::WrongValues) return false;
+  const bool readsThem = readsRunningStatistics(lab);
+  if (readsThem)
+    lab.conclude("wrapper.training-mode", Evidence::Witnessed,
+                 "its result depends on the running statistics, unlike the reference's");
+  // It has a further bug, which no experiment could show in training mode.
+  if (readsThem || (lab.first.randomReference && !seen->randomReference))
     lab.goOnFrom(evaluating, *seen);
   return false;
 }
@@ -96,6 +111,7 @@ bool byPrecision(Lab &lab) {
   }
   const double error = first.maxDiff.value_or(0);
   if (error > kSmallError * first.typical) return false;
+  const size_t known = lab.found.explanations.size();
   if (lab.passes(lab.with({"float64-reference"})))
     lab.conclude("harness.tolerance", Evidence::Witnessed,
                  "it matches a float64 reference, so the reference's own rounding is over the "
@@ -106,7 +122,7 @@ bool byPrecision(Lab &lab) {
     lab.conclude(
         "numeric.rounding", Evidence::Suspected,
         llvm::formatv("no error is over {0:E1} of a typical value", error / first.typical));
-  return !lab.found.explanations.empty();
+  return lab.found.explanations.size() != known;
 }
 
 bool byArguments(Lab &lab) {

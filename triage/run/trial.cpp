@@ -129,6 +129,7 @@ void readMeasurement(const Json &reply, Measurement &seen) {
     take(reply, "leaked", seen.leaked);
     take(reply, "arguments", seen.arguments);
     take(reply, "round_sizes", seen.roundSizes);
+    take(reply, "convolves", seen.convolves);
     take(reply, "inapplicable", seen.inapplicable);
     take(reply, "seconds", seen.seconds);
     take(reply, "trial_seconds", seen.trialSeconds);

@@ -85,6 +85,7 @@ struct Measurement {
   std::vector<std::string> arguments;  ///< Their Python types.
   std::vector<Change> possibleChanges;
   bool roundSizes = false;   ///< Every size of every argument is a power of two.
+  bool convolves = false;    ///< A candidate's reference has a convolution layer.
   std::string inapplicable;  ///< Why the experiment could not be made.
 
   std::string shape, expectedShape;  ///< Only where they differ.
