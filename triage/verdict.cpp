@@ -67,7 +67,8 @@ std::string describeMismatch(const Measurement &seen) {
       llvm::formatv("{0} of {1} values differ from the reference", seen.mismatches, seen.elements);
   if (seen.notFinite != 0)
     return llvm::formatv("{0}, {1} of them NaN or infinite", count, seen.notFinite);
-  return llvm::formatv("{0}, by up to {1:3}", count, seen.maxDiff.value_or(0));
+  const double most = seen.maxDiff.value_or(0);
+  return count + ", by up to " + llvm::formatv(most < 1e-2 ? "{0:e1}" : "{0:3}", most).str();
 }
 
 std::string describe(Outcome outcome, const Measurement &seen, const std::string &error) {
@@ -314,6 +315,9 @@ void judgeRun(const Examination &examination, Label &label) {
   label.extent = extentOf(seen);
   if (examination.small) label.extent += "; it also passes when " + extentOf(*examination.small);
   label.summary = describe(outcome, asCalled, error.message);
+  if (examination.small && seen.elements == 0)
+    label.summary =
+        "matches the reference on small shapes; at full size no value could be compared";
   if (examination.trial.referenceWeights)
     label.summary += "; it is still wrong with the reference's weights";
   if (examination.trial.evalMode) label.summary += "; it is still wrong in eval mode";

@@ -13,7 +13,7 @@ from typing import Any
 
 import torch
 
-from cutriage.cpu_shapes import LIMIT, SMALL, draw_within_limits
+from cutriage.cpu_shapes import LIMIT, SMALL, Sizes, draw_resized, shrink, within_memory
 from cutriage.tasks import Task
 from cutriage.tensors import map_tensors, tensors_of
 from cutriage.worker_device import MIB, POISON, Drawn, Host, load_module
@@ -102,12 +102,19 @@ class Cpu(Host):
     def __init__(self) -> None:
         self.device: DeviceProcess | None = None
         self.options: dict[str, Any] = {}
+        self.sizes: dict[bool, Sizes] = {}  # Of the task that was taken last.
         self.fill = POISON
         self.seen: dict[str, Any] = {}
         self.small = self.partial = self.abandoned = False
 
+    def take(self, task: Task) -> Task:
+        self.sizes = {}
+        return within_memory(task)
+
     def draw(self, task: Task, seed: int) -> Drawn:
-        return draw_within_limits(task, seed, SMALL if self.small else LIMIT)
+        if self.small not in self.sizes:
+            self.sizes[self.small] = shrink(task, SMALL if self.small else LIMIT)
+        return draw_resized(task, seed, self.sizes[self.small])
 
     def configure(self, trial: dict[str, Any]) -> None:
         open_shim()

@@ -1,11 +1,14 @@
 """Draws a task's inputs, in smaller shapes where the CPU cannot manage the real ones."""
 
 import contextlib
+import dataclasses
+import types
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import torch
 from torch.overrides import TorchFunctionMode
+from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import FlopCounterMode
 
 from cutriage.cpu_random import AsOnGpu
@@ -14,7 +17,9 @@ from cutriage.tasks import Task
 from cutriage.tensors import tensors_of
 from cutriage.worker_device import MIB, Drawn
 
-Sizes = dict[int, int]  # Equal dimensions stay equal, so a change maps old sizes to new ones.
+# Equal dimensions stay equal, so a change maps old sizes to new ones. A negated old size stands
+# for the first dimension alone.
+Sizes = dict[int, int]
 
 FACTORIES = (
     torch.rand,
@@ -40,6 +45,43 @@ class Cost(NamedTuple):
 LIMIT = Cost(540 * MIB, 150 * 10**9)
 # Most kernels run whole within the work budget at this size.
 SMALL = Cost(8 * MIB, 40 * 10**6)
+# A worker holds four copies of the weights.
+MOST_WEIGHTS, FEWER_WEIGHTS = 640 * MIB, 32 * MIB
+# Without data, a recurrent model takes a minute for a long sequence.
+MOST_OPERATORS = 5000
+
+
+class TooManyOperators(Exception):
+    pass
+
+
+class OperatorLimit(TorchDispatchMode):
+    left = MOST_OPERATORS
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        self.left -= 1
+        if self.left < 0:
+            raise TooManyOperators
+        return func(*args, **(kwargs or {}))
+
+
+def resize(value: Any, sizes: Sizes) -> Any:
+    if isinstance(value, list | tuple):
+        return type(value)([resize(item, sizes) for item in value])
+    return sizes.get(value, value) if isinstance(value, int) and value > 0 else value
+
+
+def resize_shape(arguments: Any, sizes: Sizes) -> Any:
+    """A shape, or the arguments of a factory, which hold a shape or are one."""
+    if any(isinstance(item, list | tuple) for item in arguments):
+        return [
+            (resize_shape if isinstance(item, list | tuple) else resize)(item, sizes)
+            for item in arguments
+        ]
+    shape = resize(list(arguments), sizes)
+    if shape and isinstance(arguments[0], int):
+        shape[0] = sizes.get(-arguments[0], shape[0])
+    return shape
 
 
 class Resized(TorchFunctionMode):
@@ -56,16 +98,11 @@ class Resized(TorchFunctionMode):
         args: tuple[Any, ...] = (),
         kwargs: dict[str, Any] | None = None,
     ) -> Any:
-        def resize(value: Any) -> Any:
-            if isinstance(value, (list, tuple)):
-                return [resize(item) for item in value]
-            return self.sizes.get(value, value) if isinstance(value, int) else value
-
         kwargs = dict(kwargs or {})
         if func in FACTORIES:
-            args = tuple(resize(args))
+            args = tuple(resize_shape(args, self.sizes))
             if "size" in kwargs:
-                kwargs["size"] = resize(kwargs["size"])
+                kwargs["size"] = resize_shape(kwargs["size"], self.sizes)
         return func(*args, **kwargs)
 
 
@@ -76,12 +113,15 @@ def measure(task: Task, sizes: Sizes) -> tuple[Cost, list[list[int]]] | None:
             model = task.build_model()
             with Resized(sizes):
                 inputs = task.build_inputs()
-            with FlopCounterMode(display=False) as counter:
+            with FlopCounterMode(display=False) as counter, OperatorLimit():
                 result = model(*inputs, fn=task.reference)
+        operations = counter.get_total_flops()
+    except TooManyOperators:
+        result, operations = None, 2 * LIMIT.operations
     except Exception:
         return None
     size = sum(tensor.nbytes for tensor in tensors_of([inputs, result]))
-    return Cost(size, counter.get_total_flops()), [list(t.shape) for t in tensors_of(inputs)]
+    return Cost(size, operations), [list(tensor.shape) for tensor in tensors_of(inputs)]
 
 
 def halved(size: int, is_batch: bool) -> int:
@@ -91,7 +131,7 @@ def halved(size: int, is_batch: bool) -> int:
     return min(size, max(size // 2 // unit, 1) * unit + size % unit)
 
 
-def shrink(task: Task, limit: Cost, weight_sizes: set[int]) -> Sizes:
+def shrink(task: Task, limit: Cost) -> Sizes:
     """Halves the batch as far as it goes, and then always the largest size that the task allows."""
     sizes: Sizes = {}
     measured = measure(task, sizes)
@@ -99,10 +139,13 @@ def shrink(task: Task, limit: Cost, weight_sizes: set[int]) -> Sizes:
         return sizes
     cost, shapes = measured
     # Without data, not every operator checks that its input fits its weights.
-    fixed = channels(shapes, weight_sizes)
+    fixed = channels(shapes, {size for weight in outline_of(task) for size in weight.shape})
     free = {size: size for shape in shapes for size in shape if size > 1 and size not in fixed}
     # The rows of a matrix are tiled like any other dimension.
     batch = next((s[0] for s in shapes if len(s) > 2 and s[0] <= LARGEST_BATCH), 0)
+    if batch in fixed:
+        batch = -batch
+        free[batch] = -batch
     while free and not cost.within(limit):
         size = batch if batch in free else max(free, key=lambda size: free[size])
         smaller = halved(free[size], size == batch)
@@ -114,18 +157,56 @@ def shrink(task: Task, limit: Cost, weight_sizes: set[int]) -> Sizes:
     return sizes
 
 
-def draw_within_limits(task: Task, seed: int, limit: Cost) -> Drawn:
-    weights = 0
-    weight_sizes: set[int] = set()
+def outline_of(task: Task) -> list[torch.Tensor]:
+    """The model's weights without their data; none if it cannot be built that way."""
     with contextlib.suppress(Exception), torch.device("meta"):
-        outline = task.build_model()
-        weights = sum(tensor.nbytes for tensor in outline.state_dict().values())
-        weight_sizes = {size for weight in outline.parameters() for size in weight.shape}
-    if weights > LIMIT.bytes:
+        return list(task.build_model().state_dict().values())
+    return []
+
+
+def with_sizes(task: Task, sizes: Sizes) -> Task:
+    """The constructor's arguments change along with the inputs."""
+    module = types.ModuleType(task.module.__name__)
+    vars(module).update(vars(task.module))
+    arguments = getattr(task.module, "get_init_inputs", list)
+
+    def get_inputs(**settings: Any) -> Any:
+        with Resized(sizes):
+            return task.module.get_inputs(**settings)
+
+    vars(module).update(get_inputs=get_inputs, get_init_inputs=lambda: resize(arguments(), sizes))
+    changes = " and ".join(f"{old} to {new}" for old, new in sizes.items())
+    return dataclasses.replace(task, module=module, reduced=f"the model was reduced from {changes}")
+
+
+def within_memory(task: Task) -> Task:
+    """Halves the largest size of a model whose weights are too many."""
+
+    def weight_bytes(task: Task) -> int:
+        return sum(weight.nbytes for weight in outline_of(task))
+
+    weights = needed = weight_bytes(task)
+    if weights <= MOST_WEIGHTS:
+        return task
+    sizes: Sizes = {}
+    free = {size: size for weight in outline_of(task) for size in weight.shape}
+    while free and needed > FEWER_WEIGHTS:
+        size = max(free, key=lambda size: free[size])
+        smaller = with_sizes(task, sizes | {size: halved(free[size], is_batch=False)})
+        if weight_bytes(smaller) < needed and measure(smaller, {}):
+            needed = weight_bytes(smaller)
+            sizes[size] = free[size] = halved(free[size], is_batch=False)
+        else:
+            del free[size]
+    if needed > MOST_WEIGHTS:
         raise MemoryError(f"its {weights // MIB} MiB of weights are too many for the CPU runner")
-    sizes = shrink(task, limit, weight_sizes)
+    return with_sizes(task, sizes)
+
+
+def draw_resized(task: Task, seed: int, sizes: Sizes) -> Drawn:
     model = task.build_model(seed)
     with Resized(sizes), AsOnGpu(seed):
         inputs = task.build_inputs(seed)
     shapes = " and ".join(str(list(tensor.shape)) for tensor in tensors_of(inputs))
-    return Drawn(model, inputs, f"the inputs were reduced to {shapes}" if sizes else "")
+    said = [task.reduced, f"the inputs were reduced to {shapes}" if sizes else ""]
+    return Drawn(model, inputs, ", and ".join(filter(None, said)))

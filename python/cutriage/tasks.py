@@ -42,6 +42,8 @@ class Task:
     input_settings: dict[str, Any] = field(default_factory=dict)
     evaluates: bool = False
     """Harnesses leave a model in training mode."""
+    reduced: str = ""
+    """How a model too large was made smaller."""
 
     def construct(self, kind: Callable[..., torch.nn.Module], seed: int) -> torch.nn.Module:
         torch.manual_seed(seed)

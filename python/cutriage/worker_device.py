@@ -38,6 +38,10 @@ class Host:
 
     name = "cpu"
 
+    def take(self, task: Task) -> Task:
+        """The task as this device can run it. Its inputs are drawn from here on."""
+        return task
+
     def draw(self, task: Task, seed: int) -> Drawn:
         """On the device, where gigabytes take no time, unless the task's code needs the CPU."""
         model = task.build_model(seed).to(self.name)

@@ -81,7 +81,7 @@ class References:
 
     def __init__(self, trial: Trial, device: Host) -> None:
         self.key = self.key_of(trial)
-        self.task = load_task(*self.key)
+        self.task = device.take(load_task(*self.key))
         self.device = device
         self.kept: dict[tuple[Any, ...], Reference] = {}
         self.refused: dict[tuple[Any, ...], str] = {}

@@ -342,5 +342,22 @@ TEST_F(Candidates, TriageRunsModelNewAndLabelsInASideFile) {
   EXPECT_EQ(stored, expected) << run.output << run.errors;
 }
 
+TEST_F(Candidates, TheCpuRunnerMakesBothModelsSmallerAlike) {
+  const std::string model = R"(import torch
+class Model(torch.nn.Linear):
+    def __init__(self, size): super().__init__(size, size)
+def get_init_inputs(): return [1 << 16]
+def get_inputs(): return [torch.rand(3, 1 << 16)]
+)";
+  folder.write("task.py", model);
+  const Path candidate = folder.write("c.py", edited({{"class Model", "class ModelNew"}}, model));
+  const Finished run =
+      must(runCommand({.arguments = {kBinary, "triage", "--device", "cpu", "--format", "jsonl",
+                                     "--task", task, candidate}}));
+  const Json label = Json::parse(run.output);
+  EXPECT_EQ(label["outcome"], "passes_in_part");
+  EXPECT_EQ(label["extent"], "the model was reduced from 65536 to 2048");
+}
+
 }  // namespace
 }  // namespace cutriage

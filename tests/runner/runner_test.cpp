@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include "llvm/Support/FormatVariadic.h"
+#include "support/process.h"
 #include "tests/triage/harness.h"
 
 namespace cutriage {
@@ -198,6 +199,14 @@ TEST(CpuInputs, AreThoseOfAGpuForTheSeed) {
 
 TEST(CpuPartialRuns, ShrinkATaskThatIsTooLarge) {
   expectAll("1 << 17, 1 << 17", {{"sound", kCopy, PassesInPart, "", "reduced to [8192, 8192]"}});
+}
+
+TEST(CpuShapes, KeepWhatTheWeightsNeed) {
+  const Path root = kSourceFolder;
+  const Finished run = must(runCommand(
+      {.arguments = {must(findPyTorch()).python, "-B", root / "tests/runner/shapes_test.py"},
+       .environment = {{"PYTHONPATH", root / "python"}}}));
+  EXPECT_TRUE(run.succeeded()) << run.errors;
 }
 
 }  // namespace

@@ -35,8 +35,13 @@ void checkWhoDoesTheWork(Lab &lab) {
   }
 }
 
+/// The run that those on other inputs are compared with. Small shapes cost least.
+const Measurement &baseline(const Lab &lab) {
+  return lab.found.small ? *lab.found.small : lab.first;
+}
+
 void checkTolerance(Lab &lab) {
-  const Measurement &first = lab.first;
+  const Measurement &first = lab.first.elements != 0 ? lab.first : baseline(lab);
   if (!first.zerosPass) return;
   const bool wrong = first.scaledMismatches != 0;
   lab.found.experiments.push_back({"scaled-tolerance",
@@ -75,11 +80,6 @@ void checkOrder(Lab &lab) {
                "it fails when its threads run in another order: " + race->message);
   lab.found.explanations.back().line = race->line;
   lab.found.varies = true;
-}
-
-/// The run that those on other inputs are compared with. Small shapes cost least.
-const Measurement &baseline(const Lab &lab) {
-  return lab.found.small ? *lab.found.small : lab.first;
 }
 
 Trial onInputs(const char *change, const Lab &lab) {
@@ -143,7 +143,8 @@ void auditPass(Lab &lab) {
                  "it overwrites " + llvm::join(lab.first.mutated, " and "));
   checkWhoDoesTheWork(lab);
   checkTolerance(lab);
-  if (lab.first.scaledMismatches != 0 || lab.first.randomReference) return;
+  if (lab.first.scaledMismatches + baseline(lab).scaledMismatches != 0 || lab.first.randomReference)
+    return;
   checkOrder(lab);
   if (!lab.found.varies) checkOtherInputs(lab);
   if (!lab.found.varies) checkTf32(lab);

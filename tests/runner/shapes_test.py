@@ -1,0 +1,47 @@
+"""How the CPU runner makes a task smaller. It works on shapes alone, so the tasks can be huge."""
+
+import tempfile
+import unittest
+from pathlib import Path
+
+from cutriage.cpu_shapes import LIMIT, measure, shrink, within_memory
+from cutriage.tasks import load_task
+
+
+def task_of(layer, arguments, inputs):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "task.py")
+        path.write_text(
+            f"import torch\nfrom torch import nn\nModel = lambda *sizes: {layer}\n"
+            f"def get_init_inputs(): return [{arguments}]\n"
+            f"def get_inputs(): return [{inputs}]\n"
+        )
+        return within_memory(load_task(path, for_candidate=True))
+
+
+def shapes_of(task):
+    return measure(task, shrink(task, LIMIT))[1]
+
+
+class Shapes(unittest.TestCase):
+    def test_a_batch_as_large_as_the_channels_shrinks_alone(self):
+        for inputs in ("64, 64, 1 << 16", "(64, 64, 1 << 16)", "size=[64, 64, 1 << 16]"):
+            task = task_of("nn.Conv1d(*sizes)", "64, 64, 1", f"torch.rand({inputs})")
+            self.assertEqual(shapes_of(task), [[16, 64, 1 << 16]])
+
+    def test_the_inputs_follow_the_constructors_sizes(self):
+        task = task_of("nn.Linear(*sizes)", "1 << 16, 40000", "torch.rand(5, 1 << 16)")
+        self.assertEqual(task.reduced, "the model was reduced from 65536 to 2048 and 40000 to 2496")
+        self.assertEqual(shapes_of(task), [[5, 2048]])
+
+    def test_weights_of_a_fixed_size_are_refused(self):
+        with self.assertRaisesRegex(MemoryError, "16384 MiB of weights"):
+            task_of("nn.Linear(1 << 16, 1 << 16)", "", "torch.rand(5, 1 << 16)")
+
+    def test_a_long_sequence_is_cut(self):
+        task = task_of("nn.RNN(*sizes)", "3, 5", "torch.rand(1 << 11, 300, 3)")
+        self.assertLess(shapes_of(task)[0][0], 1 << 11)
+
+
+if __name__ == "__main__":
+    unittest.main()
