@@ -5,6 +5,7 @@
 #include "analyzer/frontend/diagnostics.h"
 #include "analyzer/frontend/fenced_files.h"
 #include "analyzer/frontend/macro_limits.h"
+#include "analyzer/frontend/nvcc_macro.h"
 #include "analyzer/frontend/plain_bindings.h"
 #include "analyzer/frontend/program.h"
 #include "analyzer/frontend/source_scan.h"
@@ -290,6 +291,7 @@ llvm::Expected<CompileFacts> Compiler::compile(const Path &path, const std::stri
   consumer.inKernel = true;
   instance.getPreprocessor().addPPCallbacks(std::make_unique<UnrollWatcher>(collector, scan));
   limitMacros(instance.getPreprocessor(), file);
+  defineNvccForUserCode(instance.getPreprocessor());
   instance.getPreprocessor().setTokenWatcher(
       [&sema = instance.getSema()](const Token &) { keepLambdaOnHost(sema); });
   instance.getPreprocessor().EnterSourceFile(file, nullptr, state_->pause);

@@ -55,8 +55,10 @@ class TooManyOperators(Exception):
     pass
 
 
-class OperatorLimit(TorchDispatchMode):
-    left = MOST_OPERATORS
+class OperatorLimit(TorchDispatchMode):  # type: ignore[no-untyped-call]
+    def __init__(self) -> None:
+        super().__init__()  # type: ignore[no-untyped-call]
+        self.left = MOST_OPERATORS
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         self.left -= 1
