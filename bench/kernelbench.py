@@ -5,8 +5,9 @@
     bench/kernelbench.py triage RUNS... [--sample 200] [--device cuda]
 
 `lint` gives the share of candidates with CUDA source that are linted, and how often `compiles`
-agrees with the record. `triage` gives the share of recorded failures that get a cause. Neither
-writes to the runs without --store. A run finds its tasks in its checkout, or else in --tasks.
+agrees with the record. `triage` gives the share of recorded failures that get a cause, and lists
+those that pass, as the recording machine may have been at fault. Neither writes to the runs
+without --store. A run finds its tasks in its checkout, or else in --tasks.
 """
 
 import argparse
@@ -61,9 +62,22 @@ def judge_lint(results: list[Row], verdicts: dict[Path, Row]) -> None:
     print("compiles agrees:", share(len(linted) - len(differing), len(linted)))
 
 
-def judge_triage(labels: list[Row]) -> None:
+def judge_triage(labels: list[Row], verdicts: dict[Path, Row]) -> None:
+    def explained(group: list[Row]) -> str:
+        return share(sum(row["root_cause"] not in (None, "unknown") for row in group), len(group))
+
+    passing = [label for label in labels if label["outcome"].startswith("passes")]
+    failing = [label for label in labels if label not in passing and label["outcome"] != "not_run"]
     causes = collections.Counter(label["root_cause"] for label in labels)
-    print("with a cause:", share(len(labels) - causes[None] - causes["unknown"], len(labels)))
+    print("with a cause:", explained(labels))
+    print("with a cause, of those that fail here too:", explained(failing))
+    print("pass here:", share(len(passing), len(labels)))
+    for label in passing:
+        print(f"{label['path']}\n  here: {label['summary']}", file=sys.stderr)
+        print(
+            f"  recorded: {str(verdicts[Path(label['path'])].get('metadata'))[:300]}",
+            file=sys.stderr,
+        )
     for counts in (collections.Counter(label["outcome"] for label in labels), causes):
         print(*(f"  {count:4} {name}" for name, count in counts.most_common()), "", sep="\n")
 
@@ -105,7 +119,7 @@ def main() -> None:
     if options.command == "lint":
         judge_lint(rows, verdicts)
     else:
-        judge_triage(rows)
+        judge_triage(rows, verdicts)
 
 
 if __name__ == "__main__":
