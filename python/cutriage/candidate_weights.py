@@ -26,6 +26,9 @@ def pair_weights(theirs: Weights, ours: Weights) -> list[tuple[torch.Tensor, tor
     def pair_where(match: Callable[[str, str], bool]) -> None:
         for own in list(ours):
             for other in theirs:
+                # What is trained is no running statistic, whatever its shape.
+                if ours[own].requires_grad and not isinstance(theirs[other], torch.nn.Parameter):
+                    continue
                 if match(own, other) and (values := fitted(theirs[other], ours[own])) is not None:
                     pairs.append((ours.pop(own), values))
                     del theirs[other]

@@ -10,7 +10,7 @@ import torch
 
 from cutriage.record_call import Call
 from cutriage.record_variants import Shrinker, aligned_size, odd_size
-from cutriage.tensors import models_of, tensors_of
+from cutriage.tensors import tensors_of
 from cutriage.worker_device import Drawn, Host
 from cutriage.worker_reference import Reference
 from cutriage.worker_tf32 import Tf32
@@ -65,16 +65,18 @@ def drawn_vectors(model: torch.nn.Module) -> list[tuple[str, torch.Tensor]]:
     ]
 
 
+def weight_changes(model: torch.nn.Module) -> Iterator[Any]:
+    vectors = drawn_vectors(model)
+    for place, (name, _) in enumerate(vectors if len(vectors) <= MOST_VECTORS else []):
+        yield {"change": "zero-weight", "argument": place, "name": name}
+
+
 def possible_changes(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Iterator[Any]:
     """The changes of one argument that may make a difference, the mildest first."""
     names = list(inspect.signature(function).parameters) if inspect.isfunction(function) else []
     named = list(enumerate(zip(names, arguments, strict=False)))[1:]
     if any(isinstance(value, torch.Tensor) and not value.is_contiguous() for value in arguments):
         yield {"change": "contiguous-inputs", "argument": 0, "name": ""}
-    for model in models_of(arguments):
-        vectors = drawn_vectors(model)
-        for place, (name, _) in enumerate(vectors if len(vectors) <= MOST_VECTORS else []):
-            yield {"change": "zero-weight", "argument": place, "name": name}
     for place, (name, value) in named:
         is_vector = isinstance(value, torch.Tensor) and value.squeeze().dim() <= 1
         if is_vector or any(whole_numbers(value)):

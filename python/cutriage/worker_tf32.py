@@ -5,7 +5,7 @@ from typing import Any
 import torch
 from torch.overrides import TorchFunctionMode
 
-from cutriage.tensors import map_tensors, models_of
+from cutriage.tensors import map_tensors
 
 CONVOLUTIONS = {
     getattr(torch, f"{kind}{dims}d") for kind in ("conv", "conv_transpose") for dims in (1, 2, 3)
@@ -28,6 +28,5 @@ class Tf32(TorchFunctionMode):
         return func(*args, **(kwargs or {}))
 
 
-def convolves(arguments: Any) -> bool:
-    layers = (layer for model in models_of(arguments) for layer in model.modules())
-    return any(isinstance(layer, torch.nn.modules.conv._ConvNd) for layer in layers)
+def convolves(model: torch.nn.Module) -> bool:
+    return any(isinstance(layer, torch.nn.modules.conv._ConvNd) for layer in model.modules())

@@ -12,9 +12,15 @@ from typing import Any, cast
 
 import torch
 
-from cutriage.tasks import Task, load_task
+from cutriage.tasks import Task, Whole, load_task
 from cutriage.tensors import map_tensors, tensors_of
-from cutriage.worker_changes import CALL_CHANGES, Inapplicable, possible_changes, vary
+from cutriage.worker_changes import (
+    CALL_CHANGES,
+    Inapplicable,
+    possible_changes,
+    vary,
+    weight_changes,
+)
 from cutriage.worker_compare import Tolerance, compare, finite
 from cutriage.worker_device import MIB, POISON, Host, load_module, open_device
 from cutriage.worker_pattern import pattern
@@ -171,7 +177,6 @@ class Bench:
             held[:] = [*arguments, *keywords.values()]
             seen["arguments"] = [type(argument).__name__ for argument in held]
             seen["possible_changes"] = list(possible_changes(reference.function, arguments))
-            seen["convolves"] = convolves(arguments)
             seen["round_sizes"] = all(n & (n - 1) == 0 for t in tensors_of(held) for n in t.shape)
             result = entry(*arguments, **keywords)
             if trial["change"] != "no-device-sync":
@@ -223,9 +228,12 @@ class Bench:
             size = reference.magnitude
             seen["typical"] = finite(size.mean) or 0
             seen["random_reference"] = reference.random
-            seen["keeps_statistics"] = any(
-                name in reference.changes for name, _ in reference.drawn.model.named_buffers()
-            )
+            if isinstance(whole := reference.drawn.model, Whole):
+                seen["keeps_statistics"] = bool(
+                    reference.changes & dict(whole.named_buffers()).keys()
+                )
+                seen["convolves"] = convolves(whole)
+                seen["possible_changes"] += weight_changes(whole.model)
             if not seen["scribbled"]:
                 seen["mutated"] = sorted(given.changed() - reference.changes)
             wrong = seen["mismatches"]

@@ -121,6 +121,14 @@ TEST_F(ModelExperiments, TellRunningStatisticsFromTheBatchs) {
   EXPECT_THAT(label_.otherCauses[0].message, HasSubstr("0.bias is 0"));
 }
 
+TEST_F(ModelExperiments, TakeNoSpareBiasForARunningStatistic) {
+  useModel("nn.BatchNorm1d(16)");
+  EXPECT_EQ(verdictOfModel("F.batch_norm(x, None, None, training=True) * 2 + self.spare",
+                           "self.spare = nn.Parameter(torch.zeros(16))"
+                           "; self[0].running_mean = None"),
+            "wrong_values logic.wrong-scale suspected");
+}
+
 TEST_F(ModelExperiments, KeepTheOnesOfANormWhereABiasIsMissing) {
   useModel("nn.Linear(16, 8), nn.LayerNorm(8)");
   EXPECT_EQ(verdictOfModel("F.layer_norm(x @ self.w.T, [8], self.gain, self.shift)",

@@ -48,6 +48,7 @@ void readComparison(const Json &reply, Measurement &seen) {
   take(reply, "typical", seen.typical);
   take(reply, "random_reference", seen.randomReference);
   take(reply, "keeps_statistics", seen.keepsStatistics);
+  take(reply, "convolves", seen.convolves);
   take(reply, "zeros_pass", seen.zerosPass);
   take(reply, "scaled_mismatches", seen.scaledMismatches);
   take(reply, "mutated", seen.mutated);
@@ -129,7 +130,6 @@ void readMeasurement(const Json &reply, Measurement &seen) {
     take(reply, "leaked", seen.leaked);
     take(reply, "arguments", seen.arguments);
     take(reply, "round_sizes", seen.roundSizes);
-    take(reply, "convolves", seen.convolves);
     take(reply, "inapplicable", seen.inapplicable);
     take(reply, "seconds", seen.seconds);
     take(reply, "trial_seconds", seen.trialSeconds);

@@ -85,7 +85,6 @@ struct Measurement {
   std::vector<std::string> arguments;  ///< Their Python types.
   std::vector<Change> possibleChanges;
   bool roundSizes = false;   ///< Every size of every argument is a power of two.
-  bool convolves = false;    ///< A candidate's reference has a convolution layer.
   std::string inapplicable;  ///< Why the experiment could not be made.
 
   std::string shape, expectedShape;  ///< Only where they differ.
@@ -99,6 +98,7 @@ struct Measurement {
   double typical = 0;  ///< The mean absolute value of the reference's result.
   bool randomReference = false;
   bool keepsStatistics = false;  ///< The reference's call updates a buffer, as a batch norm does.
+  bool convolves = false;        ///< A candidate's reference has a convolution layer.
   bool zerosPass = false;
   uint64_t scaledMismatches = 0;     ///< Where zeros pass: those at the scaled tolerance.
   std::vector<std::string> mutated;  ///< Inputs that the kernel changed, and the reference did not.
