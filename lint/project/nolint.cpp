@@ -32,7 +32,7 @@ std::vector<Marker> markersOf(const std::string &source) {
   unsigned line = 1;
   const char *counted = source.data();
   for (const StringRef comment : commentsOf(source)) {
-    line += std::count(std::exchange(counted, comment.data()), comment.data(), '\n');
+    line += std::count(std::exchange(counted, comment.begin()), comment.begin(), '\n');
     addMarkers(comment, line, markers);
   }
   return markers;
