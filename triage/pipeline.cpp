@@ -6,6 +6,7 @@
 #include "corpus/record.h"
 #include "triage/candidate/candidate.h"
 #include "triage/causes.h"
+#include "triage/compile/device_text.h"
 #include "triage/experiment/repair.h"
 #include "triage/host_error.h"
 #include "triage/verdict.h"
@@ -346,9 +347,13 @@ class Pipeline {
   void buildRepairs(Work &work) {
     if (work.repairs.empty()) return finish(work);
     work.orders.clear();
-    for (const Repair &repair : work.repairs)
-      if (work.orders.empty() || !machine_.emulates)
-        work.orders.emplace_back(orderFor(work, repair)).patch = true;
+    for (const Repair &repair : work.repairs) {
+      Order &order = work.orders.emplace_back(orderFor(work, repair));
+      order.patch = true;
+      if (machine_.emulates) break;
+      if (work.trial && haveSameHostCode(work.source, repair.source))
+        order.sameHostCode = work.builds.front();
+    }
     buildAll(work, &Pipeline::onRepairsBuilt);
   }
 

@@ -3,6 +3,7 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "support/parallel.h"
 #include "triage/compile/batch_build.h"
+#include "triage/compile/device_build.h"
 #include "triage/compile/members.h"
 
 namespace cutriage {
@@ -105,6 +106,9 @@ llvm::Error Workshop::order(Order order) {
     build = buildForCpu(order);
   else
     build = cache_.find(order.source, order.fastMath);
+  if (!build && order.sameHostCode && !isUnderWay(order))
+    build = llvm::expectedToOptional(rebuildDeviceCode(
+        *order.sameHostCode, order.source, order.fastMath, machine_.compiler, headers_));
   if (build && !(order.alone && build->batched)) {
     deliver(order, std::move(*build));
     return llvm::Error::success();
@@ -132,6 +136,11 @@ llvm::Error Workshop::order(Order order) {
   }
   orders_[unit->index].push_back(std::move(order));
   return llvm::Error::success();
+}
+
+bool Workshop::isUnderWay(const Order &order) {
+  const std::scoped_lock lock(mutex_);
+  return underWay_.contains({order.source, order.fastMath});
 }
 
 Build Workshop::buildForCpu(const Order &order) {

@@ -25,6 +25,8 @@ struct Order {
   bool patch = false;  ///< It comes late and by itself, and so waits for more of its kind.
   bool runs = true;    ///< False for a kernel without a task, of which only nvcc's word is wanted.
   std::function<void(const Build &)> done;
+  /// The build of a text with the same host code, if there is one.
+  std::optional<Build> sameHostCode;
 };
 
 class Workshop {
@@ -57,6 +59,7 @@ class Workshop {
   void report();
   void build(const Batch &batch);
   void deliver(const Order &order, Build build);
+  bool isUnderWay(const Order &order);
   Build buildForCpu(const Order &order);
 
   const Machine &machine_;

@@ -197,6 +197,7 @@ class BatchBuilder {
     auto ptx = readFile(plan_.folder / "unit.ptx");
     if (!ptx) return ptx.takeError();
     if (!plain_) {
+      deviceSymbols_ = symbolsOfPtx(*ptx);
       auto common = assembleOnly(*ptx, {});
       if (!common) return common.takeError();
       if (!common->succeeded()) return failure("ptxas refuses code that no member owns");
@@ -239,7 +240,8 @@ class BatchBuilder {
         if (!image.file.empty() || !unresolved.empty())
           if (auto error = linkLibrary(compiler_, plan_.folder, image.file, unresolved).takeError())
             return error;
-        if (auto error = cache_.keepLibrary(plan_.folder / "unit.so").moveInto(library))
+        if (auto error =
+                cache_.keepLibrary(plan_.folder / "unit.so", deviceSymbols_).moveInto(library))
           return error;
       }
       for (const size_t member : image.members)
@@ -323,6 +325,7 @@ class BatchBuilder {
   Members open_;      ///< Those with no verdict yet.
   std::vector<std::vector<Diagnostic>> diagnostics_;
   std::vector<Image> images_;
+  PtxSymbols deviceSymbols_;
   BatchResult result_;
 };
 

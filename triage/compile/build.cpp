@@ -24,6 +24,8 @@ std::string entryName(const std::string &source, bool fastMath) {
 
 std::string libraryName(const std::string &bytes) { return kFilePrefix + sha256(bytes) + ".so"; }
 
+Path symbolsFile(Path library) { return library.replace_extension(".symbols"); }
+
 /// By its content, as builds travel between machines. A whole batch shares one library.
 bool isIntact(const Path &library) {
   static std::mutex mutex;
@@ -91,12 +93,19 @@ llvm::Error BuildCache::store(const std::string &source, const Build &build, boo
                                 {"batched", build.batched}}));
 }
 
-llvm::Expected<Path> BuildCache::keepLibrary(const Path &library) const {
+llvm::Expected<Path> BuildCache::keepLibrary(const Path &library, const PtxSymbols &symbols) const {
   auto bytes = readFile(library);
   if (!bytes) return bytes.takeError();
   const Path kept = folder_ / libraryName(*bytes);
   if (auto error = writeFileAtomically(kept, *bytes)) return error;
+  if (auto error = writeChecked(symbolsFile(kept), dumpJson(symbols))) return error;
   return kept;
+}
+
+std::optional<PtxSymbols> BuildCache::symbolsOf(const Path &keptLibrary) {
+  const auto text = readChecked(symbolsFile(keptLibrary));
+  if (!text) return std::nullopt;
+  return Json::parse(*text).get<PtxSymbols>();
 }
 
 }  // namespace cutriage

@@ -8,6 +8,7 @@
 
 #include "label/label.h"
 #include "support/files.h"
+#include "triage/compile/ptx.h"
 
 namespace cutriage {
 
@@ -49,7 +50,8 @@ class BuildCache {
   llvm::Error store(const std::string &source, const Build &build, bool fastMath = true) const;
 
   /// Copies a linked library into the cache, and returns its place there.
-  llvm::Expected<Path> keepLibrary(const Path &library) const;
+  llvm::Expected<Path> keepLibrary(const Path &library, const PtxSymbols &symbols) const;
+  static std::optional<PtxSymbols> symbolsOf(const Path &keptLibrary);
 
  private:
   explicit BuildCache(Path folder) : folder_(std::move(folder)) {}

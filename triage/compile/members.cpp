@@ -7,6 +7,7 @@ namespace {
 
 constexpr llvm::StringLiteral kMarker = "cutriage_k";
 constexpr llvm::StringLiteral kSeam = "cutriage_seam";
+constexpr llvm::StringLiteral kModule = "module";
 constexpr size_t kHashDigits = 16;
 
 std::string prefixOf(size_t member) { return kMarker.str() + std::to_string(member) + "_"; }
@@ -29,7 +30,11 @@ std::string memberNamespace(size_t member, const std::string &source) {
 }
 
 std::string memberModule(size_t member, const std::string &source) {
-  return memberNamespace(member, source) + "module";
+  return memberNamespace(member, source) + kModule.str();
+}
+
+std::string namespaceOfModule(llvm::StringRef module) {
+  return module.drop_back(kModule.size()).str();
 }
 
 std::string seamFile(size_t member) { return kSeam.str() + std::to_string(member) + "_"; }

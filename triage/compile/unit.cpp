@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "llvm/ADT/STLExtras.h"
+#include "triage/compile/device_text.h"
 #include "triage/compile/headers.h"
 #include "triage/compile/members.h"
 
@@ -17,6 +18,17 @@ constexpr size_t kSpareNamespaces = 7;
 /// optimizers, the JIT) takes half of nvcc's time and holds no type caster.
 const std::vector<std::string> kTensorHeaders = {"<torch/types.h>", "<torch/cuda.h>",
                                                  "<torch/utils.h>", "<torch/csrc/utils/pybind.h>"};
+
+/// What device code commonly takes from torch/extension.h.
+const std::vector<std::string> kDeviceHeaders = {
+    "<algorithm>",           "<cfloat>",         "<climits>", "<limits>", "<vector>",
+    "<c10/util/BFloat16.h>", "<c10/util/Half.h>"};
+
+bool isForHost(llvm::StringRef include) {
+  const llvm::StringRef folder = include.drop_front().split('/').first;
+  return llvm::is_contained({"torch", "ATen", "c10", "pybind11"}, folder) &&
+         !include.contains(".cuh") && !include.contains("AccumulateType");
+}
 
 /// Lets a dispatch macro take `x.type()`, as it did when many kernels were written. A template
 /// needs no header, and yields to the overload of an older PyTorch.
@@ -50,8 +62,7 @@ bool lookUpHeaders(Unit &unit, HeaderIndex &index) {
   return true;
 }
 
-std::string memberSource(const Unit &unit, size_t member) {
-  const std::string space = memberNamespace(member, unit.source);
+std::string memberSource(const Unit &unit, size_t member, const std::string &space) {
   std::set<std::string> macros = unit.outline.macros;
   macros.insert("TORCH_EXTENSION_NAME");
 
@@ -120,8 +131,22 @@ std::string batchSource(const Batch &batch) {
     return text + "#define TORCH_EXTENSION_NAME " + memberModule(0, batch.front()->source) +
            "\n#line 1 \"" + memberFile(0) + "\"\n" + batch.front()->source;
   for (size_t member = 0; member < batch.size(); ++member)
-    text += memberSource(*batch[member], member);
+    text += memberSource(*batch[member], member, memberNamespace(member, batch[member]->source));
   return text;
+}
+
+std::optional<std::string> deviceSource(const std::string &source, const std::string &space,
+                                        HeaderIndex &headers) {
+  Unit unit{.source = source, .outline = outlineSource(source)};
+  Outline &outline = unit.outline;
+  outline.body = withoutHostCode(outline.body);
+  std::erase_if(outline.includes, isForHost);
+  llvm::append_range(outline.includes, kDeviceHeaders);
+  if (llvm::StringRef(outline.body).contains("Accessor"))
+    outline.includes.emplace_back("<ATen/core/TensorAccessor.h>");
+  if (!lookUpHeaders(unit, headers)) return std::nullopt;
+  return "namespace at {} namespace pybind11 {} namespace torch { using namespace at; }\n" +
+         memberSource(unit, memberNamedIn(space).value_or(0), space);
 }
 
 }  // namespace cutriage

@@ -2,7 +2,7 @@
 #pragma once
 
 #include <memory>
-#include <span>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -50,5 +50,9 @@ Batch takeBatch(Batch &pool, size_t size);
 
 /// The one file that is compiled for a batch, or for a unit that is built alone.
 std::string batchSource(const Batch &batch);
+
+/// The device code alone of a member whose namespace is `space`. Nothing where a header is missing.
+std::optional<std::string> deviceSource(const std::string &source, const std::string &space,
+                                        HeaderIndex &headers);
 
 }  // namespace cutriage
