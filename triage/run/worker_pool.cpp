@@ -142,7 +142,7 @@ Measurement WorkerPool::measureShared(Slot &slot, const Trial &trial) {
   const bool fresh = slot.worker.isFresh();
   Measurement seen = measureOnce(slot, trial);
   // The CPU runner's device is another process, which each trial starts afresh. A GPU's driver
-  // starts only about one process a second, however many wait, so none is started in vain.
+  // starts its processes one after another, so none is started in vain.
   const bool ownFault = seen.faulted && (setup_.limits.emulated || trial.likelyFaults);
   if (!fresh && mayBeInherited(seen) && !seen.ranOutOfMemory() && !ownFault)
     seen = measureOnce(slot, trial);
