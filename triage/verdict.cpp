@@ -68,7 +68,8 @@ std::string describeMismatch(const Measurement &seen) {
   if (seen.notFinite != 0)
     return llvm::formatv("{0}, {1} of them NaN or infinite", count, seen.notFinite);
   const double most = seen.maxDiff.value_or(0);
-  return count + ", by up to " + llvm::formatv(most < 1e-2 ? "{0:e1}" : "{0:3}", most).str();
+  const bool needsExponent = most < 1e-2 || most >= 1e6;
+  return count + ", by up to " + llvm::formatv(needsExponent ? "{0:e1}" : "{0:3}", most).str();
 }
 
 std::string describe(Outcome outcome, const Measurement &seen, const std::string &error) {

@@ -32,7 +32,9 @@ def serve(device: str, kind: type[Bench], requests: BinaryIO, replies: BinaryIO)
     bench = kind(device, lambda **fields: send(replies, "stage", **fields))
     for line in requests:
         os.truncate(LOG, 0)
-        send(replies, "measured", **bench.measure(json.loads(line)))
+        trial = json.loads(line)
+        seen = bench.run_errand(trial) if trial["errand"] else bench.measure(trial)
+        send(replies, "measured", **seen)
 
 
 def last_words() -> str:

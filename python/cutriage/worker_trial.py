@@ -25,6 +25,7 @@ from cutriage.worker_compare import Tolerance, compare, finite
 from cutriage.worker_device import MIB, POISON, Host, load_module, open_device
 from cutriage.worker_pattern import pattern
 from cutriage.worker_reference import Copy, Reference
+from cutriage.worker_size import task_bytes
 from cutriage.worker_tf32 import convolves
 
 Trial = dict[str, Any]
@@ -151,6 +152,14 @@ class Bench:
         except Exception as error:
             seen |= describe_error(error)
         return seen
+
+    def run_errand(self, trial: Trial) -> dict[str, Any]:
+        self.announce(stage="task")
+        self.references = None
+        self.device.release()
+        if trial["errand"] == "size":
+            self.announce(stage="task", task_bytes=task_bytes(Path(trial["task"])))
+        return {}
 
     def references_for(self, trial: Trial) -> References:
         self.announce(stage="task")

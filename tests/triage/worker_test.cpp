@@ -104,6 +104,41 @@ TEST_F(Workers, RunAloneWhatRanOutOfMemoryTogether) {
   EXPECT_EQ(readHostError(seen.back()).message, "Tried to allocate 900.25 GiB");
 }
 
+TEST_F(Workers, TakeLargeTasksInTurnAndSmallOnesTogether) {
+  // The task's own tensors are small. Only a step in between takes 4 MiB.
+  const std::string large = std::string(kIdentityTask) +
+                            "def module_fn(x): return x + torch.zeros(1 << 20).sum()\n"
+                            "Model.forward.__defaults__ = (module_fn,)\n";
+  const Path module = folder_.write("k.py", "def forward(x): return x\n");
+  // Each job waits a while for the other one to begin.
+  const auto overlap = [&](const Path &one, const Path &other, std::chrono::seconds patience) {
+    std::mutex mutex;
+    std::condition_variable changed;
+    int running = 0;
+    bool met = false;
+    {
+      WorkerPool pool({.worker = command_,
+                       .count = 2,
+                       .limits = {.callSeconds = 5, .memoryBytes = 1000 << 20},
+                       .deviceBytes = 20 << 20});
+      for (const Path &task : {one, other})
+        pool.submit(task, [&, task](const Measure &measure) {
+          EXPECT_EQ(outcomeOf(measure({task, {{module, "kernel"}}})), Outcome::Passes);
+          std::unique_lock lock(mutex);
+          met |= ++running == 2;
+          changed.notify_all();
+          changed.wait_for(lock, patience, [&] { return met; });
+          --running;
+        });
+    }
+    return met;
+  };
+  const Path first = folder_.write("first.py", large), second = folder_.write("second.py", large);
+  EXPECT_FALSE(overlap(first, second, std::chrono::seconds(3)));
+  EXPECT_TRUE(overlap(first, task_, std::chrono::seconds(300)));
+  EXPECT_TRUE(overlap(task_, task_, std::chrono::seconds(300)));
+}
+
 TEST_F(Workers, OutliveAModuleThatLacksItsFunction) {
   const std::vector<Measurement> seen =
       run({"sys.mark = 1; return x", "return x\ndel forward", "return x * sys.mark"});

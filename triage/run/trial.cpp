@@ -101,6 +101,7 @@ std::string requestFor(const Trial &trial) {
                   {"rtol", trial.comparison.rtol},
                   {"seed", trial.comparison.seed},
                   {"strict_shape", trial.comparison.strictShape},
+                  {"errand", trial.errand},
                   {"change", trial.change.id},
                   {"argument", trial.change.argument},
                   {"fill", trial.fill == Trial::Fill::Zero ? "zero" : "poison"},

@@ -46,6 +46,9 @@ struct Trial {
   /// Lint has shown a bad access, so a fault need not be confirmed in a fresh worker.
   bool likelyFaults = false;
   std::string sanitizer;  ///< A tool of compute-sanitizer. Nothing is compared then.
+  /// In place of a kernel's run. On "release" the worker gives back the memory that it holds, and
+  /// on "size" it then estimates `taskBytes` too.
+  std::string errand;
 
   // For a candidate. Unlike a change, these can hold for a whole series of experiments.
   bool referenceWeights = false;  ///< They are copied into its model.

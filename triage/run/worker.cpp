@@ -192,7 +192,7 @@ Measurement Worker::measure(const Trial &trial) {
   watch(trial, seen);
   if (limits_.emulated && seen.ending == Ending::TimedOut && seen.stage == Stage::Call)
     seen.unsupported = "it takes too long on the CPU: " + seen.error;
-  fresh_ = false;
+  if (trial.errand.empty()) fresh_ = false;
   if (seen.ending != Ending::Returned || (seen.faulted && !limits_.emulated) || seen.scribbled ||
       seen.leaked || seen.spoiltTheHarness() || seen.ranOutOfMemory() || trial.fresh)
     retire();

@@ -59,18 +59,29 @@ void WorkerPool::submit(const Path &task, std::function<void(const Measure &)> j
   changed_.notify_all();
 }
 
-bool WorkerPool::isSmall(const Path &task) const {
+uint64_t WorkerPool::claimOf(const Path &task) const {
   const auto known = taskBytes_.find(task);
-  return known != taskBytes_.end() &&
-         known->second * kCopiesOfTask * slots_.size() <= setup_.deviceBytes;
+  return known == taskBytes_.end() ? 0 : known->second * kCopiesOfTask;
 }
 
-std::list<WorkerPool::Job>::iterator WorkerPool::choose(const Path &lastTask) {
+bool WorkerPool::hasRoom(const Slot &slot, const Path &task) const {
+  uint64_t claimed = 0;
+  for (const Slot &other : slots_)
+    if (&other != &slot && other.gpu == slot.gpu) claimed += other.claim;
+  const uint64_t room = setup_.deviceBytes / std::max<size_t>(setup_.gpus.size(), 1);
+  return claimed == 0 || claimed + claimOf(task) <= room;
+}
+
+std::list<WorkerPool::Job>::iterator WorkerPool::choose(const Slot &slot, const Path &lastTask) {
+  const auto isHeld = [&](const Job &job) { return job.task == lastTask && slot.claim != 0; };
   const auto isFree = [&](const Job &job) {
-    return std::ranges::find(slots_, job.task, &Slot::task) == slots_.end();
+    return std::ranges::find(slots_, job.task, &Slot::task) == slots_.end() &&
+           hasRoom(slot, job.task);
   };
-  const auto canShare = [&](const Job &job) { return isSmall(job.task); };
-  auto job = std::ranges::find(jobs_, lastTask, &Job::task);
+  const auto canShare = [&](const Job &job) {
+    return claimOf(job.task) != 0 && hasRoom(slot, job.task);
+  };
+  auto job = std::ranges::find_if(jobs_, isHeld);
   if (job == jobs_.end()) job = std::ranges::find_if(jobs_, isFree);
   if (job == jobs_.end()) job = std::ranges::find_if(jobs_, canShare);
   return job;
@@ -80,21 +91,44 @@ void WorkerPool::serve(Slot &slot) {
   std::unique_lock lock(mutex_);
   // A worker that cannot start says so at its first trial.
   llvm::consumeError(slot.worker.warmUp());
+  const auto workOn = [&](const Path &task, const auto &step) {
+    slot.task = task;
+    lock.unlock();
+    step();
+    lock.lock();
+    slot.task.clear();
+    changed_.notify_all();
+  };
+  const auto runErrand = [&](const char *errand, const Path &task) {
+    Measurement seen;
+    workOn(task, [&] { seen = measureShared(slot, {.task = task, .errand = errand}); });
+    slot.claim = 0;
+    return seen;
+  };
+  const auto lacksRoom = [&](const Job &job) { return !hasRoom(slot, job.task); };
+  // The CPU runner makes a large task smaller, so only its run tells the size.
+  const bool asksSize = slots_.size() > 1 && !setup_.limits.emulated;
+
   Path lastTask;
   while (!closing_ || !jobs_.empty()) {
-    const auto chosen = choose(lastTask);
+    const auto chosen = choose(slot, lastTask);
     if (chosen == jobs_.end()) {
-      changed_.wait(lock);
+      if (slot.claim != 0 && std::ranges::any_of(jobs_, lacksRoom))
+        runErrand("release", lastTask);
+      else
+        changed_.wait(lock);
+      continue;
+    }
+    const Path task = lastTask = chosen->task;
+    if (asksSize && !taskBytes_.contains(task)) {
+      const uint64_t bytes = runErrand("size", task).taskBytes;
+      taskBytes_[task] = bytes;
       continue;
     }
     const Job job = std::move(*chosen);
     jobs_.erase(chosen);
-    slot.task = lastTask = job.task;
-    lock.unlock();
-    job.run([&](const Trial &trial) { return measure(slot, trial); });
-    lock.lock();
-    slot.task.clear();
-    changed_.notify_all();
+    slot.claim = claimOf(task);
+    workOn(task, [&] { job.run([&](const Trial &trial) { return measure(slot, trial); }); });
   }
   // The worker would die with this thread anyway, but unseen by a trial that clears the machine.
   changed_.wait(lock, [&] { return !reserved_; });
@@ -119,7 +153,8 @@ Measurement WorkerPool::measure(Slot &slot, const Trial &trial) {
 
   const std::scoped_lock lock(mutex_);
   if (seen.stage == Stage::Task) brokenTasks_[trial.task] = seen;
-  if (seen.taskBytes != 0) taskBytes_[trial.task] = seen.taskBytes;
+  if (seen.taskBytes * kCopiesOfTask > claimOf(trial.task)) taskBytes_[trial.task] = seen.taskBytes;
+  slot.claim = claimOf(trial.task);
   return seen;
 }
 

@@ -20,7 +20,7 @@ struct WorkerSetup {
   std::vector<std::string> gpus;
   unsigned count = 1;
   WorkerLimits limits;
-  uint64_t deviceBytes = 0;  ///< Of all devices. It bounds how many workers hold a large task.
+  uint64_t deviceBytes = 0;  ///< Of all devices. It bounds the tasks that are held at once.
 };
 
 class WorkerPool {
@@ -43,14 +43,17 @@ class WorkerPool {
     std::atomic<unsigned> &calling;
     Worker worker;
     Path task;                  ///< The one that it works on; empty while it waits.
+    uint64_t claim = 0;         ///< The device memory that is set aside for its worker.
     bool wantsMachine = false;  ///< Its trial ran out of memory beside the others.
     std::thread thread;
   };
 
   void serve(Slot &slot);
-  /// Whether every worker could hold it at once.
-  bool isSmall(const Path &task) const;
-  std::list<Job>::iterator choose(const Path &lastTask);
+  /// 0 while its size is unknown.
+  uint64_t claimOf(const Path &task) const;
+  /// Beside what the other workers on the slot's GPU hold.
+  bool hasRoom(const Slot &slot, const Path &task) const;
+  std::list<Job>::iterator choose(const Slot &slot, const Path &lastTask);
   Measurement measure(Slot &slot, const Trial &trial);
   Measurement measureOnce(Slot &slot, const Trial &trial);
   Measurement measureShared(Slot &slot, const Trial &trial);

@@ -1,0 +1,39 @@
+"""How much memory a task takes, found without any data."""
+
+import contextlib
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from cutriage.cpu_shapes import OperatorLimit
+from cutriage.tasks import load_task
+from cutriage.tensors import tensors_of
+
+
+def bytes_of(value: object) -> int:
+    # A broadcast view is as small as what it shows.
+    return sum(tensor.untyped_storage().nbytes() for tensor in tensors_of(value))
+
+
+class LargestResult(OperatorLimit):
+    bytes = 0
+
+    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        result = super().__torch_dispatch__(func, types, args, kwargs)
+        self.bytes = max(self.bytes, bytes_of(result))
+        return result
+
+
+def task_bytes(path: Path) -> int:
+    """The weights, the inputs and the largest result of a step, as far as the task runs so."""
+    held = 0
+    largest = LargestResult()
+    with contextlib.suppress(Exception):
+        task = load_task(path, for_candidate=True)
+        with torch.device("meta"):
+            model, inputs = task.build_model(), task.build_inputs()
+            held = bytes_of([inputs, model.state_dict()])
+            with largest:
+                model(*inputs, fn=task.reference)
+    return held + largest.bytes
