@@ -136,6 +136,7 @@ void WorkerPool::serve(Slot &slot) {
   lock.unlock();
   slot.worker.retire();
   lock.lock();
+  slot.claim = 0;
   --measuring_;
   changed_.notify_all();
 }
