@@ -36,7 +36,8 @@ option(CUTRIAGE_COVERAGE "Count the lines that run, in profiles/ of the build fo
 if(CUTRIAGE_COVERAGE)
   # Continuous counters live in a mapped file, so a forked or killed process counts too.
   set(profile -fprofile-instr-generate=${PROJECT_BINARY_DIR}/profiles/%m.profraw -fprofile-continuous)
-  add_compile_options(${profile} -fcoverage-mapping)
+  # Unoptimized, as the tests' time goes to Clang, nvcc and PyTorch.
+  add_compile_options(-O0 ${profile} -fcoverage-mapping)
   add_link_options(${profile})
 endif()
 
