@@ -36,8 +36,7 @@ option(CUTRIAGE_COVERAGE "Count the lines that run, in profiles/ of the build fo
 if(CUTRIAGE_COVERAGE)
   # Continuous counters live in a mapped file, so a forked or killed process counts too.
   set(profile -fprofile-instr-generate=${PROJECT_BINARY_DIR}/profiles/%m.profraw -fprofile-continuous)
-  # Unoptimized, as the tests' time goes to Clang, nvcc and PyTorch.
-  add_compile_options(-O0 ${profile} -fcoverage-mapping)
+  add_compile_options(${profile} -fcoverage-mapping)
   add_link_options(${profile})
 endif()
 
@@ -61,6 +60,9 @@ add_subdirectory(tests)
 # The libraries that the fuzzers reach, which get flags of their own.
 set(CUTRIAGE_PARSERS support corpus lint triage)
 include(cmake/Headers.cmake)
+if(CUTRIAGE_COVERAGE OR CUTRIAGE_SANITIZE)
+  include(cmake/Unity.cmake)
+endif()
 
 if(CUTRIAGE_SANITIZE)
   cutriage_finish_sanitized_build()

@@ -21,4 +21,5 @@ function(cutriage_embed target variable)
     COMMENT "Packing ${variable}"
     VERBATIM)
   target_sources(${target} PRIVATE ${stem}.cpp)
+  set_source_files_properties(${stem}.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 endfunction()

@@ -17,7 +17,7 @@ namespace {
 
 using namespace llvm;
 
-constexpr StringRef kPrefix = "emulated_";
+constexpr StringRef kEmulatedPrefix = "emulated_";
 
 bool belongsToCuda(StringRef symbol) {
   static const Regex kCuda(
@@ -35,7 +35,7 @@ std::string emulatedName(StringRef symbol) {
   const std::string name = plainName(symbol);
   SmallVector<StringRef> parts;
   StringRef(name).ltrim('_').split(parts, "::");
-  return kPrefix.str() + join(parts, "_");
+  return kEmulatedPrefix.str() + join(parts, "_");
 }
 
 void defineAsUnsupported(Function &function) {
@@ -53,7 +53,7 @@ void defineAsUnsupported(Function &function) {
 std::set<std::string> redirectCudaCalls(Module &module, const std::set<std::string> &emulated) {
   std::set<std::string> defined;
   for (const GlobalValue &value : module.global_values())
-    if (!value.isDeclaration() && value.getName().starts_with(kPrefix))
+    if (!value.isDeclaration() && value.getName().starts_with(kEmulatedPrefix))
       defined.insert(value.getName().str());
 
   for (Function &function : make_early_inc_range(module)) {

@@ -13,7 +13,7 @@ namespace {
 
 using llvm::StringRef;
 
-constexpr size_t kLongestMessage = 400;
+constexpr size_t kLongestHostMessage = 400;
 
 /// The parameters of pybind11's "(x: torch.Tensor, sizes: tuple[int, int] = (1, 1)) -> ...".
 std::vector<StringRef> parametersOf(StringRef signature) {
@@ -83,7 +83,7 @@ HostError readHostError(const Measurement &seen) {
   else if (const StringRef output = StringRef(seen.output).trim(); !output.empty())
     error.message += ", after printing: " + output.substr(output.rfind('\n') + 1).str();
   if (error.message.empty()) error.message = seen.errorType;
-  error.message = withoutMemberNames(error.message).substr(0, kLongestMessage);
+  error.message = withoutMemberNames(error.message).substr(0, kLongestHostMessage);
   return error;
 }
 

@@ -9,7 +9,6 @@ namespace cutriage {
 namespace {
 
 using namespace clang;
-using Kind = UnresolvedSymbol::Kind;
 
 /// Whether the type is one of PyTorch's element types, for which it exports data_ptr.
 bool isTensorElement(QualType type) {
@@ -50,7 +49,7 @@ void findUnresolvedSymbols(const Program &program, CompileFacts &facts) {
   const auto visit = [&](const Stmt &statement) {
     const ValueDecl *named = namedBy(statement);
     if (!named) return;
-    const auto add = [&](Kind kind, std::string name) {
+    const auto add = [&](UnresolvedSymbol::Kind kind, std::string name) {
       const SourceLocation use = cast<Expr>(statement).getExprLoc();
       facts.unresolved.push_back({kind, program.positions.throughIncludes(use), std::move(name),
                                   program.positions.isWrittenInPlace(use)});
@@ -61,17 +60,18 @@ void findUnresolvedSymbols(const Program &program, CompileFacts &facts) {
 
     if (const auto *function = dyn_cast<FunctionDecl>(named)) {
       if (const QualType element = missingTensorPointer(*function); !element.isNull())
-        add(Kind::TensorPointer, element.getAsString(program.context.getPrintingPolicy()));
+        add(UnresolvedSymbol::Kind::TensorPointer,
+            element.getAsString(program.context.getPrintingPolicy()));
       else if (declaredHere && !function->isDefined() && !function->isImplicit() &&
                !function->isPureVirtual() && !function->getBuiltinID())
-        add(Kind::Declared, function->getNameAsString());
+        add(UnresolvedSymbol::Kind::Declared, function->getNameAsString());
     } else if (const auto *variable = dyn_cast<VarDecl>(named)) {
       if (isBuiltinVariable(program, *variable))
-        add(Kind::BuiltinVariable, variable->getNameAsString());
+        add(UnresolvedSymbol::Kind::BuiltinVariable, variable->getNameAsString());
       else if (declaredHere && variable->hasExternalStorage() && !variable->getDefinition() &&
                !variable->hasAttr<CUDAConstantAttr>() && !variable->hasAttr<CUDADeviceAttr>() &&
                !variable->hasAttr<CUDASharedAttr>())
-        add(Kind::Declared, variable->getNameAsString());
+        add(UnresolvedSymbol::Kind::Declared, variable->getNameAsString());
     }
   };
 

@@ -15,7 +15,7 @@ class MacroCounter : public PPCallbacks {
  public:
   MacroCounter(const SourceManager &sources, FileID file) : sources_(sources), file_(file) {}
 
-  void MacroExpands(const Token &name, const MacroDefinition &, SourceRange,
+  void MacroExpands(const Token &name, const MacroDefinition &, clang::SourceRange,
                     const MacroArgs *) override {
     SourceLocation place = name.getLocation();
     for (unsigned depth = 1; place.isMacroID(); ++depth) {

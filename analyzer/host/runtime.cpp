@@ -5,7 +5,7 @@
 
 namespace cutriage::host {
 
-using Kind = HostFault::Kind;
+using FaultKind = HostFault::Kind;
 using Space = Buffer::Space;
 
 std::string nameOf(const Object &object) {
@@ -27,17 +27,17 @@ void Runtime::gap(const std::string &reason) {
   if (!std::ranges::count(facts.gaps, text)) facts.gaps.push_back(text);
 }
 
-void Runtime::crash(Kind kind, std::string detail) {
+void Runtime::crash(FaultKind kind, std::string detail) {
   report({.kind = kind, .detail = std::move(detail)});
   throw Halted{};
 }
 
-void Runtime::raise(Kind kind, const std::string &message, std::vector<std::string> classes) {
+void Runtime::raise(FaultKind kind, const std::string &message, std::vector<std::string> classes) {
   throw Thrown{{kind, here(), message}, std::move(classes), message};
 }
 
 void Runtime::reject(HostFault fault) {
-  if (fault.kind != Kind::Rejected || !sawCudaError_) report(std::move(fault));
+  if (fault.kind != FaultKind::Rejected || !sawCudaError_) report(std::move(fault));
 }
 
 int Runtime::fail(CudaError error) {
@@ -82,7 +82,7 @@ void Runtime::finish(bool returned) {
 static HostFault outOfBounds(const Address &address, int64_t size, bool writes, bool certain) {
   const int64_t index = address.offset / size;
   const int64_t count = static_cast<int64_t>(address.object->memory.size.value_or(0)) / size;
-  return {.kind = Kind::OutOfBounds,
+  return {.kind = FaultKind::OutOfBounds,
           .detail = std::string("host code ") + (writes ? "writes" : "reads") + " element " +
                     std::to_string(index) + " of " + nameOf(*address.object) + ", which has " +
                     std::to_string(count),
@@ -94,14 +94,14 @@ bool Runtime::checkHostAccess(const Address &address, int64_t size, bool writes)
   const Object &object = *address.object;
   const char *verb = writes ? "writes " : "reads ";
   if (object.memory.space == Space::Device)
-    crash(Kind::WrongMemorySpace,
+    crash(FaultKind::WrongMemorySpace,
           std::string("host code ") + verb + nameOf(object) + ", which is in device memory");
   if (object.freed)
-    crash(Kind::UseAfterFree,
+    crash(FaultKind::UseAfterFree,
           std::string("host code ") + verb + nameOf(object) + " after its free");
   if (object.memory.space == Space::Mapped && object.buffer && !writes)
     if (const std::optional<Access> pending = streams.pendingOnHost(*object.buffer))
-      report({.kind = Kind::StreamRace,
+      report({.kind = FaultKind::StreamRace,
               .detail = "host code reads " + nameOf(object) + " without waiting for " +
                         pending->work + " on line " + std::to_string(pending->pos.line),
               .numbers = {{"other_line", pending->pos.line}}});
@@ -113,7 +113,7 @@ bool Runtime::checkHostAccess(const Address &address, int64_t size, bool writes)
 
 Value Runtime::load(const Value &place, const Type &type) {
   if (place.as<Int>() && place.as<Int>()->value == 0)
-    crash(Kind::OutOfBounds, "host code reads through a null pointer");
+    crash(FaultKind::OutOfBounds, "host code reads through a null pointer");
   if (place.as<std::string>() && !type.isScalar()) return place;
   if (place.as<Function>()) return place;
   const Address *address = place.as<Address>();
@@ -128,13 +128,13 @@ Value Runtime::load(const Value &place, const Type &type) {
                             object.memory.contents == Buffer::Contents::Uninitialized;
   if (!neverWritten || !type.isScalar()) return value;
   return Unknown{value.unknown().reason,
-                 suspect({.kind = Kind::Uninitialized,
+                 suspect({.kind = FaultKind::Uninitialized,
                           .detail = nameOf(object) + " is read before anything gives it a value"})};
 }
 
 void Runtime::store(const Value &place, const Value &value, const Type &type) {
   if (place.as<Int>() && place.as<Int>()->value == 0)
-    crash(Kind::OutOfBounds, "host code writes through a null pointer");
+    crash(FaultKind::OutOfBounds, "host code writes through a null pointer");
   const Address *address = place.as<Address>();
   if (!address || !checkHostAccess(*address, type.size, true)) return;
   // Memory goes by the name of the first variable that holds it.
@@ -156,7 +156,7 @@ ObjectPtr Runtime::allocate(Buffer memory) {
       if (old->memory.space == Space::Device && !old->freed && !old->releasedAfter)
         live += old->memory.size.value_or(0);
     if (size > limits::memoryBytes || live + size > limits::memoryBytes) {
-      report({.kind = Kind::OutOfMemory,
+      report({.kind = FaultKind::OutOfMemory,
               .detail = "this asks for " + std::to_string(size) + " bytes with " +
                         std::to_string(live) + " in use, and an H100 has 80 GiB",
               .numbers = {{"bytes", size}, {"bytes_in_use", live}}});
@@ -199,7 +199,7 @@ Value Runtime::integerAsAddress(const Int &integer) {
 
 void Runtime::checkAlive(const Object &object, const std::string &user) {
   if (object.freed)
-    report({.kind = Kind::UseAfterFree,
+    report({.kind = FaultKind::UseAfterFree,
             .detail = user + " uses " + nameOf(object) + " after its free"});
   if (!object.releasedAfter) return;
   // PyTorch's allocator keeps the memory, and hands it to the next tensor of that size.
@@ -210,7 +210,7 @@ void Runtime::checkAlive(const Object &object, const std::string &user) {
                                           later->memory.space == object.memory.space;
                                  });
   const bool reused = heir != allocations_.end();
-  report({.kind = Kind::UseAfterFree,
+  report({.kind = FaultKind::UseAfterFree,
           .detail = user + " uses " + nameOf(object) + " after the tensor made on line " +
                     std::to_string(object.memory.pos.line) + " that owned it is gone" +
                     (reused ? "; its memory now belongs to " + nameOf(**heir) : ""),

@@ -6,7 +6,7 @@
 
 namespace cutriage::host {
 
-using Kind = HostFault::Kind;
+using FaultKind = HostFault::Kind;
 using Contents = Buffer::Contents;
 
 constexpr size_t maxSteps = 5000;
@@ -67,7 +67,7 @@ void Runtime::touch(const Address &address, std::optional<uint64_t> size, Access
   if (access.byKernel && object.memory.argument) access.writes = false;
   const std::optional<Access> other = streams.access(access);
   if (!other) return;
-  report({.kind = Kind::StreamRace,
+  report({.kind = FaultKind::StreamRace,
           .detail = access.work + " uses " + nameOf(object) + " while " + other->work +
                     " on line " + std::to_string(other->pos.line) + " may still be " +
                     (other->writes ? "writing" : "reading") + " it on another stream",
@@ -83,7 +83,7 @@ StreamId Runtime::streamOf(const Value &handle) {
   // The small handles are the default streams.
   const StreamId stream = id > 0 && id < static_cast<int64_t>(streams.count()) ? id : 0;
   if (destroyedStreams.contains(stream))
-    report({.kind = Kind::UseAfterFree,
+    report({.kind = FaultKind::UseAfterFree,
             .detail = "this uses the stream that line " +
                       std::to_string(destroyedStreams[stream].line) + " destroyed"});
   return stream;
@@ -130,7 +130,7 @@ KernelArgument Runtime::marshal(const KernelInfo &kernel, size_t index, const Va
       pointers.emplace_back(*address, !readOnly);
       if (type->kind == Type::Kind::Pointer && address->tensor &&
           misreads(type->element().dtype, address->tensor->dtype))
-        report({.kind = Kind::WrongDType,
+        report({.kind = FaultKind::WrongDType,
                 .detail = kernel.name + " takes " + name + " as " +
                           dtypeName(type->element().dtype) + ", but " + nameOf(*address->object) +
                           " is " + dtypeName(address->tensor->dtype),
@@ -243,7 +243,7 @@ void Runtime::addResult(const Tensor &tensor) {
   facts.program.results.push_back(pointerTo(tensor->data()));
   const std::optional<Access> pending = streams.unjoined(*tensor->object()->buffer, 0);
   if (!pending) return;
-  report({.kind = Kind::UnjoinedStream,
+  report({.kind = FaultKind::UnjoinedStream,
           .pos = pending->pos,
           .detail = pending->work + " writes the result on a stream that nothing waits for; " +
                     (streams.isBlocking(pending->stream)

@@ -16,7 +16,7 @@ def bytes_of(value: object) -> int:
     return sum(tensor.untyped_storage().nbytes() for tensor in tensors_of(value))
 
 
-class LargestResult(OperatorLimit):
+class LargestResult(OperatorLimit):  # type: ignore[no-untyped-call]
     bytes = 0
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:

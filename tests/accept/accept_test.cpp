@@ -11,7 +11,7 @@ using testing::AllOf;
 using testing::ContainsRegex;
 using testing::HasSubstr;
 
-const std::string kTask = R"(import torch
+const std::string kRowSumTask = R"(import torch
 def module_fn(x): return x.sum(dim=1, keepdim=True)
 class Model(torch.nn.Module):
     def forward(self, x, fn=module_fn): return fn(x)
@@ -25,7 +25,7 @@ class Accept : public Cli {
     std::string source = must(readFile(Path(kSourceFolder) / "tests/accept/row_sum.cu"));
     folder_.write("old.cu", source);
     folder_.write("new.cu", source.replace(source.find(old), old.size(), fresh));
-    folder_.write("task.py", kTask);
+    folder_.write("task.py", kRowSumTask);
     return run("cutriage accept new.cu --task task.py --before old.cu --device cpu --log log");
   }
 };
@@ -128,7 +128,7 @@ TEST(AcceptSpeed, OneSlowerCaseRefusesAndIsMarked) {
 
 TEST_F(Accept, EveryKernelOfACaseIsTimedInEveryRound) {
   const Extension kernel{folder_.write("kernel.py", "def forward(x): return x.sum(1)\n"), "kernel"};
-  TimingRequest request{.task = folder_.write("task.py", kTask),
+  TimingRequest request{.task = folder_.write("task.py", kRowSumTask),
                         .kernels = {{"before", kernel}, {"after", kernel}},
                         .cases = {{"", {"after", "before"}}, {"size-1", {"after"}}}};
   const Timings timings = must(timeKernels(must(findPyTorch()), "cpu", request));

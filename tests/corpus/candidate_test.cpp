@@ -21,7 +21,7 @@ using testing::HasSubstr;
 using testing::IsEmpty;
 using Edits = std::vector<std::pair<std::string, std::string>>;
 
-const std::string kTask = R"(import torch
+const std::string kCandidateTask = R"(import torch
 import torch.nn as nn
 
 width = 100
@@ -100,7 +100,7 @@ class Candidates : public testing::Test {
   }
 
   const TestFolder folder;
-  const Path task = folder.write("task.py", kTask);
+  const Path task = folder.write("task.py", kCandidateTask);
 };
 
 TEST_F(Candidates, ASoundOneIsCleanAndIsNotRun) {
@@ -319,7 +319,7 @@ TEST_F(Candidates, TriageRunsModelNewAndLabelsInASideFile) {
        "host_error|interface.rejects-valid-input|16"},
       {"import triton\nclass ModelNew: ...\n", "not_run||0"},
   };
-  folder.write("KernelBench/level1/3_Shift.py", kTask);
+  folder.write("KernelBench/level1/3_Shift.py", kCandidateTask);
   std::vector<std::string> expected;
   for (const auto &[text, label] : cases) {
     folder.write(

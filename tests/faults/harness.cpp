@@ -14,7 +14,7 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr const char *kTask = R"(import torch
+constexpr const char *kDoublingTask = R"(import torch
 def module_fn(x): return x * 2
 class Model(torch.nn.Module):
     def forward(self, x, fn=module_fn): return fn(x)
@@ -60,7 +60,7 @@ bool eventually(const std::function<bool()> &holds) {
 }
 
 Disturbed::Disturbed()
-    : task_(folder_.write("task.py", kTask)),
+    : task_(folder_.write("task.py", kDoublingTask)),
       // Every child inherits a variable of this prefix, and so can be found.
       environment_{{"TMPDIR", scratch_}, {"CUTRIAGE_MARK", folder_ / "mark"}} {
   fs::create_directory(scratch_);

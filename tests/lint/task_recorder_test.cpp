@@ -17,7 +17,7 @@ using testing::ElementsAre;
 using testing::HasSubstr;
 using Kind = TaskValue::Kind;
 
-constexpr std::string_view kTask = R"(
+constexpr std::string_view kMatmulTask = R"(
 import torch
 
 def module_fn(x, weight, seen, table, bias, *, floor):
@@ -57,7 +57,7 @@ void expectDoubled(const TaskCall &call) {
 TEST(TaskRecorder, RecordsTheCallItsDataAndItsVariants) {
   const TestFolder folder;
   const ScopedVariable cache("CUTRIAGE_CACHE", folder / "cache");
-  const auto task = must(recordTask(folder.write("task.py", kTask)));
+  const auto task = must(recordTask(folder.write("task.py", kMatmulTask)));
 
   const std::vector<TaskValue> &arguments = task->call.arguments;
   ASSERT_EQ(arguments.size(), 6U);
@@ -88,10 +88,10 @@ TEST(TaskRecorder, RecordsTheCallItsDataAndItsVariants) {
   // A copy of the file finds the recording on disk, until some of that goes missing.
   const Path data = arguments[0].dataFile;
   const auto written = std::filesystem::last_write_time(data);
-  must(recordTask(folder.write("copy.py", kTask)));
+  must(recordTask(folder.write("copy.py", kMatmulTask)));
   EXPECT_EQ(std::filesystem::last_write_time(data), written);
   std::filesystem::remove(data);
-  expectDoubled(must(recordTask(folder.write("again.py", kTask)))->call);
+  expectDoubled(must(recordTask(folder.write("again.py", kMatmulTask)))->call);
 }
 
 TEST(TaskRecorder, StoresNoResultOfARandomReference) {

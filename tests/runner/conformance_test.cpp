@@ -7,7 +7,7 @@ namespace cutriage {
 namespace {
 
 /// It follows a line that sets RECORDED.
-constexpr const char *kTask = R"(
+constexpr const char *kRecordedRowsTask = R"(
 import torch
 def module_fn(x, rows): return torch.tensor(RECORDED["rows"], dtype=torch.float64, device=x.device)
 class Model(torch.nn.Module):
@@ -21,7 +21,8 @@ void expectConformance(Machine machine) {
   std::vector<TriageCase> cases;
   const TestFolder tasks;
   for (const std::string name : {"warp", "arithmetic", "library", "memory"}) {
-    const std::string task = "RECORDED = " + must(readFile(folder / (name + ".json"))) + kTask;
+    const std::string task =
+        "RECORDED = " + must(readFile(folder / (name + ".json"))) + kRecordedRowsTask;
     cases.push_back(
         {{.path = folder / (name + ".cu"), .taskPath = tasks.write(name + ".py", task)}});
   }

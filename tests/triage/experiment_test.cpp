@@ -12,7 +12,7 @@ namespace {
 
 using testing::HasSubstr;
 
-constexpr const char *kTask = R"(import torch
+constexpr const char *kRollingTask = R"(import torch
 def module_fn(x, bias, step): return (x + bias).relu().roll(step - 1, 0)
 class Model(torch.nn.Module):
     def __init__(self):
@@ -72,7 +72,7 @@ class Experiments : public testing::Test {
 
   TestFolder folder_;
   int files_ = 0;
-  Path task_ = folder_.write("task.py", kTask);
+  Path task_ = folder_.write("task.py", kRollingTask);
   Comparison comparison_;
   Prospect prospect_{.budget = {.seconds = 6000}};
   Label label_;

@@ -9,14 +9,14 @@ namespace cutriage {
 namespace {
 
 using llvm::StringRef;
-using Record = std::vector<StringRef>;
+using RecordLines = std::vector<StringRef>;
 
 constexpr double kSeconds = 60;
 constexpr llvm::StringLiteral kPrefix = "=========";
 
 /// A record is a line of the tool's, and the indented lines below it.
-std::vector<Record> recordsIn(StringRef output) {
-  std::vector<Record> records;
+std::vector<RecordLines> recordsIn(StringRef output) {
+  std::vector<RecordLines> records;
   for (StringRef line : splitLines(output)) {
     if (!line.consume_front(kPrefix) || line.trim().empty()) continue;
     if (records.empty() || !line.starts_with("  ")) records.emplace_back();
@@ -26,7 +26,7 @@ std::vector<Record> recordsIn(StringRef output) {
 }
 
 /// The lines of the kernel's file that the device frames name, innermost first.
-std::vector<unsigned> ownLines(const Record &record) {
+std::vector<unsigned> ownLines(const RecordLines &record) {
   static const llvm::Regex kPlace("cutriage_k[0-9]+_\\.cu:([0-9]+)");
   std::vector<unsigned> lines;
   for (const StringRef text : record) {
@@ -37,7 +37,7 @@ std::vector<unsigned> ownLines(const Record &record) {
   return lines;
 }
 
-const char *causeOf(const Record &record) {
+const char *causeOf(const RecordLines &record) {
   const StringRef head = record.front();
   if (head.starts_with("Invalid __")) {
     if (llvm::any_of(record, [](StringRef text) { return text.ends_with("is misaligned"); }))
@@ -56,7 +56,7 @@ const char *causeOf(const Record &record) {
 }
 
 /// Without addresses, which differ from run to run.
-std::string messageOf(const Record &record) {
+std::string messageOf(const RecordLines &record) {
   static const llvm::Regex kAccess("(Read|Write) access");
   static const llvm::Regex kAddress(" (at )?0x[0-9a-f]+");
   if (record.front().contains("Race reported")) {
@@ -77,7 +77,7 @@ std::string messageOf(const Record &record) {
 std::string whyNotClean(const Finished &finished) {
   if (finished.timedOut) return "compute-sanitizer did not finish in time";
   std::string summary;
-  for (const Record &record : recordsIn(finished.output)) {
+  for (const RecordLines &record : recordsIn(finished.output)) {
     const StringRef head = record.front();
     if (head.contains("SUMMARY: "))
       summary = head;
@@ -104,7 +104,7 @@ Path findSanitizer(const CudaToolkit &cuda, const PyTorch &torch) {
 
 std::vector<RunWitness> parseSanitizer(const std::string &tool, StringRef output) {
   std::vector<RunWitness> witnesses;
-  for (const Record &record : recordsIn(output)) {
+  for (const RecordLines &record : recordsIn(output)) {
     const char *cause = causeOf(record);
     const std::vector<unsigned> lines = ownLines(record);
     if (cause == nullptr || lines.empty()) continue;
