@@ -3,7 +3,7 @@
 # define the same name, even in an anonymous namespace.
 
 # Rules, commands and models register themselves under one name in each file, and stay apart. So
-# does a file with flags of its own.
+# do a file with flags of its own, and runner_test.cpp, whose `using enum` hides a type.
 set_target_properties(support corpus analyzer lint label runner triage report cutriage_tests
   PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 0
              UNITY_BUILD_CODE_BEFORE_INCLUDE "// NOLINTNEXTLINE(bugprone-suspicious-include)")
