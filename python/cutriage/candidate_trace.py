@@ -12,8 +12,9 @@ import torch
 
 from cutriage.candidate_model import Wrapper, WrapperError
 from cutriage.record import Called
-from cutriage.record_call import Call, Describer, Json, Run, Trace, storage_bytes
+from cutriage.record_call import Call, Describer, Json, Run, Trace
 from cutriage.tasks import SEED, Task
+from cutriage.tensors import storage_bytes
 
 MAX_DATA_BYTES = 64 << 20
 

@@ -12,11 +12,10 @@ from cutriage.record_call import (
     Describer,
     Json,
     run_where_affordable,
-    storage_bytes,
 )
 from cutriage.record_variants import variants
 from cutriage.tasks import Task, TaskError
-from cutriage.tensors import tensors_of
+from cutriage.tensors import storage_bytes, tensors_of
 
 MAX_INPUT_BYTES = 1 << 30
 

@@ -10,16 +10,12 @@ import torch
 from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils.flop_counter import flop_registry
 
-from cutriage.tensors import map_tensors, map_weights, tensors_of
+from cutriage.tensors import map_tensors, map_weights, storage_bytes, tensors_of
 
 Json = dict[str, Any]
 
 MAX_DATA_BYTES = 300 << 20
 MAX_FLOPS = 2e11
-
-
-def storage_bytes(value: object) -> int:
-    return sum(tensor.untyped_storage().nbytes() for tensor in tensors_of(value))
 
 
 @dataclass

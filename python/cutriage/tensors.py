@@ -12,6 +12,11 @@ def tensors_of(value: object) -> list[torch.Tensor]:
     return [leaf for leaf in tree_leaves(value) if isinstance(leaf, torch.Tensor)]
 
 
+def storage_bytes(value: object) -> int:
+    """A broadcast view is as small as what it shows."""
+    return sum(tensor.untyped_storage().nbytes() for tensor in tensors_of(value))
+
+
 def map_tensors(value: Any, change: Callable[[torch.Tensor], torch.Tensor]) -> Any:
     return tree_map_only(torch.Tensor, change, value)
 

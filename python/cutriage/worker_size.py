@@ -8,12 +8,7 @@ import torch
 
 from cutriage.cpu_shapes import OperatorLimit
 from cutriage.tasks import load_task
-from cutriage.tensors import tensors_of
-
-
-def bytes_of(value: object) -> int:
-    # A broadcast view is as small as what it shows.
-    return sum(tensor.untyped_storage().nbytes() for tensor in tensors_of(value))
+from cutriage.tensors import storage_bytes
 
 
 class LargestResult(OperatorLimit):  # type: ignore[no-untyped-call]
@@ -21,7 +16,7 @@ class LargestResult(OperatorLimit):  # type: ignore[no-untyped-call]
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         result = super().__torch_dispatch__(func, types, args, kwargs)
-        self.bytes = max(self.bytes, bytes_of(result))
+        self.bytes = max(self.bytes, storage_bytes(result))
         return result
 
 
@@ -33,7 +28,7 @@ def task_bytes(path: Path) -> int:
         task = load_task(path, for_candidate=True)
         with torch.device("meta"):
             model, inputs = task.build_model(), task.build_inputs()
-            held = bytes_of([inputs, model.state_dict()])
+            held = storage_bytes([inputs, model.state_dict()])
             with largest:
                 model(*inputs, fn=task.reference)
     return held + largest.bytes

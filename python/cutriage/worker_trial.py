@@ -153,10 +153,13 @@ class Bench:
             seen |= describe_error(error)
         return seen
 
-    def run_errand(self, trial: Trial) -> dict[str, Any]:
-        self.announce(stage="task")
+    def drop_references(self) -> None:
         self.references = None
         self.device.release()
+
+    def run_errand(self, trial: Trial) -> dict[str, Any]:
+        self.announce(stage="task")
+        self.drop_references()
         if trial["errand"] == "size":
             self.announce(stage="task", task_bytes=task_bytes(Path(trial["task"])))
         return {}
@@ -164,8 +167,7 @@ class Bench:
     def references_for(self, trial: Trial) -> References:
         self.announce(stage="task")
         if self.references is None or self.references.key != References.key_of(trial):
-            self.references = None
-            self.device.release()
+            self.drop_references()
             self.references = References(trial, self.device)
         return self.references
 

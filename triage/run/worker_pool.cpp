@@ -154,7 +154,8 @@ Measurement WorkerPool::measure(Slot &slot, const Trial &trial) {
 
   const std::scoped_lock lock(mutex_);
   if (seen.stage == Stage::Task) brokenTasks_[trial.task] = seen;
-  if (seen.taskBytes * kCopiesOfTask > claimOf(trial.task)) taskBytes_[trial.task] = seen.taskBytes;
+  uint64_t &bytes = taskBytes_[trial.task];
+  bytes = std::max(bytes, seen.taskBytes);
   slot.claim = claimOf(trial.task);
   return seen;
 }
