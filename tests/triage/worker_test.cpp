@@ -86,6 +86,16 @@ TEST_F(Workers, KeepAKernelsDamageFromTheNext) {
     EXPECT_EQ(outcomeOf(seen[index]), Outcome::Passes) << index;
 }
 
+TEST_F(Workers, ConfirmALaunchFailureThatMayBeAnotherWorkers) {
+  const auto failsOnce = [](const std::string &error) {
+    return "if os.path.exists('called'): return x\n"
+           "    open('called', 'w'); raise RuntimeError('CUDA error: " +
+           error + "')";
+  };
+  EXPECT_EQ(outcomeOf(run({failsOnce("unspecified launch failure")})[0]), Outcome::Passes);
+  EXPECT_EQ(outcomeOf(run({failsOnce("invalid argument")})[0]), Outcome::LaunchError);
+}
+
 TEST_F(Workers, RunAloneWhatRanOutOfMemoryTogether) {
   // It fails the first time only.
   const auto failsOnce = [](const std::string &size) {

@@ -18,6 +18,11 @@ bool mayBeInherited(const Measurement &seen) {
   return seen.ending == Ending::Died || seen.faulted || seen.scribbled || seen.spoiltTheHarness();
 }
 
+/// While other workers fault, even PyTorch's own kernels in a fresh one can end so.
+bool mayBeBystander(const Measurement &seen) {
+  return llvm::StringRef(seen.error + seen.cudaError).contains("unspecified launch failure");
+}
+
 /// PyTorch's message gives the size that was refused.
 bool askedForMoreThan(uint64_t bytes, const Measurement &seen) {
   double gibibytes = 0;
@@ -183,6 +188,7 @@ Measurement WorkerPool::measureShared(Slot &slot, const Trial &trial) {
   const bool ownFault = seen.faulted && (setup_.limits.emulated || trial.likelyFaults);
   if (!fresh && mayBeInherited(seen) && !seen.ranOutOfMemory() && !ownFault)
     seen = measureOnce(slot, trial);
+  if (mayBeBystander(seen) && !ownFault) seen = measureOnce(slot, trial);
 
   lock.lock();
   --measuring_;
