@@ -101,6 +101,17 @@ TEST_F(Batches, LeaveTheVerdictToAPlainBuildWhereLintDisagrees) {
   EXPECT_EQ(verdict("throws"), "load_error unknown");
 }
 
+TEST_F(Batches, LeaveOutAKernelThatUnrollsMuch) {
+  for (const std::string count : {"16", "2048"})
+    add(count, "bool right() { return true; }\n__global__ void k(float *y) {\n#pragma unroll " +
+                   count + "\nfor (int i = 0; i < 4; ++i) y[i] = 0; }");
+  add("neighbour", "bool right() { return true; }");
+  run();
+  EXPECT_TRUE(built("16").batched);
+  EXPECT_FALSE(built("2048").batched);
+  EXPECT_EQ(verdict("2048"), "passes");
+}
+
 TEST_F(Batches, BuildEqualTextsOnce) {
   for (const char *name : {"one", "two"}) add(name, "extern \"C\" bool right() { return true; }");
   // nvcc finds the host compiler on PATH.

@@ -71,6 +71,17 @@ TEST(Outline, NoticesTruncationAndTheFullApi) {
   EXPECT_FALSE(outlineSource("torch::Tensor nn;").needsFullApi);
 }
 
+TEST(Outline, CountsTheSubscriptsThatUnrollingAdds) {
+  const std::pair<const char *, double> cases[] = {
+      {"#pragma unroll 8\nfor (;;) { a[0] = b[1]; } c[2];", 14},
+      {"#pragma unroll 8\nfor (i = 0; i < n; ++i) a[i] = 0; { c[2]; }", 7},
+      {"#pragma unroll 8\nfor (;;) {\n#pragma unroll 4\nfor (;;) { a[0]; } b[0]; }", 38},
+      {"#pragma unroll\nfor (;;) a[0];\n#pragma unroll N\nfor (;;) a[0];", 0},
+      {"}}\na[0];", 0}};
+  for (const auto &[source, added] : cases)
+    EXPECT_EQ(outlineSource(source).unrolledSubscripts, added) << source;
+}
+
 TEST(Members, AreFoundInAndTakenOutOfText) {
   EXPECT_EQ(memberNamedIn("_ZN13" + memberNamespace(12, "a") + "1kEPf"), 12);
   EXPECT_EQ(memberNamedIn("cutriage_kernel"), std::nullopt);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "analyzer/frontend/tokens.h"
 #include "llvm/ADT/STLExtras.h"
@@ -42,6 +43,25 @@ class Brackets {
 
  private:
   std::string expected_;
+};
+
+/// How many copies of a token the counts of `#pragma unroll` ask for.
+class Unrolling {
+ public:
+  void onPragma(StringRef count) {
+    if (unsigned copies = 0; !count.getAsInteger(0, copies)) next_ *= std::max(copies, 1U);
+  }
+  double copiesOf(StringRef token, const Brackets &open) {
+    if (token == "{") blocks_.push_back(blocks_.back() * std::exchange(next_, 1));
+    if (token == "}" && blocks_.size() > 1) blocks_.pop_back();
+    // The end of a loop without braces.
+    if (token == ";" && !open.closers().ends_with(')')) next_ = 1;
+    return blocks_.back() * next_;
+  }
+
+ private:
+  std::vector<double> blocks_ = {1};
+  double next_ = 1;
 };
 
 class Outliner {
@@ -95,6 +115,8 @@ class Outliner {
   void onToken(const RawToken &token) {
     inspect(token);
     outline_.endsEarly |= token.kind == RawToken::Kind::Invalid && token.text.starts_with("/*");
+    if (const double copies = unrolling_.copiesOf(token.text, brackets_); token.text == "[")
+      outline_.unrolledSubscripts += copies - 1;
     const std::string closers = brackets_.closers();
     // A quote or a comment without an end would swallow the next member.
     if (token.kind == RawToken::Kind::Invalid)
@@ -127,6 +149,7 @@ class Outliner {
       require(conditions_ > 0);
     } else {
       require(name == "pragma" && (operand == "unroll" || operand == "once"));
+      if (operand == "unroll" && tokens.size() == 4) unrolling_.onPragma(tokens[3].text);
     }
   }
 
@@ -147,6 +170,7 @@ class Outliner {
   const std::string &source_;
   Outline outline_;
   Brackets brackets_;
+  Unrolling unrolling_;
   int conditions_ = 0;
   std::array<StringRef, 2> recent_;
 };

@@ -20,6 +20,8 @@ struct Outline {
   bool endsEarly = false;     ///< It stops in the middle of a statement or a comment.
   bool dispatches = false;    ///< It uses an AT_DISPATCH macro.
   bool needsFullApi = false;  ///< It names a part of PyTorch's C++ API beyond tensors.
+  /// The subscripts that loops gain by `#pragma unroll` with a number.
+  double unrolledSubscripts = 0;
 };
 
 Outline outlineSource(const std::string &source);

@@ -13,6 +13,8 @@ namespace {
 namespace fs = std::filesystem;
 
 constexpr size_t kSpareNamespaces = 7;
+/// With so many addresses in a loop, nvcc's optimizer can take minutes, and a batch would wait.
+constexpr double kSlowSubscripts = 1000;
 
 /// The part of torch/extension.h that tensors and their binding need. The rest (modules,
 /// optimizers, the JIT) takes half of nvcc's time and holds no type caster.
@@ -101,9 +103,11 @@ llvm::Expected<Unit> makeUnit(const Path &path, std::string source, Forecast for
       return failure(path, "it includes " + include + ", which is not a regular file");
     if (include.starts_with('"') && fs::exists(file, ignored)) unit.localHeaders = folder;
   }
+  const bool harmsBatch =
+      unit.outline.cutAtLine != 0 || unit.outline.unrolledSubscripts >= kSlowSubscripts;
   unit.alone = !unit.outline.batchable || forecast == Forecast::None ||
-               (unit.outline.cutAtLine != 0 && forecast != Forecast::FailsEarly) ||
-               !unit.localHeaders.empty() || !lookUpHeaders(unit, headers);
+               (harmsBatch && forecast != Forecast::FailsEarly) || !unit.localHeaders.empty() ||
+               !lookUpHeaders(unit, headers);
   return unit;
 }
 
