@@ -111,6 +111,8 @@ def relations(result: torch.Tensor, expected: torch.Tensor, places: torch.Tensor
         if len(got) >= FEWEST and (wanted < 0).all():
             yield "clamped", "are 0 where the reference's are negative"
         yield "zeros", "are all 0"
+    if alike(got, torch.zeros_like(got)):
+        yield "zeros", "are nearly all 0"
     if len(got) >= FEWEST and (got == got[0]).all():
         yield "constant", f"are all {float(got[0]):.5g}"
     yield from arithmetic_relations(got, wanted)

@@ -197,6 +197,7 @@ TEST_F(Experiments, DescribeThePatternOfAWrongResult) {
       {"return y.tanh()", "extra-step everywhere"},
       {"return y.relu()", "clamped scattered"},
       {"y.view(-1)[-70:] = 0; return y", "zeros tail"},
+      {"y[:] = 0; y[0, 0] = 9; return y", "zeros everywhere"},
       {"y.view(torch.int32)[..., 48:] = 0x7FFF7FFF; return y", "unwritten tail"},
       {"y[:, 16:] = float('inf'); return y", "not-finite all-but-first"},
       {"y[2] = 7; return y", "constant one-slice"},
