@@ -60,6 +60,7 @@ void Workshop::serve() {
     step();
     lock.lock();
     --running;
+    report();
     changed_.notify_all();
   };
   const auto take = [](std::deque<Chore> &from) {
