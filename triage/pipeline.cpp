@@ -269,6 +269,7 @@ class Pipeline {
                 .candidate = work.candidate ? work.candidate->request : "",
                 .comparison = comparisonFor(machine_.comparison, work.candidate.has_value()),
                 .threads = threads_};
+    trial.weightSeed = trial.comparison.seed;
     if (work.trial)
       std::tie(trial.small, trial.work) = std::tie(work.trial->small, work.trial->work);
     for (const Build &build : builds)

@@ -3,6 +3,7 @@
 import json
 import types
 from collections.abc import Callable
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -44,13 +45,19 @@ class Task:
     """Harnesses leave a model in training mode."""
     reduced: str = ""
     """How a model too large was made smaller."""
+    weight_seed: int | None = None
+    """For every model, where only the inputs change from trial to trial."""
+    drawing: Callable[[], AbstractContextManager[Any]] = nullcontext
+    """Each model is constructed inside one."""
 
     def construct(self, kind: Callable[..., torch.nn.Module], seed: int) -> torch.nn.Module:
+        seed = seed if self.weight_seed is None else self.weight_seed
         torch.manual_seed(seed)
         arguments: list[Any] = getattr(self.module, "get_init_inputs", list)()
         if self.adapt is Whole:
             torch.manual_seed(seed)  # As KernelBench does.
-        model = kind(*arguments, **self.init_settings)
+        with self.drawing():
+            model = kind(*arguments, **self.init_settings)
         return model.eval() if self.evaluates else model
 
     def build_model(self, seed: int = SEED) -> torch.nn.Module:

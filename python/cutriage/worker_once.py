@@ -8,16 +8,15 @@ import sys
 
 import torch
 
-from cutriage.tasks import load_task
 from cutriage.worker_device import open_device
-from cutriage.worker_trial import References, load_entry
+from cutriage.worker_trial import load_entry, task_of
 
 
 def main(name: str) -> None:
     trial = json.load(sys.stdin)
     torch.set_grad_enabled(False)
     device = open_device(name)
-    task = load_task(*References.key_of(trial))
+    task = task_of(trial, device)
     model, inputs, _ = device.draw(task, trial["seed"])
     model(*inputs, fn=load_entry(trial, task, device, lambda **_: None))
     sys.exit(1 if device.finish(trial["library"]) else 0)

@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import dataclasses
 import functools
 import importlib
 import time
@@ -12,6 +13,7 @@ from typing import Any, cast
 
 import torch
 
+from cutriage.task_draws import KeptDraws
 from cutriage.tasks import Task, Whole, load_task
 from cutriage.tensors import map_tensors, tensors_of
 from cutriage.worker_changes import (
@@ -83,12 +85,21 @@ def load_entry(
     return cast("Callable[..., Any]", entry)
 
 
+def task_of(trial: Trial, device: Host) -> Task:
+    task = device.take(load_task(*References.key_of(trial)))
+    if "candidate" not in trial:
+        return task
+    # Each trial and each experiment constructs the candidate's model anew.
+    draws = KeptDraws(trial["spare_host_bytes"])
+    return dataclasses.replace(task, weight_seed=trial["weight_seed"], drawing=draws.begin)
+
+
 class References:
     """Those of one task: for each seed, and for each change of its call."""
 
     def __init__(self, trial: Trial, device: Host) -> None:
         self.key = self.key_of(trial)
-        self.task = device.take(load_task(*self.key))
+        self.task = task_of(trial, device)
         self.device = device
         self.kept: dict[tuple[Any, ...], Reference] = {}
         self.refused: dict[tuple[Any, ...], str] = {}

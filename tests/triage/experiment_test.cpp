@@ -121,6 +121,34 @@ TEST_F(ModelExperiments, TellRunningStatisticsFromTheBatchs) {
   EXPECT_THAT(label_.otherCauses[0].message, HasSubstr("0.bias is 0"));
 }
 
+TEST_F(ModelExperiments, ChangeTheInputsAndNotTheWeightsFromTrialToTrial) {
+  comparison_.trials = 3;
+  useModel("nn.Linear(16, 8)");
+  // The module `torch` outlives the candidate's namespace.
+  const std::string first = "vars(torch).setdefault";
+  EXPECT_EQ(verdictOfModel("F.linear(x, " + first + "('w', self[0].weight), self[0].bias)"),
+            "passes null none");
+  EXPECT_THAT(verdictOfModel("self[0](" + first + "('x', x))"), HasSubstr("wrong_values"));
+}
+
+TEST_F(ModelExperiments, GetLargeWeightsFromMemoryAsTheyWouldBeDrawn) {
+  useModel("nn.Linear(1024, 512), nn.Linear(512, 8)", "torch.randn(4, 1024)");
+  const std::string drawnOutside =
+      "(torch.manual_seed(0), Model())[1](x) + self.more.sum() - "
+      "(torch.randn(512, 512) + torch.randn(512, 512).normal_(0, 2)).sum()";
+  for (int repeat = 0; repeat < 2; ++repeat)
+    EXPECT_EQ(verdictOfModel(drawnOutside,
+                             "self.more = torch.randn(512, 512).add_("
+                             "torch.randn(512, 512).normal_(0, 2))"),
+              "passes null none");
+  // Neither another range nor a later change of a weight may be taken for the draw that is kept.
+  for (const char *setUp :
+       {"torch.manual_seed(0); self[0].weight.uniform_(-1, 1)", "self[0].weight.mul_(2)"}) {
+    EXPECT_EQ(verdictOfModel(kAsItIs, setUp), "wrong_values wrapper.weight-initialization proven");
+    EXPECT_EQ(verdictOfModel(kAsItIs), "passes null none");
+  }
+}
+
 TEST_F(ModelExperiments, TakeNoSpareBiasForARunningStatistic) {
   useModel("nn.BatchNorm1d(16)");
   EXPECT_EQ(verdictOfModel("F.batch_norm(x, None, None, training=True) * 2 + self.spare",

@@ -92,7 +92,7 @@ Outcome outcomeOf(const Measurement &seen) {
   return seen.partial.empty() && seen.reduced.empty() ? Outcome::Passes : Outcome::PassesInPart;
 }
 
-std::string requestFor(const Trial &trial) {
+std::string requestFor(const Trial &trial, uint64_t spareBytes) {
   const Extension first = trial.extensions.empty() ? Extension() : trial.extensions.front();
   Json request = {{"task", std::filesystem::absolute(trial.task).string()},
                   {"library", first.library.string()},
@@ -100,6 +100,8 @@ std::string requestFor(const Trial &trial) {
                   {"atol", trial.comparison.atol},
                   {"rtol", trial.comparison.rtol},
                   {"seed", trial.comparison.seed},
+                  {"weight_seed", trial.weightSeed},
+                  {"spare_host_bytes", spareBytes},
                   {"strict_shape", trial.comparison.strictShape},
                   {"errand", trial.errand},
                   {"change", trial.change.id},

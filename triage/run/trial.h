@@ -50,6 +50,9 @@ struct Trial {
   /// on "size" it then estimates `taskBytes` too.
   std::string errand;
 
+  /// A candidate's models keep their weights when the seed moves on, as in KernelBench.
+  unsigned weightSeed = 0;
+
   // For a candidate. Unlike a change, these can hold for a whole series of experiments.
   bool referenceWeights = false;  ///< They are copied into its model.
   bool evalMode = false;          ///< For both models.
@@ -138,8 +141,8 @@ using Measure = std::function<Measurement(const Trial &)>;
 
 Outcome outcomeOf(const Measurement &seen);
 
-/// The line that asks a worker for the trial.
-std::string requestFor(const Trial &trial);
+/// The line that asks a worker for the trial. It may spend `spareBytes` of the host to save time.
+std::string requestFor(const Trial &trial, uint64_t spareBytes = 0);
 
 /// Adds what a worker's reply holds.
 void readMeasurement(const Json &reply, Measurement &seen);

@@ -188,7 +188,7 @@ Measurement Worker::measure(const Trial &trial) {
   if (trial.fresh && !fresh_) retire();
   if (auto error = warmUp())
     return {.ending = Ending::Died, .error = llvm::toString(std::move(error))};
-  send(requestFor(trial));
+  send(requestFor(trial, limits_.memoryBytes / 4));
   watch(trial, seen);
   if (limits_.emulated && seen.ending == Ending::TimedOut && seen.stage == Stage::Call)
     seen.unsupported = "it takes too long on the CPU: " + seen.error;
