@@ -1,13 +1,13 @@
 #include "triage/pipeline.h"
 
 #include <algorithm>
+#include <ranges>
 #include <set>
 
 #include "corpus/record.h"
-#include "triage/candidate/candidate.h"
+#include "triage/attempt.h"
 #include "triage/causes.h"
 #include "triage/compile/device_text.h"
-#include "triage/experiment/repair.h"
 #include "triage/host_error.h"
 #include "triage/verdict.h"
 #include "triage/workshop.h"
@@ -48,8 +48,8 @@ struct Work {
   std::vector<Build> builds;
   size_t awaited = 0;
 
-  std::optional<Trial> trial;  ///< The one that gave the outcome.
-  std::deque<Repair> repairs;  ///< Those not yet tried.
+  std::optional<Trial> trial;    ///< The one that gave the outcome.
+  std::deque<Attempt> attempts;  ///< Those not yet tried.
   std::map<std::string, std::optional<LintResult>> lintsOfPatches;
 };
 
@@ -183,6 +183,7 @@ class Pipeline {
       work.orders.push_back({extension.path, std::move(*source),
                              lint ? forecastOf(*lint) : Forecast::None, work.candidate->fastMath});
     }
+    orderLikelyRepairs(work);
     buildAll(work, &Pipeline::onBuilt);
   }
 
@@ -303,24 +304,26 @@ class Pipeline {
   }
 
   bool takesRepairs(const Work &work) const {
-    return work.hasTask && workers_ && !work.candidate && machine_.budget.runs != 0;
+    // No patch of the CUDA mends a candidate's Python, its weights or its mode too.
+    const bool wrapperFails =
+        work.label.outcome == Outcome::PythonError ||
+        (work.trial && (work.trial->referenceWeights || work.trial->evalMode));
+    return work.hasTask && workers_ && machine_.budget.runs != 0 && !wrapperFails;
   }
 
-  std::vector<Repair> repairsFor(Work &work, const Label &label) {
+  std::deque<Attempt> attemptsFor(Work &work, const Label &label) {
     Case patched = kernelOf(work);
-    return proposeRepairs(work.source, label, [&](const std::string &text) {
+    const auto lintText = [&](const std::string &text) {
       const auto [lint, isNew] = work.lintsOfPatches.try_emplace(text);
       patched.source = text;
       if (isNew) lint->second = llvm::expectedToOptional(linter_->lint(patched));
       return lint->second;
-    });
-  }
-
-  Order orderFor(const Work &work, const Repair &repair) const {
-    return {.path = kernelOf(work).path,
-            .source = repair.source,
-            .forecast = Forecast::Builds,
-            .fastMath = repair.fastMath};
+    };
+    std::deque<Attempt> attempts;
+    for (Repair &repair : proposeRepairs(work.source, label, lintText))
+      if (auto attempt = planAttempt(std::move(repair), kernelOf(work), work.candidate))
+        attempts.push_back(std::move(*attempt));
+    return attempts;
   }
 
   /// Beside the kernels a patch costs only its own code, and later a round of PyTorch's headers.
@@ -328,52 +331,67 @@ class Pipeline {
     if (!takesRepairs(work) || machine_.emulates ||
         firstErrorFor(Outcome::NotRun, work.label.findings) == nullptr)
       return;
-    const bool fails = work.orders.front().forecast >= Forecast::FailsAtPtxas;
+    const bool fails = llvm::any_of(
+        work.orders, [](const Order &order) { return order.forecast >= Forecast::FailsAtPtxas; });
     const Label expected{.outcome = fails ? Outcome::CompileError : Outcome::NotRun,
                          .findings = work.label.findings};
-    for (const Repair &repair : repairsFor(work, expected)) {
-      Order order = orderFor(work, repair);
-      order.done = [](const Build &) {};
-      llvm::consumeError(workshop_->order(std::move(order)));
-    }
+    for (Attempt &attempt : attemptsFor(work, expected))
+      for (Order &order : attempt.orders) {
+        order.done = [](const Build &) {};
+        llvm::consumeError(workshop_->order(std::move(order)));
+      }
   }
 
   void planRepairs(Work &work) {
     if (takesRepairs(work) && isFailure(work.label.outcome))
-      llvm::append_range(work.repairs, repairsFor(work, work.label));
+      work.attempts = attemptsFor(work, work.label);
     buildRepairs(work);
   }
 
   /// nvcc gets them all at once, as a round of it takes minutes.
+  size_t attemptsInRound(const Work &work) const {
+    return machine_.emulates ? 1 : work.attempts.size();
+  }
+
   void buildRepairs(Work &work) {
-    if (work.repairs.empty()) return finish(work);
-    work.orders.clear();
-    for (const Repair &repair : work.repairs) {
-      Order &order = work.orders.emplace_back(orderFor(work, repair));
-      order.patch = true;
-      if (machine_.emulates) break;
-      if (work.trial && haveSameHostCode(work.source, repair.source))
-        order.sameHostCode = work.builds.front();
-    }
+    if (work.attempts.empty()) return finish(work);
+    const std::vector<Order> built = std::exchange(work.orders, {});
+    for (const Attempt &attempt : std::views::take(work.attempts, attemptsInRound(work)))
+      for (const auto &[place, wanted] : llvm::enumerate(attempt.orders)) {
+        Order &order = work.orders.emplace_back(wanted);
+        order.patch = true;
+        if (!machine_.emulates && work.trial && place < built.size() &&
+            haveSameHostCode(built[place].source, order.source))
+          order.sameHostCode = work.builds[place];
+      }
     buildAll(work, &Pipeline::onRepairsBuilt);
   }
 
   void onRepairsBuilt(Work &work) {
     onWorker(work, [this, &work](const Measure &measure) {
-      for (const Build &build : work.builds) {
-        const Repair repair = std::move(work.repairs.front());
-        work.repairs.pop_front();
-        if (build.status != Build::Status::Built) {
-          work.label.experiments.push_back(
-              {"patch", Outcome::NotRun, repair.message + ": it could not be built"});
-          continue;
-        }
-        const RepairTrial trial{repair, work.source, trialOf(work, build), work.trial,
-                                machine_.emulates};
-        if (tryRepair(trial, measure, work.label)) return &Pipeline::finish;
+      llvm::ArrayRef<Build> builds = work.builds;
+      for (size_t left = attemptsInRound(work); left != 0; --left) {
+        const Attempt attempt = std::move(work.attempts.front());
+        work.attempts.pop_front();
+        const size_t count = attempt.orders.size();
+        if (mends(attempt, builds.take_front(count), work, measure)) return &Pipeline::finish;
+        builds = builds.drop_front(count);
       }
       return &Pipeline::buildRepairs;
     });
+  }
+
+  bool mends(const Attempt &attempt, llvm::ArrayRef<Build> builds, Work &work,
+             const Measure &measure) const {
+    if (llvm::any_of(builds, [](const Build &one) { return one.status != Build::Status::Built; })) {
+      work.label.experiments.push_back(
+          {"patch", Outcome::NotRun, attempt.repair.message + ": it could not be built"});
+      return false;
+    }
+    Trial patched = trialOf(work, builds);
+    patched.candidate = attempt.request;
+    return tryRepair({attempt.repair, work.source, patched, work.trial, machine_.emulates}, measure,
+                     work.label);
   }
 
   void finish(Work &work) {

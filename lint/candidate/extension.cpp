@@ -111,6 +111,14 @@ const PlacedLine *lineAt(const InlineExtension &extension, unsigned line) {
   return &extension.lines[std::min<size_t>(line, extension.lines.size()) - 1];
 }
 
+/// A string's first line is mostly the empty rest of that with its quotes. New lines go below it.
+void moveOffTheQuotes(const InlineExtension &extension, Edit &edit) {
+  const PlacedLine *line = lineAt(extension, edit.range.begin.line);
+  if (line != nullptr && line->text.empty() && line->shift != 0 && edit.text.ends_with('\n') &&
+      edit.range.begin == edit.range.end)
+    edit.range.end.line = ++edit.range.begin.line;
+}
+
 /// Whether the edit means the same inside the Python's string.
 bool carriesOver(const InlineExtension &extension, const Edit &edit) {
   const PlacedLine *begin = lineAt(extension, edit.range.begin.line);
@@ -162,12 +170,15 @@ Finding InlineExtension::place(Finding finding) const {
   for (auto &[name, value] : finding.witness)
     if (auto *line = std::get_if<int64_t>(&value); line != nullptr && name.ends_with("line"))
       *line = place(SourcePos{static_cast<unsigned>(*line)}).line;
-  if (finding.fix &&
-      !llvm::all_of(finding.fix->edits, [&](const Edit &edit) { return carriesOver(*this, edit); }))
-    finding.fix.reset();
-  if (finding.fix)
-    for (Edit &edit : finding.fix->edits)
-      edit.range = {place(edit.range.begin), place(edit.range.end)};
+  if (!finding.fix) return finding;
+  for (Edit &edit : finding.fix->edits) {
+    moveOffTheQuotes(*this, edit);
+    if (!carriesOver(*this, edit)) {
+      finding.fix.reset();
+      break;
+    }
+    edit.range = {place(edit.range.begin), place(edit.range.end)};
+  }
   return finding;
 }
 

@@ -7,9 +7,10 @@
 #include "corpus/record.h"
 #include "label/label.h"
 #include "lint/linter.h"
+#include "report/training.h"
 #include "rules/fix.h"
 #include "support/process.h"
-#include "tests/helpers.h"
+#include "tests/triage/harness.h"
 
 namespace cutriage {
 namespace {
@@ -340,6 +341,45 @@ TEST_F(Candidates, TriageRunsModelNewAndLabelsInASideFile) {
                      "|" + std::to_string(label.line));
   }
   EXPECT_EQ(stored, expected) << run.output << run.errors;
+}
+
+TEST_F(Candidates, APatchIsOneOfThePythonFile) {
+  const Edits roundedDown = {{"(n + threads - 1) / threads", "n / threads"}};
+  const Edits undeclared = {{"  return out;", "  C10_CUDA_KERNEL_LAUNCH_CHECK();\n  return out;"}};
+  const std::string first =
+      "one = load_inline('one', 'torch::Tensor same(torch::Tensor x) { return x; }', "
+      "functions='same')\nops = ";
+  const std::pair<std::string, const char *> cases[] = {
+      {edited(roundedDown), "wrong_values proven, round the quotient up: passes"},
+      {edited({{"ops = ", first}, {"x.cuda()", "one.same(x)"}}, edited(roundedDown)),
+       "wrong_values proven, round the quotient up: passes"},
+      {edited(undeclared), "compile_error proven, include <c10/cuda/CUDAException.h>: passes"},
+      {edited({{", 64)\n", ", 64).view(3, 3)\n"}}, edited(undeclared)),
+       "compile_error proven, include <c10/cuda/CUDAException.h>: python_error"},
+      // With the reference's weights the patch would pass, but the task does not give it those.
+      {edited({{"torch.randn(size)", "torch.rand(size)"}}, edited(roundedDown)),
+       "wrong_values suspected"}};
+  std::vector<TriageCase> candidates;
+  for (const auto &[text, expected] : cases)
+    candidates.push_back({{.path = folder.write(std::to_string(candidates.size()) + ".py", text),
+                           .taskPath = task,
+                           .isCandidate = true}});
+  const Machine machine = must(findMachine({.device = Device::Cpu, .budget = {.seconds = 6000}}));
+  Triaged seen = triageOn(machine, candidates);
+  for (const auto &[place, one] : llvm::enumerate(cases)) {
+    const Label &label = seen.labels[std::to_string(place)];
+    std::string verdict =
+        std::string(outcomeName(label.outcome)) + " " + std::string(evidenceName(label.evidence));
+    if (label.patch)
+      verdict +=
+          ", " + label.patch->message + ": " + std::string(outcomeName(label.patch->outcome));
+    EXPECT_EQ(verdict, one.second) << dumpJson(labelToJson(label));
+  }
+  const std::string diff = seen.labels["0"].patch.value_or(Patch()).diff;
+  EXPECT_THAT(diff, testing::StartsWith("--- kernel.py"));
+  EXPECT_EQ(reporting::patched(cases[0].first, diff), edited({{"<<<", "<<< "}}));
+  EXPECT_THAT(seen.labels["4"].experiments,
+              testing::Each(testing::Field(&Experiment::change, testing::Ne("patch"))));
 }
 
 TEST_F(Candidates, TheCpuRunnerMakesBothModelsSmallerAlike) {

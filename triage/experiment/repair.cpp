@@ -192,7 +192,8 @@ bool tryRepair(const RepairTrial &trial, const Measure &measure, Label &label) {
   const bool reorders = trial.emulated && mendsRace(repair);
   if (reorders) patched.schedule = "in-order";
   Patch patch{repair.message, repair.causes, run(patched, change, repair.message),
-              unifiedDiff("kernel.cu", trial.original, repair.source)};
+              unifiedDiff(patched.candidate.empty() ? "kernel.cu" : "kernel.py", trial.original,
+                          repair.source)};
   if (isPass(patch.outcome) && leavesRace(repair, seen)) {
     label.experiments.back().detail += ": a race is still there";
     return false;

@@ -82,6 +82,9 @@ Outcome outcomeOf(const Measurement &seen) {
   if (seen.stage <= Stage::Change || seen.stage == Stage::Fill || !seen.unsupported.empty() ||
       !seen.inapplicable.empty())
     return Outcome::NotRun;
+  // An exception that follows a failed launch is no fault of a candidate's Python.
+  if (seen.errorType == "WrapperError" && seen.cudaError.empty()) return Outcome::PythonError;
+  if (seen.errorType == "NeedsGpu" && seen.cudaError.empty()) return Outcome::NotRun;
   if (seen.stage == Stage::Open || seen.stage == Stage::Load) return Outcome::LoadError;
   if (seen.stage == Stage::Compare && !seen.error.empty()) return Outcome::NotRun;
   if (seen.ending == Ending::TimedOut || !seen.hung.empty()) return Outcome::Timeout;
