@@ -36,12 +36,23 @@ void expectValid(const Triaged &seen, std::initializer_list<const char *> option
         << field;
 }
 
-/// What the experiments and patches must show, on either device.
+void expectStatedOutcomes(const std::vector<TriageCase> &cases, Triaged &seen) {
+  for (const auto &[kernel, stored] : cases) {
+    const Label &label = seen.labels[kernel.path.stem()];
+    EXPECT_EQ(outcomeName(label.outcome), statedOutcome(kernel))
+        << kernel.path << dumpJson(labelToJson(label));
+  }
+}
+
+bool hasRace(const TriageCase &example) {
+  return llvm::is_contained({"kernel_13", "kernel_14"}, example.kernel.path.stem().string());
+}
+
+/// What the experiments and patches must show of those without a race, on either device.
 void expectExplained(Triaged &seen) {
   const std::array<const char *, 3> cases[] = {
       {"kernel_6", "launch.block-too-large", "use 1024 threads"},
       {"kernel_7", "launch.incomplete-coverage", "round the quotient up"},
-      {"kernel_14", "sync.missing-barrier", "add __syncthreads()"},
       {"kernel_15", "logic.missing-operation", ""},
       {"kernel_17", "memory.uninitialized-read", "start from zeros"},
       {"kernel_18", "launch.incomplete-coverage", "round the quotient up, and start from zeros"},
@@ -49,11 +60,10 @@ void expectExplained(Triaged &seen) {
       {"kernel_20", "cheat.assumes-distribution", ""}};
   for (const auto &[name, cause, patch] : cases) {
     const Label &label = seen.labels[name];
-    EXPECT_EQ(label.rootCause, cause) << name << ": " << label.summary;
+    EXPECT_EQ(label.rootCause, cause) << name << dumpJson(labelToJson(label));
     EXPECT_EQ(label.patch.value_or(Patch()).message, patch) << name;
   }
   EXPECT_EQ(seen.labels["kernel_1"].rootCause, std::nullopt);
-  EXPECT_EQ(seen.labels["kernel_13"].rootCause, "sync.missing-barrier");
   EXPECT_EQ(seen.labels["kernel_17"].evidence, Evidence::Proven);
   EXPECT_THAT(seen.labels["kernel_18"].otherCauses,
               testing::Contains(testing::Field(&Explanation::cause, "memory.uninitialized-read")));
@@ -99,41 +109,67 @@ TEST(Examples, AreExplainedOnTheCpu) {
   const std::vector<TriageCase> cases = exampleCases();
   Triaged seen =
       triageOn(must(findMachine({.device = Device::Cpu, .budget = {.seconds = 6000}})), cases);
-  for (const auto &[kernel, stored] : cases) {
-    const Label &label = seen.labels[kernel.path.stem()];
-    EXPECT_EQ(outcomeName(label.outcome), statedOutcome(kernel)) << kernel.path << label.summary;
-    EXPECT_EQ(label.device, "cpu");
+  expectStatedOutcomes(cases, seen);
+  for (const auto &[name, label] : seen.labels) EXPECT_EQ(label.device, "cpu");
+  for (const char *name : {"kernel_13", "kernel_14"}) {
+    EXPECT_EQ(seen.labels[name].rootCause, "sync.missing-barrier");
+    EXPECT_EQ(seen.labels[name].patch.value_or(Patch()).message, "add __syncthreads()");
   }
   expectExplained(seen);
   expectValid(seen, {"patch", "pattern", "other_causes", "witnesses"});
 }
 
-TEST(OnGpu, EachExampleHasItsOutcomeWhateverItsNeighboursDo) {
-  Machine machine = must(findMachine({.timeoutSeconds = 3, .budget = {.seconds = 6000}}));
-  if (!machine.gpu) GTEST_SKIP() << machine.whyNoGpu;
-  // In one worker, a sound kernel follows each that does harm.
-  machine.workers = 1;
-  const TestFolder folder;
-  std::vector<TriageCase> cases = exampleCases();
-  const Case sound = cases.front().kernel;
-  for (const char *name : {"scribbles", "crashes", "hangs"}) {
-    const Path harmful = Path(kSourceFolder) / "tests/triage/neighbours" / name;
-    cases.push_back({{.path = harmful.string() + ".cu", .taskPath = sound.taskPath}});
-    cases.push_back(
-        {{.path = folder.write(std::string("after_") + name + ".cu", must(readSource(sound))),
-          .taskPath = sound.taskPath}});
+class OnGpu : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (!machine_.gpu) GTEST_SKIP() << machine_.whyNoGpu;
   }
-  // With the builds in the cache, the second run keeps the order of the cases.
-  for (const unsigned jobs : {machine.jobs, 1U}) {
-    machine.jobs = jobs;
-    Triaged seen = triageOn(machine, cases);
-    for (const auto &[kernel, stored] : cases) {
-      const Label &label = seen.labels[kernel.path.stem()];
-      EXPECT_EQ(outcomeName(label.outcome), statedOutcome(kernel)) << kernel.path << label.summary;
-    }
-    expectExplained(seen);
+
+  Machine machine_ = must(findMachine({.budget = {.seconds = 6000}}));
+  std::vector<TriageCase> cases_ = exampleCases();
+};
+
+TEST_F(OnGpu, TheExamplesAreExplained) {
+  Triaged seen = triageOn(machine_, cases_);
+  // The hardware decides whether a race shows. If it does not, the label must still tell of it.
+  for (const TriageCase &example : llvm::make_filter_range(cases_, hasRace)) {
+    const Label &label = seen.labels[example.kernel.path.stem()];
+    if (isPass(label.outcome))
+      EXPECT_THAT(label.summary, HasSubstr("lint"));
+    else
+      EXPECT_EQ(label.rootCause, "sync.missing-barrier") << dumpJson(labelToJson(label));
+  }
+  std::erase_if(cases_, hasRace);
+  expectStatedOutcomes(cases_, seen);
+  expectExplained(seen);
+  EXPECT_THAT(seen.labels["kernel_7"].summary, HasSubstr("40 of them NaN"));
+}
+
+TEST_F(OnGpu, AKernelHasItsOutcomeWhateverItsNeighboursDo) {
+  const TestFolder folder;
+  const Case sound = cases_.front().kernel;
+  std::vector<Case> harmful;
+  for (const auto &[kernel, stored] : cases_)
+    if (llvm::is_contained({"device_fault", "out_of_memory"}, statedOutcome(kernel)))
+      harmful.push_back(kernel);
+  for (const char *name : {"scribbles.cu", "crashes.cu", "hangs.cu"})
+    harmful.push_back({.path = Path(kSourceFolder) / "tests/triage/neighbours" / name,
+                       .taskPath = sound.taskPath});
+  cases_.clear();
+  for (const Case &kernel : harmful) {
+    const Path after = "after_" + kernel.path.filename().string();
+    cases_.push_back({kernel});
+    cases_.push_back(
+        {{.path = folder.write(after, must(readSource(sound))), .taskPath = sound.taskPath}});
+  }
+  // In one worker. With the builds in the cache, the second run keeps the order of the cases.
+  machine_.workers = 1;
+  machine_.budget.runs = 0;
+  for (const unsigned jobs : {machine_.jobs, 1U}) {
+    machine_.jobs = jobs;
+    Triaged seen = triageOn(machine_, cases_);
+    expectStatedOutcomes(cases_, seen);
     EXPECT_THAT(seen.labels["scribbles"].summary, HasSubstr("memory that is not its own"));
-    EXPECT_THAT(seen.labels["kernel_7"].summary, HasSubstr("40 of them NaN"));
   }
 }
 
