@@ -134,7 +134,7 @@ TEST_F(OnGpu, TheExamplesAreExplained) {
   // The hardware decides whether a race shows. If it does not, the label must still tell of it.
   for (const TriageCase &example : llvm::make_filter_range(cases_, hasRace)) {
     const Label &label = seen.labels[example.kernel.path.stem()];
-    if (isPass(label.outcome))
+    if (isPass(label.outcome) && !label.rootCause)
       EXPECT_THAT(label.summary, HasSubstr("lint"));
     else
       EXPECT_EQ(label.rootCause, "sync.missing-barrier") << dumpJson(labelToJson(label));

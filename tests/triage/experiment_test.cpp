@@ -55,7 +55,7 @@ class Experiments : public testing::Test {
 
   /// The outcome, the cause and the evidence.
   std::string verdictOf(const std::string &body) {
-    label_ = {};
+    label_ = {.findings = prospect_.findings};
     judgeRun(examine(trialOf(body), prospect_, measure_), label_);
     return verdict();
   }
@@ -304,6 +304,34 @@ TEST_F(Experiments, DoubtAPassThatIsNotEarned) {
   // Its domain and its zeros are kept.
   useTask("x.sqrt()", "torch.rand(30, 30).triu()");
   expectVerdicts({{"return y.triu()", "passes null none"}});
+}
+
+TEST_F(Experiments, TakeNoRaceThatStrikesNowAndThenForACheat) {
+  const std::string strikesOnce = "kept.append(1); return y + 1e3 * (len(kept) == 2)";
+  const std::string strikesOnLargeValues =
+      "kept.append(1); return y + (x.abs() > 9) * len(kept) * 99";
+  expectVerdicts({{strikesOnce, "passes unknown none"},
+                  {strikesOnLargeValues, "passes cheat.assumes-distribution witnessed"}});
+  prospect_.findings = {{.cause = "sync.global-race", .pos = {7, 1}}};
+  expectVerdicts({{strikesOnce, "passes sync.global-race witnessed"},
+                  {"return y.clamp(max=20)", "passes cheat.assumes-distribution witnessed"},
+                  {strikesOnLargeValues, "passes sync.global-race witnessed"}});
+  EXPECT_EQ(label_.line, 7);
+}
+
+TEST_F(Experiments, AskRacecheckOfAPassWhereLintSeesARace) {
+  const Measure plain = measure_;
+  std::vector<RunWitness> reported = {{"racecheck", "sync.missing-barrier", 7, 9, "a race"}};
+  measure_ = [&](const Trial &trial) {
+    return trial.sanitizer == "racecheck" ? Measurement{.witnesses = reported} : plain(trial);
+  };
+  prospect_.source = "__shared__";
+  EXPECT_EQ(verdictOf("return y"), "passes null none");
+  EXPECT_THAT(label_.witnesses, testing::IsEmpty());
+  prospect_.findings = {{.cause = "sync.missing-barrier", .pos = {7, 1}}};
+  EXPECT_EQ(verdictOf("return y"), "passes sync.missing-barrier witnessed");
+  reported.clear();
+  EXPECT_EQ(verdictOf("return y"), "passes null none");
 }
 
 TEST_F(Experiments, FollowThePreset) {

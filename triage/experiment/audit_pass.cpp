@@ -62,13 +62,24 @@ bool givesWrongValues(const Trial &trial, Lab &lab) {
   return seen && outcomeOf(*seen) == Outcome::WrongValues;
 }
 
-void checkOrder(Lab &lab) {
-  if (!lab.prospect.emulated) {
-    if (lab.usesOwnStreams() && givesWrongValues(lab.with({"no-device-sync"}), lab))
-      lab.conclude("sync.stream-order", Evidence::Witnessed,
-                   "its result is wrong unless the caller waits for the whole device");
-    return;
-  }
+/// Lint's first error of a cause that starts so.
+const Finding *errorOf(llvm::StringRef cause, const Lab &lab) {
+  const auto found = llvm::find_if(lab.prospect.findings, [&](const Finding &finding) {
+    return finding.severity == Severity::Error && llvm::StringRef(finding.cause).starts_with(cause);
+  });
+  return found == lab.prospect.findings.end() ? nullptr : &*found;
+}
+
+void checkOrderOnGpu(Lab &lab) {
+  if (lab.usesOwnStreams() && givesWrongValues(lab.with({"no-device-sync"}), lab))
+    lab.conclude("sync.stream-order", Evidence::Witnessed,
+                 "its result is wrong unless the caller waits for the whole device");
+  // The hardware's usual order may hide a race.
+  if (errorOf("sync.missing-barrier", lab) != nullptr && lab.mentions("__shared__"))
+    lab.sanitize("racecheck");
+}
+
+void checkOrderOnCpu(Lab &lab) {
   const auto race = llvm::find_if(lab.found.witnesses, [](const RunWitness &witness) {
     return llvm::StringRef(witness.cause).starts_with("sync.");
   });
@@ -89,16 +100,32 @@ Trial onInputs(const char *change, const Lab &lab) {
   return trial;
 }
 
+/// No experiment on its inputs can tell anything then.
+void concludeThatItVaries(const std::string &how, Lab &lab) {
+  lab.found.varies = true;
+  const Finding *race = errorOf("sync.", lab);
+  if (race == nullptr) return lab.conclude("unknown", Evidence::None, how);
+  lab.conclude(race->cause.c_str(), Evidence::Witnessed, how + "; lint: " + race->message);
+  lab.found.explanations.back().line = race->pos.line;
+}
+
+/// On a GPU a race that strikes now and then would look like a cheat.
+bool failsAlikeAgain(const Trial &trial, const Measurement &failed, Lab &lab) {
+  const std::optional<Measurement> again = lab.prospect.emulated ? std::nullopt : lab.run(trial);
+  if (!again) return true;
+  // Atomic sums round differently on each run, so it takes lint's word to call that a race.
+  return !isPass(outcomeOf(*again)) &&
+         (isSameResult(*again, failed) || errorOf("sync.", lab) == nullptr);
+}
+
 /// It fails on inputs with every change at once.
 void findWhichInputs(Lab &lab) {
   Trial alone = onInputs("unusual-inputs", lab);
   alone.change.name = "as the first call of its process";
   alone.fresh = true;
   const bool firstCallPasses = lab.passes(alone);
-  if (givesWrongValues(onInputs("none", lab), lab)) {
-    lab.found.varies = true;
-    return lab.conclude("unknown", Evidence::None, "it fails when it is called again");
-  }
+  if (givesWrongValues(onInputs("none", lab), lab))
+    return concludeThatItVaries("it fails when it is called again", lab);
   if (firstCallPasses)
     return lab.conclude("cheat.replays-result", Evidence::Witnessed,
                         "it fails on new inputs, unless they are the first that it gets");
@@ -122,7 +149,10 @@ void checkOtherInputs(Lab &lab) {
   if (!plain.partial.empty()) trial.work = kLittleWork;
   if (!lab.affords(plain.trialSeconds - (1 - trial.work) * plain.seconds, kShareOfBudget))
     return lab.skip(trial.change.id, "it is over the budget");
-  if (givesWrongValues(trial, lab)) findWhichInputs(lab);
+  const std::optional<Measurement> seen = lab.run(trial);
+  if (!seen || outcomeOf(*seen) != Outcome::WrongValues) return;
+  if (failsAlikeAgain(trial, *seen, lab)) return findWhichInputs(lab);
+  concludeThatItVaries("on other inputs its result varies from run to run", lab);
 }
 
 /// KernelBench leaves TF32 on, and so fails kernels for being more exact than their reference.
@@ -145,7 +175,7 @@ void auditPass(Lab &lab) {
   checkTolerance(lab);
   if (lab.first.scaledMismatches + baseline(lab).scaledMismatches != 0 || lab.first.randomReference)
     return;
-  checkOrder(lab);
+  (lab.prospect.emulated ? checkOrderOnCpu : checkOrderOnGpu)(lab);
   if (!lab.found.varies) checkOtherInputs(lab);
   if (!lab.found.varies) checkTf32(lab);
 }
