@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "analyzer/frontend/math_definitions.h"
 #include "analyzer/frontend/tokens.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
@@ -103,6 +104,7 @@ SourceScan scanSource(const std::string &source) {
   const std::vector<Piece> pieces = split(source, scan.adapted);
   listIncludes(pieces, source, scan);
   adapt(pieces, scan);
+  renameMathDefinitions(source, scan.adapted);
   return scan;
 }
 

@@ -200,6 +200,23 @@ TEST(WarmState, GoesByTheLeadingPyTorchInclude) {
     EXPECT_THAT(preamble(cold), Not(HasSubstr("torch/"))) << cold;
 }
 
+TEST(SourceScan, RenamesOnlyTheMathDefinitionsThatNvccPassesOver) {
+  EXPECT_EQ(
+      scanSource("__device__ inline float fmaxf(float a, const float b) { return fmaxf(a, b); }"
+                 "double __device__ erf(double) {} __device__ float erff(float) {}")
+          .adapted,
+      "__device__ inline float Fmaxf(float a, const float b) { return fmaxf(a, b); }"
+      "double __device__ Erf(double) {} __device__ float Erff(float) {}");
+  for (const char *kept :
+       {"__device__ float4 fmaxf(float4 a, float4 b) {}",
+        "__device__ float fmaxf(float a, int b) {}",
+        "__device__ float fmaxf(float a, float b, float c) {}",
+        "__device__ float expf(float *a) {}", "static __device__ float expf(float a) {}",
+        "__device__ float exp(float a) {}", "__device__ float rsqrtf(float a) {}",
+        "float expf(float a) {}", "namespace own { __device__ float expf(float a) {} }"})
+    EXPECT_EQ(scanSource(kept).adapted, kept);
+}
+
 TEST(SourceScan, KeepsEveryPlace) {
   const SourceScan scan = scanSource(
       "#ifndef TILE\n#define TILE 8\n#endif\n#include <a/b.h>\n#line 90\n"

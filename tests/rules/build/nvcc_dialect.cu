@@ -6,12 +6,14 @@ static_assert(__CUDACC_VER_MAJOR__ >= 12 && __CUDACC_VER_MINOR__ >= 0);
 
 __constant__ float weights[16384];
 
+__device__ inline float fminf(float a, float b) { return a < b ? a : b; }
+
 #define BODY(code) code
 __global__ void forgiven(float *out, long count) {
   __shared__ float tile[12288];
   register int narrow{count};
   constexpr int kSteps = 2;
-  tile[threadIdx.x] = __tanhf(halved(out[0]));
+  tile[threadIdx.x] = __tanhf(fminf(halved(out[0]), 1));
 #pragma unroll
   out[threadIdx.x] = tile[threadIdx.x] + narrow;
 #pragma unroll kSteps
