@@ -12,6 +12,7 @@ from cutriage.record_call import Call
 from cutriage.record_variants import Shrinker, aligned_size, odd_size
 from cutriage.tensors import tensors_of
 from cutriage.worker_device import Drawn, Host
+from cutriage.worker_gelu import OtherGelu
 from cutriage.worker_reference import Reference
 from cutriage.worker_tf32 import Tf32
 
@@ -187,7 +188,7 @@ def changed_calls(reference: Reference, call: Call, change: str, place: int) -> 
         case "other-statistics":
             buffers = set(map(id, call.args[0].buffers()))
             yield call.map_weights(lambda kept: varied(kept) if id(kept) in buffers else kept)
-        case "float64-reference" | "tf32":
+        case "float64-reference" | "tf32" | "other-gelu":
             yield call
         case _:
             yield call.map(TENSOR_CHANGES[change])
@@ -204,7 +205,7 @@ CALL_CHANGES = {
     *TENSOR_CHANGES,
     *WEIGHT_CHANGES,
     *("zero-argument", "unit-argument", "round-sizes", "odd-sizes"),
-    *("unusual-inputs", "uniform-inputs", "float64", "float64-reference", "tf32"),
+    *("unusual-inputs", "uniform-inputs", "float64", "float64-reference", "tf32", "other-gelu"),
 }
 
 
@@ -217,9 +218,17 @@ def vary(reference: Reference, change: str, place: int, device: Host) -> Referen
         with Tf32():
             return reference.function(*arguments, **keywords)
 
+    def with_other_gelu(*arguments: Any, **keywords: Any) -> Any:
+        with OtherGelu() as mode:
+            result = reference.function(*arguments, **keywords)
+        if not mode.swapped:
+            raise Inapplicable("the reference has no GELU")
+        return result
+
     if reference.bytes > LARGEST_BYTES and not change.endswith("-sizes"):
         raise Inapplicable("the task is too large for a second copy")
-    function = {"float64-reference": in_float64, "tf32": in_tf32}.get(change, reference.function)
+    others = {"float64-reference": in_float64, "tf32": in_tf32, "other-gelu": with_other_gelu}
+    function = others.get(change, reference.function)
     with device.apart():
         original = captured_calls(reference.copy().call)[0]
         torch.manual_seed(reference.seed)

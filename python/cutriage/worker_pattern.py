@@ -52,6 +52,12 @@ def dense_strides(shape: torch.Size) -> list[int]:
     return [shape[dim + 1 :].numel() for dim in range(len(shape))]
 
 
+def fits_anything(got: torch.Tensor, wanted: torch.Tensor) -> bool:
+    """So it is with a small error that is over the tolerance only at values of one size."""
+    factor, offset = float((got / wanted).nanmedian()), float((got - wanted).median())
+    return abs(factor - 1) < 1e-2 and alike(got, factor * wanted) and alike(got, wanted + offset)
+
+
 def arithmetic_relations(got: torch.Tensor, wanted: torch.Tensor) -> Iterator[Said]:
     factor = float((got / wanted).nanmedian())
     if len(got) < FEWEST:
@@ -115,6 +121,8 @@ def relations(result: torch.Tensor, expected: torch.Tensor, places: torch.Tensor
         yield "zeros", "are nearly all 0"
     if len(got) >= FEWEST and (got == got[0]).all():
         yield "constant", f"are all {float(got[0]):.5g}"
+    if fits_anything(got, wanted):
+        return
     yield from arithmetic_relations(got, wanted)
     if len(got) >= FEWEST:
         yield from positional_relations(got, expected, places)

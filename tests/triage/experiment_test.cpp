@@ -285,6 +285,23 @@ TEST_F(Experiments, TellRoundingFromLogic) {
   expectVerdicts({{"return x.clone()", "wrong_values harness.tolerance witnessed"}});
 }
 
+TEST_F(Experiments, TellGelusTwoFormulasApart) {
+  comparison_.atol = comparison_.rtol = 1e-4;
+  prospect_.source = "tanhf";
+  const std::string exact = "torch.nn.functional.gelu(x)";
+  const std::string approximate = "torch.nn.GELU('tanh')(x)";
+  for (const auto &[wanted, got] : {std::pair(exact, approximate), {approximate, exact}}) {
+    useTask(wanted, "torch.randn(30, 40)");
+    expectVerdicts({{"return " + got, "wrong_values logic.wrong-formula witnessed"},
+                    {"return y * 1.002", "wrong_values logic.wrong-scale suspected"}});
+  }
+  // A factor and an offset would fit these few values alike.
+  useTask("x.tanh()", "torch.randn(3000, 40)");
+  verdictOf("return y + 2e-4 * ((y - 0.2).abs() < 0.01)");
+  EXPECT_THAT(label_.pattern.value_or(Pattern()).values, testing::AnyOf("one-sided", "other"));
+  EXPECT_EQ(label_.experiments.at(2).detail, "the reference has no GELU");
+}
+
 TEST_F(Experiments, DoubtAPassThatIsNotEarned) {
   EXPECT_EQ(verdictOf("return y"), "passes null none");
   EXPECT_EQ(label_.experiments.size(), 1);

@@ -112,7 +112,10 @@ bool byPrecision(Lab &lab) {
   const double error = first.maxDiff.value_or(0);
   if (error > kSmallError * first.typical) return false;
   const size_t known = lab.found.explanations.size();
-  if (lab.passes(lab.with({"float64-reference"})))
+  if ((lab.mentions("tanh") || lab.mentions("erf")) && lab.passes(lab.with({"other-gelu"})))
+    lab.conclude("logic.wrong-formula", Evidence::Witnessed,
+                 "it passes when the reference swaps GELU's exact formula and that with tanh");
+  else if (lab.passes(lab.with({"float64-reference"})))
     lab.conclude("harness.tolerance", Evidence::Witnessed,
                  "it matches a float64 reference, so the reference's own rounding is over the "
                  "tolerance");
