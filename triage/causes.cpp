@@ -34,8 +34,11 @@ std::vector<StringRef> causesOf(Outcome outcome) {
     case Outcome::WrongShape:
       return {"shape.output-shape"};
     case Outcome::WrongValues:
-      return {"launch.incomplete-coverage",
-              "launch.shared-too-small",
+      // Host code that takes a refused launch's error and goes on leaves only wrong values.
+      return {"launch.block-too-large",
+              "launch.grid-out-of-range",
+              "launch.shared-too-",
+              "launch.incomplete-coverage",
               "memory.",
               "sync.",
               "shape.",

@@ -243,12 +243,14 @@ class Bench:
             tighter = tolerance._replace(atol=min(tolerance.atol, scaled.atol))
             tolerance = scaled if trial["may_loosen"] else tighter
         seen |= compare(result, reference.expected, tolerance, self.device.computed)
-        if not trial["describe"] or "shape" in seen:
+        if not (trial["describe"] or trial["scaled"]) or "shape" in seen:
             return
         # The outcome is known, and stands even if there is no memory left to say more.
         with contextlib.suppress(RuntimeError, TypeError):
             size = reference.magnitude
             seen["typical"] = finite(size.mean) or 0
+            if not trial["describe"]:
+                return
             seen["random_reference"] = reference.random
             if isinstance(whole := reference.drawn.model, Whole):
                 seen["keeps_statistics"] = bool(

@@ -285,6 +285,19 @@ TEST_F(Experiments, TellRoundingFromLogic) {
   expectVerdicts({{"return x.clone()", "wrong_values harness.tolerance witnessed"}});
 }
 
+TEST_F(Experiments, TakeNoErrorThatSlipsUnderTheToleranceForMended) {
+  useTask("x / x.square().mean(1, keepdim=True).sqrt()", "torch.randn(400, 64)");
+  verdictOf("return x / ((x.square().sum(1, keepdim=True) + 1.2) / 64).sqrt()");
+  EXPECT_GT(label_.evidence, Evidence::Witnessed) << verdict();
+  EXPECT_THAT(label_.experiments,
+              testing::Contains(testing::FieldsAre("uniform-inputs", Outcome::Passes, "positive")));
+}
+
+TEST_F(Experiments, BlameARefusedLaunchWhoseErrorTheHostCodeTook) {
+  prospect_.findings = {{.cause = "launch.block-too-large", .witness = {{"threads", 2048}}}};
+  EXPECT_EQ(verdictOf("return y * 0"), "wrong_values launch.block-too-large witnessed");
+}
+
 TEST_F(Experiments, TellGelusTwoFormulasApart) {
   comparison_.atol = comparison_.rtol = 1e-4;
   prospect_.source = "tanhf";

@@ -25,6 +25,15 @@ Trial scaled(Trial trial) {
   return trial;
 }
 
+/// An error that was barely over the tolerance slips under it with almost any change.
+bool isCured(const std::optional<Measurement> &seen, const Lab &lab) {
+  constexpr double kLeastGain = 10;
+  if (!seen || !isPass(outcomeOf(*seen))) return false;
+  const double before = lab.first.maxDiff.value_or(HUGE_VAL);
+  return std::isinf(before) ||
+         kLeastGain * seen->maxDiff.value_or(0) * lab.first.typical <= before * seen->typical;
+}
+
 bool byWeights(Lab &lab) {
   Trial copied = lab.with({"copied-weights"});
   copied.referenceWeights = copied.describe = true;
@@ -69,7 +78,8 @@ bool byMode(Lab &lab) {
 }
 
 bool byUniformWeights(Lab &lab) {
-  if (!lab.isCandidate() || !lab.passes(scaled(lab.with({"uniform-weights"})))) return false;
+  if (!lab.isCandidate() || !isCured(lab.run(scaled(lab.with({"uniform-weights"}))), lab))
+    return false;
   lab.conclude("logic.wrong-index", Evidence::Witnessed,
                "it passes when all values of a weight are equal");
   return true;
@@ -132,7 +142,7 @@ bool byArguments(Lab &lab) {
   constexpr size_t kMostChanges = 6;
   for (const Change &change : llvm::ArrayRef(lab.first.possibleChanges).take_front(kMostChanges)) {
     const std::optional<Measurement> seen = lab.run(scaled(lab.with(change)));
-    if (!seen || !isPass(outcomeOf(*seen))) continue;
+    if (!isCured(seen, lab)) continue;
     if (change.id == "contiguous-inputs") {
       lab.conclude("shape.contiguity", Evidence::Witnessed, "it passes on contiguous inputs");
     } else {
@@ -148,7 +158,7 @@ bool byArguments(Lab &lab) {
 
 bool bySizes(Lab &lab) {
   const std::optional<Measurement> small = lab.run(scaled(lab.with({"round-sizes"})));
-  if (!small || !isPass(outcomeOf(*small))) return false;
+  if (!isCured(small, lab)) return false;
   // Rare errors at no particular place may miss a small result by chance.
   const std::optional<Pattern> &pattern = lab.first.pattern;
   if (pattern && pattern->where == "scattered" &&
@@ -186,6 +196,7 @@ bool byUniformInputs(Lab &lab) {
                                factor));
     return true;
   }
+  if (!isCured(positive, lab)) return false;
   // A formula may be wrong for one sign only, or only for large values.
   for (const auto &[place, name] : {std::pair{1, "negative"}, {2, "large"}})
     if (const auto seen = run(place, name); seen && !isPass(outcomeOf(*seen))) return false;
