@@ -124,11 +124,17 @@ using Explanations = std::vector<Explanation>;
 Explanation explainByZeroedMemory(const Examination &examination, const Label &label) {
   const bool whole = examination.first.partial.empty() && examination.first.reduced.empty();
   Explanation found{"memory.uninitialized-read", whole ? Evidence::Proven : Evidence::Witnessed};
-  // A stray read meets the poison too, so the experiment does not tell it from an unwritten value.
-  for (const StringRef cause : {"launch.incomplete-coverage", "memory.uninitialized-read",
-                                "memory.global-out-of-bounds", "shape."}) {
+  // A stray read meets the poison too, and so does one that comes before its write. The experiment
+  // does not tell them from an unwritten value.
+  for (const StringRef cause :
+       {"launch.incomplete-coverage", "memory.uninitialized-read", "memory.global-out-of-bounds",
+        "shape.", "sync.divergent-barrier", "sync.missing-barrier"}) {
     const Finding *finding = firstErrorOf(cause, label);
     if (finding == nullptr) continue;
+    // Only the CPU runner fills shared memory, and its checkers see such a race.
+    if (cause.starts_with("sync.") &&
+        std::ranges::count(examination.witnesses, cause, &RunWitness::cause) == 0)
+      continue;
     const Evidence evidence = found.evidence;
     found = explanationBy(*finding);
     if (cause.starts_with("launch.") || cause.contains("uninitialized")) found.evidence = evidence;
@@ -149,9 +155,21 @@ Explanations witnessedCauses(Outcome outcome, const Examination &examination, co
     if (finding.severity == Severity::Error && canCause(finding.cause, outcome) &&
         (!offset || finding.cause != "logic.partial-reduction"))
       found.push_back(explanationBy(finding));
+  // Nor do lanes that are out of step change every result by the same factor.
+  const bool scaled =
+      outcome == Outcome::WrongValues && label.pattern && label.pattern->values == "scaled";
   for (const RunWitness &witness : examination.witnesses)
-    if (canCause(witness.cause, witness.fatal ? Outcome::NotRun : outcome))
+    if (canCause(witness.cause, witness.fatal ? Outcome::NotRun : outcome) &&
+        (!scaled || witness.cause != "sync.warp-synchronous"))
       found.push_back(explanationBy(witness));
+  // Threads that pass a barrier by read what the others have not written yet.
+  if (!found.empty() &&
+      llvm::is_contained({"sync.missing-barrier", "memory.uninitialized-read"},
+                         found.front().cause) &&
+      firstErrorOf("sync.divergent-barrier", label) != nullptr)
+    std::ranges::stable_partition(found, [](const Explanation &explanation) {
+      return explanation.cause == "sync.divergent-barrier";
+    });
   if (const auto fatal = llvm::find_if(examination.witnesses, std::mem_fn(&RunWitness::fatal));
       fatal != examination.witnesses.end())
     std::ranges::stable_partition(found, [&](const Explanation &explanation) {

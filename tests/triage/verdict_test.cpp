@@ -127,6 +127,30 @@ TEST(Verdict, ProvesNothingByAKernelThatFailsOnlyNowAndThen) {
                }).needsZeroedMemory);
 }
 
+TEST(Verdict, PutsABarrierBeforeTheUnwrittenValuesThatComeOfIt) {
+  const Finding missing = lintError("sync.missing-barrier");
+  const Finding unwritten = lintError("memory.uninitialized-read");
+  Measurement watched = kMismatch;
+  watched.witnesses = {{"cpu", "sync.missing-barrier", 9}};
+  EXPECT_EQ(verdictOf(judged(watched, {missing}, kPass)),
+            "wrong_values sync.missing-barrier witnessed");
+  EXPECT_EQ(verdictOf(judged(kMismatch, {missing}, kPass)),
+            "wrong_values memory.uninitialized-read proven");
+  const Finding divergent = lintError("sync.divergent-barrier");
+  EXPECT_EQ(judged(kMismatch, {unwritten, missing, divergent}).rootCause, divergent.cause);
+  EXPECT_EQ(judged(kMismatch, {lintError("shape.dtype"), divergent}).rootCause, "shape.dtype");
+}
+
+TEST(Verdict, BlamesNoLanesOutOfStepForOneFactor) {
+  Measurement seen = kMismatch;
+  seen.witnesses = {{"cpu", "sync.warp-synchronous", 9}};
+  EXPECT_EQ(judged(seen).rootCause, "sync.warp-synchronous");
+  seen.pattern = {.values = "scaled", .where = "everywhere"};
+  const Label label = judged(seen);
+  EXPECT_EQ(verdictOf(label), "wrong_values logic.wrong-scale suspected");
+  EXPECT_EQ(label.otherCauses.at(0).cause, "sync.warp-synchronous");
+}
+
 TEST(Verdict, FollowsAPartialPassWithAWholeRunOnSmallShapes) {
   const auto judgedWith = [](Measurement small) {
     small.reduced = "x of shape [3]";
