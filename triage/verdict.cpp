@@ -152,7 +152,7 @@ Explanations witnessedCauses(Outcome outcome, const Examination &examination, co
   // Values that are left out of a sum do not move every result by the same amount.
   const bool offset = label.pattern && label.pattern->values == "offset";
   for (const Finding &finding : label.findings)
-    if (finding.severity == Severity::Error && canCause(finding.cause, outcome) &&
+    if (finding.severity == Severity::Error && examination.allows(finding.cause, outcome) &&
         (!offset || finding.cause != "logic.partial-reduction"))
       found.push_back(explanationBy(finding));
   // Nor do lanes that are out of step change every result by the same factor.
@@ -191,7 +191,8 @@ std::optional<Explanation> suspicion(const Examination &examination, const Label
     const StringRef family = familyOf(finding.cause);
     if (finding.cause == "memory.index-overflow") continue;
     if (finding.severity == Severity::Warning && !finding.witness.empty() && family != "shape" &&
-        (!examination.varies || family == "sync") && canCause(finding.cause, Outcome::WrongValues))
+        (!examination.varies || family == "sync") &&
+        examination.allows(finding.cause, Outcome::WrongValues))
       return explanationBy(finding);
   }
   if (examination.varies) return suspect("sync.global-race", "its result varies from run to run");

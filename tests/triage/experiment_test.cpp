@@ -298,6 +298,26 @@ TEST_F(Experiments, BlameARefusedLaunchWhoseErrorTheHostCodeTook) {
   EXPECT_EQ(verdictOf("return y * 0"), "wrong_values launch.block-too-large witnessed");
 }
 
+TEST_F(Experiments, BlameARaceBetweenStreamsOnlyWhereItsOrderMatters) {
+  const Measure plain = measure_;
+  std::string whenSerial = "return y";
+  measure_ = [&](const Trial &trial) {
+    return plain(trial.change.id == "serial-streams" ? trialOf(whenSerial) : trial);
+  };
+  prospect_.source = "cudaStreamCreate";
+  prospect_.findings = {{.cause = "sync.stream-order", .witness = {{"other_line", 7}}}};
+  EXPECT_EQ(verdictOf("return y * 4"), "wrong_values sync.stream-order proven");
+  whenSerial = "return y * 2";
+  EXPECT_EQ(verdictOf("return y * 4"), "wrong_values sync.stream-order witnessed");
+  EXPECT_EQ(verdictOf("return y * 2"), "wrong_values logic.wrong-scale suspected");
+  EXPECT_THAT(label_.otherCauses,
+              testing::ElementsAre(testing::Field(&Explanation::cause, "sync.stream-order")));
+  prospect_.source += " cudaMemcpyAsync";
+  EXPECT_EQ(verdictOf("return y * 2"), "wrong_values sync.stream-order witnessed");
+  prospect_.emulated = true;
+  EXPECT_EQ(verdictOf("return y * 4"), "wrong_values logic.wrong-scale suspected");
+}
+
 TEST_F(Experiments, TellGelusTwoFormulasApart) {
   comparison_.atol = comparison_.rtol = 1e-4;
   prospect_.source = "tanhf";

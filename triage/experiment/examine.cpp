@@ -1,5 +1,6 @@
 #include "triage/experiment/examine.h"
 
+#include "triage/causes.h"
 #include "triage/experiment/lab.h"
 
 namespace cutriage {
@@ -33,6 +34,11 @@ void runOnSmallShapes(const Measure &measure, Examination &found) {
 }
 
 }  // namespace
+
+bool Examination::allows(llvm::StringRef cause, Outcome outcome) const {
+  return canCause(cause, outcome) &&
+         (outcome != Outcome::WrongValues || !failsWhenSerial || cause != "sync.stream-order");
+}
 
 Measurement runTrials(Trial &trial, const Measure &measure) {
   Measurement first = measure(trial);

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "label/label.h"
+#include "llvm/ADT/StringRef.h"
 #include "triage/comparison.h"
 #include "triage/run/trial.h"
 
@@ -34,6 +35,11 @@ struct Examination {
   bool failsInTf32 = false;  ///< It passes, but would not with PyTorch's default for convolutions.
   bool varies = false;       ///< Two runs on the same inputs gave different results.
   bool checked = false;      ///< Its accesses were watched, by the CPU runner or compute-sanitizer.
+  /// It gives the same wrong values where each launch ends before the next begins.
+  bool failsWhenSerial = false;
+
+  /// Whether a fault of this kind can give the outcome, and no run has ruled it out.
+  bool allows(llvm::StringRef cause, Outcome outcome) const;
 };
 
 Examination examine(const Trial &trial, const Prospect &prospect, const Measure &measure);

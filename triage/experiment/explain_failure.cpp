@@ -14,9 +14,12 @@ namespace {
 constexpr double kSmallError = 5e-2, kTinyError = 1e-3;
 
 bool isExplainedAlready(Outcome outcome, const Lab &lab) {
-  return firstErrorFor(outcome, lab.prospect.findings) != nullptr ||
-         llvm::any_of(lab.found.witnesses,
-                      [&](const RunWitness &witness) { return canCause(witness.cause, outcome); });
+  const auto fits = [&](const auto &fault) { return lab.found.allows(fault.cause, outcome); };
+  const auto isFittingError = [&](const Finding &finding) {
+    return finding.severity == Severity::Error && fits(finding);
+  };
+  return llvm::any_of(lab.prospect.findings, isFittingError) ||
+         llvm::any_of(lab.found.witnesses, fits);
 }
 
 /// With other sizes or arguments the values have another size too.
@@ -92,10 +95,14 @@ bool byMemory(Lab &lab) {
 }
 
 bool byStreams(Lab &lab) {
-  // The CPU runner's launches are serial as it is.
-  if (lab.prospect.emulated || !lab.usesOwnStreams() ||
-      !lab.isMendedBy(lab.with({"serial-streams"})))
-    return false;
+  if (lab.found.failsWhenSerial || !lab.usesOwnStreams()) return false;
+  const Trial serial = lab.with({"serial-streams"});
+  const std::optional<Measurement> seen = lab.run(serial);
+  if (!seen) return false;
+  // The change makes launches wait, and promises nothing of copies.
+  lab.found.failsWhenSerial = outcomeOf(*seen) == Outcome::WrongValues &&
+                              isSameResult(*seen, lab.first) && !lab.mentions("Async");
+  if (!isPass(outcomeOf(*seen)) || !lab.staysMendedBy(serial)) return false;
   lab.conclude("sync.stream-order", Evidence::Proven,
                "it passes when each launch ends before the next begins");
   return true;
@@ -217,6 +224,8 @@ bool bySanitizer(Lab &lab) {
 }
 
 void explainWrongValues(Lab &lab) {
+  // The CPU runner does all work when it is issued.
+  lab.found.failsWhenSerial = lab.prospect.emulated;
   if (lab.isCandidate() && (byWeights(lab) || byMode(lab))) return;
   if (lab.first.randomReference)
     return lab.conclude("harness.random-reference", Evidence::Witnessed,
@@ -225,7 +234,7 @@ void explainWrongValues(Lab &lab) {
   if ((!explained || lab.first.notFinite != 0) && byMemory(lab)) return;
   const Finding *expected = firstErrorFor(Outcome::WrongValues, lab.prospect.findings);
   if (explained && (expected == nullptr || expected->cause != "sync.stream-order")) return;
-  if (byStreams(lab) || explained) return;
+  if (byStreams(lab) || isExplainedAlready(Outcome::WrongValues, lab)) return;
   // An experiment on a kernel whose result varies shows nothing.
   if (!byRepeating(lab)) {
     const char *suggested = lab.first.pattern ? causeOfValues(*lab.first.pattern) : nullptr;
