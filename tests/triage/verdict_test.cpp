@@ -60,6 +60,13 @@ TEST(Verdict, OfAFailedCheckOfALaunchIsTheLaunchsFault) {
             "host_error launch.block-too-large witnessed");
 }
 
+TEST(Verdict, GivesADifferenceOfAnySizeInAFewDigits) {
+  for (const auto &[most, text] : {std::pair{2e-4, "2.0e-04"}, {1.5, "1.500"}, {3e30, "3.0e+30"}})
+    EXPECT_THAT(
+        judged({.stage = Stage::Compare, .elements = 8, .mismatches = 2, .maxDiff = most}).summary,
+        testing::EndsWith(std::string("by up to ") + text));
+}
+
 TEST(Verdict, OfARunAloneClaimsOnlyWhatItShows) {
   const std::pair<Measurement, const char *> cases[] = {
       {kPass, "passes null none"},
