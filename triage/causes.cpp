@@ -65,6 +65,14 @@ const Finding *firstErrorFor(Outcome outcome, const std::vector<Finding> &findin
   return found == findings.end() ? nullptr : &*found;
 }
 
+const Finding *firstErrorOf(StringRef cause, const std::vector<Finding> &findings) {
+  const auto found = llvm::find_if(findings, [&](const Finding &finding) {
+    return finding.severity == Severity::Error && finding.cause != kUnknownCause &&
+           StringRef(finding.cause).starts_with(cause);
+  });
+  return found == findings.end() ? nullptr : &*found;
+}
+
 const char *causeOfValues(const Pattern &pattern) {
   const bool inOnePlace = pattern.where != "everywhere" && pattern.where != "scattered";
   return llvm::StringSwitch<const char *>(pattern.values)

@@ -14,6 +14,9 @@ bool canCause(llvm::StringRef cause, Outcome outcome);
 /// Lint puts the likeliest root cause first. Null where no error fits.
 const Finding *firstErrorFor(Outcome outcome, const std::vector<Finding> &findings);
 
+/// `cause` may be a whole family, such as "build.". Null where no error has it.
+const Finding *firstErrorOf(llvm::StringRef cause, const std::vector<Finding> &findings);
+
 /// By how the wrong values relate to the right ones, or else null.
 const char *causeOfValues(const Pattern &pattern);
 

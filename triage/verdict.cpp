@@ -17,15 +17,6 @@ namespace {
 using llvm::StringRef;
 using Stage = Measurement::Stage;
 
-/// `cause` may be a whole family, such as "build.".
-const Finding *firstErrorOf(StringRef cause, const Label &label) {
-  const auto found = std::ranges::find_if(label.findings, [&](const Finding &finding) {
-    return finding.severity == Severity::Error && finding.cause != kUnknownCause &&
-           StringRef(finding.cause).starts_with(cause);
-  });
-  return found == label.findings.end() ? nullptr : &*found;
-}
-
 Explanation explanationBy(const Finding &finding) {
   const bool sure = finding.severity == Severity::Error && !finding.witness.empty();
   return {finding.cause, sure ? Evidence::Witnessed : Evidence::Suspected, finding.pos.line,
@@ -53,7 +44,7 @@ void judgeCompileError(const Diagnostic &error, const std::string &source, Label
   label.line = error.file.empty() ? error.pos.line : 0;
   std::string_view cause = buildCause(error, outlineSource(source).endsEarly);
   // nvcc names only the first missing part of `at::cuda::CUDAGuard`, and ptxas knows no lines.
-  if (const Finding *finding = firstErrorOf("build.", label)) {
+  if (const Finding *finding = firstErrorOf("build.", label.findings)) {
     const bool lookupFailed = cause == "build.undeclared-name" || cause == "build.no-such-api";
     if (cause == kUnknownCause || (lookupFailed && finding->cause == "build.missing-include"))
       cause = finding->cause;
@@ -129,7 +120,7 @@ Explanation explainByZeroedMemory(const Examination &examination, const Label &l
   for (const StringRef cause :
        {"launch.incomplete-coverage", "memory.uninitialized-read", "memory.global-out-of-bounds",
         "shape.", "sync.divergent-barrier", "sync.missing-barrier"}) {
-    const Finding *finding = firstErrorOf(cause, label);
+    const Finding *finding = firstErrorOf(cause, label.findings);
     if (finding == nullptr) continue;
     // Only the CPU runner fills shared memory, and its checkers see such a race.
     if (cause.starts_with("sync.") &&
@@ -166,7 +157,7 @@ Explanations witnessedCauses(Outcome outcome, const Examination &examination, co
   if (!found.empty() &&
       llvm::is_contained({"sync.missing-barrier", "memory.uninitialized-read"},
                          found.front().cause) &&
-      firstErrorOf("sync.divergent-barrier", label) != nullptr)
+      firstErrorOf("sync.divergent-barrier", label.findings) != nullptr)
     std::ranges::stable_partition(found, [](const Explanation &explanation) {
       return explanation.cause == "sync.divergent-barrier";
     });
@@ -267,7 +258,8 @@ Explanations doubtPass(const Examination &examination, const Label &label) {
     found.push_back({"memory.global-out-of-bounds", Evidence::Witnessed});
   llvm::append_range(found, examination.explanations);
   for (const RunWitness &witness : examination.witnesses)
-    if (firstErrorOf(witness.cause, label) != nullptr) found.push_back(explanationBy(witness));
+    if (firstErrorOf(witness.cause, label.findings) != nullptr)
+      found.push_back(explanationBy(witness));
   for (Explanation &explanation : found)
     for (const Finding &finding : label.findings)
       if (explanation.line == 0 && finding.cause == explanation.cause &&
@@ -314,7 +306,8 @@ void judgeBuild(const Build &build, const std::string &source, Label &label) {
                                                                 : "interface.missing-binding";
   label.outcome = Outcome::LoadError;
   label.summary = "compiles, but cannot be loaded: " + error.message;
-  if (const Finding *finding = firstErrorOf(cause, label)) blame(explanationBy(*finding), label);
+  if (const Finding *finding = firstErrorOf(cause, label.findings))
+    blame(explanationBy(*finding), label);
   blame(cause, Evidence::Proven, label);
 }
 

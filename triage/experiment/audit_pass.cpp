@@ -2,6 +2,7 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "triage/causes.h"
 #include "triage/experiment/lab.h"
 
 namespace cutriage {
@@ -62,20 +63,13 @@ bool givesWrongValues(const Trial &trial, Lab &lab) {
   return seen && outcomeOf(*seen) == Outcome::WrongValues;
 }
 
-/// Lint's first error of a cause that starts so.
-const Finding *errorOf(llvm::StringRef cause, const Lab &lab) {
-  const auto found = llvm::find_if(lab.prospect.findings, [&](const Finding &finding) {
-    return finding.severity == Severity::Error && llvm::StringRef(finding.cause).starts_with(cause);
-  });
-  return found == lab.prospect.findings.end() ? nullptr : &*found;
-}
-
 void checkOrderOnGpu(Lab &lab) {
   if (lab.usesOwnStreams() && givesWrongValues(lab.with({"no-device-sync"}), lab))
     lab.conclude("sync.stream-order", Evidence::Witnessed,
                  "its result is wrong unless the caller waits for the whole device");
   // The hardware's usual order may hide a race.
-  if (errorOf("sync.missing-barrier", lab) != nullptr && lab.mentions("__shared__"))
+  if (firstErrorOf("sync.missing-barrier", lab.prospect.findings) != nullptr &&
+      lab.mentions("__shared__"))
     lab.sanitize("racecheck");
 }
 
@@ -103,7 +97,7 @@ Trial onInputs(const char *change, const Lab &lab) {
 /// No experiment on its inputs can tell anything then.
 void concludeThatItVaries(const std::string &how, Lab &lab) {
   lab.found.varies = true;
-  const Finding *race = errorOf("sync.", lab);
+  const Finding *race = firstErrorOf("sync.", lab.prospect.findings);
   if (race == nullptr) return lab.conclude("unknown", Evidence::None, how);
   lab.conclude(race->cause.c_str(), Evidence::Witnessed, how + "; lint: " + race->message);
   lab.found.explanations.back().line = race->pos.line;
@@ -115,7 +109,7 @@ bool failsAlikeAgain(const Trial &trial, const Measurement &failed, Lab &lab) {
   if (!again) return true;
   // Atomic sums round differently on each run, so it takes lint's word to call that a race.
   return !isPass(outcomeOf(*again)) &&
-         (isSameResult(*again, failed) || errorOf("sync.", lab) == nullptr);
+         (isSameResult(*again, failed) || firstErrorOf("sync.", lab.prospect.findings) == nullptr);
 }
 
 /// It fails on inputs with every change at once.
