@@ -293,6 +293,13 @@ TEST_F(Experiments, TakeNoErrorThatSlipsUnderTheToleranceForMended) {
               testing::Contains(testing::FieldsAre("uniform-inputs", Outcome::Passes, "positive")));
 }
 
+TEST_F(Experiments, OnlySuspectAnIndexWhereEqualValuesTie) {
+  useTask("x.argmax(1)", "torch.randn(30, 40)");
+  EXPECT_EQ(verdictOf("return x[:, ::2].argmax(1) * 2"),
+            "wrong_values logic.wrong-index suspected");
+  EXPECT_THAT(label_.summary, HasSubstr("all values of an input are equal"));
+}
+
 TEST_F(Experiments, BlameARefusedLaunchWhoseErrorTheHostCodeTook) {
   prospect_.findings = {{.cause = "launch.block-too-large", .witness = {{"threads", 2048}}}};
   EXPECT_EQ(verdictOf("return y * 0"), "wrong_values launch.block-too-large witnessed");

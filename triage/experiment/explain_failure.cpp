@@ -209,8 +209,10 @@ bool byUniformInputs(Lab &lab) {
     if (const auto seen = run(place, name); seen && !isPass(outcomeOf(*seen))) return false;
   // A maximum of too few values is never too large, while one of the wrong values may be.
   const bool oneSided = lab.first.pattern && lab.first.pattern->values == "one-sided";
+  // The place of the largest of equal values is 0, which a wrong search finds too.
+  const bool ties = positive->typical == 0;
   lab.conclude(oneSided ? "logic.partial-reduction" : "logic.wrong-index",
-               oneSided ? Evidence::Suspected : Evidence::Witnessed,
+               oneSided || ties ? Evidence::Suspected : Evidence::Witnessed,
                "it passes when all values of an input are equal");
   return true;
 }
