@@ -283,6 +283,8 @@ class Pipeline {
     Trial trial = trialOf(work, work.builds);
     trial.likelyHangs = expects("logic.endless-loop", work.label.findings) ||
                         expects("sync.deadlock", work.label.findings);
+    trial.mayHang =
+        trial.likelyHangs || firstErrorFor(Outcome::Timeout, work.label.findings) != nullptr;
     trial.likelyFaults = firstErrorFor(Outcome::DeviceFault, work.label.findings) != nullptr;
     const Examination examination = examine(trial, prospect, measure);
     // Any member's global object may have stopped the library from opening.

@@ -25,7 +25,7 @@ class Workers : public testing::Test {
       const Path module = folder_.write(
           "k" + std::to_string(index) + ".py",
           "import ctypes, gc, os, sys, time, torch\ndef forward(x):\n    " + bodies[index] + "\n");
-      const Trial trial{task_, {{module, "kernel"}}};
+      const Trial trial{.task = task_, .extensions = {{module, "kernel"}}, .mayHang = mayHang_};
       pool->submit(task_,
                    [&seen, index, trial](const Measure &measure) { seen[index] = measure(trial); });
     }
@@ -42,6 +42,7 @@ class Workers : public testing::Test {
   TestFolder folder_;
   Path task_ = folder_.write("task.py", kIdentityTask);
   Command command_ = workerCommand();
+  bool mayHang_ = true;
 };
 
 TEST_F(Workers, GiveEachKernelItsOwnOutcome) {
@@ -112,6 +113,18 @@ TEST_F(Workers, RunAloneWhatRanOutOfMemoryTogether) {
   for (const Measurement &one : llvm::drop_end(seen)) EXPECT_EQ(outcomeOf(one), Outcome::Passes);
   EXPECT_EQ(outcomeOf(seen.back()), Outcome::OutOfMemory);
   EXPECT_EQ(readHostError(seen.back()).message, "Tried to allocate 900.25 GiB");
+}
+
+TEST_F(Workers, RunAloneWhatRanOutOfTimeUnlessLintKnowsWhy) {
+  const std::string slowOnce =
+      "if os.path.exists('called'): return x\n"
+      "    open('called', 'w'); time.sleep(1000)";
+  EXPECT_EQ(outcomeOf(run({slowOnce}, 2)[0]), Outcome::Timeout);
+  mayHang_ = false;
+  const std::vector<Measurement> seen = run({slowOnce, "time.sleep(1000)", "return x"}, 2);
+  EXPECT_EQ(outcomeOf(seen[0]), Outcome::Passes);
+  EXPECT_EQ(outcomeOf(seen[1]), Outcome::Timeout);
+  EXPECT_EQ(outcomeOf(seen[2]), Outcome::Passes);
 }
 
 TEST_F(Workers, TakeLargeTasksInTurnAndSmallOnesTogether) {

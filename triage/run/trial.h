@@ -43,6 +43,8 @@ struct Trial {
   bool fresh = false;     ///< In a process that runs no other trial.
   /// Lint has shown that it never ends, so a fifth of the time is enough to see that.
   bool likelyHangs = false;
+  /// Lint has shown a fault that can make it hang, so a time-out need not be confirmed alone.
+  bool mayHang = false;
   /// Lint has shown a bad access, so a fault need not be confirmed in a fresh worker.
   bool likelyFaults = false;
   std::string sanitizer;  ///< A tool of compute-sanitizer. Nothing is compared then.

@@ -23,6 +23,12 @@ bool mayBeBystander(const Measurement &seen) {
   return llvm::StringRef(seen.error + seen.cudaError).contains("unspecified launch failure");
 }
 
+/// A call's share of the GPU does not count what the others do between their calls, nor the time
+/// that the driver takes to report a fault while it deals with theirs.
+bool mayBeHeldUp(const Trial &trial, const Measurement &seen) {
+  return seen.ending == Ending::TimedOut && seen.stage == Stage::Call && !trial.mayHang;
+}
+
 /// PyTorch's message gives the size that was refused.
 bool askedForMoreThan(uint64_t bytes, const Measurement &seen) {
   double gibibytes = 0;
@@ -154,8 +160,10 @@ Measurement WorkerPool::measure(Slot &slot, const Trial &trial) {
   Measurement seen = measureShared(slot, trial);
   // An experiment is not worth stopping all others for, and its failure is not the task's.
   if (!trial.change.id.empty()) return seen;
+  const bool sharesGpu = slots_.size() > 1 && !setup_.limits.emulated;
+  if (sharesGpu && mayBeHeldUp(trial, seen)) seen = measureAlone(slot, trial, Others::Wait);
   if (seen.ranOutOfMemory() && !askedForMoreThan(setup_.deviceBytes, seen))
-    seen = measureAlone(slot, trial);
+    seen = measureAlone(slot, trial, Others::End);
 
   const std::scoped_lock lock(mutex_);
   if (seen.stage == Stage::Task) brokenTasks_[trial.task] = seen;
@@ -196,8 +204,8 @@ Measurement WorkerPool::measureShared(Slot &slot, const Trial &trial) {
   return seen;
 }
 
-Measurement WorkerPool::measureAlone(Slot &slot, const Trial &trial) {
-  // The others go on until each has run out of memory too, or of work. So one pause serves many.
+Measurement WorkerPool::measureAlone(Slot &slot, const Trial &trial, Others others) {
+  // The others go on until each wants the machine too, or has no work. So one pause serves many.
   std::unique_lock lock(mutex_);
   slot.wantsMachine = true;
   changed_.notify_all();
@@ -210,7 +218,8 @@ Measurement WorkerPool::measureAlone(Slot &slot, const Trial &trial) {
   changed_.wait(lock, [&] { return measuring_ == 0; });
   lock.unlock();
 
-  for (Slot &other : slots_) other.worker.retire();
+  if (others == Others::End)
+    for (Slot &other : slots_) other.worker.retire();
   Measurement seen = slot.worker.measure(trial);
 
   lock.lock();

@@ -44,9 +44,11 @@ class WorkerPool {
     Worker worker;
     Path task;                  ///< The one that it works on; empty while it waits.
     uint64_t claim = 0;         ///< The device memory that is set aside for its worker.
-    bool wantsMachine = false;  ///< Its trial ran out of memory beside the others.
+    bool wantsMachine = false;  ///< Its trial ran out of memory or time beside the others.
     std::thread thread;
   };
+  /// What the other workers do while one has the machine. Only ending frees their memory.
+  enum class Others { Wait, End };
 
   void serve(Slot &slot);
   /// 0 while its size is unknown.
@@ -57,7 +59,7 @@ class WorkerPool {
   Measurement measure(Slot &slot, const Trial &trial);
   Measurement measureOnce(Slot &slot, const Trial &trial);
   Measurement measureShared(Slot &slot, const Trial &trial);
-  Measurement measureAlone(Slot &slot, const Trial &trial);
+  Measurement measureAlone(Slot &slot, const Trial &trial, Others others);
 
   const WorkerSetup setup_;
   std::map<std::string, std::atomic<unsigned>> calling_;  ///< For each GPU.
