@@ -225,6 +225,12 @@ Explanations explainFailure(const Examination &examination, const HostError &err
   if (cause == "interface.rejects-valid-input" && agreeing == witnessed.end())
     if (const Finding *refused = firstErrorFor(Outcome::LaunchError, label.findings))
       return {explanationBy(*refused)};
+  // A size that the host code made of garbage is too large on one run, and only wrong on another.
+  if ((label.outcome == Outcome::OutOfMemory || label.outcome == Outcome::WrongShape) &&
+      agreeing == witnessed.end())
+    for (const Finding &finding : label.findings)
+      if (finding.rule == "host-undefined-behavior" && finding.severity == Severity::Error)
+        return {explanationBy(finding)};
   if (examination.needsZeroedMemory) found.push_back(explainByZeroedMemory(examination, label));
   if (evidence == Evidence::Proven || agreeing != witnessed.end()) found.push_back(shown);
   const auto isDecisive = [](const Explanation &explanation) {

@@ -117,6 +117,19 @@ TEST(Verdict, LetsTheBindingOutrankLint) {
             "call_error interface.argument-count proven");
 }
 
+TEST(Verdict, BlamesTheGarbageThatSizedATensor) {
+  const Measurement tooLarge = threw("OutOfMemoryError", "CUDA");
+  const Measurement misshapen{.stage = Stage::Compare, .shape = "[9]", .expectedShape = "[2]"};
+  Finding stray = lintError("memory.local-out-of-bounds");
+  EXPECT_EQ(judged(tooLarge, {stray}).rootCause, "memory.too-much-memory");
+  stray.rule = "host-undefined-behavior";
+  EXPECT_EQ(verdictOf(judged(tooLarge, {stray})),
+            "out_of_memory memory.local-out-of-bounds witnessed");
+  EXPECT_EQ(judged(misshapen, {stray}).rootCause, "memory.local-out-of-bounds");
+  EXPECT_EQ(judged(misshapen, {stray, lintError("shape.output-shape")}).rootCause,
+            "shape.output-shape");
+}
+
 TEST(Verdict, ProvesAnUnwrittenValueByZeroedMemory) {
   const Label label = judged(kMismatch, {}, kPass);
   EXPECT_EQ(verdictOf(label), "wrong_values memory.uninitialized-read proven");
