@@ -4,6 +4,7 @@
 #include <atomic>
 #include <csignal>
 
+#include "support/cxx_standard.h"
 #include "support/parallel.h"
 #include "support/process.h"
 #include "support/toolchain.h"
@@ -152,6 +153,20 @@ TEST(Toolchain, ThePythonPackageIsUnpackedAndMended) {
   fs::remove(file);
   must(pythonPackageFolder());
   EXPECT_EQ(must(readFile(file)), source);
+}
+
+TEST(Toolchain, TakesTheStandardThatPyTorchLoadsExtensionsWith) {
+  const auto standardWith = [](const std::string &inAnExample, const std::string &inTheBuild) {
+    const TestFolder torch;
+    torch.write("utils/cpp_extension.py",
+                "# as in flags=['-std=" + inAnExample +
+                    "']\ndef _write_ninja_file_to_build_library(path):\n    flags = ['-std=" +
+                    inTheBuild + "']\n");
+    return extensionStandard(torch.path() / "include");
+  };
+  EXPECT_EQ(standardWith("c++20", "c++17"), "c++17");
+  EXPECT_EQ(standardWith("c++17", "c++20"), "c++20");
+  EXPECT_EQ(extensionStandard(TestFolder().path() / "include"), "c++17");
 }
 
 }  // namespace
