@@ -16,9 +16,7 @@ namespace cutriage {
 namespace {
 
 bool expects(llvm::StringRef cause, const std::vector<Finding> &findings) {
-  return llvm::any_of(findings, [&](const Finding &finding) {
-    return finding.severity == Severity::Error && finding.cause == cause;
-  });
+  return firstErrorOf(cause, findings) != nullptr;
 }
 
 Forecast forecastOf(const LintResult &lint) {
@@ -283,8 +281,7 @@ class Pipeline {
     Trial trial = trialOf(work, work.builds);
     trial.likelyHangs = expects("logic.endless-loop", work.label.findings) ||
                         expects("sync.deadlock", work.label.findings);
-    trial.mayHang =
-        trial.likelyHangs || firstErrorFor(Outcome::Timeout, work.label.findings) != nullptr;
+    trial.mayHang = firstErrorFor(Outcome::Timeout, work.label.findings) != nullptr;
     trial.likelyFaults = firstErrorFor(Outcome::DeviceFault, work.label.findings) != nullptr;
     const Examination examination = examine(trial, prospect, measure);
     // Any member's global object may have stopped the library from opening.

@@ -118,7 +118,7 @@ void WorkerPool::serve(Slot &slot) {
   };
   const auto lacksRoom = [&](const Job &job) { return !hasRoom(slot, job.task); };
   // The CPU runner makes a large task smaller, so only its run tells the size.
-  const bool asksSize = slots_.size() > 1 && !setup_.limits.emulated;
+  const bool asksSize = sharesGpus();
 
   Path lastTask;
   while (!closing_ || !jobs_.empty()) {
@@ -160,8 +160,7 @@ Measurement WorkerPool::measure(Slot &slot, const Trial &trial) {
   Measurement seen = measureShared(slot, trial);
   // An experiment is not worth stopping all others for, and its failure is not the task's.
   if (!trial.change.id.empty()) return seen;
-  const bool sharesGpu = slots_.size() > 1 && !setup_.limits.emulated;
-  if (sharesGpu && mayBeHeldUp(trial, seen)) seen = measureAlone(slot, trial, Others::Wait);
+  if (sharesGpus() && mayBeHeldUp(trial, seen)) seen = measureAlone(slot, trial, Others::Wait);
   if (seen.ranOutOfMemory() && !askedForMoreThan(setup_.deviceBytes, seen))
     seen = measureAlone(slot, trial, Others::End);
 

@@ -50,6 +50,7 @@ class WorkerPool {
   /// What the other workers do while one has the machine. Only ending frees their memory.
   enum class Others { Wait, End };
 
+  bool sharesGpus() const { return slots_.size() > 1 && !setup_.limits.emulated; }
   void serve(Slot &slot);
   /// 0 while its size is unknown.
   uint64_t claimOf(const Path &task) const;
