@@ -8,6 +8,7 @@
 #include "corpus/layout.h"
 #include "corpus/run_folder.h"
 #include "corpus/side_file.h"
+#include "corpus/solution.h"
 #include "corpus/table.h"
 #include "corpus/task_index.h"
 #include "corpus/walk.h"
@@ -79,7 +80,7 @@ class Finder {
         filesUnder(folder, {".cu", ".py", ".jsonl", ".ndjson", ".parquet"}, found_.problems);
     std::erase_if(files, [](const Path &file) {
       return hasExtension(file, kSideSuffix) ||
-             (hasExtension(file, ".py") && !looksLikeCandidate(file));
+             (hasExtension(file, ".py") && !referenceOf(file) && !looksLikeCandidate(file));
     });
     std::vector<llvm::StringRef> kernels;
     for (const std::string &file : files)
@@ -145,12 +146,16 @@ class Finder {
   }
 
   Case candidate(const Path &path) {
-    const std::optional<unsigned> problem = candidateName(path).problem;
-    return {.path = path,
-            .taskName = problem ? "problem_" + std::to_string(*problem) : "",
-            .level = levelInPath(path),
-            .isCandidate = true,
-            .sideFile = sideFileBeside(path)};
+    Case kernel{.path = path,
+                .taskPath = referenceOf(path),
+                .level = levelInPath(path),
+                .isCandidate = true,
+                .sideFile = sideFileBeside(path)};
+    if (kernel.taskPath)
+      kernel.taskName = folderName(path);
+    else if (const std::optional<unsigned> problem = candidateName(path).problem)
+      kernel.taskName = "problem_" + std::to_string(*problem);
+    return kernel;
   }
 
   Case cuda(const Path &path) {
@@ -203,14 +208,17 @@ class Finder {
       return;
     }
     std::optional<Path> folder = inputs_.taskFolder;
-    if (folder->empty()) folder = kernel.isCandidate ? tasksOfRun(kernel.path) : std::nullopt;
+    if (folder->empty())
+      folder = kernel.isCandidate && !kernel.taskPath ? tasksOfRun(kernel.path) : std::nullopt;
     if (folder) {
       if (kernel.taskName.empty()) kernel.taskName = kernel.path.stem();
-      if (auto task = lookUp(*folder, kernel)) kernel.taskPath = std::move(task);
+      // Each GPU's folder may have a reference of this name, and the solution's own is meant.
+      if (auto task = lookUp(*folder, kernel); task && !(kernel.taskPath && isReference(*task)))
+        kernel.taskPath = std::move(task);
     }
     if (!kernel.taskPath && kernel.infoPath && inputs_.embeddedTasks)
       kernel.taskPath = embedded_.inLevel(kernel);
-    if (kernel.taskPath && kernel.isCandidate) kernel.taskName = kernel.taskPath->stem();
+    if (kernel.taskPath && kernel.isCandidate) kernel.taskName = nameOfTask(*kernel.taskPath);
     if (!kernel.taskPath && !inputs_.taskFolder.empty())
       found_.problems.push_back(kernel.path.string() + ": " + inputs_.taskFolder.string() +
                                 " holds no task " + kernel.taskName + ".py; going on without one");

@@ -8,6 +8,7 @@
 #include "corpus/info.h"
 #include "corpus/run_folder.h"
 #include "corpus/side_file.h"
+#include "corpus/solution.h"
 #include "corpus/table.h"
 #include "support/limits.h"
 
@@ -115,6 +116,10 @@ llvm::Expected<std::string> taskDigest(const Path &task) {
     *text += llvm::expectedToOptional(
                  readFile(task.parent_path() / ("config_" + pass.str() + ".json"), kMostJsonBytes))
                  .value_or("");
+  if (isReference(task))
+    for (const Path &settings : settingsOfReference(task))
+      if (const auto more = llvm::expectedToOptional(readFile(settings, kMostSourceBytes)))
+        *text += '\0' + settings.filename().string() + '\0' + *more;
   return sha256(*text);
 }
 

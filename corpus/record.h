@@ -29,7 +29,7 @@ inline bool storesLabel(const Case &kernel) { return kernel.infoPath || kernel.s
 /// Into the info JSON or the side file. Thread-safe.
 llvm::Error storeLabel(const Case &kernel, const Json &label);
 
-/// A label's `task_sha256`: the hash of the file, and of a robust-kbench task's settings with it.
+/// A label's `task_sha256`: the hash of the file, and of the files of settings that belong to it.
 llvm::Expected<std::string> taskDigest(const Path &task);
 
 /// A warning if the case's task is not the one with this hash, which a label was made on; else

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "corpus/layout.h"
+#include "corpus/solution.h"
 #include "corpus/walk.h"
 #include "llvm/ADT/StringRef.h"
 #include "support/limits.h"
@@ -37,10 +38,14 @@ bool isFunctionalTask(const Path &file) {
          text.find("forward_fn") != std::string::npos;
 }
 
+std::string nameOfTask(const Path &file) {
+  return isNamedByFolder(file) || isReference(file) ? folderName(file) : file.stem().string();
+}
+
 std::vector<TaskFile> indexTasks(const Path &folder, std::vector<std::string> &problems) {
   std::vector<TaskFile> tasks;
   for (const Path path : filesUnder(folder, {".py"}, problems)) {
-    const std::string name = isNamedByFolder(path) ? path.parent_path().filename() : path.stem();
+    const std::string name = nameOfTask(path);
     tasks.push_back({path, name, levelOf(path), problemOf(name)});
   }
   return tasks;

@@ -18,6 +18,9 @@ struct TaskFile {
 /// Whether the task has a function that a kernel can replace.
 bool isFunctionalTask(const Path &file);
 
+/// The file's own name, or its folder's in a layout that gives each task a folder.
+std::string nameOfTask(const Path &file);
+
 std::vector<TaskFile> indexTasks(const Path &folder, std::vector<std::string> &problems);
 
 /// By name, and else by level and problem number. A functional task beside the match wins, as only

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "corpus/discover.h"
 #include "corpus/parquet.h"
@@ -202,6 +203,28 @@ TEST_F(Readers, ARobustKbenchKernelGetsTheTaskOfItsPass) {
   EXPECT_THAT(described({{folder.path()}, folder / "tasks/norm"}), passes);
   EXPECT_THAT(described({{folder.path()}, "", folder / "tasks"}), passes);
   EXPECT_TRUE(storesLabel(casesAt(folder.path()).front()));
+}
+
+TEST_F(Readers, ASolutionGetsTheReferenceBesideIt) {
+  const std::string model = "class Model(nn.Module): pass";
+  const Path reference = folder.write("gpu/2_Norm/reference.py", model + " # task");
+  folder.write("gpu/2_Norm/shapes.py", model);
+  folder.write("gpu/2_Norm/check.py", "from reference import Model\nclass Models: pass");
+  const Path fast = folder.write("gpu/2_Norm/fast.py", model);
+  folder.write("gpu/2_Norm/solution_cut.py", "import");
+  folder.write("alone/fast.py", model);
+  folder.write("another_gpu/2_Norm/reference.py", "another");
+  const std::string rest = "|2_Norm|0|none||" + model + " # task";
+  EXPECT_THAT(described({{folder.path()}}), ElementsAre(model + rest, "import" + rest));
+  EXPECT_THAT(described({{fast}}), ElementsAre(model + rest));
+  EXPECT_THAT(described({{fast}, "", folder.path()}), ElementsAre(model + rest));
+  EXPECT_TRUE(casesAt(fast).front().isCandidate && casesAt(fast).front().sideFile);
+
+  std::set digests = {must(taskDigest(reference))};
+  for (const char *settings : {"gpu/2_Norm/shapes.py", "gpu/2_Norm/problem.yaml"}) {
+    folder.write(settings, "changed");
+    EXPECT_TRUE(digests.insert(must(taskDigest(reference))).second) << settings;
+  }
 }
 
 TEST_F(Readers, AChangedTaskOrSettingIsWarnedOf) {
