@@ -10,9 +10,9 @@ from typing import Any
 from unittest import mock
 
 import torch
-from torch.overrides import TorchFunctionMode
 
 from cutriage.candidate_read import PARAMETERS
+from cutriage.pretend_gpu import pretending
 from cutriage.tasks import Task
 from cutriage.tensors import tensors_of
 
@@ -37,32 +37,6 @@ class WrapperError(Exception):
 
 class NeedsGpu(Exception):
     """The candidate's Python uses CUDA in a way that cannot be pretended."""
-
-
-def on_host(value: Any, device: str) -> Any:
-    is_cuda = isinstance(value, str | torch.device) and str(value).startswith("cuda")
-    return device if is_cuda else value
-
-
-class PretendGpu(TorchFunctionMode):
-    """Lets code that asks for CUDA tensors run on another device."""
-
-    def __init__(self, device: str) -> None:
-        super().__init__()
-        self.device = device
-
-    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        if func is torch.Tensor.cuda:
-            return args[0].to(self.device)
-        getter = getattr(func, "__self__", None)
-        if getter is torch.Tensor.is_cuda:
-            return True
-        if getter is torch.Tensor.device and sys._getframe(1).f_code.co_filename == FILE:
-            return torch.device("cuda", 0)
-        if func is torch.device:
-            return func(*args, **(kwargs or {}))
-        named = {name: on_host(value, self.device) for name, value in (kwargs or {}).items()}
-        return func(*(on_host(value, self.device) for value in args), **named)
 
 
 def storages_of(value: Any) -> set[int]:
@@ -93,8 +67,7 @@ class Wrapper:
         try:
             with contextlib.ExitStack() as stack:
                 if self.device != "cuda":
-                    stack.enter_context(PretendGpu(self.device))
-                    stack.enter_context(mock.patch("torch.cuda.synchronize", lambda *_: None))
+                    stack.enter_context(pretending(self.device, FILE))
                     stack.enter_context(mock.patch("torch.cuda.is_available", asked_by_candidate))
                 yield
         except (Exception, SystemExit) as error:

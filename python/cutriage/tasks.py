@@ -10,7 +10,10 @@ from typing import Any
 
 import torch
 
+from cutriage.pretend_gpu import pretended, pretending, pretending_class
 from cutriage.task_backward import Backward
+from cutriage.task_import import import_task
+from cutriage.tensors import set_apart
 
 SEED = 42
 CONFIGS = {"func_forward.py": "config_forward.json", "func_backward.py": "config_backward.json"}
@@ -25,10 +28,19 @@ class Whole(torch.nn.Module):
 
     def __init__(self, model: torch.nn.Module) -> None:
         super().__init__()
-        self.model = model
+        self.model = set_apart(model)
 
     def forward(self, *inputs: Any, fn: Callable[..., Any]) -> Any:
         return fn(self.model, *inputs)
+
+
+def own_code() -> AbstractContextManager[Any]:
+    """Around a task's code, which may ask for a GPU."""
+    return nullcontext() if torch.cuda.is_available() else pretending()
+
+
+def own_function(function: Callable[..., Any]) -> Callable[..., Any]:
+    return function if torch.cuda.is_available() else pretended(function)
 
 
 @dataclass(frozen=True)
@@ -53,19 +65,24 @@ class Task:
     def construct(self, kind: Callable[..., torch.nn.Module], seed: int) -> torch.nn.Module:
         seed = seed if self.weight_seed is None else self.weight_seed
         torch.manual_seed(seed)
-        arguments: list[Any] = getattr(self.module, "get_init_inputs", list)()
+        with own_code():
+            arguments: list[Any] = getattr(self.module, "get_init_inputs", list)()
         if self.adapt is Whole:
             torch.manual_seed(seed)  # As KernelBench does.
-        with self.drawing():
+        with self.drawing(), own_code():
             model = kind(*arguments, **self.init_settings)
         return model.eval() if self.evaluates else model
 
     def build_model(self, seed: int = SEED) -> torch.nn.Module:
-        return self.adapt(self.construct(self.module.Model, seed))
+        model = self.adapt(self.construct(self.module.Model, seed))
+        if not torch.cuda.is_available():
+            model.__class__ = pretending_class(type(model))  # type: ignore[arg-type]
+        return model
 
     def build_inputs(self, seed: int = SEED) -> list[Any]:
         torch.manual_seed(seed)
-        return list(self.module.get_inputs(**self.input_settings))
+        with own_code():
+            return list(self.module.get_inputs(**self.input_settings))
 
 
 def read_settings(task: Path) -> dict[str, Any]:
@@ -85,12 +102,11 @@ def read_settings(task: Path) -> dict[str, Any]:
 
 
 def load_task(path: Path, for_candidate: bool = False, evaluates: bool = False) -> Task:
-    """Runs the file's Python. It leaves no bytecode beside the file."""
-    module = types.ModuleType("cutriage_task")
-    module.__file__ = str(path)
+    """Runs the file's Python."""
     try:
         text = path.read_text("utf-8-sig", errors="replace")
-        exec(compile(text, str(path), "exec"), module.__dict__)
+        with own_code():
+            module = import_task(path, text)
     except Exception as error:
         raise TaskError(f"importing it raised {type(error).__name__}: {error}") from error
     for name in ("Model", "get_inputs"):
@@ -99,10 +115,11 @@ def load_task(path: Path, for_candidate: bool = False, evaluates: bool = False) 
     settings = read_settings(path)
     if for_candidate:
         settings |= {"adapt": Whole, "evaluates": evaluates}
-        return Task(module, lambda model, *inputs: model(*inputs), **settings)
+        return Task(module, own_function(lambda model, *inputs: model(*inputs)), **settings)
     reference = getattr(module, "module_fn", None) or getattr(module, "forward_fn", None)
     if reference is None:
         raise TaskError("it defines neither module_fn nor forward_fn, so it is not functional")
+    reference = own_function(reference)
     if hasattr(module, "AutogradFunction") and "backward_fn" in text:
         backward = Backward(reference, module.AutogradFunction)
         return Task(module, backward.reference, "backward", backward.adapt, **settings)

@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstring>
 
+#include "support/process.h"
+#include "support/toolchain.h"
 #include "tests/helpers.h"
 
 namespace cutriage {
@@ -108,6 +110,14 @@ def get_inputs():
 )")));
   EXPECT_THAT(floatsOf(task->call.arguments[0]), ElementsAre(1, 1, 1, 1));
   EXPECT_EQ(task->call.results[0].dataFile, "");
+}
+
+TEST(TaskRecorder, LoadsWhatPlainPythonRuns) {
+  const Path root = kSourceFolder;
+  const Finished run = must(runCommand(
+      {.arguments = {must(findPyTorch()).python, "-B", root / "tests/lint/tasks_test.py"},
+       .environment = {{"PYTHONPATH", root / "python"}, {"CUDA_VISIBLE_DEVICES", ""}}}));
+  EXPECT_TRUE(run.succeeded()) << run.errors;
 }
 
 TEST(TaskRecorder, NamesTheFileAndTheCause) {
