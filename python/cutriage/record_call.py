@@ -1,21 +1,22 @@
 """Runs a task's reference on one set of arguments and describes the call."""
 
 import inspect
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Set
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 import torch
-from torch.utils._python_dispatch import TorchDispatchMode
-from torch.utils.flop_counter import flop_registry
 
+from cutriage.record_describe import Json as Json
+from cutriage.record_describe import describe, describe_shape
+from cutriage.record_recurrent import OneStep
+from cutriage.record_trace import Trace as Trace
+from cutriage.record_trace import on_meta, storage_of
 from cutriage.tensors import map_tensors, map_weights, storage_bytes, tensors_of
 
-Json = dict[str, Any]
-
 MAX_DATA_BYTES = 300 << 20
-MAX_FLOPS = 2e11
+SMALL_BYTES = 64
 
 
 @dataclass
@@ -39,68 +40,45 @@ class Call:
         return self.map(change).map_weights(change)
 
     def on_meta(self) -> "Call":
-        return self.map_all(
-            lambda t: torch.empty_strided(t.shape, t.stride(), dtype=t.dtype, device="meta")
-        )
+        return self.map_all(on_meta)
 
     def has_data(self) -> bool:
         return not any(tensor.is_meta for tensor in self.tensors())
 
 
-class Trace(TorchDispatchMode):
-    """Notes the ATen operators that run, and what they cost."""
-
-    def __init__(self) -> None:
-        super().__init__()  # type: ignore[no-untyped-call]
-        self.operators: list[str] = []
-        self.flops = 0
-
-    def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
-        result = func(*args, **(kwargs or {}))
-        if func.overloadpacket.__name__ not in self.operators:
-            self.operators.append(func.overloadpacket.__name__)
-        if count := flop_registry.get(func.overloadpacket):
-            self.flops += count(*args, **(kwargs or {}), out_val=result)
-        return result
-
-
 @dataclass
 class Run:
+    """Each index is one into Call.tensors()."""
+
     results: list[Any]
     trace: Trace
     random: bool
-    mutated: set[int] = field(default_factory=set)  # Indexes into Call.tensors().
+    mutated: set[int] = field(default_factory=set)
+    unused: set[int] = field(default_factory=set)
+    filled: set[int] = field(default_factory=set)
+    after: list[torch.Tensor] = field(default_factory=list)
+    """The arguments as the reference left them."""
 
 
-def run_reference(reference: Callable[..., Any], call: Call) -> Run:
+def run_reference(reference: Callable[..., Any], call: Call, trace: Trace | None = None) -> Run:
     """Leaves the tensors of `call` as they are."""
-    copy = call.map(torch.clone)
-    versions = [tensor._version for tensor in copy.tensors()]
+    copy = call.map(lambda tensor: on_meta(tensor) if tensor.is_meta else tensor.clone())
+    tensors = copy.tensors()
+    versions = [tensor._version for tensor in tensors]
     generator = torch.get_rng_state()
-    with Trace() as trace:
+    trace = trace or Trace()
+    with trace, OneStep(trace):
         result = reference(*copy.args, **copy.kwargs)
     results = list(result) if isinstance(result, tuple | list) else [result]
-    run = Run(results, trace, random=not generator.equal(torch.get_rng_state()))
-    for index, (before, after) in enumerate(zip(call.tensors(), copy.tensors(), strict=True)):
-        # Batch norm updates its running statistics without counting a new version.
-        differs = not before.is_meta and not before.equal(after) and not before.isnan().any()
-        if differs or after._version != versions[index]:
+    run = Run(results, trace, random=not generator.equal(torch.get_rng_state()), after=tensors)
+    used = trace.used | set(map(storage_of, tensors_of(results)))
+    for index, tensor in enumerate(tensors):
+        if storage_of(tensor) in trace.written or tensor._version != versions[index]:
             run.mutated.add(index)
-    return run
-
-
-def run_where_affordable(reference: Callable[..., Any], call: Call) -> Run:
-    """Runs on the data if that is cheap, and else on shapes alone."""
-    try:
-        run = run_reference(reference, call.on_meta())
-    except Exception:
-        # A reference that looks at values cannot run on shapes alone.
-        if not call.has_data():
-            raise
-        return run_reference(reference, call)
-    size = storage_bytes(call.tensors()) + storage_bytes(run.results)
-    if call.has_data() and size <= MAX_DATA_BYTES and run.trace.flops <= MAX_FLOPS:
-        return run_reference(reference, call)
+            if trace.fills(tensor):
+                run.filled.add(index)
+        elif storage_of(tensor) not in used:
+            run.unused.add(index)
     return run
 
 
@@ -108,76 +86,90 @@ class Describer:
     """Gives calls the JSON form of analyzer/task.h, and stores their tensors in `folder`."""
 
     def __init__(
-        self, reference: Callable[..., Any], folder: Path, on_host: set[int], mutated: set[int]
+        self,
+        reference: Callable[..., Any],
+        folder: Path,
+        on_host: set[int],
+        mutated: set[int],
+        blank: Set[int] = frozenset(),
     ) -> None:
         self.names = list(inspect.signature(reference).parameters)
         self.folder = folder
         self.on_host = on_host
         self.mutated = mutated
+        self.blank = blank
+        self.most_bytes = MAX_DATA_BYTES
         self.files = 0
 
     def call(self, call: Call, run: Run) -> Json:
-        store = storage_bytes(call.tensors()) <= MAX_DATA_BYTES
+        tensors = call.tensors()
+        places = {id(tensor): index for index, tensor in enumerate(tensors)}
+        all_data = storage_bytes(tensors) <= self.most_bytes
+        # What a reference leaves of memory that it got unwritten is garbage.
+        has_results = all_data and not run.random and self.blank <= run.filled | run.unused
+        returns_nothing = bool(run.results) and not tensors_of(run.results)
+
+        def argument(tensor: torch.Tensor) -> Json:
+            index = places.get(id(tensor), -1)
+            unwritten = index in self.blank and index in run.filled
+            is_result = unwritten or (returns_nothing and index in run.mutated - self.blank)
+            described = self.tensor(
+                tensor, (all_data or is_small(tensor)) and index not in self.blank
+            )
+            if is_result and has_results:
+                described["resultFile"] = self.store(dense(run.after[index]))
+            return described | {
+                "onDevice": index not in self.on_host,
+                "mutatedByReference": index in self.mutated or index in self.blank,
+                "unusedByReference": index in run.unused or index in self.blank,
+                "unwritten": unwritten,
+                "isResult": is_result,
+            }
+
+        def result(tensor: torch.Tensor) -> Json:
+            return self.tensor(dense(tensor), has_results)
+
         names = self.names + [""] * len(call.args)
         arguments = [
-            self.value(value, store) | {"name": name}
+            describe(value, argument) | {"name": name}
             for value, name in zip(call.args, names, strict=False)
         ]
         arguments += [
-            self.value(value, store) | {"name": name, "keyword": True}
+            describe(value, argument) | {"name": name, "keyword": True}
             for name, value in call.kwargs.items()
         ]
-        for index, tensor in enumerate(described_tensors(arguments)):
-            tensor |= {
-                "onDevice": index not in self.on_host,
-                "mutatedByReference": index in self.mutated,
-            }
-        dense = map_tensors(run.results, lambda t: t.clone(memory_format=torch.contiguous_format))
         return {
             "arguments": arguments,
-            "results": [self.value(result, store and not run.random) for result in dense],
-            "referenceOperators": run.trace.operators,
+            "results": [describe(value, result) for value in run.results],
+            "referenceOperators": list(run.trace.operators),
         }
-
-    def value(self, value: object, store: bool) -> Json:
-        match value:
-            case None:
-                return {"kind": "none"}
-            case bool():
-                return {"kind": "bool", "integer": int(value)}
-            case int():
-                return {"kind": "int", "integer": value}
-            case float():
-                return {"kind": "float", "real": repr(float(value))}
-            case str():
-                return {"kind": "string", "text": value}
-            case torch.Tensor():
-                return self.tensor(value, store)
-            case list() | tuple():
-                kind = "list" if isinstance(value, list) else "tuple"
-                return {"kind": kind, "items": [self.value(item, store) for item in value]}
-        raise TypeError(f"it passes or returns a {type(value).__name__}, which is not supported")
 
     def tensor(self, tensor: torch.Tensor, store: bool) -> Json:
-        storage = tensor.untyped_storage()
-        shape = {
-            "sizes": list(tensor.shape),
-            "strides": list(tensor.stride()),
-            "offset": tensor.storage_offset(),
-            "dtype": str(tensor.dtype).removeprefix("torch."),
+        return {
+            "kind": "tensor",
+            "shape": describe_shape(tensor),
+            "storageBytes": tensor.untyped_storage().nbytes(),
+            "dataFile": self.store(tensor) if store else "",
         }
-        described = {"kind": "tensor", "shape": shape, "storageBytes": storage.nbytes()}
-        if store and not tensor.is_meta:
-            self.files += 1
-            name = f"{self.files}.bin"
-            data = torch.empty(0, dtype=torch.uint8).set_(storage).numpy().data
-            (self.folder / name).write_bytes(data)
-            described["dataFile"] = name
-        return described
+
+    def store(self, tensor: torch.Tensor) -> str:
+        """The name of the file with its storage."""
+        if tensor.is_meta:
+            return ""
+        self.files += 1
+        name = f"{self.files}.bin"
+        data = torch.empty(0, dtype=torch.uint8).set_(tensor.untyped_storage()).numpy().data
+        (self.folder / name).write_bytes(data)
+        return name
 
 
-def described_tensors(values: list[Json]) -> Iterator[Json]:
-    for value in values:
-        if value["kind"] == "tensor":
-            yield value
-        yield from described_tensors(value.get("items", []))
+def is_small(tensor: torch.Tensor) -> bool:
+    """Host code may read a size or a setting from such a tensor."""
+    return storage_bytes(tensor) <= SMALL_BYTES
+
+
+def dense(tensor: torch.Tensor) -> torch.Tensor:
+    """Contiguous, and alone in its storage."""
+    made = torch.empty(tensor.shape, dtype=tensor.dtype, device="meta")
+    alike = made.stride() == tensor.stride() and storage_bytes(made) == storage_bytes(tensor)
+    return tensor if alike else tensor.clone(memory_format=torch.contiguous_format)

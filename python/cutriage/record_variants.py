@@ -1,12 +1,14 @@
 """Finds other calls that a task's reference accepts: other sizes, another layout, another dtype."""
 
+import contextlib
 import math
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from typing import Any
 
 import torch
 
 from cutriage.record_call import Call, run_reference
+from cutriage.record_trace import Cost, Trace
 from cutriage.tensors import models_of, tensors_of
 
 Sizes = dict[int, int]  # Equal dimensions stay equal, so a change maps old sizes to new ones.
@@ -42,9 +44,12 @@ def resized(call: Call, sizes: Sizes) -> Call:
     """Keeps a corner of each tensor, so a triangular matrix or a mask is still one."""
 
     def corner(tensor: torch.Tensor) -> torch.Tensor:
-        part = tensor[tuple(slice(sizes.get(size, size)) for size in tensor.shape)]
+        kept = [min(size, sizes.get(size, size)) for size in tensor.shape]
+        if tensor.is_meta:
+            return torch.empty(kept, dtype=tensor.dtype, device="meta")
+        part = tensor[tuple(map(slice, kept))]
         part = part.clone(memory_format=torch.contiguous_format)
-        if part.dtype == torch.int64 and not part.is_meta and part.numel():
+        if part.dtype == torch.int64 and part.numel():
             # These may be indexes into a dimension that shrank.
             largest = int(part.max())
             part %= next((sizes[size] for size in sorted(sizes) if size > largest), largest + 1)
@@ -62,47 +67,72 @@ def resized(call: Call, sizes: Sizes) -> Call:
 
 
 class Shrinker:
+    """Searches on shapes alone, for at most `steps`."""
+
     def __init__(
-        self, reference: Callable[..., Any], call: Call, parameter_sizes: set[int]
+        self,
+        reference: Callable[..., Any],
+        call: Call,
+        parameter_sizes: set[int],
+        steps: float = math.inf,
+        shapes: dict[Hashable, Any] | None = None,
     ) -> None:
         self.reference = reference
         self.call = call
-        self.shapes = call.on_meta()
-        sizes = {size for tensor in call.tensors() for size in tensor.shape}
-        # A whole model keeps its weights, and without data not every operator checks its channels.
-        shapes = [tensor.shape for tensor in call.tensors() if models_of(call.args)]
-        self.free = [
-            size
-            for size in sorted(sizes - channels(shapes, parameter_sizes), reverse=True)
-            if size >= (SMALLEST_PARAMETER_SIZE if size in parameter_sizes else SMALLEST_INPUT_SIZE)
-            and self.elements({size: odd_size(size, sizes - {size})}) is not None
-        ]
+        self.outline = call.on_meta()
+        self.steps = steps
+        self.shapes = {} if shapes is None else shapes
         self.parameter_sizes = parameter_sizes
+        self.tried: dict[frozenset[tuple[int, int]], int | None] = {}
+        self.all = {size for tensor in call.tensors() for size in tensor.shape}
+        # A whole model keeps its weights, and without data not every operator checks its channels.
+        held = [tensor.shape for tensor in call.tensors() if models_of(call.args)]
+        self.candidates = [
+            size
+            for size in sorted(self.all - channels(held, parameter_sizes), reverse=True)
+            if size >= (SMALLEST_PARAMETER_SIZE if size in parameter_sizes else SMALLEST_INPUT_SIZE)
+        ]
+
+    @property
+    def free(self) -> list[int]:
+        return list(filter(self.is_free, self.candidates))
+
+    def is_free(self, size: int) -> bool:
+        return self.elements({size: odd_size(size, self.all - {size})}) is not None
 
     def elements(self, sizes: Sizes) -> int | None:
         """How large the call is with these sizes; None if the reference refuses them."""
-        call = resized(self.shapes, sizes)
-        try:
-            results = run_reference(self.reference, call).results
-        except Exception:
-            return None
-        counts = [tensor.numel() for tensor in call.tensors()]
-        return max(counts + [tensor.numel() // 4 for tensor in tensors_of(results)], default=0)
+        key = frozenset(sizes.items())
+        if key not in self.tried and self.steps > 0:
+            call = resized(self.outline, sizes)
+            counts = [tensor.numel() for tensor in call.tensors()]
+            trace = Trace(Cost(self.steps, math.inf, math.inf), self.shapes)
+            self.tried[key] = None
+            with contextlib.suppress(Exception):
+                results = tensors_of(run_reference(self.reference, call, trace).results)
+                self.tried[key] = max(counts + [t.numel() // 4 for t in results], default=0)
+            self.steps -= trace.spent + len(counts)
+        return self.tried.get(key)
 
-    def shrink(self, rounding: Rounding) -> Call | None:
+    def sizes(self, rounding: Rounding) -> Sizes | None:
         """Leaves the sizes of the model's parameters alone where that gives a small enough call."""
         best: tuple[int, Sizes] | None = None
-        for free in ([size for size in self.free if size not in self.parameter_sizes], self.free):
+        for kept in (self.parameter_sizes, set()):
+            free = [size for size in self.candidates if size not in kept and self.is_free(size)]
             for percent in range(100, 35, -5):
                 sizes: Sizes = {}
                 for size in free:
                     sizes[size] = rounding(size ** (percent / 100), set(sizes.values()))
                 elements = self.elements(sizes)
                 if elements is not None and elements <= WANTED_ELEMENTS:
-                    return resized(self.call, sizes)
+                    return sizes
                 if elements is not None and (best is None or elements < best[0]):
                     best = (elements, sizes)
-        return resized(self.call, best[1]) if best and best[0] <= MAX_ELEMENTS else None
+        return best[1] if best and best[0] <= MAX_ELEMENTS else None
+
+    def shrink(self, rounding: Rounding) -> Call | None:
+        sizes = self.sizes(rounding)
+        return None if sizes is None else resized(self.call, sizes)
 
 
 def strided(tensor: torch.Tensor) -> torch.Tensor:
@@ -113,16 +143,15 @@ def strided(tensor: torch.Tensor) -> torch.Tensor:
 
 
 def variants(
-    reference: Callable[..., Any], call: Call, parameter_sizes: set[int], name: str
+    call: Call, odd_sizes: Sizes | None, aligned_sizes: Sizes | None, name: str
 ) -> Iterator[tuple[str, str, Call]]:
     """Yields what changed, how to say it, and the call. `name` is that of the first tensor."""
-    shrinker = Shrinker(reference, call, parameter_sizes)
-    odd = shrinker.shrink(odd_size)
-    if odd and [t.shape for t in odd.tensors()] != [t.shape for t in call.tensors()]:
+    if odd_sizes and any(old != new for old, new in odd_sizes.items()):
+        odd = resized(call, odd_sizes)
         yield "size", f"with {name} of shape {list(odd.tensors()[0].shape)}", odd
-    aligned = shrinker.shrink(aligned_size)
-    if not aligned:
+    if aligned_sizes is None:
         return
+    aligned = resized(call, aligned_sizes)
     first = aligned.tensors()[0]
     other = strided(first)
     if not other.is_contiguous():

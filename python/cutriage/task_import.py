@@ -9,8 +9,8 @@ from unittest import mock
 import torch
 
 from cutriage.pretend_gpu import names_gpu
+from cutriage.tensors import TASK_MODULE
 
-NAME = "cutriage_task"
 # That of the latest task. It stays on the path, as a function may import when it is called.
 folders: list[Path] = []
 
@@ -37,7 +37,7 @@ def import_task(path: Path, text: str) -> types.ModuleType:
     sys.dont_write_bytecode = True
     importlib.invalidate_caches()
     # A dataclass looks its module up by name.
-    module = sys.modules[NAME] = types.ModuleType(NAME)
+    module = sys.modules[TASK_MODULE] = types.ModuleType(TASK_MODULE)
     module.__file__ = str(path)
     set_default_device = torch.set_default_device
 

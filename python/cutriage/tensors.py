@@ -13,6 +13,7 @@ from typing import Any
 
 import torch
 
+TASK_MODULE = "cutriage_task"
 APART = "_cutriage_apart"
 HOLDERS = ("_parameters", "_buffers", "_modules")
 # Hooks and flags.
@@ -39,7 +40,8 @@ def parts_of(value: Any) -> dict[Any, Any]:
     if dataclasses.is_dataclass(value) and not isinstance(value, type):
         names = (field.name for field in dataclasses.fields(value))
         return {name: getattr(value, name) for name in names if hasattr(value, name)}
-    return vars(value) if isinstance(value, types.SimpleNamespace) else {}
+    is_plain = isinstance(value, types.SimpleNamespace) or type(value).__module__ == TASK_MODULE
+    return getattr(value, "__dict__", {}) if is_plain and not is_apart(value) else {}
 
 
 def leaves_of(value: Any, around: tuple[int, ...] = ()) -> Iterator[Any]:
