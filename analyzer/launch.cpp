@@ -15,7 +15,7 @@ const KernelResources &resourcesOf(const CompileFacts &compile, const std::strin
   return found == compile.kernels.end() ? none : found->second;
 }
 
-LaunchRefusal refusalOf(const Launch &launch, const KernelResources &kernel) {
+LaunchRefusal refusalOf(const Launch &launch, const KernelResources &kernel, const Gpu &gpu) {
   const uint64_t maxThreads = kernel.maxThreads ? kernel.maxThreads : limits::blockThreads;
   if (launch.block &&
       (!within(*launch.block, limits::block) ||
@@ -25,7 +25,7 @@ LaunchRefusal refusalOf(const Launch &launch, const KernelResources &kernel) {
   const uint64_t dynamic = launch.dynamicSharedBytes.value_or(0);
   // Only a target such as sm_90a compiles with more static memory than the default.
   const uint64_t limit = kernel.staticSharedBytes > limits::defaultSharedBytes
-                             ? limits::optInSharedBytes
+                             ? gpu.optInSharedBytes
                              : launch.sharedLimitBytes;
   if (dynamic > limit || dynamic + kernel.staticSharedBytes > limit)
     return LaunchRefusal::SharedTooLarge;

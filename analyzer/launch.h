@@ -2,11 +2,13 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
 #include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
+#include "analyzer/gpus.h"
 #include "analyzer/source.h"
 #include "analyzer/task.h"
 
@@ -32,7 +34,8 @@ struct Buffer {
   Contents contents = Contents::Opaque;
   std::vector<uint8_t> bytes;
   std::string file;
-  std::optional<unsigned> argument;  ///< The index of the task argument whose storage this is.
+  std::optional<unsigned> argument;  ///< The index of the task argument that is or holds `given`.
+  std::shared_ptr<const TaskValue> given;  ///< The task's tensor whose storage this is.
   std::string symbol;  ///< The IR name of a __constant__ or __device__ variable, which sizes it.
   SourcePos pos;
 };
@@ -87,6 +90,7 @@ struct Fill {
 struct LibraryCall {
   std::string name;
   std::vector<BufferId> reads, writes;
+  bool replaces = false;  ///< Nothing is left of what the buffers that it writes held.
 };
 
 struct Step {
@@ -96,6 +100,7 @@ struct Step {
 };
 
 struct DeviceProgram {
+  Gpu gpu = kDefaultGpu;
   std::vector<Buffer> buffers;
   std::vector<Step> steps;
   std::vector<Pointer> results;  ///< The tensors that the entry point returns.
@@ -106,14 +111,12 @@ struct DeviceProgram {
 /// Why the GPU would refuse the launch, if it would. A refused launch runs no thread.
 enum class LaunchRefusal { None, BlockOutOfRange, GridOutOfRange, SharedTooLarge };
 
-/// The limits of an sm_90 device.
+/// The limits that all architectures share.
 namespace limits {
 constexpr uint32_t blockThreads = 1024;
 constexpr Dim3 block{1024, 1024, 64};
 constexpr Dim3 grid{2147483647, 65535, 65535};
 constexpr uint64_t defaultSharedBytes = 48 << 10;
-constexpr uint64_t optInSharedBytes = 227 << 10;
-constexpr uint64_t memoryBytes = uint64_t{80} << 30;
 }  // namespace limits
 
 struct CompileFacts;
@@ -123,6 +126,6 @@ struct KernelResources;
 const KernelResources &resourcesOf(const CompileFacts &compile, const std::string &symbol);
 
 /// A part of the launch that is not known is not held against it.
-LaunchRefusal refusalOf(const Launch &launch, const KernelResources &kernel);
+LaunchRefusal refusalOf(const Launch &launch, const KernelResources &kernel, const Gpu &gpu);
 
 }  // namespace cutriage

@@ -3,16 +3,42 @@
 
 #include <cstdint>
 #include <string>
+#include <string_view>
 #include <vector>
+
+namespace llvm {
+struct fltSemantics;
+}
 
 namespace cutriage {
 
-enum class DType { Unknown, Bool, UInt8, Int8, Int16, Int32, Int64, Half, BFloat16, Float, Double };
+/// Each holds more than those before it, as far as they can be compared.
+enum class DType {
+  Unknown,
+  Bool,
+  UInt8,
+  Int8,
+  Int16,
+  Int32,
+  Int64,
+  Float8E8M0,
+  Float8E4M3,
+  Float8E4M3Unsigned0,
+  Float8E5M2,
+  Float8E5M2Unsigned0,
+  Half,
+  BFloat16,
+  Float,
+  Double,
+};
 
 /// 0 for Unknown.
 unsigned elementBytes(DType dtype);
 /// PyTorch's name, such as "float32".
 const char *dtypeName(DType dtype);
+DType dtypeNamed(std::string_view name);
+/// Null unless it is a floating-point type.
+const llvm::fltSemantics *floatFormat(DType dtype);
 
 struct TensorShape {
   std::vector<int64_t> sizes;
@@ -28,7 +54,21 @@ struct TensorShape {
 std::string describeSizes(const std::vector<int64_t> &sizes);
 
 struct TaskValue {
-  enum class Kind { None, Bool, Int, Float, String, Tensor, List, Tuple };
+  enum class Kind {
+    None,
+    Bool,
+    Int,
+    Float,
+    String,
+    Tensor,
+    List,
+    Tuple,
+    Dict,
+    // The rest are instances of the class that `text` names.
+    Sequence,  ///< Such as a ParameterList.
+    Mapping,   ///< Such as a ParameterDict.
+    Object,    ///< Its items are its attributes.
+  };
   Kind kind = Kind::None;
   std::string name;      ///< The reference's name for the parameter.
   bool keyword = false;  ///< Passed by name.
@@ -36,20 +76,32 @@ struct TaskValue {
   double real = 0;
   std::string text;
   std::vector<TaskValue> items;
+  std::vector<TaskValue> keys;  ///< One for each item, but none in a List or a Tuple.
+  /// The public names that an instance has besides its keys, each followed by a space.
+  std::string otherNames;
 
   TensorShape shape;
   int64_t storageBytes = 0;
   bool onDevice = true;
   bool mutatedByReference = false;
+  bool unusedByReference = false;
+  bool unwritten = false;  ///< It comes from torch.empty, and the reference fills it.
+  bool isResult = false;   ///< An argument in which the reference leaves a result.
   /// A file with the raw bytes of the storage on the task's seeded inputs; empty where the task is
   /// too large or its reference is random. A result is stored contiguous.
   std::string dataFile;
+  std::string resultFile;  ///< That result, stored as one that is returned.
 };
+
+/// The tensors among the values, at any depth and in order.
+std::vector<const TaskValue *> tensorsIn(const std::vector<TaskValue> &values);
 
 struct TaskCall {
   /// How this call differs from the task's own, such as "with x of shape [3, 37]"; else empty.
   std::string difference;
   enum class Change { None, Size, Layout, DType } change = Change::None;
+  /// The name that the module binds, or an operator as "namespace::name".
+  std::string entry = "forward";
   std::vector<TaskValue> arguments;
   std::vector<TaskValue> results;
   /// The ATen operators that the reference runs, such as "amax".

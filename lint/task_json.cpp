@@ -7,18 +7,13 @@
 
 namespace cutriage {
 
+static void to_json(nlohmann::json &json, DType dtype) { json = dtypeName(dtype); }
+
+static void from_json(const nlohmann::json &json, DType &dtype) {
+  dtype = dtypeNamed(json.get<std::string>());
+}
+
 // NOLINTBEGIN(performance-*, modernize-*): the library's macros
-NLOHMANN_JSON_SERIALIZE_ENUM(DType, {{DType::Unknown, "unknown"},
-                                     {DType::Bool, "bool"},
-                                     {DType::UInt8, "uint8"},
-                                     {DType::Int8, "int8"},
-                                     {DType::Int16, "int16"},
-                                     {DType::Int32, "int32"},
-                                     {DType::Int64, "int64"},
-                                     {DType::Half, "float16"},
-                                     {DType::BFloat16, "bfloat16"},
-                                     {DType::Float, "float32"},
-                                     {DType::Double, "float64"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(TaskValue::Kind, {{TaskValue::Kind::None, "none"},
                                                {TaskValue::Kind::Bool, "bool"},
                                                {TaskValue::Kind::Int, "int"},
@@ -26,7 +21,11 @@ NLOHMANN_JSON_SERIALIZE_ENUM(TaskValue::Kind, {{TaskValue::Kind::None, "none"},
                                                {TaskValue::Kind::String, "string"},
                                                {TaskValue::Kind::Tensor, "tensor"},
                                                {TaskValue::Kind::List, "list"},
-                                               {TaskValue::Kind::Tuple, "tuple"}})
+                                               {TaskValue::Kind::Tuple, "tuple"},
+                                               {TaskValue::Kind::Dict, "dict"},
+                                               {TaskValue::Kind::Sequence, "sequence"},
+                                               {TaskValue::Kind::Mapping, "mapping"},
+                                               {TaskValue::Kind::Object, "object"}})
 NLOHMANN_JSON_SERIALIZE_ENUM(TaskCall::Change, {{TaskCall::Change::None, "none"},
                                                 {TaskCall::Change::Size, "size"},
                                                 {TaskCall::Change::Layout, "layout"},
@@ -34,39 +33,48 @@ NLOHMANN_JSON_SERIALIZE_ENUM(TaskCall::Change, {{TaskCall::Change::None, "none"}
 // NOLINTEND(performance-*, modernize-*)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TensorShape, sizes, strides, offset, dtype)
 
+/// Calls `visit` with each field that travels as it is.
+template <class Value, class Visit>
+static void eachField(Value &value, Visit visit) {
+  visit("name", value.name);
+  visit("keyword", value.keyword);
+  visit("integer", value.integer);
+  visit("text", value.text);
+  visit("items", value.items);
+  visit("keys", value.keys);
+  visit("otherNames", value.otherNames);
+  visit("shape", value.shape);
+  visit("storageBytes", value.storageBytes);
+  visit("onDevice", value.onDevice);
+  visit("mutatedByReference", value.mutatedByReference);
+  visit("unusedByReference", value.unusedByReference);
+  visit("unwritten", value.unwritten);
+  visit("isResult", value.isResult);
+  visit("dataFile", value.dataFile);
+  visit("resultFile", value.resultFile);
+}
+
 // A real number travels as text, since JSON has no infinity.
 static void to_json(nlohmann::json &json, const TaskValue &value) {
-  json = {{"kind", value.kind},
-          {"name", value.name},
-          {"keyword", value.keyword},
-          {"integer", value.integer},
-          {"real", llvm::formatv("{0:e17}", value.real).str()},
-          {"text", value.text},
-          {"items", value.items},
-          {"shape", value.shape},
-          {"storageBytes", value.storageBytes},
-          {"onDevice", value.onDevice},
-          {"mutatedByReference", value.mutatedByReference},
-          {"dataFile", value.dataFile}};
+  json = {{"kind", value.kind}, {"real", llvm::formatv("{0:e17}", value.real).str()}};
+  eachField(value, [&](const char *name, const auto &field) {
+    if constexpr (requires { field.empty(); })
+      if (field.empty()) return;
+    json[name] = field;
+  });
 }
 
 static void from_json(const nlohmann::json &json, TaskValue &value) {
   value.kind = json.at("kind");
-  value.name = json.value("name", "");
-  value.keyword = json.value("keyword", false);
-  value.integer = json.value("integer", int64_t{0});
   value.real = std::strtod(json.value("real", "0").c_str(), nullptr);
-  value.text = json.value("text", "");
-  value.items = json.value("items", value.items);
-  value.shape = json.value("shape", value.shape);
-  value.storageBytes = json.value("storageBytes", int64_t{0});
-  value.onDevice = json.value("onDevice", true);
-  value.mutatedByReference = json.value("mutatedByReference", false);
-  value.dataFile = json.value("dataFile", "");
+  eachField(value, [&](const char *name, auto &field) {
+    if (const auto found = json.find(name); found != json.end()) found->get_to(field);
+  });
+  if (value.kind >= TaskValue::Kind::Dict) value.keys.resize(value.items.size());
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TaskCall, difference, change, arguments, results,
-                                                referenceOperators)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TaskCall, difference, change, entry, arguments,
+                                                results, referenceOperators)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Task, sha256, call, variants)
 
 std::string taskToJson(const Task &task) { return nlohmann::json(task).dump(); }

@@ -10,7 +10,7 @@
 #include "corpus/fields.h"
 #include "corpus/record.h"
 #include "lint/recorder_process.h"
-#include "llvm/ADT/StringRef.h"
+#include "llvm/ADT/StringExtras.h"
 #include "support/cache.h"
 #include "support/limits.h"
 #include "support/toolchain.h"
@@ -22,7 +22,7 @@ namespace {
 namespace fs = std::filesystem;
 
 /// Part of the cache's key: change it when record.py would record a task differently.
-constexpr std::string_view recordingVersion = "1";
+constexpr std::string_view recordingVersion = "2";
 constexpr unsigned recordingSeconds = 300, tracingSeconds = 120;
 constexpr uintmax_t cacheLimitBytes = uintmax_t{8} << 30;
 constexpr size_t kMostRecordingsHeld = 1024;
@@ -32,10 +32,14 @@ bool locateData(std::vector<TaskValue> &values, const Path &folder) {
   bool present = true;
   for (TaskValue &value : values) {
     present &= locateData(value.items, folder);
-    if (value.dataFile.empty()) continue;
-    value.dataFile = folder / value.dataFile;
-    std::error_code error;
-    present &= fs::file_size(value.dataFile, error) == static_cast<uintmax_t>(value.storageBytes);
+    const auto locate = [&](std::string &file, int64_t bytes) {
+      if (file.empty()) return;
+      file = folder / file;
+      std::error_code error;
+      present &= fs::file_size(file, error) >= static_cast<uintmax_t>(bytes) && !error;
+    };
+    locate(value.dataFile, value.storageBytes);
+    locate(value.resultFile, value.shape.elements() * elementBytes(value.shape.dtype));
   }
   return present;
 }
@@ -92,11 +96,45 @@ llvm::Error keepRecorded(const RecordingRequest &request, const Path &folder) {
                                    llvm::toString(std::move(error)));
 }
 
+/// Adds the modules beside the task that `module` may import, and those that they may.
+void addSiblings(const Path &folder, const Path &module, std::map<Path, std::string> &texts) {
+  const auto [known, isNew] = texts.try_emplace(module.lexically_relative(folder));
+  if (!isNew) return;
+  known->second = llvm::expectedToOptional(readFile(module, kMostSourceBytes)).value_or("");
+  std::error_code ignored;
+  for (const llvm::StringRef line : llvm::split(known->second, '\n')) {
+    if (!line.contains("import")) continue;
+    llvm::SmallVector<llvm::StringRef> words;
+    llvm::SplitString(line, words, " \t\r,;./()\"'");
+    for (const llvm::StringRef word : words) {
+      const Path package = folder / word.str(), file = folder / (word + ".py").str();
+      if (fs::is_regular_file(file, ignored)) addSiblings(folder, file, texts);
+      if (!line.contains((word + ".").str()) && !fs::exists(package / "__init__.py", ignored))
+        continue;
+      for (fs::recursive_directory_iterator inner(package, ignored), end; !ignored && inner != end;
+           inner.increment(ignored))
+        if (inner->path().extension() == ".py") addSiblings(folder, *inner, texts);
+    }
+  }
+}
+
+/// Equal tasks with other siblings are other tasks.
+std::string siblingsOf(const Path &task) {
+  std::error_code ignored;
+  const Path file = fs::weakly_canonical(task, ignored);
+  std::map<Path, std::string> texts;
+  addSiblings(file.parent_path(), file, texts);
+  texts.erase(file.filename());
+  std::string all;
+  for (const auto &[name, text] : texts) all += name.string() + sha256(text);
+  return all;
+}
+
 llvm::Expected<Task> loadOrRecord(const Path &file, const std::string &digest) {
   const bool isRecording = file.filename() == kRecordingName;
   Path folder = file.parent_path();
   if (!isRecording) {
-    if (llvm::Error error = folderFor(digest).moveInto(folder)) return error;
+    if (llvm::Error error = folderFor(digest + siblingsOf(file)).moveInto(folder)) return error;
     if (llvm::Error error = keepRecorded({file, std::nullopt, recordingSeconds}, folder))
       return error;
   }
@@ -145,7 +183,7 @@ llvm::Expected<std::shared_ptr<const Task>> recordTask(const Path &file) {
 llvm::Expected<Trace> traceCandidate(const Path &task, const std::string &source) {
   llvm::Expected<std::string> digest = taskDigest(task);
   if (!digest) return digest.takeError();
-  llvm::Expected<Path> folder = folderFor(*digest + source);
+  llvm::Expected<Path> folder = folderFor(*digest + siblingsOf(task) + source);
   if (!folder) return folder.takeError();
   if (llvm::Error error = keepRecorded({task, source, tracingSeconds}, *folder)) return error;
   llvm::Expected<std::string> text = readFile(*folder / kRecordingName);

@@ -53,12 +53,14 @@ Findings runRules(const Facts &facts, const std::vector<Rule> &rules) {
   Findings all;
   for (const Rule &rule : rules) {
     Findings findings = runRule(rule, facts);
-    // Of the findings on one line the gravest stays, and of those the task's own.
+    // Of the findings on one line the gravest stays, and of those the task's own. Notes that
+    // have a witness list facts, and all stay.
     std::ranges::stable_sort(findings, {}, &Finding::severity);
     std::set<unsigned> lines;
     for (Finding &finding : findings) {
       finding.rule = rule.id;
-      if (lines.insert(finding.pos.line).second) all.push_back(std::move(finding));
+      const bool listsFact = finding.severity == Severity::Note && !finding.witness.empty();
+      if (lines.insert(finding.pos.line).second || listsFact) all.push_back(std::move(finding));
     }
   }
   std::ranges::stable_sort(all, {}, [](const Finding &finding) {

@@ -6,6 +6,8 @@
 
 #include "llvm/ADT/APFloat.h"
 
+#include "llvm/ADT/APFloat.h"
+
 namespace cutriage::device {
 namespace {
 
@@ -114,6 +116,8 @@ double numberFrom(uint64_t bits, DType dtype) {
     case DType::UInt8:
       return static_cast<uint8_t>(bits);
     default:
+      if (const llvm::fltSemantics *format = floatFormat(dtype))
+        return llvm::APFloat(*format, llvm::APInt(8, bits & 0xff)).convertToDouble();
       return static_cast<double>(static_cast<int64_t>(bits));
   }
 }

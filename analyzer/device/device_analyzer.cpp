@@ -35,8 +35,8 @@ DeviceFacts DeviceAnalyzer::analyze(const Scenario &scenario) {
   ProgramRunner again(state_->kernels, scenario, budget);
   std::vector<BufferId> strided;
   for (const auto [id, buffer] : llvm::enumerate(scenario.host.program.buffers)) {
-    if (!buffer.argument || *buffer.argument >= scenario.call.arguments.size()) continue;
-    const TensorShape &shape = scenario.call.arguments[*buffer.argument].shape;
+    if (!buffer.given) continue;
+    const TensorShape &shape = buffer.given->shape;
     if (shape.isContiguous() || shape.elements() > kMaxElementsRearranged) continue;
     again.makeContiguous(id, shape);
     strided.push_back(id);

@@ -109,6 +109,8 @@ struct DeviceFacts {
   std::vector<Hazard> hazards;
   std::vector<LaunchFacts> launches;
   std::vector<BufferId> unreadBuffers;  ///< No step can read them.
+  /// Whether anything that a kernel writes can flow into a result, where that is known.
+  std::optional<bool> kernelsReachResult;
 
   uint64_t comparedElements = 0;  ///< Written with exact values, and compared with the reference.
   uint64_t wrongElements = 0;

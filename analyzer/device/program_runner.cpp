@@ -1,6 +1,7 @@
 #include "analyzer/device/program_runner.h"
 
 #include "analyzer/device/arithmetic.h"
+#include "analyzer/device/contribution.h"
 #include "analyzer/device/lowering.h"
 #include "analyzer/device/prepare.h"
 #include "llvm/IR/Module.h"
@@ -21,6 +22,10 @@ std::string whyNotRunnable(const Kernels::Kernel *kernel, const Launch &launch) 
     return "the parameters of " + name + " are not modelled";
   }
   return "";
+}
+
+bool isOrdered(const TaskValue &value) {
+  return value.keys.empty() && llvm::all_of(value.items, isOrdered);
 }
 
 }  // namespace
@@ -44,10 +49,8 @@ ProgramRunner::ProgramRunner(Kernels &kernels, const Scenario &scenario, Budget 
       memory_.variable(*global);
     Object &object = memory_.objects[objectOfBuffer(id)];
     histories_[objectOfBuffer(id)] = {.blank = object.contents, .pos = buffer.pos};
-    const auto &arguments = scenario.call.arguments;
-    object.readOnlyInput = buffer.argument && *buffer.argument < arguments.size() &&
-                           scenario.basis != Scenario::Basis::Assumed &&
-                           !arguments[*buffer.argument].mutatedByReference;
+    object.readOnlyInput = buffer.given && !buffer.given->mutatedByReference &&
+                           scenario.basis != Scenario::Basis::Assumed;
   }
   launchesLeft_ = llvm::count_if(
       program_.steps, [](const Step &step) { return std::holds_alternative<Launch>(step.work); });
@@ -72,7 +75,10 @@ DeviceFacts ProgramRunner::run() && {
     ++step_;
   }
   facts_.hazards = log_.hazards();
-  if (program_.whole && !refused_ && facts_.gaps.empty()) checkResults();
+  if (program_.whole && !refused_ && facts_.gaps.empty()) {
+    checkResults();
+    checkUses();
+  }
   return std::move(facts_);
 }
 
@@ -89,7 +95,8 @@ void ProgramRunner::markHole(ObjectId id) {
   const auto isThis = [&](const Pointer &result) { return objectOfBuffer(result.buffer) == id; };
   if (!history.blank || history.blank->taint() != kUnwritten || history.writers.empty() ||
       object.contents.taint() != kUnknown || object.size == Object::kUnknownSize || refused_ ||
-      !facts_.gaps.empty() || llvm::any_of(program_.results, isThis)) {
+      !facts_.gaps.empty() || llvm::any_of(program_.results, isThis) ||
+      program_.buffers[id - 1].given) {
     return;
   }
   // What cudaMalloc gives has no type, and is taken a word at a time.
@@ -106,7 +113,8 @@ void ProgramRunner::markHole(ObjectId id) {
 
 void ProgramRunner::take(const Launch &launch) {
   const unsigned sharing = launchesLeft_--;
-  if (refusalOf(launch, resourcesOf(kernels_.compile, launch.symbol)) != LaunchRefusal::None) {
+  if (refusalOf(launch, resourcesOf(kernels_.compile, launch.symbol), program_.gpu) !=
+      LaunchRefusal::None) {
     // What follows would find the results of this launch missing, which is no fault of its own.
     refused_ = true;
     for (Object &object : memory_.objects) memory_.smudge(object);
@@ -218,16 +226,36 @@ void ProgramRunner::take(const LibraryCall &call) {
 }
 
 void ProgramRunner::checkResults() {
-  const auto &expected = scenario_.call.results;
-  for (const auto [i, result] : llvm::enumerate(program_.results)) {
+  const auto check = [&](const Pointer &result, const TaskValue *expected) {
     const ObjectId id = objectOfBuffer(result.buffer);
     read_.insert(id);
-    checkResult(result, expected.size() == program_.results.size() ? &expected[i] : nullptr,
-                memory_.objects[id], histories_[id], budget_, facts_);
-  }
+    checkResult(result, expected, memory_.objects[id], histories_[id], budget_, facts_);
+  };
+  const std::vector<const TaskValue *> expected = tensorsIn(scenario_.call.results);
+  // The items of a dictionary may come in another order.
+  const bool matches =
+      expected.size() == program_.results.size() && llvm::all_of(scenario_.call.results, isOrdered);
+  for (const auto [i, result] : llvm::enumerate(program_.results))
+    check(result, matches ? expected[i] : nullptr);
   for (const auto [id, buffer] : llvm::enumerate(program_.buffers)) {
-    if (buffer.argument && !read_.contains(objectOfBuffer(id))) facts_.unreadBuffers.push_back(id);
+    if (!buffer.given || !buffer.given->isResult) continue;
+    const TensorShape &shape = buffer.given->shape;
+    const TaskValue left{.shape = shape, .dataFile = buffer.given->resultFile};
+    check({static_cast<BufferId>(id), shape.offset * elementBytes(shape.dtype), shape}, &left);
   }
+}
+
+void ProgramRunner::checkUses() {
+  for (const auto [id, buffer] : llvm::enumerate(program_.buffers)) {
+    if (buffer.given && !buffer.given->unusedByReference && !read_.contains(objectOfBuffer(id)))
+      facts_.unreadBuffers.push_back(id);
+  }
+  LaunchWrites writes;
+  for (const LaunchRecord &launch : launches_) {
+    for (const ObjectId id : launch.writes)
+      if (id <= program_.buffers.size()) writes[launch.step].push_back(id - 1);
+  }
+  facts_.kernelsReachResult = kernelsReachResult(program_, writes);
 }
 
 }  // namespace cutriage::device

@@ -52,6 +52,7 @@ class ProgramRunner {
   bool fits(const Pointer &pointer, std::optional<uint64_t> size) const;
   void describe(const KernelCode &code, const Launch &launch, const LaunchRecord &record);
   void checkResults();
+  void checkUses();
 
   Kernels &kernels_;
   const Scenario &scenario_;

@@ -13,7 +13,7 @@ using Fault = HostFault::Kind;
 class Run {
  public:
   Run(Unit &unit, uint64_t maxSteps)
-      : runtime(unit.compile), interpreter(unit, runtime, maxSteps) {}
+      : runtime(unit.compile, unit.gpu), interpreter(unit, runtime, maxSteps) {}
 
   Runtime runtime;
   Interpreter interpreter;
@@ -43,13 +43,15 @@ void placeTensors(Runtime &runtime, const TaskValue &value, const std::string &n
     placeTensors(runtime, value.items[i], name + "[" + std::to_string(i) + "]", index);
   if (value.kind != TaskValue::Kind::Tensor || value.shape.dtype == DType::Unknown) return;
   runtime.pythonTensors[&value] = runtime.newTensor(
-      value.shape,
-      {.name = name,
-       .size = value.storageBytes,
-       .space = value.onDevice ? Buffer::Space::Device : Buffer::Space::Host,
-       .contents = value.dataFile.empty() ? Buffer::Contents::Opaque : Buffer::Contents::File,
-       .file = value.dataFile,
-       .argument = index});
+      value.shape, {.name = name,
+                    .size = value.storageBytes,
+                    .space = value.onDevice ? Buffer::Space::Device : Buffer::Space::Host,
+                    .contents = value.unwritten          ? Buffer::Contents::Uninitialized
+                                : value.dataFile.empty() ? Buffer::Contents::Opaque
+                                                         : Buffer::Contents::File,
+                    .file = value.dataFile,
+                    .argument = index,
+                    .given = std::make_shared<TaskValue>(value)});
 }
 
 /// The Python object for each parameter, or the TypeError of the call.
@@ -76,8 +78,9 @@ std::variant<std::vector<const TaskValue *>, HostFault> matchArguments(const Ent
       slot = std::ranges::find(entry.keywords, argument.name, &TaskValue::name) -
              entry.keywords.begin();
       if (slot == entry.keywords.size()) {
-        fault.detail = "the task passes " + argument.name +
-                       " by name, and the binding has no py::arg of that name";
+        fault.detail = "the task passes " + argument.name + " by name, and the " +
+                       (entry.isOperator ? "schema has no parameter" : "binding has no py::arg") +
+                       " of that name";
         return fault;
       }
     }
@@ -89,7 +92,8 @@ std::variant<std::vector<const TaskValue *>, HostFault> matchArguments(const Ent
       objects[i] = &entry.keywords[i];
     if (objects[i]) continue;
     if (entry.function.declaration->getParamDecl(i)->hasDefaultArg())
-      fault.detail += "; Python does not see a C++ default value, only that of a py::arg";
+      fault.detail += "; Python does not see a C++ default value, only that of " +
+                      std::string(entry.isOperator ? "the schema" : "a py::arg");
     return fault;
   }
   return objects;
@@ -121,12 +125,19 @@ std::optional<std::vector<Value>> bindArguments(Unit &unit, Runtime &runtime, co
       runtime.facts.program.buffers[*buffer->buffer].size.reset();
       value = Address{buffer};
     }
+    if (!value && entry.isOperator) {
+      // The dispatcher takes None for an undefined tensor, and one number for a list of them.
+      if (object->kind == TaskValue::Kind::None && type.kind == Kind::Tensor) value = Tensor();
+      if (object->kind == TaskValue::Kind::Int &&
+          (type.kind == Kind::Span || type.kind == Kind::Vector))
+        value = Unknown{"the list that " + name + " stands for"};
+    }
     if (!value) {
       runtime.report(
           {object->kind == TaskValue::Kind::None ? Fault::NoneArgument : Fault::ArgumentType,
            unit.posOf(parameter->getLocation()),
            "the task passes " + pythonTypeName(*object) + " (" + object->name + ") for " + name +
-               ", which pybind11 cannot convert to " +
+               ", which " + (entry.isOperator ? "PyTorch" : "pybind11") + " cannot convert to " +
                parameter->getType().getNonReferenceType().getUnqualifiedType().getAsString(),
            {{"argument", values.size()}}});
       return std::nullopt;
@@ -189,20 +200,28 @@ void findName(Unit &unit, const clang::Stmt *statement, const std::string &text,
 
 }  // namespace
 
-std::optional<std::vector<std::pair<ModuleFacts::Name, Entry>>> readBindings(Unit &unit) {
+std::optional<std::vector<Definition>> readDefinitions(Unit &unit,
+                                                       const clang::FunctionDecl &body) {
   Run run(unit, probeSteps);
   const Evaluation evaluation = run.finish([&] {
-    run.interpreter.invoke({unit.moduleBody}, {},
-                           {newVariable(Unknown{"the module"}, pointerType())});
+    run.interpreter.invoke({&body}, {}, {newVariable(Unknown{"the module"}, pointerType())});
   });
   if (!evaluation.returned || !evaluation.facts.gaps.empty()) return std::nullopt;
+  for (Definition &definition : run.runtime.definitions)
+    if (const Function *function = definition.function.as<Function>())
+      if (const clang::FunctionDecl *defined = function->declaration->getDefinition())
+        definition.function = Function{defined, function->captures};
+  return std::move(run.runtime.definitions);
+}
+
+std::optional<std::vector<std::pair<ModuleFacts::Name, Entry>>> readBindings(Unit &unit) {
+  const std::optional<std::vector<Definition>> definitions =
+      readDefinitions(unit, *unit.moduleBody);
+  if (!definitions) return std::nullopt;
   std::vector<std::pair<ModuleFacts::Name, Entry>> bindings;
-  for (const Runtime::Definition &definition : run.runtime.definitions) {
+  for (const Definition &definition : *definitions) {
     if (!definition.function.as<Function>()) return std::nullopt;
-    Entry entry{*definition.function.as<Function>(), {}, definition.pos};
-    if (const clang::FunctionDecl *body = entry.function.declaration->getDefinition())
-      entry.function.declaration = body;
-    for (const TaskValue *keyword : definition.keywords) entry.keywords.push_back(*keyword);
+    Entry entry{*definition.function.as<Function>(), definition.keywords, definition.pos};
     ModuleFacts::Name name{definition.name, {definition.pos, definition.pos}};
     findName(unit, unit.moduleBody->getBody(), name.text, name.range);
     bindings.emplace_back(std::move(name), std::move(entry));

@@ -17,6 +17,7 @@ struct Entry {
   SourcePos pos;
   /// Called from C++, so a pointer parameter takes a tensor's data.
   bool takesPointers = false;
+  bool isOperator = false;  ///< Called through PyTorch's dispatcher, and not pybind11.
 };
 
 struct Evaluation {
@@ -27,6 +28,8 @@ struct Evaluation {
   bool returned = false;  ///< The function ran to its end.
 };
 
+/// Runs the body of PYBIND11_MODULE or TORCH_LIBRARY; nothing if it cannot be followed.
+std::optional<std::vector<Definition>> readDefinitions(Unit &unit, const clang::FunctionDecl &body);
 /// The module's bindings by name; nothing if they cannot all be worked out.
 std::optional<std::vector<std::pair<ModuleFacts::Name, Entry>>> readBindings(Unit &unit);
 

@@ -5,6 +5,7 @@
 #include "analyzer/frontend/program.h"
 #include "analyzer/host/assumptions.h"
 #include "analyzer/host/growth.h"
+#include "analyzer/host/torch_library.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/DeclCXX.h"
@@ -57,8 +58,10 @@ class Evaluator {
   Evaluator(Unit &unit, Facts &facts)
       : unit_(unit), facts_(facts), unbound_(unboundEntries(unit)) {}
 
-  void describeModule() {
+  void describeModule(const Task *task) {
     ModuleFacts &module = facts_.module;
+    module.hasTask = task != nullptr;
+    module.entry = task ? task->call.entry : TaskCall().entry;
     module.endOfFile = unit_.endOfFile();
     for (const clang::FunctionDecl *function : unit_.functions)
       if (isKernel(*function) && !function->getPrimaryTemplate())
@@ -68,6 +71,7 @@ class Evaluator {
       if (!entry.takesPointers)
         module.unboundEntries.push_back(
             {entry.function.declaration->getQualifiedNameAsString(), {entry.pos, entry.pos}});
+    describeOperators();
     if (!unit_.moduleBody) return;
     module.module = moduleName(unit_);
     const auto bindings = readBindings(unit_);
@@ -75,33 +79,35 @@ class Evaluator {
     module.bindings.emplace();
     for (const auto &[name, entry] : *bindings) {
       module.bindings->push_back(name);
-      (name.text == "forward" ? forward_ : otherBound_).push_back(entry);
+      (name.text == module.entry ? entries_ : otherBound_).push_back(entry);
     }
   }
 
   void followTask(const Task &task) {
-    if (unit_.moduleBody && !facts_.module.bindings)
+    const ModuleFacts &module = facts_.module;
+    const bool isBinding = module.module && !llvm::StringRef(module.entry).contains("::");
+    if (isBinding ? !module.bindings : !module.operators)
       facts_.scenarios.push_back(
           {.call = task.call, .host = {.gaps = {"the module's bindings are not understood"}}});
-    if (forward_.empty()) return followTaskUnbound(task);
-    Evaluation own = callEntry(unit_, forward_, task.call, fullSteps);
+    if (entries_.empty()) return followTaskUnbound(task);
+    Evaluation own = callEntry(unit_, entries_, task.call, fullSteps);
     const bool overflows =
         std::ranges::count(own.facts.faults, HostFault::Kind::Overflow, &HostFault::kind);
     if (own.returned && !overflows && own.steps < probeSteps)
-      if (const std::optional<HostFault> fault = overflowWhenLarger(unit_, forward_, task))
+      if (const std::optional<HostFault> fault = overflowWhenLarger(unit_, entries_, task))
         own.facts.faults.push_back(*fault);
     facts_.scenarios.push_back({Basis::Task, task.call, std::move(own.facts)});
     if (!own.fits) return;
     for (const TaskCall &variant : task.variants)
       facts_.scenarios.push_back(
-          {Basis::Variant, variant, callEntry(unit_, forward_, variant, fullSteps).facts});
+          {Basis::Variant, variant, callEntry(unit_, entries_, variant, fullSteps).facts});
   }
 
   void followWithoutTask() {
     for (const clang::FunctionDecl *function : unit_.functions)
       if (function->isMain())
         facts_.scenarios.push_back({.host = callMain(unit_, *function).facts});
-    for (const std::vector<Entry> *entries : {&forward_, &otherBound_, &unbound_})
+    for (const std::vector<Entry> *entries : {&entries_, &otherBound_, &unbound_})
       for (const Entry &entry : *entries)
         for (Scenario &scenario : assumeCalls(unit_, entry))
           if (!entry.takesPointers || !scenario.host.launches.empty())
@@ -122,7 +128,22 @@ class Evaluator {
   }
 
  private:
-  /// With no `forward`, the function that was meant to be it may still fit the task's arguments.
+  /// A file with no module is called through its operator of the entry's name, or its only one.
+  void describeOperators() {
+    const std::optional<std::vector<Operator>> operators = readOperators(unit_);
+    if (!operators) return;
+    ModuleFacts &module = facts_.module;
+    module.operators.emplace();
+    for (const auto &[name, pos, overloads] : *operators) {
+      module.operators->push_back({name, pos, !overloads.empty()});
+      if (!unit_.moduleBody && !llvm::StringRef(module.entry).contains("::") &&
+          (operators->size() == 1 || name.ends_with("::" + module.entry)))
+        module.entry = name;
+      if (name == module.entry && module.hasTask) entries_ = overloads;
+    }
+  }
+
+  /// With no entry, the function that was meant to be it may still fit the task's arguments.
   void followTaskUnbound(const Task &task) {
     for (const std::vector<Entry> *entries : {&otherBound_, &unbound_})
       for (const Entry &entry : *entries) {
@@ -130,7 +151,7 @@ class Evaluator {
         if (!evaluation.fits || entry.takesPointers) continue;
         TaskCall call = task.call;
         call.difference = "assuming that " + entry.function.declaration->getNameAsString() +
-                          " is bound as forward";
+                          " is bound as " + facts_.module.entry;
         return facts_.scenarios.push_back(
             {Basis::Assumed, std::move(call), std::move(evaluation.facts)});
       }
@@ -139,7 +160,7 @@ class Evaluator {
 
   Unit &unit_;
   Facts &facts_;
-  std::vector<Entry> forward_, otherBound_, unbound_;
+  std::vector<Entry> entries_, otherBound_, unbound_;
 };
 
 }  // namespace
@@ -148,8 +169,7 @@ void evaluateHost(clang::ASTContext &context, clang::FileID file, const DeviceNa
                   const Task *task, Facts &facts) {
   Unit unit(context, file, deviceName, facts.compile);
   Evaluator evaluator(unit, facts);
-  facts.module.hasTask = task != nullptr;
-  evaluator.describeModule();
+  evaluator.describeModule(task);
   if (task)
     evaluator.followTask(*task);
   else

@@ -22,7 +22,17 @@ struct ModuleFacts {
     bool referenced = false;  ///< Some host code launches it or takes its address.
   };
 
+  struct Operator {
+    std::string name;  ///< Such as "ops::add".
+    SourcePos pos;
+    bool servesGpu = false;  ///< It has a function for CUDA tensors.
+  };
+
   bool hasTask = false;
+  /// What the task calls: a name of the module, or else an operator.
+  std::string entry;
+  /// Those that the file registers with PyTorch, where they are all known.
+  std::optional<std::vector<Operator>> operators;
   /// The first argument of PYBIND11_MODULE, as written.
   std::optional<Name> module;
   /// The names that the module binds, where they are all known. A range covers the quotes.
@@ -78,7 +88,7 @@ struct LaunchSite {
 struct LibraryUse {
   std::string name;
   SourcePos pos;
-  bool heavy = false;  ///< A matrix product or a convolution.
+  bool heavy = false;  ///< A matrix product or a convolution, or built on one.
 };
 
 struct HostFacts {

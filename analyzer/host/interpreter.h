@@ -24,6 +24,7 @@ class Interpreter final : public Machine {
   KernelInfo kernelInfo(const Function &kernel) override;
   ObjectPtr deviceVariable(const clang::VarDecl &variable) override;
   void atScopeEnd(std::function<void()> action) override;
+  std::string enumeratorOf(const Type &type, int64_t value) override;
   void setField(const Address &record, std::string_view field,
                 const std::vector<int64_t> &values) override;
 

@@ -84,7 +84,8 @@ std::optional<Value> ModelTable::apply(Call &call) const {
 
 std::optional<Value> callModel(Call &call) {
   try {
-    for (auto *family : {callPython, callContainer, callCuda, callTorch, callStandard})
+    for (auto *family :
+         {callPython, callContainer, callCuda, callDispatcher, callTorch, callStandard})
       if (std::optional<Value> result = family(call)) return result;
     return std::nullopt;
   } catch (const NotKnown &missing) {

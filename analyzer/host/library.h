@@ -30,6 +30,8 @@ class Machine {
   virtual ObjectPtr deviceVariable(const clang::VarDecl &variable) = 0;
   /// Runs `action` when the scope of the variable that is being declared ends.
   virtual void atScopeEnd(std::function<void()> action) = 0;
+  /// Empty if the enumeration has none of that value.
+  virtual std::string enumeratorOf(const Type &type, int64_t value) = 0;
   /// Sets a field of the struct that the current call's first parameter points to.
   virtual void setField(const Address &record, std::string_view field,
                         const std::vector<int64_t> &values) = 0;
@@ -97,6 +99,7 @@ std::optional<Value> callStandard(Call &call);
 std::optional<Value> callContainer(Call &call);
 std::optional<Value> callPython(Call &call);
 std::optional<Value> callCuda(Call &call);
+std::optional<Value> callDispatcher(Call &call);
 std::optional<Value> callTorch(Call &call);
 std::optional<Value> callTensorFactory(Call &call);
 std::optional<Value> callTensorView(Call &call);

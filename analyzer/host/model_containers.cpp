@@ -280,6 +280,7 @@ Value defaultValue(const Type &type) {
   if (isList(type)) return newList({}, type.element());
   if (type.kind == Kind::Tensor) return Tensor();
   if (type.kind == Kind::Options) return Options();
+  if (type.kind == Kind::Function && type.function) return Function{type.function};
   if (type.kind == Kind::String) return std::string();
   return Unknown{"a default " + type.name};
 }
@@ -332,8 +333,8 @@ Value construct(Call &call) {
   // An exception's message comes last.
   if (type.kind == Kind::String && call.has(call.size() - 1, Kind::String))
     return call[call.size() - 1];
-  const bool restIsDetail =
-      type.kind == Kind::Device || call.arguments.back().type->name == "allocator";
+  const bool restIsDetail = type.kind == Kind::Device || type.name == "CppFunction" ||
+                            call.arguments.back().type->name == "allocator";
   if (call.size() > 1 && !restIsDetail) call.decline();
   return convert(call, call[0], call.type(0), type);
 }

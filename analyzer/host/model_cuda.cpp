@@ -1,4 +1,4 @@
-// The CUDA runtime of one H100, and the libraries that work on its memory.
+// The CUDA runtime of one GPU, and the libraries that work on its memory.
 #include <algorithm>
 
 #include "analyzer/host/library.h"
@@ -10,38 +10,36 @@ namespace {
 using Fault = HostFault::Kind;
 using Space = Buffer::Space;
 
-constexpr int64_t multiprocessors = 132;
-constexpr int64_t threadsPerMultiprocessor = 2048;
-constexpr int64_t blocksPerMultiprocessor = 32;
-constexpr int64_t sharedPerMultiprocessor = 228 << 10;
-
 struct Property {
   std::string_view field;
   std::vector<int> attributes;  ///< The cudaDeviceAttr of each value.
   std::vector<int64_t> values;
 };
 
-const std::vector<Property> properties{
-    {"maxThreadsPerBlock", {1}, {limits::blockThreads}},
-    {"maxThreadsDim", {2, 3, 4}, {limits::block.x, limits::block.y, limits::block.z}},
-    {"maxGridSize", {5, 6, 7}, {limits::grid.x, limits::grid.y, limits::grid.z}},
-    {"sharedMemPerBlock", {8}, {limits::defaultSharedBytes}},
-    {"totalConstMem", {9}, {64 << 10}},
-    {"warpSize", {10}, {32}},
-    {"regsPerBlock", {12}, {64 << 10}},
-    {"multiProcessorCount", {16}, {multiprocessors}},
-    {"concurrentKernels", {31}, {1}},
-    {"l2CacheSize", {38}, {50 << 20}},
-    {"maxThreadsPerMultiProcessor", {39}, {threadsPerMultiprocessor}},
-    {"major", {75}, {9}},
-    {"minor", {76}, {0}},
-    {"sharedMemPerMultiprocessor", {81}, {sharedPerMultiprocessor}},
-    {"regsPerMultiprocessor", {82}, {64 << 10}},
-    {"cooperativeLaunch", {95}, {1}},
-    {"sharedMemPerBlockOptin", {97}, {limits::optInSharedBytes}},
-    {"maxBlocksPerMultiProcessor", {106}, {blocksPerMultiprocessor}},
-    {"totalGlobalMem", {}, {limits::memoryBytes}},
-};
+std::vector<Property> propertiesOf(const Gpu &gpu) {
+  return {
+      {"maxThreadsPerBlock", {1}, {limits::blockThreads}},
+      {"maxThreadsDim", {2, 3, 4}, {limits::block.x, limits::block.y, limits::block.z}},
+      {"maxGridSize", {5, 6, 7}, {limits::grid.x, limits::grid.y, limits::grid.z}},
+      {"sharedMemPerBlock", {8}, {limits::defaultSharedBytes}},
+      {"totalConstMem", {9}, {64 << 10}},
+      {"warpSize", {10}, {32}},
+      {"regsPerBlock", {12}, {64 << 10}},
+      {"multiProcessorCount", {16}, {gpu.multiprocessors}},
+      {"concurrentKernels", {31}, {1}},
+      {"l2CacheSize", {38}, {gpu.l2Bytes}},
+      {"maxThreadsPerMultiProcessor", {39}, {gpu.threadsPerMultiprocessor}},
+      {"major", {75}, {gpu.architecture / 10}},
+      {"minor", {76}, {gpu.architecture % 10}},
+      {"sharedMemPerMultiprocessor", {81}, {gpu.sharedPerMultiprocessor}},
+      {"regsPerMultiprocessor", {82}, {64 << 10}},
+      {"cooperativeLaunch", {95}, {1}},
+      {"sharedMemPerBlockOptin", {97}, {gpu.optInSharedBytes}},
+      {"maxBlocksPerMultiProcessor", {106}, {gpu.blocksPerMultiprocessor}},
+      {"reservedSharedMemPerBlock", {111}, {gpu.reservedSharedBytes()}},
+      {"totalGlobalMem", {}, {static_cast<int64_t>(gpu.memoryBytes)}},
+  };
+}
 
 enum Direction { HostToHost, HostToDevice, DeviceToHost, DeviceToDevice };
 
@@ -99,7 +97,7 @@ bool refusedAsTooLong(Call &call, const Address &address, std::optional<uint64_t
     return false;
   const bool isSymbol = !memory.symbol.empty();
   // CUDA cannot see the end of a tensor within PyTorch's pool, nor that of host memory.
-  const bool seen = isSymbol || *size > limits::memoryBytes ||
+  const bool seen = isSymbol || *size > call.runtime.gpu().memoryBytes ||
                     (memory.dtype == DType::Unknown && memory.space != Space::Host);
   call.runtime.report(
       {.kind = isSymbol ? Fault::ConstantOverflow : Fault::CopyOutOfBounds,
@@ -219,14 +217,13 @@ Value setAttribute(Call &call) {
   constexpr int maxDynamicSharedMemorySize = 8;
   if (call.integer(1) != maxDynamicSharedMemorySize) return int{Success};
   const KernelInfo kernel = call.machine.kernelInfo(call.get<Function>(0));
-  const uint64_t bytes = call.integer(2);
-  if (bytes >
-      limits::optInSharedBytes - call.runtime.resourcesOf(kernel.symbol).staticSharedBytes) {
+  const uint64_t bytes = call.integer(2), most = call.runtime.gpu().optInSharedBytes;
+  if (bytes > most - call.runtime.resourcesOf(kernel.symbol).staticSharedBytes) {
     call.runtime.report({.kind = Fault::SharedLimitTooLarge,
                          .detail = "this allows " + kernel.name + " " + std::to_string(bytes) +
                                    " bytes of dynamic shared memory, and a block can have " +
-                                   std::to_string(limits::optInSharedBytes) + " in all",
-                         .numbers = {{"bytes", bytes}, {"limit", limits::optInSharedBytes}}});
+                                   std::to_string(most) + " in all",
+                         .numbers = {{"bytes", bytes}, {"limit", most}}});
     return call.runtime.fail(InvalidValue);
   }
   call.runtime.dynamicSharedLimits[kernel.symbol] = bytes;
@@ -237,12 +234,12 @@ Value setAttribute(Call &call) {
 int64_t activeBlocks(Call &call, size_t kernel, int64_t threads) {
   const KernelResources &resources =
       call.runtime.resourcesOf(call.machine.kernelInfo(call.get<Function>(kernel)).symbol);
-  constexpr int64_t reservedShared = 1024;
-  const auto shared = static_cast<int64_t>(resources.staticSharedBytes) + reservedShared +
-                      std::max<int64_t>(call.integer(3), 0);
-  return std::min({blocksPerMultiprocessor,
-                   threadsPerMultiprocessor / std::max<int64_t>(threads, 32),
-                   sharedPerMultiprocessor / shared});
+  const Gpu &gpu = call.runtime.gpu();
+  const auto shared = static_cast<int64_t>(resources.staticSharedBytes) +
+                      gpu.reservedSharedBytes() + std::max<int64_t>(call.integer(3), 0);
+  return std::min<int64_t>({gpu.blocksPerMultiprocessor,
+                            gpu.threadsPerMultiprocessor / std::max<int64_t>(threads, 32),
+                            gpu.sharedPerMultiprocessor / std::max<int64_t>(shared, 1)});
 }
 
 Value bestBlockSize(Call &call) {
@@ -251,7 +248,7 @@ Value bestBlockSize(Call &call) {
   int64_t threads = limits::blockThreads;
   for (const int64_t limit : {bound, call.integer(4)})
     if (limit > 0) threads = std::min(threads, limit);
-  call.output(0, activeBlocks(call, 2, threads) * multiprocessors);
+  call.output(0, activeBlocks(call, 2, threads) * call.runtime.gpu().multiprocessors);
   return give(call, threads, 1);
 }
 
@@ -261,13 +258,13 @@ Value describeDevice(Call &call) {
       returnsPointer ? newVariable(call.result->element().size) : call.get<Address>(0);
   poke(record, Unknown{"a device property"},
        returnsPointer ? call.result->element() : call.type(0).element());
-  for (const Property &property : properties)
+  for (const Property &property : propertiesOf(call.runtime.gpu()))
     call.machine.setField(record, property.field, property.values);
   return returnsPointer ? Value(record) : int{Success};
 }
 
 Value deviceAttribute(Call &call) {
-  for (const Property &property : properties)
+  for (const Property &property : propertiesOf(call.runtime.gpu()))
     for (size_t i = 0; i < property.attributes.size(); ++i)
       if (property.attributes[i] == call.integer(1)) return give(call, property.values[i]);
   return give(call, Unknown{"a device property"});

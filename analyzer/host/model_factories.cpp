@@ -25,11 +25,9 @@ Bytes encode(const Value &number, DType dtype) {
   if (isFloating(dtype)) {
     llvm::APFloat value(real);
     bool inexact = false;
-    value.convert(dtype == DType::Half       ? llvm::APFloat::IEEEhalf()
-                  : dtype == DType::BFloat16 ? llvm::APFloat::BFloat()
-                  : dtype == DType::Float    ? llvm::APFloat::IEEEsingle()
-                                             : llvm::APFloat::IEEEdouble(),
-                  llvm::APFloat::rmNearestTiesToEven, &inexact);
+    // The one format without a sign has no zero either.
+    if (dtype == DType::Float8E8M0) return {};
+    value.convert(*floatFormat(dtype), llvm::APFloat::rmNearestTiesToEven, &inexact);
     bits = value.bitcastToAPInt().getZExtValue();
   } else if (dtype == DType::Bool) {
     bits = real != 0;

@@ -119,11 +119,11 @@ Value sequenceOf(Call &call) {
 }
 
 Value define(Call &call) {
-  Runtime::Definition definition{call.get<std::string>(1), call[2], {}, call.runtime.here()};
+  Definition definition{call.get<std::string>(1), call[2], {}, call.runtime.here()};
   for (size_t i = 3; i < call.size(); ++i)
     if (call.type(i).name == "arg" || call.type(i).name == "arg_v") {
       if (!call[i].as<Python>()) definition.function = call[i];
-      definition.keywords.push_back(call[i].as<Python>() ? &objectAt(call, i) : nullptr);
+      definition.keywords.push_back(call[i].as<Python>() ? objectAt(call, i) : TaskValue());
     }
   call.runtime.definitions.push_back(std::move(definition));
   return call.arguments[0].place;
@@ -218,7 +218,7 @@ std::string pythonTypeName(const TaskValue &object) {
                                                {Py::Int, "an int"},   {Py::Float, "a float"},
                                                {Py::String, "a str"}, {Py::Tensor, "a tensor"},
                                                {Py::List, "a list"},  {Py::Tuple, "a tuple"}};
-  return names.at(object.kind);
+  return names.contains(object.kind) ? names.at(object.kind) : "a " + object.text;
 }
 
 std::optional<Value> fromPython(Runtime &runtime, const TaskValue &object, const Type &type) {

@@ -29,6 +29,13 @@ void Interpreter::atScopeEnd(std::function<void()> action) {
   frame_->cleanups.push_back(std::move(action));
 }
 
+std::string Interpreter::enumeratorOf(const Type &type, int64_t value) {
+  if (type.enumeration)
+    for (const clang::EnumConstantDecl *enumerator : type.enumeration->enumerators())
+      if (enumerator->getInitVal() == value) return enumerator->getNameAsString();
+  return "";
+}
+
 void Interpreter::setField(const Address &record, std::string_view name,
                            const std::vector<int64_t> &values) {
   for (const clang::FieldDecl *field : pointedRecord_->fields()) {

@@ -155,10 +155,11 @@ ObjectPtr Runtime::allocate(Buffer memory) {
     for (const ObjectPtr &old : allocations_)
       if (old->memory.space == Space::Device && !old->freed && !old->releasedAfter)
         live += old->memory.size.value_or(0);
-    if (size > limits::memoryBytes || live + size > limits::memoryBytes) {
+    if (size > gpu().memoryBytes || live + size > gpu().memoryBytes) {
       report({.kind = FaultKind::OutOfMemory,
               .detail = "this asks for " + std::to_string(size) + " bytes with " +
-                        std::to_string(live) + " in use, and an H100 has 80 GiB",
+                        std::to_string(live) + " in use, and the " + gpu().product + " has " +
+                        std::to_string(gpu().memoryBytes >> 30) + " GiB",
               .numbers = {{"bytes", size}, {"bytes_in_use", live}}});
       return nullptr;
     }

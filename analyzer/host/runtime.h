@@ -51,9 +51,21 @@ struct Configuration {
   Value grid, block, sharedBytes, stream;
 };
 
+/// What a `def` of a module or a library, or an `impl`, was given.
+struct Definition {
+  std::string name;                 ///< Or an operator's schema.
+  Value function;                   ///< A null pointer where none is given for CUDA tensors.
+  std::vector<TaskValue> keywords;  ///< py::arg; `keyword` is set if it has a default.
+  SourcePos pos;
+};
+
 class Runtime {
  public:
-  explicit Runtime(const CompileFacts &compile) : compile_(compile) {}
+  Runtime(const CompileFacts &compile, const Gpu &gpu) : compile_(compile) {
+    facts.program.gpu = gpu;
+  }
+
+  const Gpu &gpu() const { return facts.program.gpu; }
 
   HostFacts facts;
   Streams streams;
@@ -66,13 +78,6 @@ class Runtime {
   std::map<std::string, uint64_t> dynamicSharedLimits;
   std::deque<TaskValue> pythonValues;
   std::map<const TaskValue *, Tensor> pythonTensors;
-  /// What the module's `def` calls were given.
-  struct Definition {
-    std::string name;
-    Value function;
-    std::vector<const TaskValue *> keywords;  ///< py::arg; `keyword` is set if it has a default.
-    SourcePos pos;
-  };
   std::vector<Definition> definitions;
 
   // Outcomes.

@@ -34,6 +34,7 @@ BufferId Runtime::bufferOf(const ObjectPtr &object) {
       step.work = Copy{{*object->buffer}, {static_cast<BufferId>(buffers.size())}, now.size};
       now.space = Buffer::Space::Host;
       now.argument.reset();
+      now.given.reset();
       buffers.push_back(std::move(now));
     }
     facts.program.steps.push_back(std::move(step));
@@ -64,7 +65,8 @@ void Runtime::touch(const Address &address, std::optional<uint64_t> size, Access
   access.wholeBuffer = size && address.offset == 0 && size == object.memory.size;
   access.pos = here();
   // Kernels often take their inputs through pointers that are not const.
-  if (access.byKernel && object.memory.argument) access.writes = false;
+  if (access.byKernel && object.memory.given && !object.memory.given->isResult)
+    access.writes = false;
   const std::optional<Access> other = streams.access(access);
   if (!other) return;
   report({.kind = FaultKind::StreamRace,
@@ -141,8 +143,7 @@ KernelArgument Runtime::marshal(const KernelInfo &kernel, size_t index, const Va
       field.value = *bits;
     } else {
       // An unknown real number is no different from the data that a kernel loads.
-      const bool isReal = type->kind == Type::Kind::Float || type->dtype == DType::Half ||
-                          type->dtype == DType::BFloat16;
+      const bool isReal = type->kind == Type::Kind::Float || floatFormat(type->dtype);
       if (!isReal)
         gap("the argument " + name + " of " + kernel.name + " depends on " +
             cell.value.unknown().reason);
@@ -171,7 +172,7 @@ void Runtime::launch(const KernelInfo &kernel, const Configuration &configuratio
   for (size_t i = 0; i < kernel.parameters.size(); ++i)
     launch.arguments.push_back(marshal(kernel, i, arguments[i], pointers));
 
-  const LaunchRefusal refusal = refusalOf(launch, resources);
+  const LaunchRefusal refusal = refusalOf(launch, resources, gpu());
   const StreamId stream = streamOf(configuration.stream);
   const Int *handle = configuration.stream.as<Int>();
   site.onDefaultStream = handle && handle->value < firstStreamHandle;
@@ -221,7 +222,7 @@ void Runtime::fill(const Address &to, std::optional<uint64_t> size, const Bytes 
 
 void Runtime::library(const std::string &name, const std::vector<ObjectPtr> &reads,
                       const std::vector<ObjectPtr> &writes, StreamId stream, bool exact) {
-  LibraryCall call{name};
+  LibraryCall call{.name = name, .replaces = exact};
   for (const ObjectPtr &object : reads) call.reads.push_back(bufferOf(object));
   for (const ObjectPtr &object : writes) call.writes.push_back(bufferOf(object));
   addStep({std::move(call), stream});

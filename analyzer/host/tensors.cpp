@@ -8,10 +8,21 @@ namespace cutriage::host {
 using Kind = Type::Kind;
 
 /// The values of c10::ScalarType.
-constexpr std::pair<int64_t, DType> scalarTypes[] = {
-    {0, DType::UInt8}, {1, DType::Int8},     {2, DType::Int16}, {3, DType::Int32},
-    {4, DType::Int64}, {5, DType::Half},     {6, DType::Float}, {7, DType::Double},
-    {11, DType::Bool}, {15, DType::BFloat16}};
+constexpr std::pair<int64_t, DType> scalarTypes[] = {{0, DType::UInt8},
+                                                     {1, DType::Int8},
+                                                     {2, DType::Int16},
+                                                     {3, DType::Int32},
+                                                     {4, DType::Int64},
+                                                     {5, DType::Half},
+                                                     {6, DType::Float},
+                                                     {7, DType::Double},
+                                                     {11, DType::Bool},
+                                                     {15, DType::BFloat16},
+                                                     {23, DType::Float8E5M2},
+                                                     {24, DType::Float8E4M3},
+                                                     {25, DType::Float8E5M2Unsigned0},
+                                                     {26, DType::Float8E4M3Unsigned0},
+                                                     {44, DType::Float8E8M0}};
 
 DType fromScalarType(int64_t scalarType) {
   const auto *found = std::ranges::find(scalarTypes, scalarType, &std::pair<int64_t, DType>::first);
@@ -24,7 +35,7 @@ int64_t toScalarType(DType dtype) {
   return found->first;
 }
 
-bool isFloating(DType dtype) { return dtype >= DType::Half; }
+bool isFloating(DType dtype) { return floatFormat(dtype) != nullptr; }
 
 static TensorShape denseInOrder(const Sizes &sizes, DType dtype, const Sizes &order) {
   TensorShape shape{sizes, Sizes(sizes.size()), 0, dtype};

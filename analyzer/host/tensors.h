@@ -36,6 +36,10 @@ bool changesTensorInPlace(const Call &call);
 /// A list or a tuple of tensors, whichever the call returns.
 Value severalTensors(Call &call, const std::vector<Tensor> &tensors);
 
+/// Of an operator's functions, the one whose dispatch key ranks highest gets CUDA tensors. 0 for
+/// a key that never gets them.
+int dispatchRank(std::string_view key);
+
 /// Constructs a guard or the options of a function; nothing for any other class.
 std::optional<Value> constructTorch(Call &call);
 

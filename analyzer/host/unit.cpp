@@ -6,6 +6,7 @@
 #include "clang/AST/DeclTemplate.h"
 #include "clang/AST/ExprCXX.h"
 #include "clang/Basic/SourceManager.h"
+#include "clang/Basic/TargetInfo.h"
 #include "clang/Lex/Lexer.h"
 
 namespace cutriage::host {
@@ -31,7 +32,11 @@ std::vector<std::string> classNames(const clang::CXXRecordDecl &record) {
 
 Unit::Unit(clang::ASTContext &context, clang::FileID file, const DeviceName &deviceName,
            const CompileFacts &compile)
-    : context(context), deviceName(deviceName), compile(compile), file_(file) {
+    : context(context),
+      deviceName(deviceName),
+      compile(compile),
+      gpu(gpuOf(context.getTargetInfo().getTargetOpts().CPU)),
+      file_(file) {
   const clang::SourceManager &sources = context.getSourceManager();
   for (const clang::Decl *declaration : context.getTranslationUnitDecl()->decls())
     if (const clang::SourceLocation at = declaration->getLocation();
@@ -55,6 +60,9 @@ void Unit::collect(const clang::Decl &declaration) {
     collect(*generic->getTemplatedDecl());
   } else if (const auto *variable = dyn_cast<clang::VarDecl>(&declaration)) {
     noteReferences(variable->getInit());
+    if (const clang::CXXRecordDecl *record = variable->getType()->getAsCXXRecordDecl();
+        record && record->getName() == "TorchLibraryInit" && variable->getInit())
+      libraries.push_back(variable);
   } else if (const auto *scope = dyn_cast<clang::DeclContext>(&declaration)) {
     for (const clang::Decl *member : scope->decls()) collect(*member);
   }
@@ -142,6 +150,9 @@ static Kind kindOfLibraryClass(const clang::CXXRecordDecl &record) {
                                                      {"basic_string", Kind::String},
                                                      {"basic_string_view", Kind::String},
                                                      {"function", Kind::Function},
+                                                     {"CppFunction", Kind::Function},
+                                                     {"CompileTimeFunctionPointer", Kind::Function},
+                                                     {"FunctionSchema", Kind::String},
                                                      {"pair", Kind::Record},
                                                      {"array", Kind::Record}};
   if (llvm::is_contained(classNames(record), "exception")) return Kind::String;
@@ -157,8 +168,15 @@ void Unit::describeClass(const clang::CXXRecordDecl &record, Type &type) {
   type.kind = record.isLambda() ? Kind::Function
               : isOwn(record)   ? Kind::Record
                                 : kindOfLibraryClass(record);
-  if (type.name == "Half" || type.name == "__half") type.dtype = DType::Half;
-  if (type.name == "BFloat16" || type.name == "__nv_bfloat16") type.dtype = DType::BFloat16;
+  static const std::map<std::string, DType> reals{{"Half", DType::Half},
+                                                  {"__half", DType::Half},
+                                                  {"BFloat16", DType::BFloat16},
+                                                  {"__nv_bfloat16", DType::BFloat16},
+                                                  {"Float8_e4m3fn", DType::Float8E4M3},
+                                                  {"__nv_fp8_e4m3", DType::Float8E4M3},
+                                                  {"Float8_e5m2", DType::Float8E5M2},
+                                                  {"__nv_fp8_e5m2", DType::Float8E5M2}};
+  if (reals.contains(type.name)) type.dtype = reals.at(type.name);
   const auto *instance = dyn_cast<clang::ClassTemplateSpecializationDecl>(&record);
   if (!instance) return;
   for (const clang::TemplateArgument &outer : instance->getTemplateArgs().asArray())
@@ -169,6 +187,8 @@ void Unit::describeClass(const clang::CXXRecordDecl &record, Type &type) {
         type.arguments.push_back(&typeOf(argument.getAsType()));
       if (argument.getKind() == clang::TemplateArgument::Integral)
         type.constants.push_back(argument.getAsIntegral().extOrTrunc(64).getSExtValue());
+      if (argument.getKind() == clang::TemplateArgument::Declaration)
+        type.function = argument.getAsDecl()->getAsFunction();
     }
   // The items of a vector<bool> have no places of their own.
   if (type.kind == Kind::Vector && type.element().kind == Kind::Bool) type.kind = Kind::Other;
@@ -205,8 +225,8 @@ const Type &Unit::typeOf(clang::QualType written) {
                                              : Kind::Int;
     type.isSigned = bare->isSignedIntegerOrEnumerationType();
     type.dtype = dtypeOf(type);
-    if (const clang::TagDecl *enumeration = bare->getAsTagDecl())
-      type.name = enumeration->getName();
+    type.enumeration = llvm::dyn_cast_or_null<clang::EnumDecl>(bare->getAsTagDecl());
+    if (type.enumeration) type.name = type.enumeration->getName();
   } else if (bare->isPointerType() || bare->isNullPtrType()) {
     type.kind = Kind::Pointer;
     type.arguments = {&typeOf(bare->isPointerType() ? bare->getPointeeType() : context.VoidTy)};

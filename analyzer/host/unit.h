@@ -24,10 +24,13 @@ class Unit {
   clang::ASTContext &context;
   const DeviceName &deviceName;
   const CompileFacts &compile;
+  const Gpu gpu;
   /// The functions that the file defines, in order, with its templates' instances.
   std::vector<const clang::FunctionDecl *> functions;
   /// The function that PYBIND11_MODULE defines.
   const clang::FunctionDecl *moduleBody = nullptr;
+  /// The variable that each TORCH_LIBRARY and each of its kin defines.
+  std::vector<const clang::VarDecl *> libraries;
 
   /// Whether the file's code names the function, or the template that it comes from.
   bool isReferenced(const clang::FunctionDecl &function) const;

@@ -12,6 +12,7 @@
 #include "analyzer/launch.h"
 
 namespace clang {
+class EnumDecl;
 class FunctionDecl;
 class ValueDecl;
 class VarDecl;
@@ -54,6 +55,8 @@ struct Type {
   std::string name;                     ///< Of a class or an enumeration, without its scope.
   std::vector<const Type *> arguments;  ///< The pointee, the element, or the template's types.
   std::vector<int64_t> constants;       ///< The template's integers.
+  const clang::FunctionDecl *function = nullptr;  ///< The template's function, as of TORCH_FN.
+  const clang::EnumDecl *enumeration = nullptr;
 
   bool isScalar() const { return kind >= Kind::Bool && kind <= Kind::Pointer; }
   bool isAggregate() const { return kind == Kind::Array || kind == Kind::Record; }

@@ -7,7 +7,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
   const WrongElement *wrong = sureWrongValue(scenario);
   if (!wrong || scenario.device.needContiguous.empty()) return;
   const Buffer &buffer = scenario.host.program.buffers[scenario.device.needContiguous.front()];
-  const std::vector<int64_t> &strides = scenario.call.arguments[*buffer.argument].shape.strides;
+  const std::vector<int64_t> &strides = buffer.given->shape.strides;
   findings.push_back(
       findingAt(scenario, *wrong, "shape.contiguity",
                 llvm::formatv("{0} has the strides [{1}] and is read as if it were contiguous: {2}",

@@ -34,14 +34,14 @@ Finding badGrid(const Launch &launch) {
 }
 
 Finding badShared(const Facts &facts, const LaunchSite &site, const Launch &launch,
-                  const KernelResources &kernel) {
+                  const KernelResources &kernel, const Gpu &gpu) {
   const uint64_t bytes = launch.dynamicSharedBytes.value_or(0) + kernel.staticSharedBytes;
   Finding finding{.cause = "launch.shared-too-large",
                   .message = std::to_string(bytes) + " bytes of shared memory; the limit is " +
                              std::to_string(launch.sharedLimitBytes),
                   .witness = {{"bytes", static_cast<int64_t>(bytes)},
                               {"limit", static_cast<int64_t>(launch.sharedLimitBytes)}}};
-  if (bytes <= limits::optInSharedBytes && site.configuration.size() > 2 && site.statement.line)
+  if (bytes <= gpu.optInSharedBytes && site.configuration.size() > 2 && site.statement.line)
     finding.fix = {"allow the kernel that much",
                    {{{site.statement, site.statement},
                      "cudaFuncSetAttribute(" + site.kernelText +
@@ -52,15 +52,16 @@ Finding badShared(const Facts &facts, const LaunchSite &site, const Launch &laun
 }
 
 void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
+  const Gpu &gpu = scenario.host.program.gpu;
   for (const LaunchSite &site : scenario.host.launches) {
     const Launch &launch = scenario.launchAt(site.step);
     const KernelResources &kernel = resourcesOf(facts.compile, launch.symbol);
-    const LaunchRefusal refusal = refusalOf(launch, kernel);
+    const LaunchRefusal refusal = refusalOf(launch, kernel, gpu);
     if (refusal == LaunchRefusal::None) continue;
     Finding finding = refusal == LaunchRefusal::BlockOutOfRange ? badBlock(launch, kernel)
                       : refusal == LaunchRefusal::GridOutOfRange
                           ? badGrid(launch)
-                          : badShared(facts, site, launch, kernel);
+                          : badShared(facts, site, launch, kernel, gpu);
     finding.pos = scenario.positionOf(site.step);
     finding.message = launch.name + " does not run: it is launched with " + finding.message;
     // Once its error is taken, a launch loses no work if it had no threads, or if it was one of
@@ -68,7 +69,7 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
     const bool runsElsewhere =
         std::ranges::any_of(scenario.host.launches, [&](const LaunchSite &other) {
           return scenario.positionOf(other.step) == finding.pos &&
-                 refusalOf(scenario.launchAt(other.step), kernel) == LaunchRefusal::None;
+                 refusalOf(scenario.launchAt(other.step), kernel, gpu) == LaunchRefusal::None;
         });
     const bool empty =
         launch.grid.value_or(Dim3{}).count() == 0 || launch.block.value_or(Dim3{}).count() == 0;
@@ -84,8 +85,9 @@ const Registered rule{{
     .summary = "The GPU refuses a launch",
     .why = "A block has at most 1024 threads, or fewer under __launch_bounds__, and at most 64 "
            "along z. A grid has at most 65535 blocks along y and z, and no dimension can be 0. A "
-           "block has 48 KiB of shared memory, or up to 227 KiB once cudaFuncSetAttribute allows "
-           "it. A refused launch runs no thread, and says so only to cudaGetLastError.",
+           "block has 48 KiB of shared memory, or what its architecture has, 227 KiB on sm_90, "
+           "once cudaFuncSetAttribute allows it. A refused launch runs no thread, and says so only "
+           "to cudaGetLastError.",
     .wrong = "scale<<<rows, columns>>>(data, columns);  // 4096 columns",
     .right = "scale<<<rows, 256>>>(data, columns);  // each thread takes every 256th column",
     .checkScenario = check,

@@ -8,8 +8,9 @@ using Kind = TaskValue::Kind;
 std::string describe(const TaskValue &value) {
   if (value.kind == Kind::Tensor) return "a tensor of shape " + describeSizes(value.shape.sizes);
   if (value.kind == Kind::None) return "None";
-  if (value.kind != Kind::List && value.kind != Kind::Tuple) return "a plain value";
-  return "a sequence of " + std::to_string(value.items.size());
+  if (value.kind < Kind::List) return "a plain value";
+  return (value.keys.empty() ? "a sequence of " : "a container of ") +
+         std::to_string(value.items.size());
 }
 
 void compare(const TaskValue &got, const TaskValue &wanted, SourcePos pos, Findings &findings) {
@@ -17,7 +18,16 @@ void compare(const TaskValue &got, const TaskValue &wanted, SourcePos pos, Findi
       .cause = "shape.output-shape",
       .pos = pos,
       .message = "this returns " + describe(got) + ", and the reference " + describe(wanted)};
-  if (!wanted.items.empty() && got.items.size() == wanted.items.size()) {
+  // How an instance of a class is compared is up to the harness.
+  if (wanted.kind > Kind::Dict) return;
+  if (wanted.kind == Kind::Dict && got.kind == Kind::Dict) {
+    for (size_t i = 0; i < wanted.items.size(); ++i)
+      for (size_t j = 0; j < got.items.size(); ++j)
+        if (got.keys[j].text == wanted.keys[i].text &&
+            got.keys[j].integer == wanted.keys[i].integer)
+          compare(got.items[j], wanted.items[i], pos, findings);
+    if (got.items.size() != wanted.items.size()) findings.push_back(std::move(finding));
+  } else if (!wanted.items.empty() && got.items.size() == wanted.items.size()) {
     for (size_t i = 0; i < got.items.size(); ++i)
       compare(got.items[i], wanted.items[i], pos, findings);
   } else if (wanted.kind != Kind::Tensor) {

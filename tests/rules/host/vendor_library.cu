@@ -8,7 +8,7 @@ torch::Tensor forward(torch::Tensor x, std::optional<torch::Tensor> bias, float 
   cublasCreate(&handle);
   cublasSetStream(handle, nullptr);
   cublasScopy(handle, x.numel(), x.data_ptr<float>(), 1, y.data_ptr<float>(), 1);  // expect-warning: library-fallback "cublasScopy"
-  TORCH_CHECK(cublasSscal(handle, x.numel(), &factor, y.data_ptr<float>(), 1) == CUBLAS_STATUS_SUCCESS);
+  TORCH_CHECK(cublasSscal(handle, x.numel(), &factor, y.data_ptr<float>(), 1) == CUBLAS_STATUS_SUCCESS);  // expect-note: library-fallback "cublasSscal"
   return y;
 }
 
