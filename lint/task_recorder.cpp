@@ -24,7 +24,7 @@ namespace fs = std::filesystem;
 /// Part of the cache's key: change it when record.py would record a task differently.
 constexpr std::string_view recordingVersion = "2";
 constexpr unsigned recordingSeconds = 300, tracingSeconds = 120;
-constexpr uintmax_t cacheLimitBytes = uintmax_t{8} << 30;
+constexpr uintmax_t cacheLimitBytes = uintmax_t{16} << 30;
 constexpr size_t kMostRecordingsHeld = 1024;
 
 /// Makes the names of the data files absolute. False if one of the files is gone.

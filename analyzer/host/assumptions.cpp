@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 
+#include "analyzer/host/python.h"
 #include "analyzer/host/tensors.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
@@ -13,7 +14,6 @@ namespace cutriage::host {
 namespace {
 
 using Kind = Type::Kind;
-using Py = TaskValue::Kind;
 using Choices = std::vector<TaskValue>;
 
 /// Every dimension has the same size, which satisfies whatever the shapes must have in common.
@@ -74,7 +74,7 @@ std::string describeValue(const TaskValue &value) {
     return dtypeName(value.shape.dtype) + describeSizes(value.shape.sizes);
   if (value.kind == Py::Int || value.kind == Py::Bool) return std::to_string(value.integer);
   if (value.kind == Py::Float) return toText(value.real, {});
-  if (value.kind != Py::List) return pythonTypeName(value);
+  if (value.kind != Py::List) return pythonTypeName(value.kind, value.text);
   return std::to_string(value.items.size()) + " times " + describeValue(value.items[0]);
 }
 

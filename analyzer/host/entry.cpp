@@ -1,6 +1,7 @@
 #include "analyzer/host/entry.h"
 
 #include "analyzer/host/interpreter.h"
+#include "analyzer/host/python.h"
 
 namespace cutriage::host {
 
@@ -37,21 +38,21 @@ class Run {
   }
 };
 
-void placeTensors(Runtime &runtime, const TaskValue &value, const std::string &name,
-                  unsigned index) {
-  for (size_t i = 0; i < value.items.size(); ++i)
-    placeTensors(runtime, value.items[i], name + "[" + std::to_string(i) + "]", index);
-  if (value.kind != TaskValue::Kind::Tensor || value.shape.dtype == DType::Unknown) return;
-  runtime.pythonTensors[&value] = runtime.newTensor(
-      value.shape, {.name = name,
-                    .size = value.storageBytes,
-                    .space = value.onDevice ? Buffer::Space::Device : Buffer::Space::Host,
-                    .contents = value.unwritten          ? Buffer::Contents::Uninitialized
-                                : value.dataFile.empty() ? Buffer::Contents::Opaque
-                                                         : Buffer::Contents::File,
-                    .file = value.dataFile,
-                    .argument = index,
-                    .given = std::make_shared<TaskValue>(value)});
+/// `index` is that of the task's argument that holds it.
+Value placeTensor(Runtime &runtime, const TaskValue &value, const std::string &name,
+                  std::optional<unsigned> index) {
+  if (!index || value.shape.dtype == DType::Unknown) return Unknown{"the tensor " + name};
+  using enum Buffer::Contents;
+  return runtime.newTensor(value.shape,
+                           {.name = name,
+                            .size = value.storageBytes,
+                            .space = value.onDevice ? Buffer::Space::Device : Buffer::Space::Host,
+                            .contents = value.unwritten          ? Uninitialized
+                                        : value.dataFile.empty() ? Opaque
+                                                                 : File,
+                            .file = value.dataFile,
+                            .argument = index,
+                            .given = std::make_shared<TaskValue>(value)});
 }
 
 /// The Python object for each parameter, or the TypeError of the call.
@@ -101,7 +102,7 @@ std::variant<std::vector<const TaskValue *>, HostFault> matchArguments(const Ent
 
 /// Converts the arguments, or reports why pybind11 cannot.
 std::optional<std::vector<Value>> bindArguments(Unit &unit, Runtime &runtime, const Entry &entry,
-                                                const TaskCall &call) {
+                                                const TaskCall &call, std::vector<Python> &held) {
   const auto matched = matchArguments(entry, call);
   if (const auto *fault = std::get_if<HostFault>(&matched)) {
     runtime.report(*fault);
@@ -112,15 +113,19 @@ std::optional<std::vector<Value>> bindArguments(Unit &unit, Runtime &runtime, co
        llvm::zip(entry.function.declaration->parameters(), std::get<0>(matched))) {
     const Type &type = unit.typeOf(parameter->getType());
     const std::string name = parameter->getNameAsString();
-    if (const auto position =
-            std::ranges::find(call.arguments, object, [](const TaskValue &each) { return &each; });
-        position != call.arguments.end())
-      placeTensors(runtime, *object, name.empty() ? object->name : name,
-                   position - call.arguments.begin());
-    std::optional<Value> value = fromPython(runtime, *object, type);
-    if (entry.takesPointers && type.kind == Kind::Pointer &&
-        runtime.pythonTensors.contains(object)) {
-      const ObjectPtr &buffer = runtime.pythonTensors[object]->object();
+    std::optional<unsigned> index;
+    for (const TaskValue &argument : call.arguments)
+      if (&argument == object) index = &argument - call.arguments.data();
+    const Python python = objectOf(*object, name.empty() ? object->name : name,
+                                   [&](const TaskValue &tensor, const std::string &tensorName) {
+                                     return placeTensor(runtime, tensor, tensorName, index);
+                                   });
+    // Python holds the arguments for as long as the call lasts.
+    held.push_back(python);
+    std::optional<Value> value = fromPython(python, type);
+    if (const Tensor *tensor = python->value.as<Tensor>();
+        tensor && entry.takesPointers && type.kind == Kind::Pointer) {
+      const ObjectPtr &buffer = (*tensor)->object();
       buffer->memory.size.reset();
       runtime.facts.program.buffers[*buffer->buffer].size.reset();
       value = Address{buffer};
@@ -136,8 +141,9 @@ std::optional<std::vector<Value>> bindArguments(Unit &unit, Runtime &runtime, co
       runtime.report(
           {object->kind == TaskValue::Kind::None ? Fault::NoneArgument : Fault::ArgumentType,
            unit.posOf(parameter->getLocation()),
-           "the task passes " + pythonTypeName(*object) + " (" + object->name + ") for " + name +
-               ", which " + (entry.isOperator ? "PyTorch" : "pybind11") + " cannot convert to " +
+           "the task passes " + pythonTypeName(object->kind, object->text) + " (" + object->name +
+               ") for " + name + ", which " + (entry.isOperator ? "PyTorch" : "pybind11") +
+               " cannot convert to " +
                parameter->getType().getNonReferenceType().getUnqualifiedType().getAsString(),
            {{"argument", values.size()}}});
       return std::nullopt;
@@ -149,18 +155,9 @@ std::optional<std::vector<Value>> bindArguments(Unit &unit, Runtime &runtime, co
   return values;
 }
 
-void takeResult(Runtime &runtime, const Value &value) {
-  if (const Tensor *tensor = value.as<Tensor>(); tensor && *tensor) runtime.addResult(*tensor);
-  if (const List *list = value.as<List>())
-    for (const Value &item : itemsOf(*list)) takeResult(runtime, item);
-  if (const Tuple *tuple = value.as<Tuple>())
-    for (const auto &[place, type] : llvm::zip(tuple->places, tuple->types))
-      takeResult(runtime, peek(place, *type));
-  if (const Record *record = value.as<Record>())
-    for (const auto &[offset, cell] : *record->cells) takeResult(runtime, cell.value);
-  if (const Python *python = value.as<Python>();
-      python && runtime.pythonTensors.contains(python->value))
-    takeResult(runtime, runtime.pythonTensors[python->value]);
+void takeResult(Runtime &runtime, const PythonObject &object) {
+  if (const Tensor *tensor = object.value.as<Tensor>()) runtime.addResult(*tensor);
+  for (const Python &item : object.items) takeResult(runtime, *item);
 }
 
 Evaluation callOverload(Unit &unit, const Entry &entry, const TaskCall &call, uint64_t maxSteps) {
@@ -171,14 +168,19 @@ Evaluation callOverload(Unit &unit, const Entry &entry, const TaskCall &call, ui
   runtime.facts.calledFromPython = !entry.takesPointers;
   if (const clang::Stmt *body = function.getBody(); body && body->getBeginLoc().isFileID())
     runtime.facts.entryBody = unit.posOf(body->getBeginLoc().getLocWithOffset(1));
-  const std::optional<std::vector<Value>> arguments = bindArguments(unit, runtime, entry, call);
+  std::vector<Python> held;
+  const std::optional<std::vector<Value>> arguments =
+      bindArguments(unit, runtime, entry, call, held);
   if (!arguments) return {{.faults = std::move(runtime.facts.faults)}};
   return run.finish([&] {
     Value result = run.interpreter.invoke(entry.function, {}, *arguments);
     const Type &type = unit.typeOf(function.getReturnType());
     if (type.isReference) result = runtime.load(result, type);
-    takeResult(runtime, result);
-    runtime.facts.returned = toPython(runtime, result, type);
+    if (const Python object = toPython(result, type);
+        object && object->role == PythonObject::Role::Object) {
+      takeResult(runtime, *object);
+      runtime.facts.returned = describeObject(*object);
+    }
     const SourcePos returnPos = run.interpreter.returnPos();
     runtime.facts.returnPos = returnPos.line ? returnPos : unit.posOf(function.getLocation());
     if (!runtime.facts.returned) runtime.gap("the result depends on " + result.unknown().reason);

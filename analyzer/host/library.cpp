@@ -28,6 +28,12 @@ std::optional<size_t> Call::find(std::initializer_list<std::string_view> names) 
   return std::nullopt;
 }
 
+size_t Call::require(std::initializer_list<std::string_view> names) const {
+  const std::optional<size_t> index = find(names);
+  if (!index) decline();
+  return *index;
+}
+
 void Call::decline() const { throw NotKnown{{"the result of " + name}}; }
 
 Value Call::plain(size_t index) const {
@@ -43,10 +49,18 @@ double Call::real(size_t index) const {
   return plain(index).as<Int>() ? static_cast<double>(get<Int>(index).value) : get<double>(index);
 }
 
+std::string Call::text(size_t index) const {
+  const std::optional<std::string> known = textOf(plain(index));
+  if (!known) throw NotKnown{plain(index).unknown()};
+  return *known;
+}
+
 std::vector<int64_t> Call::integers(size_t index) const {
   if (plain(index).as<Int>()) return {integer(index)};
   std::vector<int64_t> integers;
-  for (const Value &item : itemsOf(get<List>(index))) {
+  for (Value item : itemsOf(get<List>(index))) {
+    if (const List *optional = item.as<List>(); optional && optional->count == 1)
+      item = itemsOf(*optional)[0];
     if (!item.as<Int>()) throw NotKnown{runtime.use(item.unknown())};
     integers.push_back(runtime.use(*item.as<Int>()));
   }
@@ -84,8 +98,8 @@ std::optional<Value> ModelTable::apply(Call &call) const {
 
 std::optional<Value> callModel(Call &call) {
   try {
-    for (auto *family :
-         {callPython, callContainer, callCuda, callDispatcher, callTorch, callStandard})
+    for (auto *family : {callPython, callMap, callContainer, callString, callCuda, callDispatcher,
+                         callModule, callTorch, callStandard})
       if (std::optional<Value> result = family(call)) return result;
     return std::nullopt;
   } catch (const NotKnown &missing) {
@@ -124,7 +138,7 @@ Value callUnknown(Call &call, const Unknown &result) {
 }
 
 std::string toText(const Value &value, const Type &type) {
-  if (const auto *text = value.as<std::string>()) return *text;
+  if (const std::optional<std::string> text = textOf(value)) return *text;
   if (const Int *integer = value.as<Int>()) {
     if (type.name == "ScalarType" || type.kind == Kind::DTypeTag)
       return dtypeName(fromScalarType(integer->value));

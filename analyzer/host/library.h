@@ -57,6 +57,8 @@ struct Call {
   }
   /// The position of the first parameter with one of these names, unless it is an empty optional.
   std::optional<size_t> find(std::initializer_list<std::string_view> names) const;
+  /// The same, but it declines the call if there is none.
+  size_t require(std::initializer_list<std::string_view> names) const;
   [[noreturn]] void decline() const;
 
   // These look through an optional, and throw NotKnown where the value is something else.
@@ -69,6 +71,7 @@ struct Call {
   }
   int64_t integer(size_t index) const;
   double real(size_t index) const;
+  std::string text(size_t index) const;
   /// A single integer counts as a list of one.
   std::vector<int64_t> integers(size_t index) const;
   /// An undefined tensor raises.
@@ -97,30 +100,31 @@ class ModelTable {
 std::optional<Value> callModel(Call &call);
 std::optional<Value> callStandard(Call &call);
 std::optional<Value> callContainer(Call &call);
+std::optional<Value> callMap(Call &call);
+std::optional<Value> callString(Call &call);
 std::optional<Value> callPython(Call &call);
 std::optional<Value> callCuda(Call &call);
 std::optional<Value> callDispatcher(Call &call);
 std::optional<Value> callTorch(Call &call);
 std::optional<Value> callTensorFactory(Call &call);
 std::optional<Value> callTensorView(Call &call);
+std::optional<Value> callTensorIndex(Call &call);
 std::optional<Value> callTensorOperator(Call &call);
+std::optional<Value> callModule(Call &call);
 
 /// The object of a library class `call.result` that a constructor makes of the call's arguments.
 Value construct(Call &call);
 Value constructPython(Call &call);
 /// What an implicit conversion between library types or numbers gives.
 Value convert(Call &call, const Value &value, const Type &from, const Type &to);
+Value convertToMap(Call &call, const Value &value, const Type &from, const Type &to);
+/// The pair that a map holds for each key.
+const Type &entryType(const Type &map);
 /// The value of `T()`.
 Value defaultValue(const Type &type);
 /// Applies the effects that a function with no model may have, and gives its unknown result.
 Value callUnknown(Call &call, const Unknown &result);
 /// As a stream would print it.
 std::string toText(const Value &value, const Type &type);
-
-/// A Python object as pybind11 converts it for a parameter; nothing if it refuses.
-std::optional<Value> fromPython(Runtime &runtime, const TaskValue &object, const Type &type);
-std::optional<TaskValue> toPython(Runtime &runtime, const Value &value, const Type &type);
-/// Python's name for the object's type.
-std::string pythonTypeName(const TaskValue &object);
 
 }  // namespace cutriage::host

@@ -1,4 +1,4 @@
-// Vectors, spans, optionals, tuples and strings, and how library values are made and compared.
+// Vectors, spans, optionals and tuples, and how library values are made and compared.
 #include <algorithm>
 
 #include "analyzer/host/library.h"
@@ -106,8 +106,7 @@ bool equal(const Value &left, const Value &right) {
   for (const Value *side : {&left, &right})
     if (side->as<Unknown>()) throw NotKnown{side->unknown()};
   if (left.as<Int>() && right.as<Int>()) return left.as<Int>()->value == right.as<Int>()->value;
-  if (left.as<std::string>() && right.as<std::string>())
-    return *left.as<std::string>() == *right.as<std::string>();
+  if (textOf(left) && textOf(right)) return textOf(left) == textOf(right);
   if (const Options *a = left.as<Options>(), *b = right.as<Options>(); a && b)
     return a->dtype == b->dtype && a->onDevice == b->onDevice;
   if (left.as<List>() && right.as<List>())
@@ -129,7 +128,7 @@ Value replace(Call &call, const Value &value) {
 }
 
 Value assign(Call &call) {
-  const Tuple *targets = call[0].as<Tuple>();
+  const Tuple *targets = call.has(0, Kind::Tuple) ? call[0].as<Tuple>() : nullptr;
   if (!targets) return replace(call, convert(call, call[1], call.type(1), call.type(0)));
   // Its members may be references, as those of std::tie are.
   const Tuple *source = call[1].as<Tuple>();
@@ -240,6 +239,17 @@ const ModelTable listMethods{
     {"push_back emplace_back",
      [](Call &call) {
        const Type &element = call.type(0).element();
+       if (call.size() > 2 && element.kind == Kind::Tuple)
+         return splice(
+             call, self(call).count, 0,
+             {newTuple(call, {call.arguments.begin() + 1, call.arguments.end()}, element)});
+       if (call.size() == 3 && element.name == "pair") {
+         const auto member = [&](size_t i) {
+           return convert(call, call[i + 1], call.type(i + 1), *element.arguments[i]);
+         };
+         return splice(call, self(call).count, 0,
+                       {peek(newPair(member(0), member(1), element), element)});
+       }
        if (call.size() != 2 || (element.kind == Kind::Record && call.type(1).name != element.name))
          call.decline();
        return splice(call, self(call).count, 0, {item(call, 1)});
@@ -258,16 +268,15 @@ const ModelTable listMethods{
     {"reserve shrink_to_fit", [](Call &) { return Value(); }},
 };
 
-const ModelTable stringFunctions{
-    {"c_str data what operator", [](Call &call) { return call[0]; }},
-    {"size length", [](Call &call) { return call.get<std::string>(0).size(); }},
-    {"empty", [](Call &call) { return call.get<std::string>(0).empty(); }},
-    {"operator+",
-     [](Call &call) { return toText(call[0], call.type(0)) + toText(call[1], call.type(1)); }},
-};
-
 const ModelTable makers{
     {"make_tuple tie", [](Call &call) { return newTuple(call, call.arguments, *call.result); }},
+    {"make_pair",
+     [](Call &call) {
+       const Tuple pair = newTuple(call, call.arguments, *call.result);
+       return peek(newPair(peek(pair.places[0], *pair.types[0]),
+                           peek(pair.places[1], *pair.types[1]), *call.result),
+                   *call.result);
+     }},
     {"make_optional",
      [](Call &call) { return convert(call, call[0], call.type(0), *call.result); }},
 };
@@ -280,6 +289,8 @@ Value defaultValue(const Type &type) {
   if (isList(type)) return newList({}, type.element());
   if (type.kind == Kind::Tensor) return Tensor();
   if (type.kind == Kind::Options) return Options();
+  if (type.kind == Kind::Map) return Map();
+  if (type.name == "object") return Python();
   if (type.kind == Kind::Function && type.function) return Function{type.function};
   if (type.kind == Kind::String) return std::string();
   return Unknown{"a default " + type.name};
@@ -287,6 +298,9 @@ Value defaultValue(const Type &type) {
 
 Value convert(Call &call, const Value &value, const Type &from, const Type &to) {
   if (from.name == "nullopt_t") return defaultValue(to);
+  // A tag of torch::nn, such as kSame, is held as its name.
+  if (to.name == "variant" && from.kind == Kind::Record && from.name.starts_with('k'))
+    return from.name.substr(1);
   if (value.as<Unknown>()) return value;
   const List *list = value.as<List>();
   switch (to.kind) {
@@ -304,6 +318,10 @@ Value convert(Call &call, const Value &value, const Type &from, const Type &to) 
     case Kind::Tuple:
       if (const Tuple *tuple = value.as<Tuple>()) return newTuple(call, membersOf(*tuple), to);
       return value.unknown();
+    case Kind::Map:
+      return convertToMap(call, value, from, to);
+    case Kind::String:
+      return textOf(value) ? *textOf(value) : Value(value.unknown());
     case Kind::Options:
       return withOption({}, value, from);
     case Kind::Device:
@@ -318,12 +336,14 @@ Value construct(Call &call) {
   const Type &type = *call.result;
   if (type.kind == Kind::Python) return constructPython(call);
   if (std::optional<Value> made = constructTorch(call)) return *made;
+  if (type.name == "OrderedDict" && call.size() == 1) return call[0];
   if (type.kind == Kind::Other) call.decline();
   if (type.kind == Kind::Tuple && call.size() == 0) {
     for (const Type *member : type.arguments)
       call.arguments.push_back({.value = defaultValue(*member), .type = member});
   }
   if (call.size() == 0) return defaultValue(type);
+  if (type.name.ends_with("stream")) call.decline();
   if (type.kind == Kind::Vector) return itemsFrom(call, 0, type.element());
   if (type.kind == Kind::Tuple && !call.has(0, Kind::Tuple))
     return newTuple(call, call.arguments, type);
@@ -333,7 +353,8 @@ Value construct(Call &call) {
   // An exception's message comes last.
   if (type.kind == Kind::String && call.has(call.size() - 1, Kind::String))
     return call[call.size() - 1];
-  const bool restIsDetail = type.kind == Kind::Device || type.name == "CppFunction" ||
+  const bool restIsDetail = type.kind == Kind::Device || type.kind == Kind::Map ||
+                            type.name == "CppFunction" ||
                             call.arguments.back().type->name == "allocator";
   if (call.size() > 1 && !restIsDetail) call.decline();
   return convert(call, call[0], call.type(0), type);
@@ -354,11 +375,12 @@ std::optional<Value> callContainer(Call &call) {
       (isModelled(0) || isModelled(1)))
     return compare(call);
   if (call.isMethod && isList(call.type(0))) return listMethods.apply(call);
-  if (call.has(0, Kind::String) || (call.has(1, Kind::String) && call.name == "operator+"))
-    return stringFunctions.apply(call);
   if (call.scope != "std" || call.isMethod) return std::nullopt;
   if (call.name == "get" && call.has(0, Kind::Tuple) && !call.templateConstants.empty())
     return call.get<Tuple>(0).places[call.templateConstants[0]];
+  if (const Address *place = call.arguments[0].place.as<Address>();
+      place && call.name == "get" && call.type(0).name == "pair" && !call.templateConstants.empty())
+    return membersOfPair(*place, call.type(0)).places[call.templateConstants[0]];
   return makers.apply(call);
 }
 

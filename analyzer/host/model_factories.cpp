@@ -14,7 +14,7 @@ using Kind = Type::Kind;
 using Contents = Buffer::Contents;
 
 /// The values of c10::MemoryFormat.
-enum Format { Contiguous, Preserve };
+enum Format { Contiguous, Preserve, ChannelsLast };
 
 /// One element's bytes; none if the number is unknown.
 Bytes encode(const Value &number, DType dtype) {
@@ -39,16 +39,15 @@ Bytes encode(const Value &number, DType dtype) {
   return bytes;
 }
 
-TensorShape inFormat(Call &call, const TensorShape &shape, int64_t fallback) {
-  const int64_t format = call.integerOr("memory_format", fallback);
+TensorShape inFormat(Call &call, const TensorShape &shape, const Options &options,
+                     int64_t fallback) {
+  const int64_t format = options.memoryFormat.value_or(fallback);
   if (format == Contiguous) return contiguousShape(shape.sizes, shape.dtype);
   if (format == Preserve) return denseLike(shape);
-  // Channels last: the second dimension varies fastest.
-  if (shape.sizes.size() < 4) misuse(call, "channels_last needs 4 or 5 dimensions");
-  TensorShape last = contiguousShape(shape.sizes, shape.dtype);
-  for (int64_t &stride : last.strides) stride *= 2;
-  last.strides[1] = 1;
-  return denseLike(last);
+  const size_t rank = format == ChannelsLast ? 4 : 5;
+  if (shape.sizes.size() != rank)
+    misuse(call, "this channels_last format needs " + std::to_string(rank) + " dimensions");
+  return channelsLastShape(shape.sizes, shape.dtype);
 }
 
 Tensor filled(Call &call, const TensorShape &shape, const Options &options, Bytes pattern) {
@@ -67,7 +66,7 @@ Value make(Call &call) {
   const std::optional<size_t> sizes = call.find({"size"});
   TensorShape shape = sizes ? contiguousShape(call.integers(*sizes), {}) : call.tensor(0)->shape;
   shape.dtype = options.dtype.value_or(integral ? DType::Int64 : DType::Float);
-  shape = inFormat(call, shape, Preserve);
+  shape = inFormat(call, shape, options, Preserve);
   if (const std::optional<size_t> strides = call.find({"stride"})) {
     shape.strides = call.integers(*strides);
     if (shape.strides.size() != shape.sizes.size())
@@ -139,7 +138,7 @@ Value fromBlob(Call &call) {
 
 Tensor copied(Call &call, const Options &options, int64_t format) {
   const Tensor from = call.tensor(0);
-  TensorShape shape = inFormat(call, from->shape, format);
+  TensorShape shape = inFormat(call, from->shape, options, format);
   shape.dtype = *options.dtype;
   Tensor to = allocateTensor(call, shape, options);
   copyTensor(call, to, from);
@@ -154,17 +153,20 @@ Value converted(Call &call) {
   options.pinned |= call.name == "pin_memory";
   const bool same = options.dtype == from->shape.dtype && options.onDevice == from->onDevice() &&
                     !options.pinned && !call.integerOr("copy", 0) &&
-                    call.integerOr("memory_format", Preserve) == Preserve;
+                    (options.memoryFormat.value_or(Preserve) == Preserve ||
+                     (options.memoryFormat == Contiguous ? from->shape.isContiguous()
+                                                         : hasChannelsLast(from->shape)));
   return same ? from : copied(call, options, Preserve);
 }
 
 Value contiguous(Call &call) {
   const auto from = call.get<Tensor>(0);
   if (!from) return from;
-  const bool already = call.integerOr("memory_format", Contiguous) == Contiguous
+  const Options options = withArguments(call, optionsOf(*from), 1);
+  const bool already = options.memoryFormat.value_or(Contiguous) == Contiguous
                            ? from->shape.isContiguous()
-                           : inFormat(call, from->shape, Contiguous).strides == from->shape.strides;
-  return already ? from : copied(call, optionsOf(*from), Contiguous);
+                           : isChannelsLast(from->shape);
+  return already ? from : copied(call, options, Contiguous);
 }
 
 Value fill(Call &call) {
@@ -172,7 +174,9 @@ Value fill(Call &call) {
   const TensorShape &shape = tensor->shape;
   const Bytes pattern = encode(call.name == "zero_" ? 0 : call[1], shape.dtype);
   if (pattern.empty() || denseLike(shape).strides != shape.strides)
-    call.runtime.library(call.name, {}, {tensor->object()}, call.runtime.currentStream);
+    call.runtime.library(call.name,
+                         call.size() > 1 ? reachableFrom(call[1]) : std::vector<ObjectPtr>(),
+                         {tensor->object()}, call.runtime.currentStream);
   else
     call.runtime.fill(tensor->data(), shape.elements() * pattern.size(), pattern,
                       call.runtime.currentStream);
@@ -217,7 +221,10 @@ const ModelTable functions{
      }},
     {"linspace", [](Call &call) { return fromNumbers(call, {}, {call.integer(2)}, DType::Float); }},
     {"from_blob", fromBlob},
-    {"clone", [](Call &call) { return copied(call, optionsOf(*call.tensor(0)), Preserve); }},
+    {"clone",
+     [](Call &call) {
+       return copied(call, withArguments(call, optionsOf(*call.tensor(0)), 1), Preserve);
+     }},
     {"to toType type_as cuda cpu pin_memory", converted},
     {"contiguous", contiguous},
     {"zero_ fill_", fill},

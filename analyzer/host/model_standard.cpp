@@ -102,9 +102,6 @@ const ModelTable functions{
          fillMemory(call.get<Address>(0), call.integer(2), {static_cast<uint8_t>(call.integer(1))});
        return call[0];
      }},
-    {"strcmp",
-     [](Call &call) { return call.get<std::string>(0).compare(call.get<std::string>(1)); }},
-    {"to_string", [](Call &call) { return toText(call[0], call.type(0)); }},
     {"printf fprintf puts fflush", [](Call &) { return Unknown{"the result of printing"}; }},
     {"clz clzl clzll ctz ctzl ctzll ffs ffsll popcount popcountl popcountll", countBits},
 };

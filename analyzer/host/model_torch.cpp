@@ -82,8 +82,8 @@ Value item(Call &call) {
 }
 
 Value isContiguous(Call &call) {
-  if (call.integerOr("memory_format", 0) != 0) call.decline();
-  return shapeOf(call).isContiguous();
+  return call.integerOr("memory_format", 0) == 0 ? shapeOf(call).isContiguous()
+                                                 : isChannelsLast(shapeOf(call));
 }
 
 /// Both the getter and the setter of an option, and the function that makes options of it.
@@ -143,9 +143,8 @@ void spreadSettings(Call &call) {
   if (call.isMethod || call.size() == 0 || !isSettings(call.type(call.size() - 1))) return;
   const auto tuple = call.get<Tuple>(call.size() - 1);
   call.arguments.pop_back();
-  for (size_t i = 0; i < tuple.places.size(); ++i)
-    call.arguments.push_back({peek(tuple.places[i], *tuple.types[i]), tuple.places[i],
-                              tuple.types[i], tuple.places[i].object->memory.name});
+  for (Argument &argument : argumentsOfSettings(tuple))
+    call.arguments.push_back(std::move(argument));
 }
 
 const ModelTable attributes{
@@ -174,6 +173,15 @@ const ModelTable attributes{
     {"data_ptr const_data_ptr mutable_data_ptr data", dataPointer},
     {"accessor packed_accessor packed_accessor32 packed_accessor64", accessor},
     {"item", item},
+    {"suggest_memory_format",
+     [](Call &call) {
+       return hasChannelsLast(shapeOf(call)) ? shapeOf(call).sizes.size() - 2 : 0;
+     }},
+    {"set_data",
+     [](Call &call) {
+       *call.tensor(0) = *call.tensor(1);
+       return Value();
+     }},
     {"record_stream", [](Call &) { return Value(); }},
 };
 
@@ -198,10 +206,11 @@ const ModelTable properties{
        return std::string(dtypeName(dtypeOf(call)));
      }},
     {"requires_grad layout memory_format pinned_memory",
-     [](Call &call) {
+     [](Call &call) -> Value {
+       if (call.result->name == "Layout") return 0;
        if (call.result->kind != Kind::Options) call.decline();
-       if (call.name == "memory_format" && call.integer(call.size() - 1) != 0) call.decline();
        Options options = call.isMethod ? call.get<Options>(0) : Options();
+       if (call.name == "memory_format") options = withArguments(call, options, call.size() - 1);
        if (call.name == "pinned_memory") options.pinned = call.integer(1);
        return options;
      }},
@@ -261,7 +270,18 @@ const ModelTable eventMethods{
 
 }  // namespace
 
+std::vector<Argument> argumentsOfSettings(const Tuple &settings) {
+  std::vector<Argument> arguments;
+  for (size_t i = 0; i < settings.places.size(); ++i)
+    arguments.push_back({peek(settings.places[i], *settings.types[i]), settings.places[i],
+                         settings.types[i], settings.places[i].object->memory.name});
+  return arguments;
+}
+
 std::optional<Value> constructTorch(Call &call) {
+  if (call.scope == "at" && (call.result->name == "TensorIndex" || call.result->name == "Slice"))
+    return constructIndex(call);
+  if (std::optional<Value> module = constructModule(call)) return module;
   if (isSettings(*call.result)) return settings(call);
   Runtime &runtime = call.runtime;
   const std::string &name = call.result->name;
@@ -292,7 +312,7 @@ std::optional<Value> callTorch(Call &call) {
   std::optional<Value> result;
   if (call.has(0, Kind::Tensor)) result = attributes.apply(call);
   if (!result && !call.isMethod) result = functions.apply(call);
-  for (auto *family : {callTensorFactory, callTensorView, callTensorOperator})
+  for (auto *family : {callTensorFactory, callTensorIndex, callTensorView, callTensorOperator})
     if (!result) result = family(call);
   return result ? result : properties.apply(call);
 }

@@ -10,10 +10,6 @@ namespace {
 
 TensorShape shapeOf(Call &call) { return call.tensor(0)->shape; }
 
-Tensor viewWith(const Tensor &base, TensorShape shape) {
-  return std::make_shared<TensorImpl>(TensorImpl{std::move(shape), base->storage});
-}
-
 Tensor result(Call &call, TensorShape shape) {
   if (!call.name.ends_with('_')) return viewWith(call.tensor(0), std::move(shape));
   call.tensor(0)->shape = std::move(shape);
@@ -62,7 +58,7 @@ Value reshapeTo(Call &call, Sizes sizes) {
                      describeSizes(base->shape.sizes));
   if (const std::optional<Sizes> strides = viewStrides(base->shape, sizes))
     return viewWith(base, {sizes, *strides, base->shape.offset, base->shape.dtype});
-  if (call.name.starts_with("view"))
+  if (call.name.starts_with("view") && !base->storage->layoutIsGuess)
     misuse(call, "a tensor with strides " + describeSizes(base->shape.strides) +
                      " cannot be viewed as " + wanted + "; use reshape");
   const Tensor dense =
@@ -71,8 +67,24 @@ Value reshapeTo(Call &call, Sizes sizes) {
   return viewWith(dense, contiguousShape(sizes, base->shape.dtype));
 }
 
+/// The same bytes as another dtype.
+Value reinterpret(Call &call) {
+  TensorShape shape = shapeOf(call);
+  const int64_t from = elementBytes(shape.dtype);
+  shape.dtype = fromScalarType(call.integer(1));
+  const int64_t to = elementBytes(shape.dtype);
+  if (from == to) return result(call, shape);
+  if (to == 0 || shape.sizes.empty() || !shape.isContiguous() || shape.sizes.back() * from % to ||
+      shape.offset * from % to)
+    call.decline();
+  shape.sizes.back() = shape.sizes.back() * from / to;
+  shape.strides = contiguousShape(shape.sizes, shape.dtype).strides;
+  shape.offset = shape.offset * from / to;
+  return result(call, shape);
+}
+
 Value reshape(Call &call) {
-  if (call.has(1, Type::Kind::Int)) call.decline();  // Another dtype.
+  if (call.has(1, Type::Kind::Int)) return reinterpret(call);
   return reshapeTo(call,
                    call.name.ends_with("_as") ? call.tensor(1)->shape.sizes : call.integers(1));
 }
@@ -87,11 +99,6 @@ Value flatten(Call &call) {
   return reshapeTo(call, sizes);
 }
 
-void dropDim(TensorShape &shape, int64_t dim) {
-  shape.sizes.erase(shape.sizes.begin() + dim);
-  shape.strides.erase(shape.strides.begin() + dim);
-}
-
 Value squeeze(Call &call) {
   TensorShape shape = shapeOf(call);
   Sizes chosen = call.size() > 1 ? call.integers(1) : Sizes{};
@@ -99,7 +106,7 @@ Value squeeze(Call &call) {
     dim = wrapDim(call, dim, std::max<int64_t>(std::ssize(shape.sizes), 1));
   for (int64_t dim = std::ssize(shape.sizes) - 1; dim >= 0; --dim)
     if (shape.sizes[dim] == 1 && (call.size() == 1 || std::ranges::count(chosen, dim)))
-      dropDim(shape, dim);
+      shape = withoutDim(shape, dim);
   return result(call, shape);
 }
 
@@ -136,9 +143,11 @@ Value transpose(Call &call) {
   if (order.size() > 2 && (call.name == "t" || call.name == "t_"))
     misuse(call, "the tensor has more than 2 dimensions");
   if (order.size() < 2) return call.tensor(0);
-  if (call.name == "movedim") {
+  if (call.name.starts_with("move")) {
     order.erase(order.begin() + dimAt(call, 1));
     order.insert(order.begin() + dimAt(call, 2), dimAt(call, 1));
+  } else if (call.name == "numpy_T") {
+    std::ranges::reverse(order);
   } else if (call.size() == 3) {
     std::swap(order[dimAt(call, 1)], order[dimAt(call, 2)]);
   } else {
@@ -176,29 +185,48 @@ int64_t existingDim(Call &call) {
 }
 
 Value slice(Call &call) {
-  const int64_t dim = existingDim(call), size = shapeOf(call).sizes[dim];
-  auto bound = [&](std::string_view name, int64_t fallback) {
-    const int64_t index = call.integerOr(name, fallback);
-    return std::clamp<int64_t>(index < 0 ? index + size : index, 0, size);
-  };
-  const int64_t start = bound("start", 0), step = call.integerOr("step", 1);
-  if (step <= 0) misuse(call, "the step must be positive");
-  const int64_t length = (std::max(bound("end", size), start) - start + step - 1) / step;
-  return result(call, part(shapeOf(call), dim, start, length, step));
+  return result(call, sliceOf(call, shapeOf(call), existingDim(call), call.integerOr("start", 0),
+                              call.integerOr("end", INT64_MAX), call.integerOr("step", 1)));
 }
 
 /// narrow, select and operator[].
 Value narrow(Call &call) {
-  const int64_t dim = existingDim(call), size = shapeOf(call).sizes[dim];
-  const int64_t given = call.integer(call.size() == 2 ? 1 : 2);
-  const int64_t start = given < 0 ? given + size : given, length = call.integerOr("length", 1);
-  if (start < 0 || length < 0 || start + length > size)
-    misuse(call, std::to_string(length) + " from index " + std::to_string(given) +
-                     " do not lie within dimension " + std::to_string(dim) + " of shape " +
-                     describeSizes(shapeOf(call).sizes));
-  TensorShape shape = part(shapeOf(call), dim, start, length);
-  if (call.name != "narrow") dropDim(shape, dim);
-  return result(call, shape);
+  const int64_t dim = existingDim(call);
+  const TensorShape shape =
+      narrowed(call, shapeOf(call), dim, call.integer(call.size() == 2 ? 1 : 2),
+               call.integerOr("length", 1));
+  return result(call, call.name == "narrow" ? shape : withoutDim(shape, dim));
+}
+
+Value unflatten(Call &call) {
+  Sizes sizes = shapeOf(call).sizes;
+  const Sizes parts = call.integers(2);
+  sizes.insert(sizes.erase(sizes.begin() + existingDim(call)), parts.begin(), parts.end());
+  return reshapeTo(call, sizes);
+}
+
+Value windows(Call &call) {
+  TensorShape shape = shapeOf(call);
+  const int64_t dim = wrapDim(call, call.integer(1), std::ssize(shape.sizes));
+  const int64_t size = call.integer(2), step = call.integer(3);
+  if (step <= 0 || size > shape.sizes[dim])
+    misuse(call, "the window does not fit shape " + describeSizes(shape.sizes));
+  shape.sizes.push_back(size);
+  shape.strides.push_back(shape.strides[dim]);
+  return result(call, part(shape, dim, 0, (shape.sizes[dim] - size) / step + 1, step));
+}
+
+Value diagonal(Call &call) {
+  TensorShape shape = shapeOf(call);
+  const int64_t offset = call.integer(1), rank = std::ssize(shape.sizes);
+  const int64_t rows = wrapDim(call, call.integer(2), rank),
+                columns = wrapDim(call, call.integer(3), rank);
+  if (rows == columns) misuse(call, "the two dimensions are the same");
+  shape = sliceOf(call, shape, offset < 0 ? rows : columns, std::abs(offset), INT64_MAX, 1);
+  shape.sizes.push_back(std::min(shape.sizes[rows], shape.sizes[columns]));
+  shape.strides.push_back(shape.strides[rows] + shape.strides[columns]);
+  return result(call,
+                withoutDim(withoutDim(shape, std::max(rows, columns)), std::min(rows, columns)));
 }
 
 /// chunk, split and unbind.
@@ -217,7 +245,7 @@ Value split(Call &call) {
   int64_t start = 0;
   for (const int64_t length : lengths) {
     TensorShape shape = part(shapeOf(call), dim, start, length);
-    if (call.name == "unbind") dropDim(shape, dim);
+    if (call.name == "unbind") shape = withoutDim(shape, dim);
     parts.push_back(result(call, shape));
     start += length;
   }
@@ -232,9 +260,12 @@ const ModelTable functions{
     {"squeeze squeeze_", squeeze},
     {"unsqueeze unsqueeze_", unsqueeze},
     {"permute", [](Call &call) { return permuteTo(call, call.integers(1)); }},
-    {"transpose transpose_ swapaxes movedim t t_ mT", transpose},
+    {"transpose transpose_ swapaxes swapdims movedim moveaxis t t_ mT numpy_T", transpose},
     {"expand expand_as broadcast_to", expand},
     {"slice", slice},
+    {"ravel", [](Call &call) { return reshapeTo(call, {-1}); }},
+    {"unflatten", unflatten},
+    {"diagonal", diagonal},
     {"narrow select operator[]", narrow},
     {"chunk split split_with_sizes unbind", split},
     {"as_strided",
@@ -245,13 +276,44 @@ const ModelTable functions{
                      {call.integers(1), call.integers(2),
                       call.integerOr("storage_offset", shapeOf(call).offset), shapeOf(call).dtype});
      }},
-    {"detach detach_ alias requires_grad_ set_requires_grad",
+    {"detach detach_ alias variable_data tensor_data requires_grad_ set_requires_grad",
      [](Call &call) { return result(call, shapeOf(call)); }},
 };
 
 }  // namespace
 
+Tensor viewWith(const Tensor &base, TensorShape shape) {
+  return std::make_shared<TensorImpl>(TensorImpl{std::move(shape), base->storage});
+}
+
+TensorShape withoutDim(TensorShape shape, int64_t dim) {
+  shape.sizes.erase(shape.sizes.begin() + dim);
+  shape.strides.erase(shape.strides.begin() + dim);
+  return shape;
+}
+
+TensorShape sliceOf(Call &call, const TensorShape &shape, int64_t dim, int64_t start, int64_t end,
+                    int64_t step) {
+  const int64_t size = shape.sizes[dim];
+  for (int64_t *bound : {&start, &end})
+    *bound = std::clamp<int64_t>(*bound < 0 ? *bound + size : *bound, 0, size);
+  if (step <= 0) misuse(call, "the step must be positive");
+  return part(shape, dim, start, (std::max(end, start) - start + step - 1) / step, step);
+}
+
+TensorShape narrowed(Call &call, const TensorShape &shape, int64_t dim, int64_t start,
+                     int64_t length) {
+  const int64_t size = shape.sizes[dim], first = start < 0 ? start + size : start;
+  if (first < 0 || length < 0 || first + length > size)
+    misuse(call, std::to_string(length) + " from index " + std::to_string(start) +
+                     " do not lie within dimension " + std::to_string(dim) + " of shape " +
+                     describeSizes(shape.sizes));
+  return part(shape, dim, first, length);
+}
+
 std::optional<Value> callTensorView(Call &call) {
+  // torch::nn::functional has an operator of this name.
+  if (call.name == "unfold" && call.scope == "at") return windows(call);
   return call.has(0, Type::Kind::Tensor) ? functions.apply(call) : std::nullopt;
 }
 

@@ -151,10 +151,10 @@ void Runtime::store(const Value &place, const Value &value, const Type &type) {
 ObjectPtr Runtime::allocate(Buffer memory) {
   const uint64_t size = memory.size.value_or(0);
   if (memory.space == Space::Device && !memory.argument && memory.symbol.empty()) {
+    std::erase_if(maybeLive_,
+                  [](const ObjectPtr &old) { return old->freed || old->releasedAfter; });
     uint64_t live = 0;
-    for (const ObjectPtr &old : allocations_)
-      if (old->memory.space == Space::Device && !old->freed && !old->releasedAfter)
-        live += old->memory.size.value_or(0);
+    for (const ObjectPtr &old : maybeLive_) live += old->memory.size.value_or(0);
     if (size > gpu().memoryBytes || live + size > gpu().memoryBytes) {
       report({.kind = FaultKind::OutOfMemory,
               .detail = "this asks for " + std::to_string(size) + " bytes with " +
@@ -169,6 +169,7 @@ ObjectPtr Runtime::allocate(Buffer memory) {
   object->memory.pos = here();
   object->allocated = true;
   allocations_.push_back(object);
+  if (object->memory.space == Space::Device) maybeLive_.push_back(object);
   *allocationCount_ = allocations_.size();
   if (object->memory.space != Space::Host || object->memory.argument) bufferOf(object);
   return object;

@@ -1,7 +1,6 @@
 // The machine that interpreted host code runs on: its memory, its GPU, and the facts so far.
 #pragma once
 
-#include <deque>
 #include <functional>
 
 #include "analyzer/frontend/compile_facts.h"
@@ -76,8 +75,6 @@ class Runtime {
   std::map<int64_t, StreamId> libraryStreams;  ///< By cuBLAS or cuDNN handle.
   std::map<StreamId, SourcePos> destroyedStreams;
   std::map<std::string, uint64_t> dynamicSharedLimits;
-  std::deque<TaskValue> pythonValues;
-  std::map<const TaskValue *, Tensor> pythonTensors;
   std::vector<Definition> definitions;
 
   // Outcomes.
@@ -137,6 +134,7 @@ class Runtime {
   std::vector<ObjectPtr> buffers_;
   std::vector<ObjectPtr> exposed_;
   std::vector<ObjectPtr> allocations_;
+  std::vector<ObjectPtr> maybeLive_;  ///< Those on the device.
   std::shared_ptr<size_t> allocationCount_ = std::make_shared<size_t>();
   std::vector<HostFault> suspects_;
   std::vector<size_t> refusedLaunches_, takenRefusals_;

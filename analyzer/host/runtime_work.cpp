@@ -9,7 +9,8 @@ namespace cutriage::host {
 using FaultKind = HostFault::Kind;
 using Contents = Buffer::Contents;
 
-constexpr size_t maxSteps = 5000;
+/// A recurrent model that is written out takes tens of thousands.
+constexpr size_t maxSteps = 60'000;
 
 /// The object's memory with the contents that the host has given it.
 static Buffer snapshot(const Object &object) {

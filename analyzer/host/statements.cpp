@@ -6,7 +6,8 @@ namespace cutriage::host {
 using clang::Stmt;
 using llvm::dyn_cast;
 
-/// A loop that has taken this many steps fills or checks data, and is skipped if it can be.
+/// A loop that takes this many steps with no work for the GPU fills or checks data, and is skipped
+/// if it can be.
 constexpr uint64_t loopSteps = 150'000;
 
 bool Interpreter::decide(const clang::Expr *condition) {
@@ -59,10 +60,13 @@ Interpreter::Flow Interpreter::branch(const clang::IfStmt &statement) {
 }
 
 Interpreter::Flow Interpreter::loop(const Loop &loop) {
-  const uint64_t limit = steps_ + loopSteps;
+  uint64_t limit = steps_ + loopSteps;
+  const std::vector<Step> &work = runtime_.facts.program.steps;
+  size_t workSeen = work.size();
   bool triedSkipping = false;
   try {
     for (bool test = loop.testsFirst;; test = true) {
+      if (std::exchange(workSeen, work.size()) < work.size()) limit = steps_ + loopSteps;
       if (steps_ > limit && !std::exchange(triedSkipping, true) && skip({loop.whole}, false))
         return Flow::Next;
       execute(loop.prologue);

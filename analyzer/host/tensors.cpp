@@ -64,6 +64,34 @@ TensorShape denseLike(const TensorShape &shape) {
   return denseInOrder(shape.sizes, shape.dtype, order);
 }
 
+TensorShape channelsLastShape(const Sizes &sizes, DType dtype) {
+  Sizes order = dimensions(sizes.size());
+  std::rotate(order.begin() + 1, order.begin() + 2, order.end());
+  return denseInOrder(sizes, dtype, order);
+}
+
+bool isChannelsLast(const TensorShape &shape) {
+  if (shape.sizes.size() != 4 && shape.sizes.size() != 5) return false;
+  const Sizes strides = channelsLastShape(shape.sizes, shape.dtype).strides;
+  for (size_t dim = 0; dim < strides.size(); ++dim)
+    if (shape.sizes[dim] != 1 && shape.strides[dim] != strides[dim]) return false;
+  return true;
+}
+
+bool hasChannelsLast(const TensorShape &shape) {
+  return !shape.isContiguous() && isChannelsLast(denseLike(shape));
+}
+
+std::vector<Tensor> tensorsAt(Call &call, size_t index) {
+  std::vector<Tensor> tensors;
+  for (const Value &item :
+       call[index].as<List>() ? itemsOf(call.get<List>(index)) : std::vector{call[index]}) {
+    if (!item.as<Tensor>()) throw NotKnown{item.unknown()};
+    if (!tensors.emplace_back(*item.as<Tensor>())) misuse(call, "one of its tensors is undefined");
+  }
+  return tensors;
+}
+
 Tensor allocateTensor(Call &call, const TensorShape &shape, const Options &options,
                       Buffer::Contents contents, Bytes pattern) {
   if (shape.dtype == DType::Unknown) throw NotKnown{{"a dtype that is not modelled"}};
@@ -98,11 +126,13 @@ Options withOption(Options options, const Value &value, const Type &type) {
     if (other->dtype) options.dtype = other->dtype;
     if (other->onDevice) options.onDevice = other->onDevice;
     options.pinned |= other->pinned;
+    if (other->memoryFormat) options.memoryFormat = other->memoryFormat;
   } else if (const Int *number = value.as<Int>()) {
     if (type.kind == Kind::DTypeTag || type.name == "ScalarType")
       options.dtype = fromScalarType(number->value);
     if (type.kind == Kind::Device || type.name == "DeviceType")
       options.onDevice = number->value == 1;
+    if (type.name == "MemoryFormat") options.memoryFormat = number->value;
   } else if (const auto *device = value.as<std::string>()) {
     options.onDevice = device->starts_with("cuda");
   }
@@ -113,7 +143,7 @@ Options withArguments(Call &call, Options options, size_t first) {
   for (size_t i = first; i < call.size(); ++i) {
     const Type &type = call.has(i, Kind::Optional) ? call.type(i).element() : call.type(i);
     if (type.kind == Kind::Options || type.kind == Kind::Device || type.kind == Kind::DTypeTag ||
-        type.name == "ScalarType" || type.name == "DeviceType")
+        type.name == "ScalarType" || type.name == "DeviceType" || type.name == "MemoryFormat")
       options = withOption(options, call[i], call.type(i));
   }
   return options;

@@ -149,11 +149,25 @@ static Kind kindOfLibraryClass(const clang::CXXRecordDecl &record) {
                                                      {"tuple", Kind::Tuple},
                                                      {"basic_string", Kind::String},
                                                      {"basic_string_view", Kind::String},
+                                                     {"basic_ostringstream", Kind::String},
+                                                     {"basic_stringstream", Kind::String},
+                                                     {"map", Kind::Map},
+                                                     {"unordered_map", Kind::Map},
+                                                     {"set", Kind::Map},
+                                                     {"unordered_set", Kind::Map},
+                                                     {"_Rb_tree_iterator", Kind::Map},
+                                                     {"_Rb_tree_const_iterator", Kind::Map},
+                                                     {"_Node_iterator", Kind::Map},
+                                                     {"_Node_const_iterator", Kind::Map},
+                                                     {"TensorIndex", Kind::Scalar},
+                                                     {"Slice", Kind::Scalar},
+                                                     {"ExpandingArrayWithOptionalElem", Kind::Span},
                                                      {"function", Kind::Function},
                                                      {"CppFunction", Kind::Function},
                                                      {"CompileTimeFunctionPointer", Kind::Function},
                                                      {"FunctionSchema", Kind::String},
                                                      {"pair", Kind::Record},
+                                                     {"Item", Kind::Record},
                                                      {"array", Kind::Record}};
   if (llvm::is_contained(classNames(record), "exception")) return Kind::String;
   if (outerNamespace(record) == "pybind11") return Kind::Python;
@@ -190,6 +204,9 @@ void Unit::describeClass(const clang::CXXRecordDecl &record, Type &type) {
       if (argument.getKind() == clang::TemplateArgument::Declaration)
         type.function = argument.getAsDecl()->getAsFunction();
     }
+  if (type.name == "pair" && type.arguments.size() == 2 && type.size > 0 && !isOwn(record))
+    type.secondOffset =
+        static_cast<int64_t>(context.getFieldOffset(*std::next(record.field_begin())) / 8);
   // The items of a vector<bool> have no places of their own.
   if (type.kind == Kind::Vector && type.element().kind == Kind::Bool) type.kind = Kind::Other;
   if (type.name == "OptionalArrayRef")

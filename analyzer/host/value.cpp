@@ -29,6 +29,16 @@ const Type &int64Type() {
   return type;
 }
 
+const Type &doubleType() {
+  static const Type type{.kind = Type::Kind::Float, .size = 8};
+  return type;
+}
+
+const Type &tensorType() {
+  static const Type type{.kind = Type::Kind::Tensor, .size = 8};
+  return type;
+}
+
 const Type &pointerType() {
   static const Type type{.kind = Type::Kind::Pointer, .size = 8};
   return type;
@@ -75,6 +85,34 @@ std::vector<Value> itemsOf(const List &list) {
   items.reserve(list.count);
   for (int64_t i = 0; i < list.count; ++i) items.push_back(peek(list.at(i), *list.element));
   return items;
+}
+
+Tuple membersOfPair(const Address &place, const Type &pair) {
+  return {{place, place + pair.secondOffset}, pair.arguments};
+}
+
+Address newPair(const Value &first, const Value &second, const Type &pair) {
+  Address place = newVariable(pair.size);
+  poke(place, first, *pair.arguments[0]);
+  poke(place + pair.secondOffset, second, *pair.arguments[1]);
+  return place;
+}
+
+std::optional<std::string> textOf(const Value &value) {
+  if (const auto *text = value.as<std::string>()) return *text;
+  const Address *address = value.as<Address>();
+  if (!address && !value.as<Record>()) return std::nullopt;
+  const Cells &cells = address ? address->object->cells : *value.as<Record>()->cells;
+  const auto cell = cells.find(address ? address->offset : 0);
+  const auto *text = cell == cells.end() ? nullptr : cell->second.value.as<std::string>();
+  // In any other cell it is a std::string or a pointer, and not the characters.
+  if (!text || cell->second.size != std::ssize(*text) + 1) return std::nullopt;
+  return *text;
+}
+
+std::optional<Map::Key> keyOf(const Value &value) {
+  if (const Int *integer = value.as<Int>()) return integer->value;
+  return textOf(value);
 }
 
 std::optional<uint64_t> bitsOf(const Value &value, int64_t size) {
@@ -288,6 +326,12 @@ static void collect(const Value &value, std::vector<ObjectPtr> &found) {
     for (const Address &place : tuple->places) visit(place.object);
   if (const Record *record = value.as<Record>())
     for (const auto &[offset, cell] : *record->cells) collect(cell.value, found);
+  if (const Map *map = value.as<Map>())
+    for (const auto &[key, entry] : *map->entries) visit(entry.object);
+  if (const Python *python = value.as<Python>(); python && *python) {
+    collect((*python)->value, found);
+    for (const Python &item : (*python)->items) collect(item, found);
+  }
 }
 
 std::vector<ObjectPtr> reachableFrom(const Value &value) {

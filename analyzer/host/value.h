@@ -41,6 +41,7 @@ struct Type {
     Span,
     Optional,
     Tuple,
+    Map,     ///< Sets too, and the iterators of both.
     String,  ///< Exceptions too, held as their message.
     Python,
     Function,
@@ -56,6 +57,7 @@ struct Type {
   std::vector<const Type *> arguments;  ///< The pointee, the element, or the template's types.
   std::vector<int64_t> constants;       ///< The template's integers.
   const clang::FunctionDecl *function = nullptr;  ///< The template's function, as of TORCH_FN.
+  int64_t secondOffset = 0;                       ///< Of a pair.
   const clang::EnumDecl *enumeration = nullptr;
 
   bool isScalar() const { return kind >= Kind::Bool && kind <= Kind::Pointer; }
@@ -64,7 +66,9 @@ struct Type {
 };
 
 const Type &int64Type();
+const Type &doubleType();
 const Type &pointerType();
+const Type &tensorType();
 
 struct Value;
 struct Object;
@@ -96,6 +100,7 @@ struct Address {
 struct Storage {
   ObjectPtr object;
   std::shared_ptr<const size_t> allocations;  ///< How many the program has made so far.
+  bool layoutIsGuess = false;  ///< PyTorch's choice of a backend decides the strides.
   ~Storage();
 };
 
@@ -114,6 +119,7 @@ struct Options {
   std::optional<DType> dtype;
   std::optional<bool> onDevice;
   bool pinned = false;
+  std::optional<int64_t> memoryFormat;
 };
 
 /// A vector, a span, or an optional, which has one item or none.
@@ -142,13 +148,19 @@ struct Function {
   std::shared_ptr<const Variables> captures;
 };
 
-struct Python {
-  const TaskValue *value = nullptr;
+struct Map {
+  using Key = std::variant<int64_t, std::string>;
+  using Entries = std::map<Key, Address>;  ///< Each is the place of a pair, or of a set's key.
+  std::shared_ptr<Entries> entries = std::make_shared<Entries>();
+  std::optional<Key> position;  ///< Of an iterator that is not at the end.
 };
+
+struct PythonObject;
+using Python = std::shared_ptr<PythonObject>;  ///< Null for a handle that holds nothing.
 
 struct Value {
   using Data = std::variant<Unknown, Int, double, Address, std::string, Tensor, Options, List,
-                            Tuple, Record, Function, Python>;
+                            Tuple, Map, Record, Function, Python>;
   Data data;
 
   Value() = default;
@@ -177,6 +189,23 @@ struct Cell {
   Value value;
 };
 
+struct PythonObject {
+  enum class Role {
+    Object,
+    Attribute,  ///< An accessor of pybind11. Its items are the owner and the key.
+    Item,       ///< Likewise.
+    Method,     ///< Of that name. Its item is the owner.
+    Keyword,    ///< A py::arg of that name. Its item is the default.
+  };
+  Role role = Role::Object;
+  TaskValue::Kind kind = TaskValue::Kind::None;
+  std::string name;  ///< For messages, such as "params[weight]".
+  std::string className;
+  std::string otherNames;  ///< As in TaskValue.
+  Value value;             ///< Of a number, a string, a tensor, a dtype or a device.
+  std::vector<Python> keys, items;
+};
+
 using Bytes = std::vector<uint8_t>;
 
 /// A variable or an allocation, with what the host knows of its present contents.
@@ -198,6 +227,11 @@ Address newVariable(const Value &value, const Type &type);
 List newList(const std::vector<Value> &items, const Type &element);
 List newIntegers(const std::vector<int64_t> &items);
 std::vector<Value> itemsOf(const List &list);
+Address newPair(const Value &first, const Value &second, const Type &pair);
+Tuple membersOfPair(const Address &place, const Type &pair);
+/// Of a string, or of an array that one was printed into.
+std::optional<std::string> textOf(const Value &value);
+std::optional<Map::Key> keyOf(const Value &value);
 
 /// Reads and writes with no check of bounds or memory space.
 Value peek(const Address &address, const Type &type);

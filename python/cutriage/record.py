@@ -19,13 +19,13 @@ from cutriage.tensors import storage_bytes, tensors_of
 
 MAX_INPUT_BYTES = 1 << 30
 ON_SHAPES = Cost(steps=150_000, flops=math.inf, bytes=math.inf)
-ON_DATA = Cost(steps=150_000, flops=2e11, bytes=8 << 30)
+ON_DATA = Cost(steps=150_000, flops=2e11, bytes=2 << 30)
 # Lint runs some blocks of each launch, so it follows no large values through so many operators.
 DEEP_OPERATORS = 20
 DEEP_DATA_BYTES = 16 << 20
 DEEP_ON_DATA = Cost(steps=10_000, flops=1e9, bytes=256 << 20)
 SEARCH_STEPS = 20_000
-VARIANTS_ON_DATA = Cost(steps=10_000, flops=3e10, bytes=2 << 30)
+VARIANTS_ON_DATA = Cost(steps=10_000, flops=3e10, bytes=1 << 30)
 
 
 @dataclass
