@@ -23,6 +23,11 @@ class HazardLog {
     if (taint >= kFirstHazard) hazards_[taint - kFirstHazard].consumed = true;
   }
 
+  bool stemsFrom(Taint taint, Hazard::Kind kind) const {
+    return taint >= kFirstHazard && taint - kFirstHazard < hazards_.size() &&
+           hazards_[taint - kFirstHazard].kind == kind;
+  }
+
   const std::vector<Hazard> &hazards() const { return hazards_; }
 
  private:

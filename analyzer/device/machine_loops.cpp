@@ -85,6 +85,8 @@ bool Machine::skipIterations(Thread &thread, const Loop &loop, uint64_t visit) {
     if (carried.linear) {
       value.bits =
           extend(value.bits + count * (value.bits - r[carried.previous].bits), carried.shift);
+    } else if (value.bits == 0 && log_.stemsFrom(value.taint, Hazard::Kind::Uninitialized)) {
+      value.taint = kUnknown;  // A skipped iteration may give it its first value.
     } else {
       value.taint = std::max(value.taint, kUnknown);
     }

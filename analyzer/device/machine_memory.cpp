@@ -169,6 +169,8 @@ void Machine::storeTo(Thread &thread, SiteId id, const Place &place, Value value
     return;
   }
   if (thread.guessing) value.taint = kUnknown;
+  // Threads that should store one value may differ only because of an earlier race.
+  const bool followsRace = log_.stemsFrom(value.taint, Hazard::Kind::Race);
   if (object.space == MemorySpace::Global) {
     log_.consume(value.taint);
     value.taint = std::min(value.taint, kUnknown);
@@ -193,10 +195,10 @@ void Machine::storeTo(Thread &thread, SiteId id, const Place &place, Value value
       // Not so if this one updates what it has just read.
       // The site of a write from an earlier launch is another kernel's.
       const bool updates = cell.read.thread == thread.index && cell.read.clock >= barrierClock_;
-      const bool differs = !hasSkipped_ || updates || !isConcurrent(cell.write, thread, object) ||
-                           std::max(old.taint, value.taint) == kExact ||
-                           code_.sites[cell.write.site].action != Action::Write ||
-                           site.action != Action::Write;
+      const bool differs =
+          !(hasSkipped_ || followsRace) || updates || !isConcurrent(cell.write, thread, object) ||
+          std::max(old.taint, value.taint) == kExact ||
+          code_.sites[cell.write.site].action != Action::Write || site.action != Action::Write;
       const bool again =
           cell.write.thread == thread.index &&
           cell.write.clock >= std::max(barrierClock_, warpClocks_[thread.index / kWarpSize]);

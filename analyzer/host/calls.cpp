@@ -99,6 +99,8 @@ bool Interpreter::canInterpret(const clang::FunctionDecl &callee, const Call &ca
   static const std::vector<std::string> scopes{"", "std", "__gnu_cxx", "at", "c10", "torch"};
   if (!callee.hasBody() || !llvm::is_contained(scopes, call.scope)) return false;
   if (call.isMethod && call.type(0).kind != Kind::Record) return false;
+  // An iterator only passes on the places of its items, whatever they are.
+  if (call.isMethod && call.type(0).name.ends_with("_iterator")) return true;
   auto isPlain = [&](const Type &type) {
     return type.kind != Kind::Other && type.kind != Kind::String && type.kind != Kind::Python &&
            (type.kind != Kind::Tensor || call.scope == "std") &&

@@ -54,12 +54,12 @@ Value cast(Call &call) {
   return *value;
 }
 
-/// Python that is not followed may do anything.
+/// Python that is not followed may do anything to the arguments of the call.
 Value changing(Call &call, Value (*change)(Call &)) {
   try {
     return change(call);
   } catch (const NotKnown &missing) {
-    call.runtime.gap("the effect of a call into Python is not known: " + missing.value.reason);
+    if (call.runtime.facts.calledFromPython) call.runtime.gap("the effect of a call into Python is not known: " + missing.value.reason);
     throw;
   }
 }

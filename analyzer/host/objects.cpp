@@ -54,8 +54,16 @@ Value Interpreter::declare(const clang::VarDecl &declaration) {
   const clang::Expr *value = declaration.getAnyInitializer();
   if (value && value->isValueDependent()) value = nullptr;
   const Type &type = unit_.typeOf(declaration.getType());
-  if (type.isReference)
-    return variables[key] = value ? evaluate(value) : Value(Unknown{declaration.getNameAsString()});
+  const auto declareParts = [&] {
+    if (const auto *parts = dyn_cast<clang::DecompositionDecl>(&declaration))
+      for (const clang::BindingDecl *binding : parts->bindings())
+        if (const clang::VarDecl *holder = binding->getHoldingVar()) declare(*holder);
+  };
+  if (type.isReference) {
+    variables[key] = value ? evaluate(value) : Value(Unknown{declaration.getNameAsString()});
+    declareParts();
+    return variables[key];
+  }
 
   const Address place = newVariable(type.size, declaration.getNameAsString());
   variables[key] = place;
@@ -75,9 +83,7 @@ Value Interpreter::declare(const clang::VarDecl &declaration) {
   if (isLocal && destructor && destructor->isUserProvided() && destructor->hasBody() &&
       unit_.isOwn(*record))
     atScopeEnd([this, destructor, place] { invoke({destructor}, place, {}); });
-  if (const auto *parts = dyn_cast<clang::DecompositionDecl>(&declaration))
-    for (const clang::BindingDecl *binding : parts->bindings())
-      if (const clang::VarDecl *holder = binding->getHoldingVar()) declare(*holder);
+  declareParts();
   return place;
 }
 

@@ -67,18 +67,19 @@ def run_reference(reference: Callable[..., Any], call: Call, trace: Trace | None
     versions = [tensor._version for tensor in tensors]
     generator = torch.get_rng_state()
     trace = trace or Trace()
+    trace.watch(tensors)
     with trace, OneStep(trace):
         result = reference(*copy.args, **copy.kwargs)
     results = list(result) if isinstance(result, tuple | list) else [result]
     run = Run(results, trace, random=not generator.equal(torch.get_rng_state()), after=tensors)
-    used = trace.used | set(map(storage_of, tensors_of(results)))
     for index, tensor in enumerate(tensors):
         if storage_of(tensor) in trace.written or tensor._version != versions[index]:
             run.mutated.add(index)
             if trace.fills(tensor):
                 run.filled.add(index)
-        elif storage_of(tensor) not in used:
-            run.unused.add(index)
+    effects = tensors_of(results) + [tensors[index] for index in run.mutated]
+    used = trace.looked_at | trace.sources_of(effects)
+    run.unused = {index for index in range(len(tensors)) if not used >> index & 1}
     return run
 
 

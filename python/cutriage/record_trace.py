@@ -103,7 +103,9 @@ class Trace(TorchDispatchMode):
         self.computations = 0  # The operators that are no views.
         self.times = 1
         self.operators: dict[str, None] = {}
-        self.used: set[int] = set()
+        # For each storage, a bit for each of the watched tensors that its contents stem from.
+        self.sources: dict[int, int] = {}
+        self.looked_at = 0  # Those that Python got a number from.
         # For each storage, the elements of each view that was written whole.
         self.written: dict[int, dict[Hashable, int]] = {}
         # From torch.empty, and not written since. The reference keeps the identity from reuse.
@@ -129,13 +131,25 @@ class Trace(TorchDispatchMode):
         has_data = not all(tensor.is_meta for tensor in given) or not given
         call = func if has_data or operator.is_view else functools.partial(self.on_shapes, func)
         result = call(*args, **kwargs)
-        self.used.update(map(storage_of, given))
         if not operator.is_view:
             made = list(operands([result]))
             self.computations += self.times
             self.cost.bytes += self.times * sum(t.numel() * t.element_size() for t in given + made)
-            self.note_writes(operator, made, operator.targets(args, kwargs))
+            targets = operator.targets(args, kwargs)
+            self.note_writes(operator, made, targets)
+            sources = self.sources_of(given)
+            self.sources |= dict.fromkeys(map(storage_of, made + targets), sources)
+            self.looked_at |= 0 if made else sources
         return result
+
+    def watch(self, tensors: list[torch.Tensor]) -> None:
+        for index, tensor in enumerate(tensors):
+            self.sources[storage_of(tensor)] = self.sources_of([tensor]) | 1 << index
+
+    def sources_of(self, tensors: list[torch.Tensor]) -> int:
+        return functools.reduce(
+            int.__or__, (self.sources.get(storage_of(t), 0) for t in tensors), 0
+        )
 
     @contextlib.contextmanager
     def repeated(self, times: int) -> Iterator[None]:

@@ -112,6 +112,51 @@ def get_inputs():
   EXPECT_EQ(task->call.results[0].dataFile, "");
 }
 
+TEST(TaskRecorder, KeepsToItsBudget) {
+  const TestFolder folder;
+  const auto recorded = [&](const std::string &name, const std::string &body, const std::string &inputs) {
+    return must(recordTask(folder.write(name, "import torch\ndef module_fn(x, *rest):\n    " + body + R"(
+class Model(torch.nn.Module):
+    def forward(self, *inputs, fn):
+        return fn(*inputs)
+def get_inputs():
+    return [)" + inputs + "]\n")));
+  };
+  const auto recurrent = recorded("gru.py", "return rest[0](x)", "torch.randn(2, 100_000, 3), torch.nn.GRU(3, 4, batch_first=True)");
+  EXPECT_THAT(recurrent->call.results.at(0).shape.sizes, ElementsAre(2, 100'000, 4));
+  EXPECT_EQ(recurrent->call.results[0].dataFile, "");
+  EXPECT_EQ(recurrent->call.arguments[1].text, "GRU");
+
+  // Its shape depends on its values, and nothing of the second tensor reaches it.
+  const auto picked = recorded("mask.py", "return (rest[0] * 2, x[x > 1])[1]", "torch.arange(4.0), torch.ones(1)");
+  EXPECT_THAT(floatsOf(picked->call.results.at(0)), ElementsAre(2, 3));
+  EXPECT_FALSE(picked->call.arguments[0].unusedByReference);
+  EXPECT_TRUE(picked->call.arguments[1].unusedByReference);
+
+  const auto costly = recorded("costly.py", "return (x[x > 0].expand(9999, -1) @ x.expand(9999, -1).T)", "torch.ones(9999)");
+  EXPECT_TRUE(costly->call.results.empty());
+  EXPECT_TRUE(costly->call.arguments[0].mutatedByReference);
+}
+
+TEST(TaskRecorder, TellsEqualTasksWithOtherSiblingsApart) {
+  const TestFolder folder;
+  for (const int width : {3, 5}) {
+    const std::string place = std::to_string(width);
+    folder.write(place + "/parts/sizes.py", "WIDTH = " + place);
+    folder.write(place + "/helper.py", "from parts.sizes import WIDTH");
+    const auto task = must(recordTask(folder.write(place + "/task.py", R"(
+import torch, helper
+module_fn = torch.nn.functional.relu
+class Model(torch.nn.Module):
+    def forward(self, x, fn):
+        return fn(x)
+def get_inputs():
+    return [torch.ones(helper.WIDTH)]
+)")));
+    EXPECT_THAT(task->call.arguments[0].shape.sizes, ElementsAre(width));
+  }
+}
+
 TEST(TaskRecorder, LoadsWhatPlainPythonRuns) {
   const Path root = kSourceFolder;
   const Finished run = must(runCommand(
