@@ -31,12 +31,27 @@ Call withOptions(Call call, const Value &options) {
   return call;
 }
 
+List namedParameters(Call &call) {
+  const Value items = partOf(call, 1);
+  if (!items.as<List>()) throw NotKnown{items.unknown()};
+  return newList(itemsOf(*items.as<List>()), itemType);
+}
+
 std::vector<Value> parametersOf(Call &call) {
-  const List items = *partOf(call, 1).as<List>();
+  const List items = namedParameters(call);
   std::vector<Value> tensors;
   for (int64_t i = 0; i < items.count; ++i)
-    tensors.push_back(peek(items.at(i) + itemType.secondOffset, tensorType()));
+    if (!tensors.emplace_back(peek(items.at(i) + itemType.secondOffset, tensorType())).as<Tensor>())
+      call.decline();
   return tensors;
+}
+
+/// Where a holder points. The fields of the module are not known.
+Value implementationOf(Call &call) {
+  const Address place = newVariable(call.result->element().size);
+  forget(*place.object);
+  poke(place, call[0], opaqueType);
+  return place;
 }
 
 Value moveModule(Call &call) {
@@ -96,7 +111,7 @@ const ModelTable moduleMethods{
     {"forward", forward},
     {"to", moveModule},
     {"train eval flatten_parameters", [](Call &) { return Value(); }},
-    {"named_parameters", [](Call &call) { return partOf(call, 1); }},
+    {"named_parameters", namedParameters},
     {"parameters all_weights",
      [](Call &call) { return newList(parametersOf(call), call.result->element()); }},
 };
@@ -155,10 +170,7 @@ std::optional<Value> callModule(Call &call) {
   const std::string &type = call.type(0).name;
   if (type == "OrderedDict") return dictionaryMethods.apply(call);
   if (type == "Item") return itemMethods.apply(call);
-  if (recurrent.contains(type)) {
-    if (call.name == "operator->") return call.arguments[0].place;
-    return std::nullopt;
-  }
+  if (recurrent.contains(type) && call.name == "operator->") return implementationOf(call);
   const bool isModule =
       type.ends_with("Impl") && recurrent.contains(type.substr(0, type.rfind("Impl")));
   return isModule ? moduleMethods.apply(call) : std::nullopt;

@@ -109,7 +109,8 @@ std::optional<Value> callString(Call &call) {
     return printed(call, 0) + printed(call, 1);
   // A string stream is held as its text, also where it is seen as any stream.
   if (call.name == "operator<<" && call[0].as<std::string>()) return append(call);
-  if (call.has(0, Kind::String)) return methods.apply(call);
+  if (call.has(0, Kind::String) && (call.isMethod || call.scope == "std"))
+    return methods.apply(call);
   return !call.isMethod && (call.scope.empty() || call.scope == "std") ? functions.apply(call)
                                                                        : std::nullopt;
 }

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "rules/host/host_findings.h"
 #include "rules/source_text.h"
@@ -52,12 +53,17 @@ Finding badShared(const Facts &facts, const LaunchSite &site, const Launch &laun
 }
 
 void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
+  std::map<unsigned, unsigned> refused;
   const Gpu &gpu = scenario.host.program.gpu;
   for (const LaunchSite &site : scenario.host.launches) {
     const Launch &launch = scenario.launchAt(site.step);
     const KernelResources &kernel = resourcesOf(facts.compile, launch.symbol);
     const LaunchRefusal refusal = refusalOf(launch, kernel, gpu);
-    if (refusal == LaunchRefusal::None) continue;
+    // A loop may repeat a launch many thousand times.
+    constexpr unsigned kMostOfOneLine = 16;
+    if (refusal == LaunchRefusal::None ||
+        ++refused[scenario.positionOf(site.step).line] > kMostOfOneLine)
+      continue;
     Finding finding = refusal == LaunchRefusal::BlockOutOfRange ? badBlock(launch, kernel)
                       : refusal == LaunchRefusal::GridOutOfRange
                           ? badGrid(launch)

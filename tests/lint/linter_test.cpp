@@ -8,6 +8,7 @@
 
 #include "analyzer/frontend/dialect.h"
 #include "analyzer/frontend/source_scan.h"
+#include "analyzer/gpus.h"
 #include "support/process.h"
 #include "tests/helpers.h"
 
@@ -37,6 +38,33 @@ TEST_F(Linting, CountsConstantMemory) {
   const LintResult result = must(lint("__constant__ double table[3];"));
   EXPECT_TRUE(result.compiles);
   EXPECT_EQ(result.constantBytes, 24U);
+}
+
+TEST_F(Linting, TheArchitectureSetsTheLimits) {
+  const auto errorsOn = [&](const char *architecture) {
+    std::string messages;
+    for (const Finding &finding :
+         must(lint(R"(
+        __global__ void work() {}
+        int main() {
+          cudaDeviceProp gpu;
+          cudaGetDeviceProperties(&gpu, 0);
+          cudaFuncSetAttribute(work, cudaFuncAttributeMaxDynamicSharedMemorySize, 128 << 10);
+          work<<<gpu.multiProcessorCount, gpu.maxThreadsPerMultiProcessor + gpu.minor>>>();
+        })",
+                   {.flagsOf =
+                        [&](const Case &) { return BuildFlags{.architecture = architecture}; }}))
+             .findings)
+      if (finding.severity == Severity::Error) messages += finding.message + "\n";
+    return messages;
+  };
+  EXPECT_THAT(errorsOn("sm_90"),
+              testing::AllOf(HasSubstr("2048 threads"), Not(HasSubstr("shared"))));
+  EXPECT_THAT(errorsOn("sm_86"),
+              testing::AllOf(HasSubstr("1542 threads"), HasSubstr("101376 in all")));
+  static_assert(gpuOf("sm_90a").optInSharedBytes == 227 << 10);
+  static_assert(gpuOf("sm_121").architecture == 121 &&
+                gpuOf("sm_121").threadsPerMultiprocessor == 1536);
 }
 
 TEST_F(Linting, OneKernelLeavesNothingForTheNext) {
