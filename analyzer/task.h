@@ -102,6 +102,9 @@ struct TaskCall {
   enum class Change { None, Size, Layout, DType } change = Change::None;
   /// The name that the module binds, or an operator as "namespace::name".
   std::string entry = "forward";
+  /// It is one of a candidate's calls, whose Python goes on with what it leaves. Each tensor then
+  /// has a name in `text`.
+  bool isTraced = false;
   std::vector<TaskValue> arguments;
   std::vector<TaskValue> results;
   /// The ATen operators that the reference runs, such as "amax".

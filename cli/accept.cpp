@@ -1,5 +1,7 @@
 #include "triage/accept/accept.h"
 #include "cli/inputs.h"
+#include "cli/linting.h"
+#include "lint/project/nvcc_flags.h"
 #include "report/acceptance.h"
 
 namespace cutriage {
@@ -8,7 +10,8 @@ namespace {
 struct AcceptCommand {
   Path kernel, task, before, log;
   std::string device = "auto";
-  double tolerance = Comparison().atol;
+  double tolerance = -1;  ///< Negative where the dtype decides.
+  std::vector<std::string> nvccFlags;
   TriageOptions options;
 };
 
@@ -18,7 +21,8 @@ void declare(Flags &flags, AcceptCommand &command) {
   flags.path("--before", "KERNEL", command.before, "The kernel that it replaces");
   flags.choice("--device", command.device, {"auto", "cuda", "cpu"},
                "Where it runs; cpu leaves out the timing, and auto is cuda if there is a GPU");
-  flags.number("--tolerance", "X", command.tolerance, 0, 1e6, "Both absolute and relative");
+  flags.number("--tolerance", "X", command.tolerance, 0, 1e6, "Both absolute and relative; 1e-2 by default").defaultValue.clear();
+  declareBuildFlags(flags, command.nvccFlags);
   flags.number("--timeout", "SECONDS", command.options.timeoutSeconds, 0.001, 86400,
                "The time limit for one call of a kernel");
   flags.path("--log", "FILE", command.log, "Write the benchmark's JSON lines to this file");
@@ -47,7 +51,9 @@ Exit runAccept(const AcceptCommand &command, Console &console) {
   TriageOptions options = command.options;
   if (command.device != "auto")
     options.device = command.device == "cpu" ? Device::Cpu : Device::Cuda;
-  options.comparison.atol = options.comparison.rtol = command.tolerance;
+  if (command.tolerance >= 0) options.harness.atol = options.harness.rtol = command.tolerance;
+  if (auto error = addNvccFlags(options.flags, command.nvccFlags, "."))
+    return console.fail(std::move(error));
   auto machine = findMachine(options);
   if (!machine) return console.fail(machine.takeError());
   console.startProgress(1);

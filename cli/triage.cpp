@@ -3,8 +3,11 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "cli/harness_flags.h"
 #include "cli/inputs.h"
+#include "cli/linting.h"
 #include "corpus/record.h"
+#include "lint/project/nvcc_flags.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "report/findings.h"
 #include "support/text.h"
@@ -21,19 +24,16 @@ struct TriageCommand {
   TriageOptions options;
   std::string format = "text";
   std::string device = "auto";
-  std::string preset;
+  std::vector<std::string> nvccFlags;
   /// Negative, or 0 for the trials, where the preset decides.
   double tolerance = -1, relativeTolerance = -1;
   unsigned trials = 0;
-  unsigned seed = Comparison().seed;
+  unsigned seed = Harness().seed;
   bool dryRun = false;
 };
 
 void declareComparison(Flags &flags, TriageCommand &command) {
-  std::vector<std::string> presets;
-  for (const Preset &preset : kPresets) presets.emplace_back(preset.name);
-  flags.choice("--preset", command.preset, presets,
-               "Whose tolerance, trials and shapes; by default archive, and kernelbench for .py");
+  declareHarnessFlags(flags, command.options.harness);
   flags.number("--tolerance", "X", command.tolerance, 0, 1e6, "Both absolute and relative")
       .defaultValue.clear();
   flags.number("--rtol", "X", command.relativeTolerance, 0, 1e6, "The relative tolerance alone")
@@ -58,16 +58,7 @@ void declare(Flags &flags, TriageCommand &command) {
               "The most further runs of one kernel; 0 turns experiments and patches off");
   flags.number("--experiment-seconds", "SECONDS", options.budget.seconds, 0, 86400,
                "The time for those runs; a kernel that passes gets a sixtieth of it");
-  flags.custom(
-      "--arch", "sm_NN",
-      [&options](const std::string &value) -> std::string {
-        llvm::StringRef number = value;
-        if (unsigned parsed = 0; !number.consume_front("sm_") || number.getAsInteger(10, parsed))
-          return "it is not of the form sm_90";
-        options.architecture = number;
-        return "";
-      },
-      "What nvcc builds for where there is no GPU; sm_90 by default");
+  declareBuildFlags(flags, command.nvccFlags);
   flags.path("--builds", "DIR", options.buildsFolder,
              "Where nvcc's builds are kept, if not in the cache");
 }
@@ -95,20 +86,19 @@ void warnOfChangedTasks(const std::vector<TriageCase> &cases, std::set<std::stri
   }
 }
 
-TriageOptions optionsOf(const TriageCommand &command) {
+llvm::Expected<TriageOptions> optionsOf(const TriageCommand &command) {
   TriageOptions options = command.options;
   options.device = llvm::StringSwitch<Device>(command.device)
                        .Case("cuda", Device::Cuda)
                        .Case("cpu", Device::Cpu)
                        .Case("none", Device::None)
                        .Default(Device::Auto);
-  ComparisonOptions &comparison = options.comparison;
-  for (const Preset &preset : kPresets)
-    if (preset.name == command.preset) comparison.preset = preset.comparison;
-  if (command.tolerance >= 0) comparison.atol = comparison.rtol = command.tolerance;
-  if (command.relativeTolerance >= 0) comparison.rtol = command.relativeTolerance;
-  if (command.trials != 0) comparison.trials = command.trials;
-  comparison.seed = command.seed;
+  HarnessOptions &harness = options.harness;
+  if (command.tolerance >= 0) harness.atol = harness.rtol = command.tolerance;
+  if (command.relativeTolerance >= 0) harness.rtol = command.relativeTolerance;
+  if (command.trials != 0) harness.trials = command.trials;
+  harness.seed = command.seed;
+  if (auto error = addNvccFlags(options.flags, command.nvccFlags, ".")) return error;
   return options;
 }
 
@@ -148,7 +138,8 @@ llvm::Error triageRound(const TriageCommand &command, const std::vector<TriageCa
   };
   events.inputProblem = [&](size_t, const std::string &message) { console.problem(message); };
   events.progress = [&](const std::string &status) { console.setStatus(status); };
-  return triage(cases, optionsOf(command), events);
+  auto options = optionsOf(command);
+  return options ? triage(cases, *options, events) : options.takeError();
 }
 
 Exit runTriage(const TriageCommand &command, Console &console) {

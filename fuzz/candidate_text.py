@@ -5,12 +5,15 @@ import re
 import resource
 import sys
 import warnings
+from pathlib import Path
 from typing import Any
 
 import atheris
 
 with atheris.instrument_imports(include=["cutriage"]):
     from cutriage import candidate_read
+    from cutriage.candidate_checks import Setting
+    from cutriage.candidate_machine import Machine, Refused
 
 TASK = "import torch\ndef get_init_inputs():\n    return [1]\n"
 
@@ -27,15 +30,21 @@ def check_placed(placed: list[Any], lines: list[str]) -> None:
 def fuzz(data: bytes) -> None:
     source = data.decode(errors="replace")
     lines = re.split(r"\r\n|\r|\n", source)
+    setting = Setting(TASK if len(data) % 2 else None, standalone=len(data) % 3 == 0)
+    # A program that objects to no flag stands in for the compilers.
+    machine = Machine(nvcc="true", gxx="true")
     try:
-        reply = candidate_read.read(source, TASK if len(data) % 2 else None, [])
-    except candidate_read.Refused:
+        reply = candidate_read.read(source, Path("/nowhere/candidate.py"), setting, machine)
+    except Refused:
         return
     json.dumps(reply, allow_nan=False)
     for fault in reply["faults"]:
         assert 1 <= fault["line"] <= len(lines) and fault["column"] >= 1
     for extension in reply.get("extensions", []):
-        check_placed(extension["cpp_sources"] + extension["cuda_sources"], lines)
+        for file in extension["sources"]:
+            check_placed(file["lines"], lines)
+        for flag in extension["nvcc"] + extension["host"] + extension["link"]:
+            assert re.fullmatch(r"-[\w+.,=:-]+", flag)
 
 
 if __name__ == "__main__":

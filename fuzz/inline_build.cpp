@@ -1,8 +1,9 @@
 // The one file of a load_inline call loses no line, and every place in it leads into the Python.
-// The input is a line of functions, a line of flags, the C++, an @, and the CUDA.
+// The input is a line of functions, a line of macros, the C++, an @, and the CUDA.
 #include <set>
 
 #include "fuzz/fuzz.h"
+#include "lint/candidate/binding_file.h"
 #include "lint/candidate/two_files.h"
 #include "llvm/ADT/StringExtras.h"
 #include "support/text.h"
@@ -32,18 +33,21 @@ void check(const std::string &input) {
   const auto [functions, rest] = StringRef(input).split('\n');
   const auto [flags, sources] = rest.split('\n');
   unsigned last = 1;
-  InlineBuild build{.line = 1,
-                    .name = "ops",
-                    .cpp = place(sources.split('@').first, last),
-                    .cuda = place(sources.split('@').second, last),
-                    .cppFlags = wordsOf(flags),
-                    .cudaFlags = wordsOf(flags)};
-  if (!functions.empty()) build.functions = wordsOf(functions);
-  const InlineExtension extension = assemble(build);
+  ExtensionCall call{.line = 1, .name = "ops"};
+  std::vector<PlacedLine> cpp = place(sources.split('@').first, last);
+  if (auto cuda = place(sources.split('@').second, last); !cuda.empty())
+    call.files.push_back({true, std::move(cuda)});
+  call.files.push_back({false, std::move(cpp)});
+  for (const std::string &word : wordsOf(flags)) call.cudaMacros.push_back("-D" + word);
+  call.cppMacros = call.cudaMacros;
+  if (!functions.empty()) call.functions = wordsOf(functions);
+  const ExtensionText extension = assemble(call);
+  std::ignore = definesOnlyOperators(sources.str());
 
   const size_t count = extension.lines.size();
-  REQUIRE(splitLines(extension.source()).size() == count + 1);
-  if (const auto alone = extension.cppAlone()) REQUIRE(splitLines(*alone).size() == count + 1);
+  REQUIRE(splitLines(extension.textOf(extension.joined)).size() == extension.joined.end + 1);
+  for (const auto &file : extension.files)
+    REQUIRE(splitLines(extension.textOf(file)).size() == file.end + 1);
   std::set<unsigned> reached;
   const auto reach = [&](SourcePos pos) {
     REQUIRE(pos.line >= 1 && pos.line <= last && pos.column >= 1);

@@ -63,6 +63,7 @@ void readReasoning(const Json &json, Label &label) {
   for (const Json &entry : json.value("witnesses", Json::array()))
     label.witnesses.push_back({entry.at("tool"), entry.at("cause"), lineOf(entry, "line"),
                                lineOf(entry, "other_line"), entry.at("message")});
+  label.librarySteps = nullable<std::vector<std::string>>(json, "library_steps");
 }
 
 void writeReasoning(const Label &label, Json &json) {
@@ -92,6 +93,7 @@ void writeReasoning(const Label &label, Json &json) {
                                  {"line", orNull(witness.line != 0, witness.line)},
                                  {"other_line", orNull(witness.otherLine != 0, witness.otherLine)},
                                  {"message", witness.message}});
+  if (label.librarySteps) json["library_steps"] = *label.librarySteps;
 }
 
 llvm::Expected<Label> readLabel(const Json &json) {

@@ -117,6 +117,8 @@ struct Label {
   std::optional<Pattern> pattern;
   std::vector<Explanation> otherCauses;
   std::vector<RunWitness> witnesses;
+  /// What PyTorch, cuBLAS or cuDNN do of the call, where that was looked at.
+  std::optional<std::vector<std::string>> librarySteps;
   /// The versions and options that the verdict holds for.
   std::map<std::string, std::string> toolchain;
   std::string sourceSha256;

@@ -2,10 +2,12 @@
 #include "analyzer/analyze.h"
 #include "analyzer/frontend/compiler.h"
 #include "analyzer/frontend/warm_server.h"
+#include "lint/candidate/effects.h"
 #include "lint/lint_job.h"
 #include "lint/task_recorder.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Regex.h"
 #include "rules/rule.h"
 
 namespace cutriage {
@@ -24,17 +26,27 @@ Findings compileFindings(const Facts &facts) {
   return findings;
 }
 
+/// The analyzer gives line 0 to a place that is not in the kernel's own file.
+void nameIncludedPlaces(std::string &text) {
+  static const llvm::Regex kPlaces[] = {llvm::Regex("(on |at )line 0($|[^0-9])"),
+                                        llvm::Regex("(^|[^a-z])line 0($|[^0-9])")};
+  while (kPlaces[0].match(text)) text = kPlaces[0].sub("in an included file\\2", text);
+  while (kPlaces[1].match(text)) text = kPlaces[1].sub("\\1an included file\\2", text);
+}
+
 LintResult resultAt(Stage stage, const Facts &facts, const std::vector<std::string> &gaps) {
   using enum LintResult::Analysis;
   return {.compiles = facts.compile.compiles,
           .analysis = stage == Stage::Compiled ? None : (gaps.empty() ? Complete : Partial),
           .reason = llvm::join(llvm::ArrayRef(gaps).take_front(kMostGapsShown), "; "),
           .findings = stage == Stage::Compiled ? compileFindings(facts) : runRules(facts),
-          .constantBytes = facts.compile.constantBytes};
+          .constantBytes = facts.compile.constantBytes,
+          .effects = describeEffects(facts)};
 }
 
-void shorten(std::string &text) {
+void tidy(std::string &text) {
   if (text.size() > kLongestText) text.replace(kLongestText, std::string::npos, "...");
+  nameIncludedPlaces(text);
 }
 
 /// The gravest findings come first, and so stay.
@@ -44,20 +56,17 @@ LintResult withinLimits(LintResult result) {
     result.analysis = std::max(result.analysis, LintResult::Analysis::Partial);
     result.reason = "the findings pass the limit of " + std::to_string(kMostFindings);
   }
-  shorten(result.reason);
+  tidy(result.reason);
   for (Finding &finding : result.findings) {
-    shorten(finding.message);
-    if (finding.fix) shorten(finding.fix->message);
+    tidy(finding.message);
+    if (finding.fix) tidy(finding.fix->message);
     for (auto &[name, value] : finding.witness)
-      if (auto *text = std::get_if<std::string>(&value)) shorten(*text);
+      if (auto *text = std::get_if<std::string>(&value)) tidy(*text);
   }
   return result;
 }
 
 llvm::Error lintIn(Compiler &compiler, const LintJob &job, const Reply &reply) {
-  if (const std::string error = compiler.preambleError(); !error.empty() && !job.preambleHasMacros)
-    return failure("Clang cannot read the installed CUDA and PyTorch headers: " + error);
-
   std::optional<Task> task;
   if (!job.task.empty())
     if (llvm::Error error = taskFromJson(job.task).moveInto(task)) return error;
@@ -70,10 +79,7 @@ llvm::Error lintIn(Compiler &compiler, const LintJob &job, const Reply &reply) {
 void handleJob(Compiler &compiler, const std::string &request, const Reply &reply) {
   const LintJob job = decodeJob(request);
   limitJobTime(job.options.cpuSeconds);
-  const auto matters = [&](const std::string &macro) { return compiler.headersMention(macro); };
-  if (llvm::any_of(job.unseenMacros, matters))
-    reply(encode(LintReply{.needsMacros = true}));
-  else if (llvm::Error error = lintIn(compiler, job, reply))
+  if (llvm::Error error = lintIn(compiler, job, reply))
     reply(encode(LintReply{.error = toString(std::move(error))}));
 }
 

@@ -20,16 +20,12 @@ std::string encode(const LintJob &job) {
   return pack({{"path", job.path},
                {"source", job.source},
                {"task", job.task},
-               {"cpuSeconds", job.options.cpuSeconds},
-               {"unseenMacros", job.unseenMacros},
-               {"preambleHasMacros", job.preambleHasMacros}});
+               {"cpuSeconds", job.options.cpuSeconds}});
 }
 
 LintJob decodeJob(const std::string &bytes) {
   const Json json = Json::from_msgpack(bytes);
-  return {json["path"],         json["source"],
-          json["task"],         {.cpuSeconds = json["cpuSeconds"]},
-          json["unseenMacros"], json["preambleHasMacros"]};
+  return {json["path"], json["source"], json["task"], {.cpuSeconds = json["cpuSeconds"]}};
 }
 
 std::string encode(const LintReply &reply) {
@@ -40,8 +36,8 @@ std::string encode(const LintReply &reply) {
                {"reason", reply.result.reason},
                {"findings", std::move(findings)},
                {"constantBytes", reply.result.constantBytes},
-               {"error", reply.error},
-               {"needsMacros", reply.needsMacros}});
+               {"effects", reply.result.effects},
+               {"error", reply.error}});
 }
 
 LintReply decodeReply(const std::string &bytes) {
@@ -49,9 +45,9 @@ LintReply decodeReply(const std::string &bytes) {
   LintReply reply{.result = {.compiles = json["compiles"],
                              .analysis = json["analysis"],
                              .reason = json["reason"],
-                             .constantBytes = json["constantBytes"]},
-                  .error = json["error"],
-                  .needsMacros = json["needsMacros"]};
+                             .constantBytes = json["constantBytes"],
+                             .effects = json["effects"]},
+                  .error = json["error"]};
   for (const Json &finding : json["findings"])
     reply.result.findings.push_back(llvm::cantFail(findingFromJson(finding)));
   return reply;

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <vector>
 
 #include "lint/linter.h"
 
@@ -13,15 +12,11 @@ struct LintJob {
   std::string source;
   std::string task;  ///< As JSON; empty for none.
   LintOptions options;
-  /// Macros that the file defines before its includes, and that this warm state has not seen.
-  std::vector<std::string> unseenMacros;
-  bool preambleHasMacros = false;
 };
 
 struct LintReply {
   LintResult result;
-  std::string error;         ///< Why the kernel could not be looked at.
-  bool needsMacros = false;  ///< One of `unseenMacros` matters to the headers.
+  std::string error;  ///< Why the kernel could not be looked at.
 };
 
 std::string encode(const LintJob &job);

@@ -1,11 +1,13 @@
 #include "lint/linter.h"
 
 #include <mutex>
+#include <nlohmann/json.hpp>
 #include <shared_mutex>
 
 #include "analyzer/frontend/warm_client.h"
 #include "lint/candidate/linter.h"
 #include "lint/lint_job.h"
+#include "lint/project/own_flags.h"
 #include "lint/task_recorder.h"
 #include "support/process.h"
 
@@ -30,12 +32,14 @@ LintResult afterStop(const Case &kernel, const JobOutcome &outcome) {
 
 class WarmLinter : public Linter {
  public:
-  WarmLinter(Dialect dialect, LintOptions options)
-      : dialect_(std::move(dialect)), options_(std::move(options)) {}
+  WarmLinter(Dialect dialect, LintOptions options, Json preparation)
+      : dialect_(std::move(dialect)),
+        options_(std::move(options)),
+        preparation_(std::move(preparation)) {}
 
   void prepare(const Path &task) override {
     // `lint` reports what is wrong with the task.
-    llvm::consumeError(recordTask(task).takeError());
+    llvm::consumeError(recordTask(task, preparation_).takeError());
   }
 
   llvm::Expected<LintResult> lint(const Case &kernel) override {
@@ -44,7 +48,7 @@ class WarmLinter : public Linter {
 
     std::string taskProblem;
     if (kernel.taskPath) {
-      if (auto task = recordTask(*kernel.taskPath))
+      if (auto task = recordTask(*kernel.taskPath, preparation_))
         job.task = taskToJson(**task);
       else
         taskProblem = toString(task.takeError());
@@ -57,25 +61,22 @@ class WarmLinter : public Linter {
   }
 
  private:
-  llvm::Expected<LintResult> run(const Case &kernel, LintJob &job) {
-    auto choice =
-        dialect_.choose(job.source, options_.flagsOf ? options_.flagsOf(kernel) : BuildFlags());
+  llvm::Expected<LintResult> run(const Case &kernel, const LintJob &job) {
+    BuildFlags flags = options_.flagsOf ? options_.flagsOf(kernel) : BuildFlags();
+    if (auto error = addOwnFlags(flags, kernel)) return error;
+    auto choice = dialect_.choose(job.source, flags);
     if (!choice) return choice.takeError();
-    if (!job.preambleHasMacros) job.unseenMacros = choice->leadingMacros;
-    auto outcome = submit(job.preambleHasMacros ? choice->withMacros : choice->shared, encode(job));
+    auto outcome = submit(*choice, encode(job));
     if (!outcome) return outcome.takeError();
     if (!outcome->stopped.empty()) return afterStop(kernel, *outcome);
 
     LintReply reply = decodeReply(*outcome->reply);
     if (!reply.error.empty()) return failure(reply.error);
-    if (!reply.needsMacros) return std::move(reply.result);
-    job.preambleHasMacros = true;
-    job.unseenMacros.clear();
-    return run(kernel, job);
+    return std::move(reply.result);
   }
 
   /// A job that was killed may have met a full machine, so it gets a second try alone.
-  llvm::Expected<JobOutcome> submit(const CompilerSetup &setup, const std::string &request) {
+  llvm::Expected<JobOutcome> submit(const SetupChoice &setup, const std::string &request) {
     std::shared_lock together(machine_);
     auto outcome = runWarmJob(setup, request);
     together.unlock();
@@ -86,6 +87,7 @@ class WarmLinter : public Linter {
 
   const Dialect dialect_;
   const LintOptions options_;
+  const Json preparation_;
   std::shared_mutex machine_;
 };
 
@@ -94,9 +96,10 @@ class WarmLinter : public Linter {
 llvm::Expected<std::unique_ptr<Linter>> Linter::create(LintOptions options) {
   auto dialect = Dialect::find();
   if (!dialect) return dialect.takeError();
-  const bool trace = options.trace;
-  return withCandidates(std::make_unique<WarmLinter>(std::move(*dialect), std::move(options)),
-                        trace);
+  auto harness = harnessOf({}, "", options.harness);
+  if (!harness) return harness.takeError();
+  return withCandidates(
+      std::make_unique<WarmLinter>(std::move(*dialect), options, preparationOf(*harness)), options);
 }
 
 }  // namespace cutriage

@@ -10,9 +10,12 @@
 
 #include "analyzer/frontend/build_flags.h"
 #include "corpus/case.h"
+#include "corpus/harness.h"
 #include "rules/finding.h"
 
 namespace cutriage {
+
+struct Reading;
 
 struct LintResult {
   enum class Analysis { Complete, Partial, None };
@@ -23,13 +26,16 @@ struct LintResult {
   uint64_t constantBytes = 0;  ///< For packing batches.
   /// A fault of the input that the result works around, such as a task that does not import.
   std::string inputProblem;
-  /// Parsing it passed a limit, so that no other compiler should be given it.
+  /// No other compiler should be given it: it passed a limit, or needs what may not be read.
   bool refused = false;
+  std::string effects;                     ///< Of a traced call; see candidate/effects.h.
+  std::shared_ptr<const Reading> reading;  ///< What is built, unless it is just this file.
 };
 
 struct LintOptions {
   unsigned cpuSeconds = 60;  ///< For one kernel.
-  bool trace = false;        ///< Runs a candidate's Python, to learn its extension's arguments.
+  bool trace = false;        ///< Runs a candidate's Python, to learn its extensions' arguments.
+  HarnessOptions harness;
   /// Where a project builds its files in its own way. Called from every job.
   std::function<BuildFlags(const Case &)> flagsOf;
 };

@@ -28,18 +28,20 @@ class RecorderProcess {
 
   llvm::Error record(const RecordingRequest &request, const Path &folder) {
     Json line = {{"task", fs::absolute(request.task).string()}, {"seconds", request.seconds}};
-    if (request.candidate) line["candidate"] = *request.candidate;
+    if (!request.preparation.is_null()) line["harness"] = request.preparation;
+    if (request.candidate != nullptr) line["candidate"] = *request.candidate;
     const std::string bytes = dumpJson(line) + "\n";
     // It may have ended since the last request.
     const bool usable = staging_.parent_path() == folder.parent_path() && fs::exists(staging_);
-    std::optional<std::string> cause = usable ? ask(bytes, request.seconds) : std::nullopt;
+    std::optional<std::string> cause = usable ? ask(bytes, request) : std::nullopt;
     if (!cause) {
       if (auto error = start(folder.parent_path())) return error;
-      cause = ask(bytes, request.seconds);
+      cause = ask(bytes, request);
     }
-    if (cause && cause->empty()) return moveRecording(folder);
+    if (cause && cause->empty() && !request.answer) return moveRecording(folder);
     if (!cause) stop();
     clearStaging();
+    if (cause && cause->empty()) return llvm::Error::success();
     return failure(cause.value_or("its Python did not answer"));
   }
 
@@ -61,8 +63,9 @@ class RecorderProcess {
       return llvm::errorCodeToError(llvm::errnoAsErrorCode());
     socket_ = Descriptor(ends[0]);
     const Descriptor theirs(ends[1]);
+    const auto cuda = llvm::expectedToOptional(findCudaToolkit());
     return startCommand({.arguments = {torch->python, "-Bm", "cutriage.recorder", staging_},
-                         .environment = {{"PYTHONPATH", *package}, {"CUDA_VISIBLE_DEVICES", ""}},
+                         .environment = {{"PYTHONPATH", *package}, {"CUDA_VISIBLE_DEVICES", ""}, {"CUDA_HOME", cuda ? cuda->root : ""}},
                          .folder = scratch_->path(),
                          .sandbox = Sandbox::Closed,
                          .results = staging_},
@@ -79,9 +82,10 @@ class RecorderProcess {
     if (!staging_.empty()) fs::remove_all(std::exchange(staging_, {}), ignored);
   }
 
-  /// The reply is a JSON string. Other lines are what Python says as it starts, or fails to.
-  std::optional<std::string> ask(const std::string &bytes, unsigned seconds) {
-    const timeval limit{.tv_sec = seconds + kGraceSeconds};
+  /// The reply is a JSON string, and an object is a message of a trace. Other lines are what Python
+  /// says as it starts, or fails to.
+  std::optional<std::string> ask(const std::string &bytes, const RecordingRequest &request) {
+    const timeval limit{.tv_sec = request.seconds + kGraceSeconds};
     ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
     ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
     std::string line;
@@ -91,6 +95,10 @@ class RecorderProcess {
         if (line.size() < kMostJsonBytes) line += letter;
       } else if (const Json reply = Json::parse(line, nullptr, false); reply.is_string()) {
         return reply.get<std::string>();
+      } else if (reply.is_object() && request.answer) {
+        line.clear();
+        const std::string answer = dumpJson(request.answer(reply, staging_)) + "\n";
+        ::send(socket_.get(), answer.data(), answer.size(), MSG_NOSIGNAL);
       } else if (!line.empty()) {
         complaint = std::exchange(line, {});
       }

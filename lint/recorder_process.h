@@ -1,19 +1,26 @@
 // The Python that records tasks. Each thread keeps one, which ends after some idle seconds.
 #pragma once
 
-#include <optional>
+#include <functional>
 #include <string>
 
 #include "support/files.h"
+#include "support/json.h"
 
 namespace cutriage {
 
 inline constexpr const char *kRecordingName = "task.json";
 
+/// Gets a message of a trace, and the folder with the files that it names.
+using TraceAnswer = std::function<Json(const Json &message, const Path &folder)>;
+
 struct RecordingRequest {
   Path task;
-  std::optional<std::string> candidate;  ///< To record what this passes to its extension.
+  const Json &preparation;
   unsigned seconds = 0;
+  /// To trace this candidate in place of a recording, of which nothing is kept then.
+  const Json *candidate = nullptr;
+  TraceAnswer answer;
 };
 
 /// Leaves the recording in `folder`. An error is the bare cause.

@@ -5,9 +5,9 @@
 #include <chrono>
 #include <map>
 #include <mutex>
+#include <nlohmann/json.hpp>
 #include <vector>
 
-#include "corpus/fields.h"
 #include "corpus/record.h"
 #include "lint/recorder_process.h"
 #include "llvm/ADT/StringExtras.h"
@@ -34,7 +34,7 @@ bool locateData(std::vector<TaskValue> &values, const Path &folder) {
     present &= locateData(value.items, folder);
     const auto locate = [&](std::string &file, int64_t bytes) {
       if (file.empty()) return;
-      file = folder / file;
+      file = folder / Path(file).filename();
       std::error_code error;
       present &= fs::file_size(file, error) >= static_cast<uintmax_t>(bytes) && !error;
     };
@@ -45,8 +45,8 @@ bool locateData(std::vector<TaskValue> &values, const Path &folder) {
 }
 
 /// Nothing if the recording is missing or damaged.
-std::optional<Task> readRecording(const Path &folder) {
-  std::optional<std::string> text = llvm::expectedToOptional(readFile(folder / kRecordingName));
+std::optional<Task> readRecording(const Path &folder, const Path &name = kRecordingName) {
+  std::optional<std::string> text = llvm::expectedToOptional(readFile(folder / name));
   std::optional<Task> task = llvm::expectedToOptional(taskFromJson(text.value_or("")));
   if (!task) return std::nullopt;
   auto locate = [&](TaskCall &call) {
@@ -91,9 +91,7 @@ llvm::Error keepRecorded(const RecordingRequest &request, const Path &folder) {
     return readRecording(folder) ? llvm::Error::success() : failure("its Python left no recording");
   });
   if (!error) return error;
-  return failure(request.task, (request.candidate ? "cannot trace the candidate on this task: "
-                                                  : "cannot record the task: ") +
-                                   llvm::toString(std::move(error)));
+  return failure(request.task, "cannot record the task: " + llvm::toString(std::move(error)));
 }
 
 /// Adds the modules beside the task that `module` may import, and those that they may.
@@ -130,14 +128,12 @@ std::string siblingsOf(const Path &task) {
   return all;
 }
 
-llvm::Expected<Task> loadOrRecord(const Path &file, const std::string &digest) {
-  const bool isRecording = file.filename() == kRecordingName;
-  Path folder = file.parent_path();
-  if (!isRecording) {
-    if (llvm::Error error = folderFor(digest + siblingsOf(file)).moveInto(folder)) return error;
-    if (llvm::Error error = keepRecorded({file, std::nullopt, recordingSeconds}, folder))
-      return error;
-  }
+llvm::Expected<Task> loadOrRecord(const Path &file, const std::string &digest,
+                                  const Json &preparation) {
+  Path folder;
+  if (auto error = folderFor(digest + siblingsOf(file) + dumpJson(preparation)).moveInto(folder))
+    return error;
+  if (auto error = keepRecorded({file, preparation, recordingSeconds}, folder)) return error;
 
   std::optional<Task> task = readRecording(folder);
   if (!task) return llvm::createStringError(file.string() + ": its Python left no recording");
@@ -166,12 +162,17 @@ std::shared_ptr<Recording> recordingOf(const Path &file, const std::string &dige
 
 }  // namespace
 
-llvm::Expected<std::shared_ptr<const Task>> recordTask(const Path &file) {
+llvm::Expected<std::shared_ptr<const Task>> recordTask(const Path &file, const Json &preparation) {
+  if (file.filename() == kTracedCall) {
+    if (std::optional<Task> call = readRecording(file.parent_path(), file.filename()))
+      return std::make_shared<const Task>(std::move(*call));
+    return failure("its Python left no recording of a call");
+  }
   std::string digest;
   if (llvm::Error error = taskDigest(file).moveInto(digest)) return error;
-  const std::shared_ptr<Recording> recording = recordingOf(file, digest);
+  const std::shared_ptr<Recording> recording = recordingOf(file, digest + dumpJson(preparation));
   std::call_once(recording->once, [&] {
-    if (llvm::Expected<Task> task = loadOrRecord(file, digest))
+    if (llvm::Expected<Task> task = loadOrRecord(file, digest, preparation))
       recording->task = std::make_shared<const Task>(std::move(*task));
     else
       recording->error = llvm::toString(task.takeError());
@@ -180,30 +181,15 @@ llvm::Expected<std::shared_ptr<const Task>> recordTask(const Path &file) {
   return recording->task;
 }
 
-llvm::Expected<Trace> traceCandidate(const Path &task, const std::string &source) {
-  llvm::Expected<std::string> digest = taskDigest(task);
-  if (!digest) return digest.takeError();
-  llvm::Expected<Path> folder = folderFor(*digest + siblingsOf(task) + source);
-  if (!folder) return folder.takeError();
-  if (llvm::Error error = keepRecorded({task, source, tracingSeconds}, *folder)) return error;
-  llvm::Expected<std::string> text = readFile(*folder / kRecordingName);
-  if (!text) return text.takeError();
-  llvm::Expected<Fields> recording = Fields::of(*text);
-  if (!recording) return recording.takeError();
-  const Fields seen = recording->object("trace");
-  return Trace{.builds = seen.raw("builds").str(),
-               .extension = seen.text("extension"),
-               .entry = seen.text("entry"),
-               .recording = *folder / kRecordingName,
-               .problem = seen.text("problem"),
-               .faultCause = seen.text("cause"),
-               .faultLine = seen.count("line").value_or(0)};
-}
-
-bool isBackwardTask(const Path &file) {
-  const std::string text = llvm::expectedToOptional(readFile(file, kMostSourceBytes)).value_or("");
-  return llvm::StringRef(text).contains("class AutogradFunction") &&
-         llvm::StringRef(text).contains("backward_fn");
+llvm::Error converse(const Path &task, const Json &preparation, const Json &candidate,
+                     const TraceAnswer &answer) {
+  llvm::Expected<Path> cache = cacheFolder("tasks");
+  if (!cache) return cache.takeError();
+  llvm::Error error =
+      makeRecording({task, preparation, tracingSeconds, &candidate, answer}, *cache / "trace");
+  if (!error) return error;
+  return failure(task,
+                 "cannot trace the candidate on this task: " + llvm::toString(std::move(error)));
 }
 
 }  // namespace cutriage

@@ -21,6 +21,7 @@ struct Edit {
 struct Fix {
   std::string message;
   std::vector<Edit> edits;
+  bool safe = false;  ///< It cannot change what a right kernel does.
 };
 
 /// The named facts that trigger a bug, such as {"block", {63, 0, 0}} and {"index", 16384}.

@@ -12,7 +12,7 @@
 namespace cutriage {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuildJob, side, path, source, folder, fastMath, emulated)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuildReply, status, problem, emulated)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuildReply, status, problem, emulated, hasModule)
 
 namespace {
 
@@ -48,10 +48,8 @@ llvm::Expected<BuildReply> writeHostCode(Compiler &compiler, const BuildJob &job
   auto module = compiler.emitHostCode(image);
   if (!module) return module.takeError();
   const llvm::Function *entry = module->getFunction("PyInit_cutriage_extension");
-  if (!entry || entry->isDeclaration())
-    return BuildReply{Status::NoModule, "the file defines no module TORCH_EXTENSION_NAME"};
-
-  const BuildReply reply{.emulated = redirectCudaCalls(*module, job.emulated)};
+  const BuildReply reply{.emulated = redirectCudaCalls(*module, job.emulated),
+                         .hasModule = entry != nullptr && !entry->isDeclaration()};
   auto object = compileToObject(*module);
   if (!object) return object.takeError();
   if (auto error = writeFileAtomically(folder / kHostCodeFile, *object)) return error;
@@ -74,39 +72,27 @@ llvm::Expected<BuildReply> build(Compiler &compiler, const BuildJob &job) {
   return job.side == Side::Device ? writeDeviceCode(compiler, job) : writeHostCode(compiler, job);
 }
 
-/// Replies null where the headers must be parsed again with the file's leading macros.
 void handleJob(Compiler &compiler, const std::string &request, const Reply &reply) {
   limitJobTime(kJobSeconds);
-  const json unpacked = json::from_msgpack(request);
-  for (const json &macro : unpacked.at("macros"))
-    if (compiler.headersMention(macro)) return reply(pack(nullptr));
-  auto built = build(compiler, unpacked.at("job"));
+  auto built = build(compiler, json::from_msgpack(request));
   reply(pack(built ? *built : BuildReply{Status::Unsupported, toString(built.takeError())}));
-}
-
-llvm::Expected<json> submit(CompilerSetup setup, const BuildJob &job,
-                            const std::vector<std::string> &macros) {
-  if (job.side == Side::Host) {
-    std::erase(setup.flags, "--cuda-device-only");
-    setup.flags.insert(setup.flags.end(), {"--cuda-host-only", "-fPIC"});
-  }
-  auto outcome = runWarmJob(setup, kPrefix + pack({{"job", job}, {"macros", macros}}));
-  if (!outcome) return outcome.takeError();
-  if (outcome->killed) return failure("the compiler was killed");
-  if (!outcome->stopped.empty())
-    return BuildReply{Status::Unsupported, "the compiler " + outcome->stopped};
-  return json::from_msgpack(*outcome->reply);
 }
 
 }  // namespace
 
-llvm::Expected<BuildReply> runBuildJob(const Dialect &dialect, const BuildJob &job) {
-  auto choice = dialect.choose(job.source);
+llvm::Expected<BuildReply> runBuildJob(const Dialect &dialect, const BuildFlags &flags, const BuildJob &job) {
+  auto choice = dialect.choose(job.source, flags);
   if (!choice) return choice.takeError();
-  auto reply = submit(choice->shared, job, choice->leadingMacros);
-  if (reply && reply->is_null()) reply = submit(choice->withMacros, job, {});
-  if (!reply) return reply.takeError();
-  return reply->get<BuildReply>();
+  if (job.side == Side::Host) {
+    std::erase(choice->shared.flags, "--cuda-device-only");
+    llvm::append_values(choice->shared.flags, "--cuda-host-only", "-fPIC");
+  }
+  auto outcome = runWarmJob(*choice, kPrefix + pack(job));
+  if (!outcome) return outcome.takeError();
+  if (outcome->killed) return failure("the compiler was killed");
+  if (!outcome->stopped.empty())
+    return BuildReply{Status::Unsupported, "the compiler " + outcome->stopped};
+  return json::from_msgpack(*outcome->reply).get<BuildReply>();
 }
 
 void addBuildJobHandler() { addJobHandler(kPrefix, handleJob); }

@@ -31,10 +31,11 @@ struct BuildReply {
   CpuBuild::Status status = CpuBuild::Status::Built;
   std::string problem;
   std::set<std::string> emulated;  ///< Those that this file defines.
+  bool hasModule = false;
 };
 
 /// An error means that no compiler could be started.
-llvm::Expected<BuildReply> runBuildJob(const Dialect &dialect, const BuildJob &job);
+llvm::Expected<BuildReply> runBuildJob(const Dialect &dialect, const BuildFlags &flags, const BuildJob &job);
 
 void addBuildJobHandler();
 

@@ -4,7 +4,9 @@
 #include <mutex>
 
 #include "analyzer/frontend/warm_client.h"
+#include "analyzer/gpus.h"
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "runner/build_job.h"
 #include "runner/device/server.h"
 #include "support/cache.h"
@@ -23,11 +25,12 @@ constexpr const char *kLibraryFile = "extension.so";
 
 class WarmBuilder : public CpuBuilder {
  public:
-  WarmBuilder(Dialect dialect, Path linker, Path program, Path shimFolder)
+  WarmBuilder(Dialect dialect, Path linker, Path program, Path shimFolder, const Gpu &gpu)
       : dialect_(std::move(dialect)),
         linker_(std::move(linker)),
         program_(std::move(program)),
-        shimFolder_(std::move(shimFolder)) {}
+        shimFolder_(std::move(shimFolder)),
+        gpu_(gpu) {}
 
   llvm::Error prepare() override {
     std::call_once(shimBuilt_, [&] { shimProblem_ = toString(findShim()); });
@@ -36,7 +39,7 @@ class WarmBuilder : public CpuBuilder {
   }
 
   llvm::Expected<CpuBuild> build(const Path &kernel, const std::string &source,
-                                 CpuBuildOptions options) override {
+                                 const CpuBuildOptions &options) override {
     if (auto error = prepare()) return error;
     auto scratch = ScratchFolder::create();
     if (!scratch) return scratch.takeError();
@@ -46,18 +49,25 @@ class WarmBuilder : public CpuBuilder {
                                  .folder = folder,
                                  .fastMath = options.fastMath,
                                  .emulated = emulated_},
-                                {Side::Device, Side::Host});
+                                options.flags, {Side::Device, Side::Host});
     if (!reply) return reply.takeError();
     if (reply->status != Status::Built) return CpuBuild{reply->status, reply->problem};
+    if (!reply->hasModule && options.needsModule)
+      return CpuBuild{Status::NoModule, "the file defines no module TORCH_EXTENSION_NAME"};
     // pybind11 hands out the module that it made first for a name.
     return CpuBuild{Status::Built, "", folder / kLibraryFile,
-                    "build" + std::to_string(++builds_) + ".cutriage_extension",
+                    reply->hasModule ? "build" + std::to_string(++builds_) + ".cutriage_extension" : "",
                     std::make_shared<ScratchFolder>(std::move(*scratch))};
   }
 
   std::map<std::string, std::string> workerEnvironment() const override {
     return {{"CUTRIAGE_CPU_SHIM", shimFolder_ / kLibraryFile},
             {"CUTRIAGE_CPU_DEVICE", program_},
+            {"CUTRIAGE_CPU_GPU",
+             llvm::formatv("{0} {1} {2} {3} {4} {5} {6} {7} {8}", gpu_.architecture,
+                           gpu_.threadsPerMultiprocessor, gpu_.blocksPerMultiprocessor,
+                           gpu_.sharedPerMultiprocessor, gpu_.optInSharedBytes,
+                           gpu_.multiprocessors, gpu_.l2Bytes, gpu_.memoryBytes, gpu_.product)},
             {"CUDA_VISIBLE_DEVICES", ""},
             {"THP_MEM_ALLOC_ENABLE", "1"}};
   }
@@ -79,7 +89,7 @@ class WarmBuilder : public CpuBuilder {
     if (!scratch) return scratch.takeError();
     BuildJob job{.path = *sources / "module.cu", .folder = scratch->path()};
     if (auto error = readFile(job.path).moveInto(job.source)) return error;
-    auto reply = compileAndLink(job, {Side::Host});
+    auto reply = compileAndLink(job, {}, {Side::Host});
     if (!reply) return reply.takeError();
     if (reply->status != Status::Built) return failure(reply->problem);
     auto library = readFile(Path(job.folder) / kLibraryFile);
@@ -88,11 +98,11 @@ class WarmBuilder : public CpuBuilder {
     return writeFileAtomically(list, llvm::join(reply->emulated, "\n"));
   }
 
-  llvm::Expected<BuildReply> compileAndLink(BuildJob job, std::initializer_list<Side> sides) const {
+  llvm::Expected<BuildReply> compileAndLink(BuildJob job, const BuildFlags &flags, std::initializer_list<Side> sides) const {
     BuildReply reply;
     for (const Side side : sides) {
       job.side = side;
-      if (auto error = runBuildJob(dialect_, job).moveInto(reply)) return error;
+      if (auto error = runBuildJob(dialect_, flags, job).moveInto(reply)) return error;
       if (reply.status != Status::Built) return reply;
     }
     // The worker has PyTorch loaded, and reading its libraries would take the linker a second.
@@ -107,6 +117,7 @@ class WarmBuilder : public CpuBuilder {
 
   const Dialect dialect_;
   const Path linker_, program_, shimFolder_;
+  const Gpu gpu_;
   std::once_flag shimBuilt_;
   std::string shimProblem_;
   std::set<std::string> emulated_;
@@ -115,7 +126,7 @@ class WarmBuilder : public CpuBuilder {
 
 }  // namespace
 
-llvm::Expected<std::unique_ptr<CpuBuilder>> CpuBuilder::create() {
+llvm::Expected<std::unique_ptr<CpuBuilder>> CpuBuilder::create(const std::string &architecture) {
   auto torch = findPyTorch();
   if (!torch) return torch.takeError();
   auto cuda = findCudaToolkit();
@@ -132,7 +143,7 @@ llvm::Expected<std::unique_ptr<CpuBuilder>> CpuBuilder::create() {
   std::error_code code;
   const Path program = std::filesystem::canonical(warmProgram(), code);
   if (code) return failure(warmProgram(), "cannot find the program", code);
-  return std::make_unique<WarmBuilder>(std::move(*dialect), linkers.front(), program, *shimFolder);
+  return std::make_unique<WarmBuilder>(std::move(*dialect), linkers.front(), program, *shimFolder, gpuOf(architecture));
 }
 
 std::optional<int> serveRunnerJobs(int argc, const char *const *argv) {

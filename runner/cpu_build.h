@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "analyzer/frontend/build_flags.h"
 #include "support/files.h"
 
 namespace cutriage {
@@ -19,18 +20,21 @@ struct CpuBuild {
   } status = Status::Unsupported;
   std::string problem;
   Path library;  ///< A Python extension.
-  std::string moduleName;
+  std::string moduleName;  ///< Empty where it has only operators.
   std::shared_ptr<ScratchFolder> folder;  ///< The library lasts as long as this.
 };
 
 struct CpuBuildOptions {
   bool fastMath = true;
+  bool needsModule = true;
+  BuildFlags flags;
 };
 
 class CpuBuilder {
  public:
-  /// An error names the missing dependency.
-  static llvm::Expected<std::unique_ptr<CpuBuilder>> create();
+  /// The runner has the limits of this architecture. An error names the missing dependency.
+  static llvm::Expected<std::unique_ptr<CpuBuilder>> create(
+      const std::string &architecture = BuildFlags().architecture);
   virtual ~CpuBuilder() = default;
 
   /// Builds what the workers need, once. Thread-safe.
@@ -38,7 +42,7 @@ class CpuBuilder {
 
   /// Thread-safe. An error means that the machine was at fault.
   virtual llvm::Expected<CpuBuild> build(const Path &kernel, const std::string &source,
-                                         CpuBuildOptions options = {}) = 0;
+                                         const CpuBuildOptions &options = {}) = 0;
 
   /// What a worker needs to load these builds. It may start before the first of them.
   virtual std::map<std::string, std::string> workerEnvironment() const = 0;

@@ -6,33 +6,34 @@ namespace cutriage {
 namespace {
 
 /// The blank lines before an extension only number its own, and need no other build.
-const std::string &builtText(const std::string &text, const Candidate &original) {
-  const auto same = llvm::find_if(original.extensions, [&](const Case &extension) {
-    return llvm::StringRef(*extension.source).ltrim('\n') == llvm::StringRef(text).ltrim('\n');
+void reuseText(Order &order, const std::vector<Order> &originals) {
+  const auto same = llvm::find_if(originals, [&](const Order &original) {
+    return llvm::StringRef(original.source).ltrim('\n') ==
+           llvm::StringRef(order.source).ltrim('\n');
   });
-  return same == original.extensions.end() ? text : *same->source;
+  if (same != originals.end() && order.recipe.companions.empty()) order.source = same->source;
 }
 
 }  // namespace
 
-std::optional<Attempt> planAttempt(Repair repair, const Case &kernel,
-                                   const std::optional<Candidate> &candidate) {
+std::optional<Attempt> planAttempt(Repair repair, const std::optional<Candidate> &patched,
+                                   const std::vector<Order> &originals) {
   Attempt attempt{std::move(repair)};
-  const auto order = [&](const std::string &text, bool fastMath) {
-    attempt.orders.push_back({kernel.path, text, Forecast::Builds, fastMath});
-  };
-  if (!candidate) {
-    order(attempt.repair.source, attempt.repair.fastMath);
-    return attempt;
+  if (patched) {
+    if (Label unused; patched->settle(false, unused)) return std::nullopt;
+    attempt.orders = patched->orders();
+    attempt.request = patched->request();
+  } else if (!originals.empty()) {
+    attempt.orders = {{originals[0].path, attempt.repair.source, Forecast::Builds,
+                       originals[0].recipe}};
   }
-  if (!attempt.repair.fastMath && !candidate->fastMath) return std::nullopt;
-  Label unused;
-  const auto patched =
-      llvm::expectedToOptional(prepareCandidate(kernel, attempt.repair.source, unused));
-  if (!patched || patched->settled) return std::nullopt;
-  for (const Case &extension : patched->extensions)
-    order(builtText(*extension.source, *candidate), patched->fastMath && attempt.repair.fastMath);
-  attempt.request = patched->request;
+  bool hadFastMath = false;
+  for (Order &order : attempt.orders) {
+    hadFastMath |= order.recipe.fastMath;
+    order.recipe.fastMath &= attempt.repair.fastMath;
+    if (patched) reuseText(order, originals);
+  }
+  if (!attempt.repair.fastMath && !hadFastMath) return std::nullopt;
   return attempt;
 }
 

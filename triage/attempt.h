@@ -17,10 +17,9 @@ struct Attempt {
   std::string request;        ///< As in Candidate; empty for a kernel.
 };
 
-/// `candidate` is the unpatched one, where the kernel is one. Its patch is one of the Python file,
-/// which is read again, so that what runs is what the diff gives. Nothing where there is nothing
-/// new to run.
-std::optional<Attempt> planAttempt(Repair repair, const Case &kernel,
-                                   const std::optional<Candidate> &candidate);
+/// `patched` is what lint reads in the patched file, where that is a candidate, so that what runs is
+/// what the diff gives. `originals` are the unpatched orders. Nothing where nothing new would run.
+std::optional<Attempt> planAttempt(Repair repair, const std::optional<Candidate> &patched,
+                                   const std::vector<Order> &originals);
 
 }  // namespace cutriage

@@ -32,7 +32,7 @@ std::vector<StringRef> causesOf(Outcome outcome) {
     case Outcome::OutOfMemory:
       return {"memory.too-much-memory"};
     case Outcome::WrongShape:
-      return {"shape.output-shape"};
+      return {"shape.output-shape", "shape.dtype"};
     case Outcome::WrongValues:
       // Host code that takes a refused launch's error and goes on leaves only wrong values.
       return {"launch.block-too-large",

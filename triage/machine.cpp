@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/raw_ostream.h"
 #include "triage/run/sanitizer.h"
@@ -28,11 +29,12 @@ int rankOf(const std::string &device) { return device == "cuda" ? 2 : device == 
 }  // namespace
 
 llvm::Expected<Machine> findMachine(const TriageOptions &options) {
-  auto compiler = findCompiler(options.architecture);
+  auto compiler = findCompiler(options.flags.architecture.substr(std::strlen("sm_")));
   if (!compiler) return compiler.takeError();
   Machine machine{.compiler = *compiler,
                   .whyNoGpu = "no GPU was asked for",
-                  .comparison = options.comparison,
+                  .harness = options.harness,
+                  .flags = options.flags,
                   .budget = options.budget,
                   .buildsFolder = options.buildsFolder};
   if (options.device == Device::Auto || options.device == Device::Cuda) {
@@ -47,7 +49,10 @@ llvm::Expected<Machine> findMachine(const TriageOptions &options) {
                      ? options.jobs
                      : std::clamp<uint64_t>(memory / kMemoryOfBuild, 1, availableCores());
   if (machine.gpu) {
-    machine.compiler.architecture = machine.gpu->architecture;
+    std::string &architecture = machine.compiler.architecture;
+    if (llvm::StringRef(architecture).rtrim("af") != machine.gpu->architecture)
+      architecture = machine.gpu->architecture;
+    machine.flags.architecture = "sm_" + architecture;
     const uint64_t bytes = machine.gpu->bytes * std::max<size_t>(machine.gpu->ids.size(), 1);
     machine.workers = std::clamp<uint64_t>(bytes / kDeviceMemoryOfWorker, 1, machine.jobs);
   } else if (options.device != Device::None) {
@@ -57,6 +62,12 @@ llvm::Expected<Machine> findMachine(const TriageOptions &options) {
   machine.limits = {machine.emulates ? kSecondsOnCpu : kSecondsOnGpu, memory / 2, machine.emulates};
   if (options.timeoutSeconds > 0) machine.limits.callSeconds = options.timeoutSeconds;
   return machine;
+}
+
+llvm::Expected<std::unique_ptr<Linter>> createLinter(const Machine &machine) {
+  return Linter::create({.trace = true,
+                         .harness = machine.harness,
+                         .flagsOf = [flags = machine.flags](const Case &) { return flags; }});
 }
 
 llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, size_t kernels) {
@@ -72,7 +83,8 @@ llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, size_t kernels) 
     // The trace names the check that failed. Looking up the lines of its frames would take minutes.
     command->environment.insert({{"TORCH_SHOW_CPP_STACKTRACES", "1"},
                                  {"TORCH_DISABLE_ADDR2LINE", "1"},
-                                 {"OMP_NUM_THREADS", "1"}});
+                                 {"OMP_NUM_THREADS", "1"},
+{"CUDA_HOME", machine.compiler.cuda.root}});
   }
   if (machine.gpu) {
     setup.sanitizer = findSanitizer(machine.compiler.cuda, torch);
@@ -83,7 +95,7 @@ llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, size_t kernels) 
 }
 
 Label blankLabel(const Machine &machine, const std::string &sourceSha256,
-                 const std::string &taskSha256, bool isCandidate) {
+                 const std::string &taskSha256, const Harness &harness) {
   const BuildTools &compiler = machine.compiler;
   Label label{.device = machine.gpu        ? "cuda"
                         : machine.emulates ? "cpu"
@@ -96,16 +108,21 @@ Label blankLabel(const Machine &machine, const std::string &sourceSha256,
               .sourceSha256 = sourceSha256,
               .taskSha256 = taskSha256};
   if (machine.gpu) label.toolchain["gpu"] = machine.gpu->name;
+  // Macros are the user's to see, and folders would tie the label to one machine.
+  if (const Recipe user = withUserFlags({}, machine.flags); !user.macros.empty())
+    label.toolchain["macros"] = llvm::join(user.macros, " ");
+  if (!harness.precision.empty()) label.toolchain["precision"] = harness.precision;
   if (!machine.runsKernels()) return label;
-  const Comparison comparison = comparisonFor(machine.comparison, isCandidate);
+  const Tolerance full = harness.tolerances.at("full");
   const auto [runs, seconds] = machine.budget;
   label.toolchain.insert(
       {{"timeout", shortest(machine.limits.callSeconds)},
-       {"tolerance", shortest(comparison.atol)},
-       {"relative_tolerance", shortest(comparison.rtol)},
-       {"seed", std::to_string(comparison.seed)},
-       {"trials", std::to_string(comparison.trials)},
-       {"shapes", comparison.strictShape ? "equal" : "scalar or one element"},
+       {"tolerance", shortest(harness.atol.value_or(full.atol))},
+{"preset", harness.name},
+       {"relative_tolerance", shortest(harness.rtol.value_or(full.rtol))},
+       {"seed", std::to_string(harness.seed)},
+       {"trials", std::to_string(harness.trials)},
+       {"shapes", harness.strictShape ? "equal" : "scalar or one element"},
        {"experiments",
         runs == 0 ? kNoExperiments : std::to_string(runs) + " in " + shortest(seconds) + " s"}});
   return label;

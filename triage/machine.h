@@ -5,6 +5,7 @@
 #include <optional>
 #include <string>
 
+#include "lint/linter.h"
 #include "triage/compile/nvcc.h"
 #include "triage/run/gpu.h"
 #include "triage/run/worker_pool.h"
@@ -14,13 +15,14 @@ namespace cutriage {
 
 struct Machine {
   BuildTools compiler;
-  std::optional<Gpu> gpu;
+  std::optional<FoundGpu> gpu;
   bool emulates = false;  ///< Kernels run on the CPU runner.
   std::string whyNoGpu;
   unsigned jobs = 1;     ///< Lints and builds at a time.
   unsigned workers = 1;  ///< Kernels that run at a time.
   WorkerLimits limits;
-  ComparisonOptions comparison;
+  HarnessOptions harness;
+  BuildFlags flags;
   Budget budget;
   Path buildsFolder;
 
@@ -30,12 +32,15 @@ struct Machine {
 /// An error names a missing dependency.
 llvm::Expected<Machine> findMachine(const TriageOptions &options);
 
+/// One that traces candidates, with the machine's flags.
+llvm::Expected<std::unique_ptr<Linter>> createLinter(const Machine &machine);
+
 /// For a machine that runs kernels, and this many of them.
 llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, size_t kernels);
 
 /// A label that holds only what its verdict will depend on.
 Label blankLabel(const Machine &machine, const std::string &sourceSha256,
-                 const std::string &taskSha256, bool isCandidate = false);
+                 const std::string &taskSha256, const Harness &harness = {});
 
 /// Whether this run could say nothing better than the stored label does.
 bool isCurrent(const Label &stored, const Label &blank);

@@ -2,13 +2,14 @@
 
 #include <algorithm>
 #include <ranges>
-#include <set>
 
 #include "corpus/record.h"
+#include "lint/candidate/binding_file.h"
 #include "triage/attempt.h"
 #include "triage/causes.h"
 #include "triage/compile/device_text.h"
 #include "triage/host_error.h"
+#include "triage/recording_queue.h"
 #include "triage/verdict.h"
 #include "triage/workshop.h"
 
@@ -17,14 +18,6 @@ namespace {
 
 bool expects(llvm::StringRef cause, const std::vector<Finding> &findings) {
   return firstErrorOf(cause, findings) != nullptr;
-}
-
-Forecast forecastOf(const LintResult &lint) {
-  if (lint.compiles)
-    return expects("build.unresolved-symbol", lint.findings) ? Forecast::Unresolved
-                                                             : Forecast::Builds;
-  return expects("build.resource-limit", lint.findings) ? Forecast::FailsAtPtxas
-                                                        : Forecast::FailsEarly;
 }
 
 /// A label does not depend on how its kernel's path was spelt.
@@ -37,12 +30,13 @@ std::string withoutPath(llvm::StringRef message, const Case &kernel) {
 struct Work {
   size_t index = 0;
   std::string source;
+  Harness harness;
   Label label;
   bool hasTask = false;
   std::optional<Candidate> candidate;
 
-  /// The kernel, or a candidate's extensions, or the repairs that are being tried.
-  std::vector<Order> orders;
+  std::vector<Order> originals;  ///< The kernel, or a candidate's extensions.
+  std::vector<Order> orders;     ///< Those, or the repairs that are being tried.
   std::vector<Build> builds;
   size_t awaited = 0;
 
@@ -69,13 +63,25 @@ class Pipeline {
     });
 
     std::deque<Workshop::Chore> lints;
-    for (Work &work : work_) lints.emplace_back([this, &work] { start(work); });
-    for (const Path &task : tasks_) lints.emplace_front([this, task] { linter_->prepare(task); });
+    std::vector<RecordingQueue::Entry> recordings;
+    std::map<Path, size_t> places;
+    for (Work &work : work_) {
+      const Case &kernel = kernelOf(work);
+      std::deque<Workshop::Chore> *queue = &lints;
+      if (work.hasTask && !kernel.isCandidate) {
+        const auto [place, isNew] = places.try_emplace(*kernel.taskPath, recordings.size());
+        if (isNew) recordings.push_back({*kernel.taskPath});
+        queue = &recordings[place->second].lints;
+      }
+      queue->emplace_back([this, &work] { start(work); });
+    }
     // Without a task to wait for, this has the front end parse PyTorch's headers meanwhile.
     if (Case first = kernelOf(work_.front()); first.taskPath && !first.isCandidate) {
       first.taskPath.reset();
       lints.emplace_front([this, first] { llvm::consumeError(linter_->lint(first).takeError()); });
     }
+    const RecordingQueue recording(std::move(recordings), std::max(machine_.jobs, 2U), *linter_,
+                                   *workshop_);
     workshop_->run(std::move(lints));
     workers_.reset();
     return llvm::Error::success();
@@ -106,11 +112,12 @@ class Pipeline {
   void admit(size_t index) {
     const auto &[kernel, stored] = cases_[index];
     const auto bytes = llvm::expectedToOptional(readBytes(kernel));
-    Label label =
-        blankLabel(machine_, bytes ? sha256(*bytes) : "", taskHash(index), kernel.isCandidate);
     auto source = readSource(kernel);
-    if (!source) {
-      const std::string message = llvm::toString(source.takeError());
+    auto harness = source ? harnessOf(kernel, *source, machine_.harness) : source.takeError();
+    Label label = blankLabel(machine_, bytes ? sha256(*bytes) : "", taskHash(index),
+                             harness ? *harness : Harness());
+    if (!harness) {
+      const std::string message = llvm::toString(harness.takeError());
       complain(index, message);
       judgeNotRun(withoutPath(message, kernel), false, label);
       events_.labelled(index, label, false);
@@ -118,8 +125,7 @@ class Pipeline {
       events_.labelled(index, *stored, true);
     } else {
       const bool hasTask = !label.taskSha256.empty();
-      if (hasTask) tasks_.insert(*kernel.taskPath);
-      work_.push_back({index, std::move(*source), std::move(label), hasTask});
+      work_.push_back({index, std::move(*source), std::move(*harness), std::move(label), hasTask});
     }
   }
 
@@ -129,7 +135,7 @@ class Pipeline {
     auto setup = workerSetup(machine_, runnable);
     if (!setup) return setup.takeError();
     if (machine_.emulates) {
-      if (auto error = CpuBuilder::create().moveInto(cpu_)) return error;
+      if (auto error = CpuBuilder::create(machine_.flags.architecture).moveInto(cpu_)) return error;
       for (const auto &[name, value] : cpu_->workerEnvironment())
         setup->worker.environment[name] = value;
     }
@@ -138,16 +144,21 @@ class Pipeline {
     return llvm::Error::success();
   }
 
-  /// An error means that the kernel is past a limit, which nvcc would meet with no limit at all.
-  llvm::Expected<Forecast> lintCase(Work &work) {
+  /// An error means that nothing is to be built: the kernel is past a limit, which nvcc would meet
+  /// with no limit at all, or it is a candidate that cannot be read.
+  llvm::Error planBuilds(Work &work) {
     const Case &kernel = kernelOf(work);
     auto result = linter_->lint(kernel);
+    if (!result && kernel.isCandidate) return result.takeError();
     const auto noteGap = [&](const std::string &message) {
       work.label.diagnostics.push_back({.stage = "lint", .severity = "note", .message = message});
     };
+    work.originals = {{.path = kernel.path,
+                       .source = work.source,
+                       .recipe = {.needsModule = !definesOnlyOperators(work.source)}}};
     if (!result) {
       noteGap(withoutPath(llvm::toString(result.takeError()), kernel));
-      return Forecast::None;
+      return llvm::Error::success();
     }
     if (result->refused) return failure(kernel.path, result->reason);
     if (!result->inputProblem.empty()) {
@@ -155,32 +166,26 @@ class Pipeline {
       noteGap("lint did not finish, or could not use the task");
     }
     work.label.findings = result->findings;
-    return forecastOf(*result);
+    work.originals.front().forecast = forecastOf(*result);
+    work.candidate = candidateOf(work, work.source, *result);
+    if (work.candidate) work.originals = work.candidate->orders();
+    return llvm::Error::success();
+  }
+
+  std::optional<Candidate> candidateOf(const Work &work, const std::string &source,
+                                       const LintResult &lint) const {
+    if (!lint.reading) return std::nullopt;
+    return Candidate(kernelOf(work), source, lint.reading, machine_.flags);
   }
 
   void start(Work &work) {
-    const Case &kernel = kernelOf(work);
-    if (!kernel.isCandidate) {
-      auto forecast = lintCase(work);
-      if (!forecast) return giveUp(work, forecast.takeError());
-      work.orders = {{kernel.path, work.source, *forecast}};
-      orderLikelyRepairs(work);
-      return buildAll(work, &Pipeline::onBuilt);
-    }
-    if (auto error = prepareCandidate(kernel, work.source, work.label).moveInto(work.candidate))
-      return giveUp(work, std::move(error));
-    if (work.candidate->settled) return finish(work);
-    if (auto error = lintCase(work).takeError()) return giveUp(work, std::move(error));
+    if (auto error = planBuilds(work)) return giveUp(work, std::move(error));
+    if (work.candidate && work.candidate->settle(machine_.emulates, work.label))
+      return finish(work);
     // It may have no extension to build.
-    if (auto error = cpu_ ? cpu_->prepare() : llvm::Error::success())
+    if (auto error = cpu_ && work.originals.empty() ? cpu_->prepare() : llvm::Error::success())
       return giveUp(work, std::move(error));
-    for (const Case &extension : work.candidate->extensions) {
-      auto source = readSource(extension);
-      if (!source) return giveUp(work, source.takeError());
-      const auto lint = llvm::expectedToOptional(linter_->lint(extension));
-      work.orders.push_back({extension.path, std::move(*source),
-                             lint ? forecastOf(*lint) : Forecast::None, work.candidate->fastMath});
-    }
+    work.orders = work.originals;
     orderLikelyRepairs(work);
     buildAll(work, &Pipeline::onBuilt);
   }
@@ -246,12 +251,15 @@ class Pipeline {
       if (work.candidate) work.candidate->amend(static_cast<int>(place), nullptr, work.label);
       return workshop_->post([this, &work] { planRepairs(work); });
     }
-    if (work.hasTask && workers_)
+    Candidate::dropBuildFindings(work.label);
+    const std::string foreign =
+        work.candidate && machine_.gpu ? work.candidate->whyForeign(machine_.flags.architecture) : "";
+    if (work.hasTask && workers_ && foreign.empty())
       return onWorker(work, [this, &work](const Measure &measure) { return run(work, measure); });
 
     keepWarnings(work);
-    judgeNotRun("it compiles, but " + (work.hasTask ? machine_.whyNoGpu : "it has no task"), false,
-                work.label);
+    const std::string lacking = work.hasTask ? machine_.whyNoGpu : "it has no task";
+    judgeNotRun(foreign.empty() ? "it compiles, but " + lacking : foreign, false, work.label);
     if (work.candidate) work.candidate->amend(-1, nullptr, work.label);
     finish(work);
   }
@@ -265,25 +273,37 @@ class Pipeline {
 
   Trial trialOf(const Work &work, llvm::ArrayRef<Build> builds) const {
     Trial trial{.task = *kernelOf(work).taskPath,
-                .candidate = work.candidate ? work.candidate->request : "",
-                .comparison = comparisonFor(machine_.comparison, work.candidate.has_value()),
+                .candidate = work.candidate ? work.candidate->request() : "",
+                .harness = work.harness,
                 .threads = threads_};
-    trial.weightSeed = trial.comparison.seed;
-    if (work.trial)
-      std::tie(trial.small, trial.work) = std::tie(work.trial->small, work.trial->work);
+    trial.weightSeed = trial.harness.seed;
+    if (work.trial) {
+      std::tie(trial.small, trial.work, trial.setting) =
+          std::tie(work.trial->small, work.trial->work, work.trial->setting);
+      trial.harness.castsIntegers = work.trial->harness.castsIntegers;
+    }
+    const bool registers = llvm::any_of(work.originals, [](const Order &order) {
+      return llvm::StringRef(order.joined ? *order.joined->source : order.source)
+          .contains("TORCH_LIBRARY");
+    });
     for (const Build &build : builds)
-      trial.extensions.push_back({build.library, build.moduleName, build.folder});
+      trial.extensions.push_back({build.library, build.moduleName, build.folder, registers});
     return trial;
   }
 
   Step run(Work &work, const Measure &measure) {
-    const Prospect prospect{work.source, work.label.findings, machine_.budget, machine_.emulates};
+    // What lies in other files counts for the words that the experiments look for.
+    std::string text = work.source;
+    for (const Order &order : work.originals) text += order.joined ? *order.joined->source : "";
+    const Prospect prospect{text, work.label.findings, machine_.budget, machine_.emulates};
     Trial trial = trialOf(work, work.builds);
     trial.likelyHangs = expects("logic.endless-loop", work.label.findings) ||
                         expects("sync.deadlock", work.label.findings);
     trial.mayHang = firstErrorFor(Outcome::Timeout, work.label.findings) != nullptr;
     trial.likelyFaults = firstErrorFor(Outcome::DeviceFault, work.label.findings) != nullptr;
-    const Examination examination = examine(trial, prospect, measure);
+    Examination examination = examine(trial, prospect, measure);
+    if (machine_.gpu && work.candidate && work.candidate->lacksCode())
+      examination.harnessObjections.emplace_back("builds it with flags that give this GPU no code");
     // Any member's global object may have stopped the library from opening.
     if (examination.first.stage == Measurement::Stage::Open &&
         llvm::any_of(work.builds, std::mem_fn(&Build::batched)))
@@ -311,17 +331,22 @@ class Pipeline {
   }
 
   std::deque<Attempt> attemptsFor(Work &work, const Label &label) {
-    Case patched = kernelOf(work);
+    Case draft = kernelOf(work);
     const auto lintText = [&](const std::string &text) {
       const auto [lint, isNew] = work.lintsOfPatches.try_emplace(text);
-      patched.source = text;
-      if (isNew) lint->second = llvm::expectedToOptional(linter_->lint(patched));
+      draft.source = text;
+      if (isNew) lint->second = llvm::expectedToOptional(linter_->lint(draft));
       return lint->second;
     };
     std::deque<Attempt> attempts;
     for (Repair &repair : proposeRepairs(work.source, label, lintText))
-      if (auto attempt = planAttempt(std::move(repair), kernelOf(work), work.candidate))
+{
+      const auto lint = work.candidate ? lintText(repair.source) : std::nullopt;
+      const auto patched = lint ? candidateOf(work, repair.source, *lint) : std::nullopt;
+      if (work.candidate && !patched) continue;
+      if (auto attempt = planAttempt(std::move(repair), patched, work.originals))
         attempts.push_back(std::move(*attempt));
+    }
     return attempts;
   }
 
@@ -403,7 +428,6 @@ class Pipeline {
   const Machine &machine_;
   const TriageEvents &events_;
   std::map<Path, std::string> taskHashes_;
-  std::set<Path> tasks_;
   std::vector<Work> work_;
   std::unique_ptr<Linter> linter_;
   std::unique_ptr<CpuBuilder> cpu_;

@@ -8,7 +8,7 @@ llvm::Error triage(const std::vector<TriageCase> &cases, const TriageOptions &op
                    const TriageEvents &events) {
   auto machine = findMachine(options);
   if (!machine) return machine.takeError();
-  return runPipeline(cases, *machine, [] { return Linter::create({.trace = true}); }, events);
+  return runPipeline(cases, *machine, [&] { return createLinter(*machine); }, events);
 }
 
 }  // namespace cutriage

@@ -6,9 +6,10 @@
 #include <string>
 #include <vector>
 
-#include "corpus/case.h"
+#include "analyzer/frontend/build_flags.h"
+#include "corpus/harness.h"
 #include "label/label.h"
-#include "triage/comparison.h"
+#include "triage/budget.h"
 
 namespace cutriage {
 
@@ -25,9 +26,9 @@ struct TriageOptions {
   /// For one call of a kernel, in seconds of the GPU to itself. A large task gets longer. 0 for the
   /// device's default.
   double timeoutSeconds = 0;
-  ComparisonOptions comparison;
+  HarnessOptions harness;
   Budget budget;
-  std::string architecture = "90";  ///< Where there is no GPU. The data sets were written for it.
+  BuildFlags flags;  ///< A GPU has its own architecture, but for a suffix as in sm_90a.
   Path buildsFolder;                ///< Empty for the cache.
 };
 

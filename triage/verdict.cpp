@@ -9,7 +9,9 @@
 #include "triage/causes.h"
 #include "triage/compile/diagnostics.h"
 #include "triage/compile/outline.h"
+#include "triage/doubt.h"
 #include "triage/host_error.h"
+#include "triage/library_steps.h"
 
 namespace cutriage {
 namespace {
@@ -84,6 +86,9 @@ std::string describe(Outcome outcome, const Measurement &seen, const std::string
     case Outcome::OutOfMemory:
       return "runs out of memory: " + error;
     case Outcome::WrongShape:
+      if (!seen.device.empty() && seen.shape.empty())
+        return "returns its result in the host's memory, and not on the GPU";
+      if (seen.shape.empty()) return "returns " + seen.dtype;
       return "returns " + seen.shape + " where the reference returns " + seen.expectedShape;
     case Outcome::WrongValues:
       return describeMismatch(seen);
@@ -100,7 +105,11 @@ std::pair<std::string_view, Evidence> shownCause(Outcome outcome, const Measurem
   if (outcome == Outcome::CallError) return {error.cause, Evidence::Proven};
   if (outcome == Outcome::HostError)
     return {error.cause, error.line != 0 ? Evidence::Proven : Evidence::Witnessed};
-  if (outcome == Outcome::WrongShape) return {"shape.output-shape", Evidence::Witnessed};
+  if (outcome == Outcome::WrongShape)
+    return {!seen.shape.empty()    ? "shape.output-shape"
+            : seen.device.empty() ? "shape.dtype"
+                                  : "interface.wrong-device",
+            Evidence::Witnessed};
   if (outcome == Outcome::OutOfMemory) return {"memory.too-much-memory", Evidence::Witnessed};
   if (StringRef(error.message).contains("misaligned address"))
     return {"memory.misaligned-access", Evidence::Witnessed};
@@ -131,7 +140,7 @@ Explanation explainByZeroedMemory(const Examination &examination, const Label &l
     if (cause.starts_with("launch.") || cause.contains("uninitialized")) found.evidence = evidence;
     break;
   }
-  found.message = "it passes when fresh memory holds zeros" +
+  found.message = "it passes when fresh memory holds zeros, as it may in its harness" +
                   (found.message.empty() ? "" : "; " + found.message);
   return found;
 }
@@ -231,6 +240,7 @@ Explanations explainFailure(const Examination &examination, const HostError &err
     for (const Finding &finding : label.findings)
       if (finding.rule == "host-undefined-behavior" && finding.severity == Severity::Error)
         return {explanationBy(finding)};
+  if (label.outcome == Outcome::WrongShape && examination.first.shape.empty()) return {shown};
   if (examination.needsZeroedMemory) found.push_back(explainByZeroedMemory(examination, label));
   if (evidence == Evidence::Proven || agreeing != witnessed.end()) found.push_back(shown);
   const auto isDecisive = [](const Explanation &explanation) {
@@ -257,23 +267,6 @@ Explanations explainFailure(const Examination &examination, const HostError &err
   return found;
 }
 
-/// Reasons not to trust a pass. A hazard that did not show is one only if lint and the run agree.
-Explanations doubtPass(const Examination &examination, const Label &label) {
-  Explanations found;
-  if (examination.first.scribbled)
-    found.push_back({"memory.global-out-of-bounds", Evidence::Witnessed});
-  llvm::append_range(found, examination.explanations);
-  for (const RunWitness &witness : examination.witnesses)
-    if (firstErrorOf(witness.cause, label.findings) != nullptr)
-      found.push_back(explanationBy(witness));
-  for (Explanation &explanation : found)
-    for (const Finding &finding : label.findings)
-      if (explanation.line == 0 && finding.cause == explanation.cause &&
-          finding.cause != kUnknownCause && finding.severity != Severity::Note)
-        explanation.line = finding.pos.line;
-  return found;
-}
-
 /// Each cause once. Lint's errors and the run's records count, whatever the outcome.
 void listOtherCauses(Explanations all, const Examination &examination, Label &label) {
   llvm::append_range(all, witnessedCauses(Outcome::Passes, examination, label));
@@ -285,6 +278,22 @@ void listOtherCauses(Explanations all, const Examination &examination, Label &la
 
 std::string extentOf(const Measurement &seen) {
   return seen.reduced + (seen.reduced.empty() || seen.partial.empty() ? "" : "; ") + seen.partial;
+}
+
+void noteWhatElseRan(const Examination &examination, Label &label) {
+  for (const std::string &objection : examination.harnessObjections)
+    label.summary += "; " + examination.trial.harness.name + " would fail it, as it " + objection;
+  const std::optional<Measurement> &small = examination.failureWhenSmall;
+  if (!small) return;
+  const std::string message = "when " + small->reduced + ", it " +
+                              (outcomeOf(*small) == Outcome::WrongValues ? "is wrong: " : "") +
+                              describe(outcomeOf(*small), *small, readHostError(*small).message);
+  label.summary += "; " + message;
+  const auto firstNote = std::ranges::find(label.findings, Severity::Note, &Finding::severity);
+  label.findings.insert(firstNote, {.rule = "wrong-result",
+                                    .cause = std::string(kUnknownCause),
+                                    .severity = Severity::Warning,
+                                    .message = message});
 }
 
 const char *harnessStage(Stage stage) {
@@ -334,16 +343,19 @@ void judgeRun(const Examination &examination, Label &label) {
   label.extent = extentOf(seen);
   if (examination.small) label.extent += "; it also passes when " + extentOf(*examination.small);
   label.summary = describe(outcome, asCalled, error.message);
-  if (examination.small && seen.elements == 0)
+  if (examination.small && seen.elements == 0) {
     label.summary =
         "matches the reference on small shapes; at full size no value could be compared";
+    label.maxDiff = examination.small->maxDiff;
+  }
   if (examination.trial.referenceWeights)
     label.summary += "; it is still wrong with the reference's weights";
   if (examination.trial.evalMode) label.summary += "; it is still wrong in eval mode";
   if (seen.pattern && outcome == Outcome::WrongValues)
     label.summary += "; " + seen.pattern->description;
-  if (examination.failsInTf32)
-    label.summary += "; it would not if the reference's convolutions used TF32, as by default";
+  if (!seen.setting.empty() && isFailure(outcome)) label.summary += "; with " + seen.setting;
+  if (isPass(outcome)) noteWhatElseRan(examination, label);
+  label.librarySteps = libraryStepsOf(examination, label.findings);
   if (seen.scribbled) label.summary += "; it writes to memory that is not its own";
   if (!error.message.empty())
     label.diagnostics.push_back({.stage = outcome == Outcome::LoadError ? "load" : "run",
@@ -353,10 +365,7 @@ void judgeRun(const Examination &examination, Label &label) {
 
   const Explanations found =
       isPass(outcome) ? doubtPass(examination, label) : explainFailure(examination, error, label);
-  if (!found.empty())
-    blame(found.front(), label);
-  else if (const Finding *finding = firstErrorFor(outcome, label.findings))
-    label.summary += ", despite what lint finds: " + finding->message;
+  if (!found.empty()) blame(found.front(), label);
   listOtherCauses(found, examination, label);
   if (error.line != 0 && outcome == Outcome::HostError) label.line = error.line;
 }

@@ -1,7 +1,9 @@
 #include "triage/workshop.h"
 
+#include "lint/project/own_flags.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "support/parallel.h"
+#include "triage/causes.h"
 #include "triage/compile/batch_build.h"
 #include "triage/compile/device_build.h"
 #include "triage/compile/members.h"
@@ -15,6 +17,14 @@ constexpr auto kGraceForPatches = std::chrono::seconds(45);
 
 }  // namespace
 
+Forecast forecastOf(const LintResult &lint) {
+  if (lint.compiles)
+    return firstErrorOf("build.unresolved-symbol", lint.findings) ? Forecast::Unresolved
+                                                                  : Forecast::Builds;
+  return firstErrorOf("build.resource-limit", lint.findings) ? Forecast::FailsAtPtxas
+                                                             : Forecast::FailsEarly;
+}
+
 Workshop::Workshop(const Machine &machine, BuildCache cache, CpuBuilder *cpu,
                    std::function<void(const std::string &)> progress)
     : machine_(machine),
@@ -25,8 +35,21 @@ Workshop::Workshop(const Machine &machine, BuildCache cache, CpuBuilder *cpu,
       queue_(machine.jobs) {}
 
 void Workshop::run(std::deque<Chore> lints) {
-  lints_ = std::move(lints);
+  expectLints();
+  addExpectedLints(std::move(lints));
   parallelFor(machine_.jobs, machine_.jobs, [&](size_t) { serve(); });
+}
+
+void Workshop::expectLints() {
+  const std::scoped_lock lock(mutex_);
+  ++expected_;
+}
+
+void Workshop::addExpectedLints(std::deque<Chore> lints) {
+  const std::scoped_lock lock(mutex_);
+  --expected_;
+  std::ranges::move(lints, std::back_inserter(lints_));
+  changed_.notify_all();
 }
 
 void Workshop::post(Chore chore) {
@@ -70,7 +93,7 @@ void Workshop::serve() {
   };
   while (true) {
     const unsigned busy = linting_ + choring_ + building_;
-    const bool lintsAreOver = linting_ == 0 || Clock::now() > lastLintStart_ + kGraceForLints;
+    const bool lintsAreOver = linting_ + expected_ == 0 || Clock::now() > lastLintStart_ + kGraceForLints;
     // A kernel that runs on the CPU takes a core too.
     if (cpu_ != nullptr && busy + held_ >= machine_.jobs) {
       changed_.wait(lock);
@@ -85,7 +108,7 @@ void Workshop::serve() {
       for (auto &unit : std::exchange(patches_, {})) queue_.add(std::move(unit));
       queue_.flush();
       changed_.notify_all();
-    } else if (busy + held_ != 0) {
+    } else if (busy + held_ + expected_ != 0) {
       changed_.wait_for(lock, std::chrono::seconds(1));
     } else {
       return;
@@ -102,28 +125,31 @@ void Workshop::report() {
 llvm::Error Workshop::order(Order order) {
   const bool compiles =
       order.forecast == Forecast::Builds || order.forecast == Forecast::Unresolved;
+  order.recipe = withUserFlags(std::move(order.recipe), machine_.flags);
+  auto localHeaders = findLocalHeaders(order.path, order.source, order.recipe);
+  if (!localHeaders) return localHeaders.takeError();
+  // Neither the cache's key nor the device code alone covers a kernel's own headers.
+  const bool isShared = localHeaders->empty();
   std::optional<Build> build;
   if (cpu_ != nullptr && order.runs && compiles)
     build = buildForCpu(order);
-  else
-    build = cache_.find(order.source, order.fastMath);
-  if (!build && order.sameHostCode && !isUnderWay(order))
+  else if (isShared)
+    build = cache_.find(order.source, order.recipe);
+  if (!build && isShared && order.sameHostCode && !isUnderWay(order))
     build = llvm::expectedToOptional(rebuildDeviceCode(
-        *order.sameHostCode, order.source, order.fastMath, machine_.compiler, headers_));
+        *order.sameHostCode, order.source, order.recipe, machine_.compiler, headers_));
   if (build && !(order.alone && build->batched)) {
     deliver(order, std::move(*build));
     return llvm::Error::success();
   }
 
-  auto made = makeUnit(order.path, order.source, order.forecast, headers_);
-  if (!made) return made.takeError();
-  auto unit = std::make_shared<Unit>(std::move(*made));
+  auto unit = std::make_shared<Unit>(
+      makeUnit(order.source, order.recipe, *localHeaders, order.forecast, headers_));
   unit->alone |= order.alone;
-  unit->fastMath = order.fastMath;
   const std::scoped_lock lock(mutex_);
   unit->index = ordered_++;
-  if (!order.alone && unit->localHeaders.empty()) {
-    const auto [first, isNew] = underWay_.try_emplace({unit->source, unit->fastMath}, unit->index);
+  if (!order.alone && isShared) {
+    const auto [first, isNew] = underWay_.try_emplace({unit->source, unit->recipe}, unit->index);
     if (!isNew) {
       orders_[first->second].push_back(std::move(order));
       return llvm::Error::success();
@@ -141,13 +167,16 @@ llvm::Error Workshop::order(Order order) {
 
 bool Workshop::isUnderWay(const Order &order) {
   const std::scoped_lock lock(mutex_);
-  return underWay_.contains({order.source, order.fastMath});
+  return underWay_.contains({order.source, order.recipe});
 }
 
 Build Workshop::buildForCpu(const Order &order) {
   // The name by which a check of its own is known, as in nvcc's builds.
   const Path path = order.path.parent_path() / memberFile(0);
-  auto made = cpu_->build(path, order.source, {.fastMath = order.fastMath});
+  CpuBuildOptions options{order.recipe.fastMath, order.recipe.needsModule, machine_.flags};
+  if (auto error = order.joined ? addOwnFlags(options.flags, *order.joined) : llvm::Error::success())
+    return {.status = Build::Status::Unsupported, .problem = llvm::toString(std::move(error))};
+  auto made = cpu_->build(path, order.joined ? *order.joined->source : order.source, options);
   if (!made)
     return {.status = Build::Status::Unfinished, .problem = llvm::toString(made.takeError())};
   Build build{.library = made->library,
@@ -173,12 +202,12 @@ void Workshop::build(const Batch &batch) {
   changed_.notify_all();
   for (auto &[unit, build] : result.finished) {
     lock.unlock();
-    // The cache only saves time. Its key does not cover a kernel's own headers.
-    if (build.status != Build::Status::Unfinished && unit->localHeaders.empty())
-      llvm::consumeError(cache_.store(unit->source, build, unit->fastMath));
+    // The cache only saves time.
+    if (build.compiles().has_value() && unit->localHeaders.empty())
+      llvm::consumeError(cache_.store(unit->source, build, unit->recipe));
     lock.lock();
     const std::vector<Order> orders = std::move(orders_.extract(unit->index).mapped());
-    underWay_.erase({unit->source, unit->fastMath});
+    underWay_.erase({unit->source, unit->recipe});
     lock.unlock();
     for (const Order &order : orders) deliver(order, build);
     lock.lock();

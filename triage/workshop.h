@@ -8,6 +8,7 @@
 #include <map>
 #include <mutex>
 
+#include "lint/linter.h"
 #include "runner/cpu_build.h"
 #include "triage/compile/build.h"
 #include "triage/compile/build_queue.h"
@@ -16,17 +17,21 @@
 
 namespace cutriage {
 
+Forecast forecastOf(const LintResult &lint);
+
 struct Order {
   Path path;
   std::string source;
   Forecast forecast = Forecast::None;
-  bool fastMath = true;
+  Recipe recipe;
   bool alone = false;  ///< A plain build, and none from a batch.
   bool patch = false;  ///< It comes late and by itself, and so waits for more of its kind.
   bool runs = true;    ///< False for a kernel without a task, of which only nvcc's word is wanted.
   std::function<void(const Build &)> done;
   /// The build of a text with the same host code, if there is one.
   std::optional<Build> sameHostCode;
+  /// For the CPU runner, which takes an extension's files as one, and its flags as Clang does.
+  std::optional<Case> joined;
 };
 
 class Workshop {
@@ -39,6 +44,10 @@ class Workshop {
 
   /// Returns when the lints, and all that came of them, are done.
   void run(std::deque<Chore> lints);
+
+  /// Around work on another thread that ends with further lints. It takes none of the jobs.
+  void expectLints();
+  void addExpectedLints(std::deque<Chore> lints);
 
   /// Ahead of the lints. From any thread.
   void post(Chore chore);
@@ -74,10 +83,10 @@ class Workshop {
   BuildQueue queue_;
   Batch patches_;
   std::map<size_t, std::vector<Order>> orders_;  ///< By the index of their unit.
-  /// That index, for each text and choice of fast math that a further order can share.
-  std::map<std::pair<std::string, bool>, size_t> underWay_;
+  /// That index, for each text and recipe that a further order can share.
+  std::map<std::pair<std::string, Recipe>, size_t> underWay_;
   size_t ordered_ = 0, built_ = 0;
-  unsigned linting_ = 0, choring_ = 0, building_ = 0, held_ = 0;
+  unsigned linting_ = 0, choring_ = 0, building_ = 0, held_ = 0, expected_ = 0;
   Clock::time_point lastLintStart_, firstPatch_;
   std::string lastStatus_;
 };

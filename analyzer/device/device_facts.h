@@ -1,6 +1,7 @@
 // What the device code does under the launches of one call.
 #pragma once
 
+#include <map>
 #include <optional>
 #include <string>
 #include <vector>
@@ -105,7 +106,14 @@ struct WrongElement {
   std::optional<double> expected;
 };
 
+/// The elements of tensors after a call, in row-major order; nothing where one is not known.
+struct ValuesLeft {
+  std::vector<std::optional<std::string>> results;
+  std::map<std::string, std::optional<std::string>> arguments;  ///< Those that may have changed.
+};
+
 struct DeviceFacts {
+  std::optional<ValuesLeft> left;  ///< Of a traced call that was followed to its end.
   std::vector<Hazard> hazards;
   std::vector<LaunchFacts> launches;
   std::vector<BufferId> unreadBuffers;  ///< No step can read them.

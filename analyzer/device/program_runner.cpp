@@ -78,6 +78,7 @@ DeviceFacts ProgramRunner::run() && {
   if (program_.whole && !refused_ && facts_.gaps.empty()) {
     checkResults();
     checkUses();
+    if (scenario_.call.isTraced) noteValuesLeft();
   }
   return std::move(facts_);
 }
@@ -242,6 +243,29 @@ void ProgramRunner::checkResults() {
     const TensorShape &shape = buffer.given->shape;
     const TaskValue left{.shape = shape, .dataFile = buffer.given->resultFile};
     check({static_cast<BufferId>(id), shape.offset * elementBytes(shape.dtype), shape}, &left);
+  }
+}
+
+void ProgramRunner::noteValuesLeft() {
+  std::set<BufferId> written;
+  for (const LaunchRecord &launch : launches_)
+    for (const ObjectId id : launch.writes) written.insert(id - 1);
+  for (const Step &step : program_.steps) {
+    if (const auto *copy = std::get_if<Copy>(&step.work)) written.insert(copy->to.buffer);
+    if (const auto *fill = std::get_if<Fill>(&step.work)) written.insert(fill->to.buffer);
+    if (const auto *call = std::get_if<LibraryCall>(&step.work))
+      written.insert(call->writes.begin(), call->writes.end());
+  }
+  const auto values = [&](const Pointer &tensor) {
+    return valuesOf(tensor, memory_.objects[objectOfBuffer(tensor.buffer)]);
+  };
+  ValuesLeft &left = facts_.left.emplace();
+  for (const Pointer &result : program_.results) left.results.push_back(values(result));
+  for (const auto [id, buffer] : llvm::enumerate(program_.buffers)) {
+    if (!buffer.given || !written.contains(id)) continue;
+    const TensorShape &shape = buffer.given->shape;
+    left.arguments[buffer.given->text] =
+        values({static_cast<BufferId>(id), shape.offset * elementBytes(shape.dtype), shape});
   }
 }
 

@@ -53,6 +53,7 @@ class ProgramRunner {
   void describe(const KernelCode &code, const Launch &launch, const LaunchRecord &record);
   void checkResults();
   void checkUses();
+  void noteValuesLeft();
 
   Kernels &kernels_;
   const Scenario &scenario_;

@@ -218,6 +218,22 @@ int64_t storageIndex(const TensorShape &shape, int64_t index) {
   return offset;
 }
 
+std::optional<std::string> valuesOf(const Pointer &tensor, const Object &object) {
+  constexpr int64_t kMostElements = 1 << 20;
+  if (!tensor.tensor || tensor.tensor->strides.size() != tensor.tensor->sizes.size() ||
+      tensor.tensor->elements() > kMostElements)
+    return std::nullopt;
+  const unsigned size = elementBytes(tensor.tensor->dtype);
+  std::string bytes;
+  for (int64_t index = 0; index < tensor.tensor->elements(); ++index) {
+    const Value value =
+        object.read(tensor.offset + storageIndex(*tensor.tensor, index) * size, size);
+    if (value.taint != kExact) return std::nullopt;
+    for (unsigned byte = 0; byte < size; ++byte) bytes += static_cast<char>(value.bits >> 8 * byte);
+  }
+  return bytes;
+}
+
 void checkResult(const Pointer &result, const TaskValue *expected, const Object &object,
                  const History &history, Budget &budget, DeviceFacts &facts) {
   if (!result.tensor || elementBytes(result.tensor->dtype) == 0 || result.tensor->elements() == 0 ||

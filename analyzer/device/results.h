@@ -16,6 +16,9 @@ struct History {
 /// The offset in the storage, in elements, of the element that comes `index`-th in row-major order.
 int64_t storageIndex(const TensorShape &shape, int64_t index);
 
+/// In row-major order; nothing unless all are exact.
+std::optional<std::string> valuesOf(const Pointer &tensor, const Object &object);
+
 /// Fills in the comparison and `unwritten`. `expected` is null where there is no reference.
 void checkResult(const Pointer &result, const TaskValue *expected, const Object &object,
                  const History &history, Budget &budget, DeviceFacts &facts);

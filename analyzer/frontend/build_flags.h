@@ -13,6 +13,9 @@ struct BuildFlags {
   std::string standard = "c++17";
   /// They are a whole compile command, so the macros of a PyTorch extension are not assumed.
   bool complete = false;
+  /// Folders that a kernel names for itself. They are searched as with -I, and make no file
+  /// readable.
+  std::vector<std::string> searchOnly;
 };
 
 }  // namespace cutriage

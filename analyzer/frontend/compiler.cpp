@@ -5,6 +5,7 @@
 #include "analyzer/frontend/diagnostics.h"
 #include "analyzer/frontend/fenced_files.h"
 #include "analyzer/frontend/macro_limits.h"
+#include "analyzer/frontend/macro_shield.h"
 #include "analyzer/frontend/nvcc_macro.h"
 #include "analyzer/frontend/plain_bindings.h"
 #include "analyzer/frontend/program.h"
@@ -171,6 +172,7 @@ void defineSizedExterns(llvm::Module &module) {
 
 struct Compiler::State {
   std::string preamble;
+  Additions additions;
   llvm::IntrusiveRefCntPtr<FencedFiles> files = llvm::makeIntrusiveRefCnt<FencedFiles>();
   ErrorCollector collector;
   Action action;
@@ -247,15 +249,16 @@ llvm::Expected<std::unique_ptr<Compiler>> Compiler::warmUp(const CompilerSetup &
   if (!instance.createTarget() || !state->action.BeginSourceFile(instance, input))
     return failure("Clang did not start");
   instance.createSema(TU_Complete, nullptr);
+  shieldOwnHeaders(instance.getPreprocessor());
   state->parsePreamble();
   return std::unique_ptr<Compiler>(new Compiler(std::move(state)));
 }
 
 const std::vector<Path> &Compiler::headers() const { return state_->files->opened(); }
 
-bool Compiler::headersMention(const std::string &name) const {
-  const IdentifierTable &identifiers = state_->instance->getPreprocessor().getIdentifierTable();
-  return identifiers.find(name) != identifiers.end();
+Additions Compiler::add(Additions additions) {
+  state_->additions = std::move(additions);
+  return clashesWith(state_->instance->getPreprocessor(), headers(), state_->additions);
 }
 
 std::string Compiler::preambleError() const {
@@ -269,15 +272,18 @@ llvm::Expected<CompileFacts> Compiler::compile(const Path &path, const std::stri
   CompileFacts facts{.lineAfterIncludes = scan.lineAfterIncludes};
   for (const SourceScan::Include &include : scan.includes) facts.includes.push_back(include.header);
   if (const std::string error = preambleError(); !error.empty()) {
-    facts.errors = {{.kind = CompileError::Kind::Syntax,
-                     .pos = {1, 1},
-                     .message = "a macro defined before the includes breaks a header: " + error}};
+    facts.errors = {
+        {.kind = CompileError::Kind::Syntax,
+         .pos = {1, 1},
+         .message = "a flag, or a macro defined before the includes, breaks a header: " + error}};
     return facts;
   }
 
   CompilerInstance &instance = *state_->instance;
   SourceManager &sources = instance.getSourceManager();
-  state_->files->allowKernelFolder(path.parent_path());
+  state_->files->allowKernel(path);
+  for (const std::string &flag : state_->additions.flags)
+    state_->files->allowIncludePath(folderOfFlag(flag).str());
   const FileEntryRef entry =
       instance.getFileManager().getVirtualFileRef(path.native(), scan.adapted.size(), 0);
   sources.overrideFileContents(entry, llvm::MemoryBuffer::getMemBufferCopy(scan.adapted));
@@ -295,6 +301,7 @@ llvm::Expected<CompileFacts> Compiler::compile(const Path &path, const std::stri
   instance.getPreprocessor().setTokenWatcher(
       [&sema = instance.getSema()](const Token &) { keepLambdaOnHost(sema); });
   instance.getPreprocessor().EnterSourceFile(file, nullptr, state_->pause);
+  applyAdditions(instance.getPreprocessor(), state_->pause, state_->additions);
   do {
     if (state_->parser->getCurToken().is(tok::eof) && state_->isForDevice())
       skipPlainBindings(instance.getSema());
@@ -335,7 +342,7 @@ llvm::Expected<llvm::Module &> Compiler::emitDeviceCode() {
 }
 
 llvm::Expected<llvm::Module &> Compiler::emitHostCode(const Path &deviceImage) {
-  state_->files->allowKernelFolder(deviceImage.parent_path());
+  state_->files->allowKernel(deviceImage);
   state_->instance->getCodeGenOpts().CudaGpuBinaryFileName = deviceImage;
   return state_->emit("host code");
 }

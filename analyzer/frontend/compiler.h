@@ -28,8 +28,8 @@ class Compiler {
 
   /// Every file that was read.
   const std::vector<Path> &headers() const;
-  /// Whether a macro of this name could have changed the preamble's meaning.
-  bool headersMention(const std::string &name) const;
+  /// Takes them on for `compile`, but returns those that could have changed the preamble's meaning.
+  Additions add(Additions additions);
   /// The first error in the preamble; else empty.
   std::string preambleError() const;
 

@@ -1,5 +1,7 @@
 #include "analyzer/frontend/dialect.h"
 
+#include <map>
+
 #include "analyzer/frontend/source_scan.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringRef.h"
@@ -39,6 +41,22 @@ void addIncludes(std::vector<std::string> &flags, const std::vector<Path> &folde
 bool isPyTorchHeader(const SourceScan::Include &include) {
   const llvm::StringRef library = llvm::StringRef(include.header).split('/').first;
   return llvm::is_contained({"torch", "ATen", "c10", "pybind11"}, library);
+}
+
+/// Each macro once and in order of name, so that equal builds share a warm process.
+std::vector<std::string> flagsBeyond(const std::vector<std::string> &given,
+                                     const std::vector<std::string> &wanted) {
+  std::vector<std::string> flags;
+  std::map<llvm::StringRef, std::string> macros;
+  for (const std::string &flag : wanted) {
+    if (const llvm::StringRef name = macroOfFlag(flag); name.empty())
+      flags.push_back(flag);
+    else
+      macros[name] = flag;
+  }
+  for (const auto &[name, flag] : macros)
+    if (!llvm::is_contained(given, flag)) flags.push_back(flag);
+  return flags;
 }
 
 /// The leading include that is worth keeping warm, or null.
@@ -105,14 +123,17 @@ llvm::Expected<SetupChoice> Dialect::choose(const std::string &source,
       "-std=" +
       std::max(build.standard, asExtension ? extensionStandard(torchIncludes_.front()) : ""));
   setup.flags.push_back("--cuda-gpu-arch=" + build.architecture);
-  llvm::append_range(setup.flags, build.preprocessor);
+  // Clang does not say that the code is for one architecture alone, such as sm_90a.
+  if (llvm::StringRef number = build.architecture; number.consume_back("a"))
+    for (const std::string name : {"__CUDA_ARCH_SPECIFIC__", "__CUDA_ARCH_FAMILY_SPECIFIC__"})
+      setup.flags.push_back("-D" + name + "=" + number.split('_').second.str() + "0");
+  SetupChoice choice{setup, {flagsBeyond(setup.flags, build.preprocessor), build.searchOnly}};
 
   const SourceScan::Include *heavy = heavyInclude(scan, torchIncludes_);
-  if (!heavy) return SetupChoice{.shared = setup};
-
-  setup.preamble += "#include <" + heavy->header + ">\n";
-  SetupChoice choice{.shared = setup, .leadingMacros = heavy->macroNames, .withMacros = setup};
-  choice.withMacros.preamble.insert(0, heavy->macroText);
+  if (!heavy) return choice;
+  choice.shared.preamble += "#include <" + heavy->header + ">\n";
+  choice.additions.leadingMacros = heavy->macroNames;
+  choice.preambleWithMacros = heavy->macroText + choice.shared.preamble;
   if (heavy->header == kExtensionHeader) choice.shared.preamble += "#include <cutriage_warm.h>\n";
   return choice;
 }

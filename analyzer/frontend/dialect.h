@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "analyzer/frontend/additions.h"
 #include "analyzer/frontend/build_flags.h"
 #include "support/toolchain.h"
 
@@ -17,10 +18,9 @@ struct CompilerSetup {
 };
 
 struct SetupChoice {
-  /// Serves the file unless its headers mention one of `leadingMacros`.
-  CompilerSetup shared;
-  std::vector<std::string> leadingMacros;
-  CompilerSetup withMacros;
+  CompilerSetup shared;  ///< Serves the file unless one of `additions` would change its headers.
+  Additions additions;
+  std::string preambleWithMacros;  ///< For where the file's leading macros do.
 };
 
 class Dialect {

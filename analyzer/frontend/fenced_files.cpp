@@ -20,7 +20,10 @@ void FencedFiles::allowIncludePath(const Path &folder) {
   includePaths_.push_back(folder.lexically_normal());
 }
 
-void FencedFiles::allowKernelFolder(const Path &folder) { kernelFolder_ = resolved(folder); }
+void FencedFiles::allowKernel(const Path &kernel) {
+  kernelFolder_ = resolved(kernel.parent_path());
+  linkedFolder_ = resolved(kernel).parent_path();
+}
 
 llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>> FencedFiles::openFileForRead(
     const llvm::Twine &name) {
@@ -32,7 +35,9 @@ llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>> FencedFiles::openFileForRead(
   const Path normal = file.lexically_normal();
   const bool inside =
       llvm::any_of(includePaths_, [&](const Path &folder) { return isUnder(normal, folder); }) ||
-      isUnder(resolved(file), kernelFolder_);
+      isUnder(resolved(file), kernelFolder_) ||
+      (isUnder(resolved(file.parent_path()) / file.filename(), kernelFolder_) &&
+       isUnder(resolved(file), linkedFolder_));
   if (!inside || !found->isRegularFile()) {
     if (refused_.empty()) refused_ = normal;
     return std::make_error_code(std::errc::permission_denied);

@@ -16,8 +16,9 @@ class FencedFiles : public llvm::vfs::ProxyFileSystem {
   FencedFiles() : ProxyFileSystem(llvm::vfs::getRealFileSystem()) {}
 
   void allowIncludePath(const Path &folder);
-  /// Unlike an include path, it may hold no link that leads out of it.
-  void allowKernelFolder(const Path &folder);
+  /// Allows its folder. Unlike an include path, that may hold no link that leads out of it, but to
+  /// where the kernel's own link leads, as in a Hugging Face snapshot.
+  void allowKernel(const Path &kernel);
 
   const std::vector<Path> &opened() const { return opened_; }
   /// The first file that exists and was not opened; else empty.
@@ -27,7 +28,7 @@ class FencedFiles : public llvm::vfs::ProxyFileSystem {
 
  private:
   std::vector<Path> includePaths_;
-  Path kernelFolder_;
+  Path kernelFolder_, linkedFolder_;
   std::vector<Path> opened_;
   Path refused_;
 };

@@ -14,8 +14,10 @@ inline constexpr std::string_view kWarmProcessArgument = "--serve-warm-front-end
 
 struct Message {
   enum class Kind : char {
+    Additions,  ///< Comes before the request.
     Request,
-    Accepted,  ///< A child has taken the job.
+    Accepted,  ///< A child has taken the job. The text is the first error in its headers, if any.
+    Clashes,   ///< The additions that need another warm process. It ends the job.
     Reply,     ///< Replaces any earlier reply.
     Finished,
     Stopped,  ///< By a crash or the time limit; the text says which.

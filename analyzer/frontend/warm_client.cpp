@@ -119,19 +119,44 @@ llvm::Expected<Descriptor> connectOrStart(const CompilerSetup &setup) {
   return connectTo(folder.get(), name);
 }
 
-JobOutcome awaitOutcome(int connection) {
+struct Answer {
+  JobOutcome outcome;
+  Additions clashes;  ///< If there are any, the job was not done.
+};
+
+Answer awaitAnswer(int connection) {
   JobOutcome outcome;
   while (std::optional<Message> message = receiveMessage(connection)) {
+    if (message->kind == Message::Kind::Clashes)
+      return {.clashes = Additions::decode(message->text)};
     if (message->kind != Message::Kind::Reply) {
       outcome.refused = message->kind == Message::Kind::Refused;
       outcome.stopped = std::move(message->text);
-      return outcome;
+      return {outcome};
     }
     outcome.reply = std::move(message->text);
   }
   outcome.stopped = "was killed";
   outcome.killed = true;
-  return outcome;
+  return {outcome};
+}
+
+/// Without `isCustom`, nothing of the file's is to blame for an error in the headers.
+llvm::Expected<Answer> askWarmProcess(const SetupChoice &choice, bool isCustom,
+                                      const std::string &request) {
+  for (int attempt = 0; attempt < kAttempts; ++attempt) {
+    auto connection = connectOrStart(choice.shared);
+    if (!connection) return connection.takeError();
+    const std::optional<Message> greeting = receiveMessage(connection->get());
+    if (!greeting) continue;
+    if (greeting->kind == Message::Kind::Broken) return failure(greeting->text);
+    if (!greeting->text.empty() && !isCustom)
+      return failure("Clang cannot read the installed CUDA and PyTorch headers: " + greeting->text);
+    sendMessage(connection->get(), Message::Kind::Additions, choice.additions.encode());
+    sendMessage(connection->get(), Message::Kind::Request, request);
+    return awaitAnswer(connection->get());
+  }
+  return failure("the front end keeps ending while it reads the headers; it needs 1 GB of memory");
 }
 
 }  // namespace
@@ -139,17 +164,21 @@ JobOutcome awaitOutcome(int connection) {
 void setWarmProgram(Path program) { programPath() = std::move(program); }
 const Path &warmProgram() { return programPath(); }
 
-llvm::Expected<JobOutcome> runWarmJob(const CompilerSetup &setup, const std::string &request) {
-  for (int attempt = 0; attempt < kAttempts; ++attempt) {
-    auto connection = connectOrStart(setup);
-    if (!connection) return connection.takeError();
-    const std::optional<Message> greeting = receiveMessage(connection->get());
-    if (!greeting) continue;
-    if (greeting->kind == Message::Kind::Broken) return failure(greeting->text);
-    sendMessage(connection->get(), Message::Kind::Request, request);
-    return awaitOutcome(connection->get());
+llvm::Expected<JobOutcome> runWarmJob(SetupChoice choice, const std::string &request) {
+  // Changed headers may mention further macros. Each round leaves fewer additions.
+  for (bool isCustom = false;; isCustom = true) {
+    auto answer = askWarmProcess(choice, isCustom, request);
+    if (!answer) return answer.takeError();
+    if (answer->clashes.empty()) return std::move(answer->outcome);
+    for (const std::string &flag : answer->clashes.flags) {
+      choice.shared.flags.push_back(flag);
+      std::erase(choice.additions.flags, flag);
+    }
+    if (!answer->clashes.leadingMacros.empty()) {
+      choice.shared.preamble = choice.preambleWithMacros;
+      choice.additions.leadingMacros.clear();
+    }
   }
-  return failure("the front end keeps ending while it reads the headers; it needs 1 GB of memory");
 }
 
 }  // namespace cutriage

@@ -15,8 +15,9 @@ struct JobOutcome {
   bool refused = false;              ///< For a limit that the kernel would pass on any machine.
 };
 
-/// Thread-safe. An error means that no compiler could be started.
-llvm::Expected<JobOutcome> runWarmJob(const CompilerSetup &setup, const std::string &request);
+/// The shared process does it, or else one that has parsed the headers with just those additions
+/// that change them. Thread-safe. An error means that no compiler could be started.
+llvm::Expected<JobOutcome> runWarmJob(SetupChoice choice, const std::string &request);
 
 /// Names the program that is started as a warm process, for a program that is not cutriage itself.
 void setWarmProgram(Path program);

@@ -76,18 +76,25 @@ void catchJobSignals() {
   alarm(kJobWallSeconds);
 }
 
+void answer(Compiler &compiler, JobHandler handler, int connection) {
+  sendMessage(connection, Message::Kind::Accepted, compiler.preambleError());
+  const std::optional<Message> additions = receiveMessage(connection);
+  const std::optional<Message> request = receiveMessage(connection);
+  if (!additions || !request) return;
+  if (const Additions clashes = compiler.add(Additions::decode(additions->text)); !clashes.empty())
+    return sendMessage(connection, Message::Kind::Clashes, clashes.encode());
+  dispatch(compiler, handler, request->text,
+           [&](const std::string &text) { sendMessage(connection, Message::Kind::Reply, text); });
+  sendMessage(connection, Message::Kind::Finished);
+}
+
 [[noreturn]] void runJob(Compiler &compiler, JobHandler handler, int connection) {
   jobConnection = connection;
   // A new thread brings a deep stack, and a malloc arena that shares no page with the parent.
   llvm::thread(std::optional(kJobStackBytes), [&] {
     catchJobSignals();
     limitJobMemory();
-    sendMessage(connection, Message::Kind::Accepted);
-    if (const std::optional<Message> request = receiveMessage(connection))
-      dispatch(compiler, handler, request->text, [&](const std::string &text) {
-        sendMessage(connection, Message::Kind::Reply, text);
-      });
-    sendMessage(connection, Message::Kind::Finished);
+    answer(compiler, handler, connection);
   }).detach();
   // The client hangs up when it has the answer, or when it is killed and wants none.
   pollfd hangUp{.fd = connection};

@@ -235,6 +235,7 @@ class PooledService : public Service {
     events.progress = [](const std::string &) {};
     TriageOptions options = *batch[0].triage;
     options.jobs = options_.triageJobs;
+    options.flags = options_.flags;
     if (auto error = triage(cases, options, events)) {
       const Refused refused{Status::Failed, llvm::toString(std::move(error))};
       for (const Job &job : batch) finish(job, errorAnswer(job.id, refused));

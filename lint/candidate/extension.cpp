@@ -22,76 +22,83 @@ bool isInclude(const PlacedLine &line) {
 
 class Assembler {
  public:
-  explicit Assembler(InlineExtension &extension)
-      : build_(extension.build), lines_(extension.lines) {}
+  explicit Assembler(ExtensionText &extension) : call_(extension.call), lines_(extension.lines) {}
 
-  void addCudaFile() {
-    addMacros(build_.cuda.empty() ? build_.cppFlags : build_.cudaFlags);
+  /// The CUDA comes first, as it sees nothing of the other files. Returns where the first ends.
+  size_t addJoined() {
+    const bool hasCuda = call_.files.front().isCuda;
+    addMacros(hasCuda ? call_.cudaMacros : call_.cppMacros);
     add("#include <torch/extension.h>");
-    if (build_.implicitHeaders && !build_.cuda.empty()) {
-      add("#include <cuda.h>");
-      add("#include <cuda_runtime.h>");
-    }
-    addOwn(build_.cuda);
-  }
+    if (call_.implicitHeaders && hasCuda) addCudaHeaders();
+    addOwn(call_.files.front().lines);
+    const size_t firstEnds = lines_.size();
+    for (const SourceFile &file : llvm::drop_begin(call_.files))
+      if (file.isCuda) addOwn(file.lines);
 
-  void addCppFile() {
-    // Each compiler sees only its own flags.
-    if (!build_.cuda.empty()) {
-      for (const std::string &name : defined_) add("#undef " + name);
-      addMacros(build_.cppFlags);
+    const std::vector<PlacedLine> cpp = call_.linesFor(false);
+    const bool declares = hasCuda && onlyDeclares(cpp);
+    if (hasCuda) {
+      // Each compiler sees only its own flags. A reserved name configures a library, whose headers
+      // the one file has only once.
+      for (const StringRef macro : call_.cudaMacros)
+        if (macro.starts_with("-D") && !macro.starts_with("-D_"))
+          add(directiveOf("-U" + macro.drop_front(2).split('=').first.split('(').first.str()));
+      addMacros(call_.cppMacros);
     }
-    const bool apart = onlyDeclares(build_.cpp) && !build_.cuda.empty();
-    if (apart) {
-      llvm::copy_if(build_.cpp, std::back_inserter(lines_), isInclude);
+    if (declares) {
+      llvm::copy_if(cpp, std::back_inserter(lines_), isInclude);
       add("namespace " + kCppSide.str() + " {");
-      llvm::copy_if(build_.cpp, std::back_inserter(lines_), std::not_fn(isInclude));
+      llvm::copy_if(cpp, std::back_inserter(lines_), std::not_fn(isInclude));
       add("}");
     } else {
-      addOwn(build_.cpp);
+      for (const SourceFile &file : llvm::drop_begin(call_.files))
+        if (!file.isCuda) addOwn(file.lines);
     }
-    if (build_.functions) addBinding(*build_.functions, apart);
+    addBinding(declares);
+    return firstEnds;
+  }
+
+  void addAlone(const SourceFile &file) {
+    addMacros(file.isCuda ? call_.cudaMacros : call_.cppMacros);
+    if (call_.implicitHeaders)
+      add(file.isCuda ? "#include <torch/types.h>" : "#include <torch/extension.h>");
+    if (call_.implicitHeaders && file.isCuda) addCudaHeaders();
+    addOwn(file.lines);
+    if (!file.isCuda) addBinding(false);
   }
 
  private:
   void add(std::string text, std::string binds = "") {
-    lines_.push_back({.text = std::move(text), .line = build_.line, .binds = std::move(binds)});
+    lines_.push_back({.text = std::move(text), .line = call_.line, .binds = std::move(binds)});
   }
 
-  void addMacros(const std::vector<std::string> &flags) {
-    for (size_t index = 0; index < flags.size(); ++index) {
-      std::string joined = flags[index];
-      if ((joined == "-D" || joined == "-U") && index + 1 < flags.size()) joined += flags[++index];
-      addMacro(splitLines(joined).front());
-    }
+  void addMacros(const std::vector<std::string> &macros) {
+    for (const std::string &macro : macros) add(directiveOf(macro));
   }
 
-  void addMacro(StringRef flag) {
-    if (flag.consume_front("-U")) return add("#undef " + flag.str());
-    if (!flag.consume_front("-D") || flag.empty()) return;
-    const auto [name, value] = flag.split('=');
-    add("#define " + name.str() + " " + (flag.contains('=') ? value.str() : "1"));
-    // A reserved name configures a library, whose headers the one file has only once.
-    if (!name.starts_with('_')) defined_.push_back(name.split('(').first.str());
+  void addCudaHeaders() {
+    add("#include <cuda.h>");
+    add("#include <cuda_runtime.h>");
   }
 
-  /// The module may spell out the name that it is built under.
+  /// It is built under another name than its own. The module follows that, and operators do not.
   void addOwn(const std::vector<PlacedLine> &own) {
-    const llvm::Regex named("(PYBIND11_MODULE *\\( *)" + llvm::Regex::escape(build_.name) + " *,");
+    const llvm::Regex module("(PYBIND11_MODULE *\\( *)" + llvm::Regex::escape(call_.name) + " *,");
+    static const llvm::Regex library("(TORCH_LIBRARY[A-Z_]* *\\( *)TORCH_EXTENSION_NAME");
     for (PlacedLine line : own) {
-      if (named.match(line.text)) {
-        line.text = named.sub("\\1TORCH_EXTENSION_NAME,", line.text);
-        line.asWritten = false;
-      }
+      const std::string text =
+          library.sub("\\1" + call_.name, module.sub("\\1TORCH_EXTENSION_NAME,", line.text));
+      line.asWritten &= text == std::exchange(line.text, text);
       lines_.push_back(std::move(line));
     }
   }
 
   /// The cast compiles just where the linker would find the declared function.
-  void addBinding(const std::vector<std::string> &functions, bool apart) {
+  void addBinding(bool declaredApart) {
+    if (!call_.functions) return;
     add("PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {");
-    for (const std::string &name : functions) {
-      if (apart)
+    for (const std::string &name : *call_.functions) {
+      if (declaredApart)
         add(llvm::formatv(R"(m.def("{0}", static_cast<decltype(&{1}::{0})>(&{0}));)", name,
                           kCppSide),
             name);
@@ -101,18 +108,17 @@ class Assembler {
     add("}");
   }
 
-  const InlineBuild &build_;
+  const ExtensionCall &call_;
   std::vector<PlacedLine> &lines_;
-  std::vector<std::string> defined_;
 };
 
-const PlacedLine *lineAt(const InlineExtension &extension, unsigned line) {
+const PlacedLine *lineAt(const ExtensionText &extension, unsigned line) {
   if (line == 0 || extension.lines.empty()) return nullptr;
   return &extension.lines[std::min<size_t>(line, extension.lines.size()) - 1];
 }
 
 /// A string's first line is mostly the empty rest of that with its quotes. New lines go below it.
-void moveOffTheQuotes(const InlineExtension &extension, Edit &edit) {
+void moveOffTheQuotes(const ExtensionText &extension, Edit &edit) {
   const PlacedLine *line = lineAt(extension, edit.range.begin.line);
   if (line != nullptr && line->text.empty() && line->shift != 0 && edit.text.ends_with('\n') &&
       edit.range.begin == edit.range.end)
@@ -120,7 +126,7 @@ void moveOffTheQuotes(const InlineExtension &extension, Edit &edit) {
 }
 
 /// Whether the edit means the same inside the Python's string.
-bool carriesOver(const InlineExtension &extension, const Edit &edit) {
+bool carriesOver(const ExtensionText &extension, const Edit &edit) {
   const PlacedLine *begin = lineAt(extension, edit.range.begin.line);
   return begin != nullptr && begin->asWritten && edit.range.begin.line == edit.range.end.line &&
          edit.text.find_first_of("\\\"'{}%") == std::string::npos &&
@@ -129,29 +135,41 @@ bool carriesOver(const InlineExtension &extension, const Edit &edit) {
 
 }  // namespace
 
-std::string InlineExtension::source() const {
-  std::string text;
-  for (const PlacedLine &line : lines) text += line.text + "\n";
+std::vector<std::string> ExtensionCall::flagsForLint() const {
+  std::vector<std::string> flags = recipe.nvcc;
+  if (!recipe.standard.empty()) flags.push_back("-std=" + recipe.standard);
+  if (!parsedFor.empty()) flags.push_back("-arch=sm_" + parsedFor);
+  for (const Path &folder : recipe.includes) flags.push_back("-I" + folder.string());
+  return flags;
+}
+
+std::vector<PlacedLine> ExtensionCall::linesFor(bool cuda) const {
+  std::vector<PlacedLine> lines;
+  for (const SourceFile &file : files)
+    if (file.isCuda == cuda) llvm::append_range(lines, file.lines);
+  return lines;
+}
+
+std::string ExtensionText::textOf(Piece piece) const {
+  std::string text(piece.begin, '\n');
+  for (size_t line = piece.begin; line < piece.end; ++line) text += lines[line].text + "\n";
   return text;
 }
 
-std::optional<std::string> InlineExtension::cppAlone() const {
-  if (build.cuda.empty() || onlyDeclares(build.cpp)) return std::nullopt;
-  std::string text;
-  for (const auto &[index, line] : llvm::enumerate(lines))
-    text += (index < cudaLines && index >= cudaLines - build.cuda.size() ? "" : line.text) + "\n";
-  return text;
+std::string ExtensionText::originOf(unsigned line) const {
+  const PlacedLine *placed = lineAt(*this, line);
+  return placed == nullptr || placed->origin.empty() ? "" : " (" + placed->origin + ")";
 }
 
-SourcePos InlineExtension::place(SourcePos pos) const {
+SourcePos ExtensionText::place(SourcePos pos) const {
   const PlacedLine *line = lineAt(*this, pos.line);
-  if (line == nullptr) return {};
+  if (line == nullptr || line->line == 0) return {};
   if (pos.column == 0) return {line->line, 0};
   const int column = line->asWritten ? static_cast<int>(pos.column) + line->shift : 1;
   return {line->line, static_cast<unsigned>(std::max(column, 1))};
 }
 
-std::string InlineExtension::placeText(std::string_view text) const {
+std::string ExtensionText::placeText(std::string_view text) const {
   constexpr llvm::StringLiteral kWord = " line ";
   std::string placed;
   StringRef rest = text;
@@ -159,14 +177,14 @@ std::string InlineExtension::placeText(std::string_view text) const {
     placed += rest.split(kWord).first.str() + kWord.str();
     rest = rest.split(kWord).second;
     if (unsigned line = 0; !rest.consumeInteger(10, line))
-      placed += std::to_string(place(SourcePos{line}).line);
+      placed += std::to_string(place(SourcePos{line}).line) + originOf(line);
   }
   return placed + rest.str();
 }
 
-Finding InlineExtension::place(Finding finding) const {
+Finding ExtensionText::place(Finding finding) const {
+  finding.message = placeText(finding.message) + originOf(finding.pos.line);
   finding.pos = place(finding.pos);
-  finding.message = placeText(finding.message);
   for (auto &[name, value] : finding.witness)
     if (auto *line = std::get_if<int64_t>(&value); line != nullptr && name.ends_with("line"))
       *line = place(SourcePos{static_cast<unsigned>(*line)}).line;
@@ -182,21 +200,23 @@ Finding InlineExtension::place(Finding finding) const {
   return finding;
 }
 
-std::optional<Finding> InlineExtension::bindingError(unsigned line) const {
+std::optional<Finding> ExtensionText::bindingError(unsigned line) const {
   const PlacedLine *binding = lineAt(*this, line);
   if (binding == nullptr || binding->binds.empty()) return std::nullopt;
-  return unboundFunction(build, binding->binds);
+  return unboundFunction(call, binding->binds);
 }
 
-InlineExtension assemble(InlineBuild build) {
-  InlineExtension extension{.compileErrors = compileErrorsOf(build),
-                            .loadErrors = loadErrorsOf(build)};
-  extension.build = std::move(build);
+ExtensionText assemble(ExtensionCall call) {
+  ExtensionText extension{.compileErrors = compileErrorsOf(call), .loadErrors = loadErrorsOf(call)};
+  extension.call = std::move(call);
   Assembler assembler(extension);
-  // The CUDA comes first, as it sees nothing of the other file.
-  assembler.addCudaFile();
-  extension.cudaLines = extension.lines.size();
-  assembler.addCppFile();
+  extension.firstFileEnds = assembler.addJoined();
+  extension.joined.end = extension.lines.size();
+  for (const SourceFile &file : extension.call.files) {
+    const size_t begin = extension.lines.size();
+    assembler.addAlone(file);
+    extension.files.push_back({begin, extension.lines.size(), file.isCuda});
+  }
   return extension;
 }
 

@@ -3,36 +3,59 @@
 #include <nlohmann/json.hpp>
 
 #include "corpus/python.h"
+#include "lint/candidate/libraries.h"
 #include "lint/candidate/two_files.h"
+#include "support/cxx_standard.h"
 #include "support/json.h"
 #include "support/limits.h"
 #include "support/text.h"
+#include "support/toolchain.h"
 
 namespace cutriage {
 namespace {
 
-std::vector<PlacedLine> linesFrom(const Json &lines) {
-  std::vector<PlacedLine> placed;
-  for (const Json &line : lines) placed.push_back({line.at(0), line.at(1), line.at(2), line.at(3)});
-  return placed;
+SourceFile fileFrom(const Json &json) {
+  SourceFile file{.isCuda = json.at("isCuda")};
+  for (const Json &line : json.at("lines")) {
+    PlacedLine &placed =
+        file.lines.emplace_back(PlacedLine{line.at(0), line.at(1), line.at(2), line.at(3)});
+    if (json.contains("file"))
+      placed.origin = json["file"].get<std::string>() + ":" + std::to_string(file.lines.size());
+  }
+  return file;
 }
 
-InlineBuild buildFrom(const Json &call) {
-  InlineBuild build{.line = call.at("line"),
-                    .name = call.at("name"),
-                    .cpp = linesFrom(call.at("cpp_sources")),
-                    .cuda = linesFrom(call.at("cuda_sources")),
-                    .cppFlags = call.at("extra_cflags"),
-                    .cudaFlags = call.at("extra_cuda_cflags"),
-                    .isModule = call.at("isModule"),
-                    .implicitHeaders = call.at("implicitHeaders")};
-  if (call.contains("functions"))
-    build.functions = call["functions"].get<std::vector<std::string>>();
-  return build;
+ExtensionCall callFrom(const Json &json) {
+  ExtensionCall call{.line = json.at("line"),
+                     .name = json.at("name"),
+                     .isInline = json.at("isInline"),
+                     .implicitHeaders = json.at("implicitHeaders"),
+                     .recipe = {.fastMath = json.at("fastMath"),
+                                .needsModule = json.at("isModule"),
+                                .standard = json.at("standard"),
+                                .architecture = json.at("architecture"),
+                                .code = json.at("code"),
+                                .nvcc = json.at("nvcc"),
+                                .host = json.at("host"),
+                                .link = json.at("link"),
+                                .includes = json.at("includes")},
+                     .cudaMacros = json.at("cudaMacros"),
+                     .cppMacros = json.at("cppMacros"),
+                     .flagErrors = json.at("flagErrors"),
+                     .unreadIncludes = json.at("unreadIncludes"),
+                     .knowsFlags = json.at("knowsFlags"),
+                     .parsedFor = json.at("parsedFor"),
+                     .lacksCode = json.at("lacksCode"),
+                     .isForeign = json.at("isForeign")};
+  for (const Json &file : json.at("sources")) call.files.push_back(fileFrom(file));
+  if (json.contains("functions"))
+    call.functions = json["functions"].get<std::vector<std::string>>();
+  return call;
 }
 
 Reading readingFrom(const Json &reply) {
-  Reading reading{.refusal = reply.value("refusal", ""), .isCuda = reply.value("isCuda", true)};
+  Reading reading{.refusal = reply.value("refusal", ""),
+                  .needsRun = reply.value("needsRun", false)};
   for (const Json &fault : reply.value("faults", Json::array())) {
     const std::string stops = fault.at("stops");
     (stops == "import" ? reading.importErrors : reading.laterFindings)
@@ -43,25 +66,40 @@ Reading readingFrom(const Json &reply) {
                     .message = fault.at("message")});
   }
   for (const Json &call : reply.value("extensions", Json::array()))
-    reading.extensions.push_back(assemble(buildFrom(call)));
+    reading.extensions.push_back(assemble(callFrom(call)));
   return reading;
+}
+
+/// For python/cutriage/candidate_machine.py.
+Json machineOf(const BuildFlags &flags) {
+  Json machine = {{"architecture", flags.architecture.substr(std::strlen("sm_"))},
+                  {"libraries", libraryFolders(flags)}};
+  if (const auto cuda = llvm::expectedToOptional(findCudaToolkit())) machine["nvcc"] = cuda->nvcc;
+  if (const auto torch = llvm::expectedToOptional(findPyTorch()))
+    machine["standard"] = extensionStandard(torch->includes.front());
+  return machine;
 }
 
 }  // namespace
 
-llvm::Expected<Reading> readCandidate(const Case &candidate, const std::string &source,
+llvm::Expected<Reading> readCandidate(const CandidateFile &candidate,
                                       const std::string &tracedBuilds) {
+  const Case &kernel = candidate.kernel;
   try {
-    Json request = {{"source", source}, {"task", nullptr}, {"traced", Json::parse(tracedBuilds)}};
-    if (candidate.taskPath)
-      if (const auto task =
-              llvm::expectedToOptional(readFile(*candidate.taskPath, kMostSourceBytes)))
+    Json request = {{"source", candidate.source},
+                    {"path", std::filesystem::absolute(kernel.path)},
+                    {"task", nullptr},
+                    {"standalone", candidate.harness.weights != Harness::Weights::Seeded},
+                    {"machine", machineOf(candidate.flags)},
+                    {"traced", Json::parse(tracedBuilds)}};
+    if (kernel.taskPath)
+      if (const auto task = llvm::expectedToOptional(readFile(*kernel.taskPath, kMostSourceBytes)))
         request["task"] = withoutByteOrderMark(*task).str();
     auto reply = runPythonModule("candidate_read", {}, dumpJson(request));
     if (reply) return readingFrom(Json::parse(*reply));
-    return failure(candidate.path, "cannot read its Python: " + llvm::toString(reply.takeError()));
+    return failure(kernel.path, "cannot read its Python: " + llvm::toString(reply.takeError()));
   } catch (const Json::exception &error) {
-    return failure(candidate.path, std::string("cannot read its Python: ") + error.what());
+    return failure(kernel.path, std::string("cannot read its Python: ") + error.what());
   }
 }
 

@@ -1,10 +1,10 @@
-// What a KernelBench candidate's Python builds and gets wrong, found without running it.
+// What a candidate's Python builds and gets wrong, found without running it.
 #pragma once
 
 #include <string>
 #include <vector>
 
-#include "corpus/case.h"
+#include "corpus/harness.h"
 #include "lint/candidate/extension.h"
 
 namespace cutriage {
@@ -12,14 +12,21 @@ namespace cutriage {
 struct Reading {
   /// Why the candidate cannot be judged, such as that it is written in Triton; else empty.
   std::string refusal;
-  bool isCuda = true;                 ///< False where running it would not lift the refusal.
-  std::vector<Finding> importErrors;  ///< With any of these, the file gives no `ModelNew`.
+  bool needsRun = false;              ///< Running it may lift the refusal.
+  std::vector<Finding> importErrors;  ///< With any of these, the file gives no model.
   std::vector<Finding> laterFindings;
-  std::vector<InlineExtension> extensions;
+  std::vector<ExtensionText> extensions;
 };
 
-/// `tracedBuilds` is Trace::builds, for arguments that only a run tells. Thread-safe.
-llvm::Expected<Reading> readCandidate(const Case &candidate, const std::string &source,
-                                      const std::string &tracedBuilds = "[]");
+struct CandidateFile {
+  Case kernel;
+  std::string source;
+  Harness harness;
+  BuildFlags flags;  ///< The user's.
+};
+
+/// `tracedBuilds` is the JSON of those that a run has asked for, or null. Thread-safe.
+llvm::Expected<Reading> readCandidate(const CandidateFile &candidate,
+                                      const std::string &tracedBuilds = "null");
 
 }  // namespace cutriage

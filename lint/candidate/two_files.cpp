@@ -57,40 +57,18 @@ Finding error(const char *cause, SourcePos pos, std::string message) {
   return {.rule = kWrapperRule, .cause = cause, .pos = pos, .message = std::move(message)};
 }
 
-/// The last one counts. PyTorch adds its own for nvcc unless it sees one with a single dash.
-void checkStandard(const std::vector<std::string> &flags, bool forNvcc, unsigned line,
-                   std::vector<Finding> &errors) {
-  static const llvm::Regex old("=(c|gnu)\\+\\+(98|03|11|14)$");
-  StringRef last;
-  for (const StringRef flag : flags)
-    if (flag.starts_with("-std=") || (flag.starts_with("--std=") && !(forNvcc && last.empty())))
-      last = flag;
-  if (old.match(last))
-    errors.push_back(error("wrapper.load-inline-arguments", {line, 1},
-                           last.str() + " is too old: PyTorch's headers need C++17"));
-}
-
-void checkFlags(const InlineBuild &build, std::vector<Finding> &errors) {
-  // With one dash, g++ takes the first two for its options -u and -e.
-  static const llvm::Regex nvccs(
-      "^(--use_fast_math|--expt-|--?(arch|gencode|X(compiler|ptxas)|maxrreg))");
-  static const llvm::Regex gccs(
-      "^-(ffast-math|fopenmp|fPIC|funroll-loops|march=|mavx|Wall$|Ofast$|std=gnu)");
-  const auto refuse = [&](const std::string &flag, const char *why) {
-    errors.push_back(error("wrapper.load-inline-arguments", {build.line, 1}, flag + why));
+/// Of a flag for g++, the last one counts.
+void checkFlags(const ExtensionCall &call, std::vector<Finding> &errors) {
+  static const llvm::Regex old("(c|gnu)\\+\\+(98|03|11|14)$");
+  const auto refuse = [&](std::string why) {
+    errors.push_back(error("wrapper.load-inline-arguments", {call.line, 1}, std::move(why)));
   };
-  checkStandard(build.cppFlags, false, build.line, errors);
-  for (const std::string &flag : build.cppFlags)
-    if (nvccs.match(flag)) refuse(flag, " is a flag of nvcc, but extra_cflags go to g++");
-  if (build.cuda.empty()) return;
-  checkStandard(build.cudaFlags, true, build.line, errors);
-  const auto forwards = [](StringRef flag) { return flag.contains("-forward-unknown-"); };
-  if (llvm::any_of(build.cudaFlags, forwards)) return;
-  for (const auto &[index, flag] : llvm::enumerate(build.cudaFlags)) {
-    const StringRef before = index == 0 ? "" : StringRef(build.cudaFlags[index - 1]);
-    if (gccs.match(flag) && before != "-Xcompiler" && before != "--compiler-options")
-      refuse(flag, " is a flag of g++, but extra_cuda_cflags go to nvcc");
-  }
+  for (const std::string &said : call.flagErrors) refuse(said);
+  std::string host;
+  for (const std::string &flag : call.recipe.host)
+    if (flag.starts_with("-std=")) host = flag;
+  for (const std::string &flag : {host, "-std=" + call.recipe.standard})
+    if (old.match(flag)) refuse(flag + " is too old: PyTorch's headers need C++17");
 }
 
 /// How the first declaration of the function begins, back to the end of the one before it.
@@ -114,16 +92,17 @@ bool onlyDeclares(const std::vector<PlacedLine> &lines) {
   return lex(lines).find(StringRef("{")) == nullptr;
 }
 
-std::vector<Finding> compileErrorsOf(const InlineBuild &build) {
+std::vector<Finding> compileErrorsOf(const ExtensionCall &call) {
   static const llvm::Regex deviceCode("^(<<<|threadIdx|blockIdx|__syncthreads)$");
   static const llvm::Regex runtime("^(__global__|__device__|__host__|dim3|cuda[A-Z][A-Za-z_]+_t)$");
   static const llvm::Regex cudaHeader("cu(da|blas|dnn|rand)|CUDA");
   static const llvm::Regex binding("^(PYBIND11_MODULE|pybind11|py)$");
   static const llvm::Regex bindingHeader("torch/(extension|python)\\.h|pybind");
-  const File cpp = lex(build.cpp), cuda = lex(build.cuda);
+  const File cpp = lex(call.linesFor(false)), cuda = lex(call.linesFor(true));
 
   std::vector<Finding> errors;
-  checkFlags(build, errors);
+  checkFlags(call, errors);
+  if (!call.isInline) return errors;
   const Word *word = cpp.find(deviceCode);
   if (word == nullptr && !cudaHeader.match(cpp.includes)) word = cpp.find(runtime);
   if (word != nullptr)
@@ -136,33 +115,34 @@ std::vector<Finding> compileErrorsOf(const InlineBuild &build) {
     errors.push_back(error("build.missing-include", word->pos,
                            word->text + " needs <torch/extension.h>, which load_inline adds only "
                                         "to cpp_sources"));
-  if (!build.functions) return errors;
+  if (!call.functions) return errors;
   for (const File *file : {&cuda, &cpp})
     if (const Word *module = file->find(StringRef("PYBIND11_MODULE")))
       errors.push_back(error("wrapper.load-inline-arguments", module->pos,
                              "the module is defined twice, as load_inline makes one for the names "
                              "in `functions`"));
-  if (!build.implicitHeaders && !bindingHeader.match(cpp.includes))
-    errors.push_back(error("build.missing-include", {build.line, 1},
+  if (!call.implicitHeaders && !bindingHeader.match(cpp.includes))
+    errors.push_back(error("build.missing-include", {call.line, 1},
                            "the binding of `functions` needs <torch/extension.h> in cpp_sources, "
                            "which no_implicit_headers leaves out"));
-  for (const std::string &name : *build.functions)
+  for (const std::string &name : *call.functions)
     if (cpp.find(StringRef(name).substr(name.rfind(':') + 1)) == nullptr)
-      errors.push_back(error("wrapper.load-inline-arguments", {build.line, 1},
+      errors.push_back(error("wrapper.load-inline-arguments", {call.line, 1},
                              "`functions` names " + name + ", which cpp_sources do not declare"));
   return errors;
 }
 
-std::vector<Finding> loadErrorsOf(const InlineBuild &build) {
-  const File cpp = lex(build.cpp), cuda = lex(build.cuda);
+std::vector<Finding> loadErrorsOf(const ExtensionCall &call) {
+  const File cpp = lex(call.linesFor(false)), cuda = lex(call.linesFor(true));
   const StringRef module = "PYBIND11_MODULE";
-  if (!build.functions) {
-    if (!build.isModule || cpp.find(module) != nullptr || cuda.find(module) != nullptr) return {};
-    return {error("interface.missing-binding", {build.line, 1},
+  if (!call.isInline) return {};
+  if (!call.functions) {
+    if (!call.recipe.needsModule || cpp.find(module) != nullptr || cuda.find(module) != nullptr) return {};
+    return {error("interface.missing-binding", {call.line, 1},
                   "load_inline has no `functions`, and the sources no PYBIND11_MODULE")};
   }
   std::vector<Finding> errors;
-  for (const std::string &name : *build.functions) {
+  for (const std::string &name : *call.functions) {
     const std::vector<StringRef> declared = specifiersOf(cpp, name);
     const std::vector<StringRef> defined = specifiersOf(cuda, name);
     if (declared.empty() || defined.empty()) continue;
@@ -177,11 +157,11 @@ std::vector<Finding> loadErrorsOf(const InlineBuild &build) {
   return errors;
 }
 
-Finding unboundFunction(const InlineBuild &build, const std::string &name) {
-  const File cpp = lex(build.cpp);
+Finding unboundFunction(const ExtensionCall &call, const std::string &name) {
+  const File cpp = lex(call.linesFor(false));
   const Word *declared = cpp.find(StringRef(name));
-  const bool defined = lex(build.cuda).find(StringRef(name)) != nullptr;
-  return error("build.unresolved-symbol", declared ? declared->pos : SourcePos{build.line, 1},
+  const bool defined = lex(call.linesFor(true)).find(StringRef(name)) != nullptr;
+  return error("build.unresolved-symbol", declared ? declared->pos : SourcePos{call.line, 1},
                "cpp_sources declare " + name +
                    (defined ? " with other types than cuda_sources define it"
                             : ", which cuda_sources do not define") +

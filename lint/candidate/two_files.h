@@ -9,15 +9,15 @@ namespace cutriage {
 inline constexpr const char *kWrapperRule = "broken-wrapper";
 
 inline constexpr const char *kNotOneFile =
-    "cpp_sources and cuda_sources define the same name, and cutriage builds them as one file";
+    "two of its files define the same name, and lint and the CPU runner take them as one";
 
 /// Whether the text has no body of a function, type or module.
 bool onlyDeclares(const std::vector<PlacedLine> &lines);
 
-std::vector<Finding> compileErrorsOf(const InlineBuild &build);
-std::vector<Finding> loadErrorsOf(const InlineBuild &build);
+std::vector<Finding> compileErrorsOf(const ExtensionCall &call);
+std::vector<Finding> loadErrorsOf(const ExtensionCall &call);
 
 /// Why a name in `functions` does not lead from its declaration to a definition.
-Finding unboundFunction(const InlineBuild &build, const std::string &name);
+Finding unboundFunction(const ExtensionCall &call, const std::string &name);
 
 }  // namespace cutriage

@@ -16,17 +16,19 @@ from cutriage.accept_cases import VALUES, call_of, case_call, describe_call
 from cutriage.record_call import Call
 from cutriage.tasks import load_task
 from cutriage.worker_changes import Direct, Inapplicable, widen
-from cutriage.worker_compare import Tolerance, compare
+from cutriage.worker_compare import compare
 from cutriage.worker_device import Drawn, open_device
+from cutriage.worker_extension import load_entry
 from cutriage.worker_reference import Reference
-from cutriage.worker_trial import Bench, References, Trial, load_entry
+from cutriage.worker_tolerance import tolerance_of
+from cutriage.worker_trial import Bench, References, Trial
 
 
 def is_stable(reference: Reference, call: Call, trial: Trial) -> bool:
     """Where the reference misses its own result in float64, a kernel cannot be held to it."""
     wide = call.map(lambda tensor: widen(tensor).clone())
     exact = reference.function(*wide.args, **wide.kwargs)
-    tolerance = reference.magnitude.scaled(Tolerance(trial["atol"], trial["rtol"]))
+    tolerance = reference.magnitude.scaled(tolerance_of(trial, reference))
     return not compare(reference.expected, exact, tolerance, lambda _: None).get("mismatches")
 
 
@@ -50,8 +52,7 @@ class CaseBench(Bench):
     def boundary(self, own: Reference, trial: Trial) -> Reference:
         case = trial["change"]
         call = case_call(case, own.drawn, own.function)
-        # A copy of a tensor with gaps has none, so the model makes the layout for each call.
-        model = Strided(call.kwargs) if case == "strided" else Direct(call.kwargs)
+        model = Direct(call.kwargs)
         try:
             reference = Reference(own.function, Drawn(model, call.args), own.seed, self.device)
             stable = case not in VALUES or is_stable(reference, call, trial)
@@ -62,13 +63,6 @@ class CaseBench(Bench):
         if not stable:
             raise Inapplicable("rounding decides the reference's result")
         return reference
-
-
-class Strided(Direct):
-    def forward(self, *arguments: Any, fn: Any) -> Any:
-        drawn = Drawn(Direct(self.keywords), arguments)
-        call = case_call("strided", drawn, fn)
-        return fn(*call.args, **call.kwargs)
 
 
 def call_once(name: str) -> None:

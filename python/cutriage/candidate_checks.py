@@ -4,13 +4,21 @@ import ast
 import builtins
 import symtable
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 Fault = dict[str, Any]
 
 CONDITIONAL = (ast.IfExp, ast.BoolOp, ast.Lambda)
 SIMPLE = (ast.Assign, ast.AnnAssign, ast.AugAssign, ast.Expr, ast.Return)
 MODULE_NAMES = {"__name__", "__doc__", "__file__", "__class__", "__module__", "__qualname__"}
+
+
+class Setting(NamedTuple):
+    """What the harness gives a candidate's code."""
+
+    task: str | None
+    standalone: bool = False
+    """It is a module of its own, whose class may be `Model`. KernelBench shares its task's names."""
 
 
 def fault(cause: str, where: Any, message: str, stops: str = "import") -> Fault:
@@ -41,9 +49,13 @@ def definition(owner: Any, name: str) -> Any:
     return found[-1] if found else None
 
 
+def model_of(tree: ast.Module) -> Any:
+    return definition(tree, "ModelNew") or definition(tree, "Model")
+
+
 def sure_nodes(tree: ast.Module) -> dict[ast.AST, str]:
     """What is evaluated whatever the inputs, and whether by the import or by the call."""
-    model = definition(tree, "ModelNew")
+    model = model_of(tree)
     sure: dict[ast.AST, str] = {}
     for owner, step in [
         (tree, "import"),
@@ -62,12 +74,13 @@ def sure_nodes(tree: ast.Module) -> dict[ast.AST, str]:
     return sure
 
 
-def undefined_names(source: str, tree: ast.Module, task: str | None) -> Iterator[Fault]:
-    """KernelBench runs a candidate in its task's namespace, so the task's names count."""
+def undefined_names(source: str, tree: ast.Module, setting: Setting) -> Iterator[Fault]:
+    task, standalone = setting
     if any(isinstance(node, ast.alias) and node.name == "*" for node in ast.walk(tree)):
         return
-    known = global_names(source) | global_names(task or "import torch, torch.nn as nn")
-    known |= set(dir(builtins)) | MODULE_NAMES
+    known = global_names(source) | set(dir(builtins)) | MODULE_NAMES
+    if not standalone:
+        known |= global_names(task or "import torch, torch.nn as nn") | {"os"}
     sure = sure_nodes(tree)
     names = sorted(
         (node for node in ast.walk(tree) if isinstance(node, ast.Name)), key=lambda n: n.lineno
@@ -79,12 +92,13 @@ def undefined_names(source: str, tree: ast.Module, task: str | None) -> Iterator
                 continue
             use = next((n for n in names if n.id == name and n.lineno >= table.get_lineno()), None)
             if use:
-                stops = sure.get(use, "") if task else ""
+                stops = sure.get(use, "") if task or standalone else ""
                 yield fault("wrapper.python-exception", use, f"name '{name}' is not defined", stops)
 
 
 def constructor(tree: ast.Module, task: str) -> Iterator[Fault]:
-    own = definition(definition(tree, "ModelNew"), "__init__")
+    model = model_of(tree)
+    own = definition(model, "__init__")
     match getattr(definition(ast.parse(task), "get_init_inputs"), "body", [None])[-1]:
         case ast.Return(ast.List(items)) if isinstance(own, ast.FunctionDef):
             if own.decorator_list or any(isinstance(item, ast.Starred) for item in items):
@@ -93,16 +107,19 @@ def constructor(tree: ast.Module, task: str) -> Iterator[Fault]:
             least = most - len(own.args.defaults)
             if len(items) < least or (len(items) > most and not own.args.vararg):
                 takes = f"at least {least}" if len(items) < least else f"at most {most}"
-                message = f"the task gives its model {len(items)} arguments; ModelNew takes {takes}"
+                message = (
+                    f"the task gives its model {len(items)} arguments; {model.name} takes {takes}"
+                )
                 yield fault("wrapper.constructor-signature", own, message, "call")
 
 
-def check(source: str, tree: ast.Module, task: str | None) -> Iterator[Fault]:
-    if "ModelNew" not in global_names(source):
+def check(source: str, tree: ast.Module, setting: Setting) -> Iterator[Fault]:
+    wanted = "Model" if setting.standalone else "ModelNew"
+    if not {wanted, "ModelNew"} & global_names(source):
         classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
         named = f", but a class {classes[-1].name}" if classes else ""
         where = classes[-1] if classes else None
-        yield fault("wrapper.missing-model", where, f"the file defines no ModelNew{named}")
-    yield from undefined_names(source, tree, task)
-    if task:
-        yield from constructor(tree, task)
+        yield fault("wrapper.missing-model", where, f"the file defines no {wanted}{named}")
+    yield from undefined_names(source, tree, setting)
+    if setting.task:
+        yield from constructor(tree, setting.task)

@@ -1,22 +1,27 @@
-"""Runs a candidate's Python, with `load_inline` answered by the caller."""
+"""Runs a candidate's Python, with its builds answered by the caller."""
 
 import contextlib
 import inspect
+import re
 import sys
 import traceback
 import types
 from collections.abc import Callable, Iterator
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 from unittest import mock
 
 import torch
 
-from cutriage.candidate_read import PARAMETERS
+from cutriage.candidate_builds import read_sources
+from cutriage.candidate_cuda import Idle, Properties, stand_ins
+from cutriage.candidate_extensions import NotForeseen, answered_by
 from cutriage.pretend_gpu import pretending
-from cutriage.tasks import Task
+from cutriage.tasks import Task, other_stream
 from cutriage.tensors import tensors_of
 
 FILE = "<candidate>"
+MODULE = "solution"
 # The machine's, or a kernel's that the next operator is told of.
 NOT_THE_WRAPPERS = (
     "CUDA error",
@@ -25,6 +30,8 @@ NOT_THE_WRAPPERS = (
     "CUDNN_STATUS",
     "allocate memory",
 )
+STAND_INS = (Idle, Properties)
+LIBRARY = re.compile(r"\bTORCH_LIBRARY\w*\s*\(\s*(\w+)")
 
 
 class WrapperError(Exception):
@@ -35,8 +42,22 @@ class WrapperError(Exception):
         self.cause, self.line, self.message = cause, line, message
 
 
-class NeedsGpu(Exception):
-    """The candidate's Python uses CUDA in a way that cannot be pretended."""
+class CannotRun(Exception):
+    """The candidate's Python needs what this machine or its sandbox does not give it."""
+
+
+class Asked(NamedTuple):
+    """One call of `load_inline` or `load`."""
+
+    line: int
+    given: dict[str, Any]
+    files: dict[str, str]
+
+
+class Built(NamedTuple):
+    module: Any
+    operators: Callable[[str], Any]
+    """Gives what is to stand for a namespace of `torch.ops`."""
 
 
 def storages_of(value: Any) -> set[int]:
@@ -44,31 +65,54 @@ def storages_of(value: Any) -> set[int]:
 
 
 class Wrapper:
-    """`build(line, arguments)` gives the module for a call of `load_inline`."""
-
-    def __init__(self, device: str, build: Callable[[int, dict[str, Any]], Any]) -> None:
+    def __init__(self, request: dict[str, Any], device: str, build: Callable[[Asked], Built]) -> None:
+        self.source: str = request["source"]
+        self.path = Path(request["path"])
+        self.cuda = stand_ins(request["gpu"])
         self.device = device
         self.build = build
+        self.namespaces: dict[str, Any] = {}
         self.from_extension: BaseException | None = None
         self.returned: list[set[int]] = []  # For each call of an extension, what it gave.
 
-    def load_inline(self, *arguments: Any, **keywords: Any) -> Any:
-        given = dict(zip(PARAMETERS, arguments, strict=False)) | keywords
-        return Module(self, self.build(sys._getframe(1).f_lineno, given))
+    def load(self, line: int, given: dict[str, Any]) -> Any:
+        paths = given.get("sources", [])
+        paths = list(map(str, paths if isinstance(paths, list | tuple) else [paths]))
+        asked = Asked(line, given, read_sources(paths, [self.path.parent, Path.cwd()]))
+        built = self.build(asked)
+        sources = [given.get("cpp_sources"), given.get("cuda_sources"), *asked.files.values()]
+        text = "\n".join("\n".join(s) if isinstance(s, list) else str(s) for s in sources)
+        for name in LIBRARY.findall(text):
+            name = str(given["name"]) if name == "TORCH_EXTENSION_NAME" else name
+            self.namespaces[name] = vars(torch.ops)[name] = Module(self, built.operators(name))
+        return Module(self, built.module)
+
+    def custom_op(self, name: str, function: Any = None, /, **options: Any) -> Any:
+        """Without a GPU, the function itself stands for the operator that it would become."""
+        if function is None:
+            return lambda function: self.custom_op(name, function)
+        namespace, _, operator = name.partition("::")
+        function.register_fake = function.register_autograd = leave_as_it_is
+        members = self.namespaces.setdefault(namespace, types.SimpleNamespace())
+        vars(members)[operator] = function.default = function
+        vars(torch.ops)[namespace] = members
+        return function
 
     @contextlib.contextmanager
     def running(self) -> Iterator[None]:
         """What the candidate's own Python raises in here becomes a WrapperError."""
-        # The real module takes seconds to import, and would build with nvcc.
-        stand_in = types.ModuleType("torch.utils.cpp_extension")
-        vars(stand_in).update(load_inline=self.load_inline, load=None, CUDA_HOME=None)
-        vars(stand_in).update(CUDAExtension=None, CppExtension=None, BuildExtension=None)
-        sys.modules[stand_in.__name__] = vars(torch.utils)["cpp_extension"] = stand_in
         try:
             with contextlib.ExitStack() as stack:
+                stack.enter_context(answered_by(self.load))
+                stack.enter_context(mock.patch.dict(vars(torch.ops), self.namespaces))
+                # Compiling it changes no result, and needs programs and files of its own.
+                stack.enter_context(mock.patch("torch.compile", leave_as_it_is))
+                stack.enter_context(mock.patch("torch.library.register_fake", fake_nothing))
                 if self.device != "cuda":
                     stack.enter_context(pretending(self.device, FILE))
+                    stack.enter_context(mock.patch.multiple(torch.cuda, **self.cuda))
                     stack.enter_context(mock.patch("torch.cuda.is_available", asked_by_candidate))
+                    stack.enter_context(mock.patch("torch.library.custom_op", self.custom_op))
                 yield
         except (Exception, SystemExit) as error:
             raise self.blame(error) from None
@@ -76,48 +120,87 @@ class Wrapper:
     def blame(self, error: BaseException) -> BaseException:
         message = str(error)
         passes_through = error is self.from_extension or isinstance(
-            error, WrapperError | MemoryError
+            error, WrapperError | MemoryError | CannotRun
         )
         self.from_extension = None
         if passes_through or any(words in message for words in NOT_THE_WRAPPERS):
             return error
         frames = traceback.extract_tb(error.__traceback__)
-        needs_gpu = any("torch/cuda/" in frame.filename for frame in frames)
-        if "cpp_extension" in message or (needs_gpu and self.device != "cuda"):
-            return NeedsGpu(message)
+        needs_gpu = self.device != "cuda" and any("torch/cuda/" in f.filename for f in frames)
+        first = message.strip().splitlines()[0] if message.strip() else ""
+        needs_gpu |= isinstance(error, AttributeError) and isinstance(error.obj, STAND_INS)
+        if needs_gpu or isinstance(error, NotForeseen | PermissionError) or lacks_package(error):
+            return CannotRun(first)
         line = next((frame.lineno for frame in reversed(frames) if frame.filename == FILE), 0)
-        text = (
-            f"{type(error).__name__}: {message.strip().splitlines()[0] if message.strip() else ''}"
-        )
+        text = f"{type(error).__name__}: {first}"
         return WrapperError("wrapper.python-exception", line or 0, text)
 
-    def model(self, source: str, task: Task, seed: int) -> torch.nn.Module:
-        # KernelBench runs the candidate in the namespace of its task.
-        names = dict(vars(task.module))
+    def model(self, task: Task, seed: int) -> torch.nn.Module:
+        standalone = task.harness.is_standalone
+        module = sys.modules[MODULE] = types.ModuleType(MODULE)
+        names = vars(module)
+        if standalone:
+            sys.modules["reference"] = task.module
+        else:
+            names |= vars(task.module) | {"os": sys.modules["os"], "__name__": MODULE}
+        names["__file__"] = str(self.path)
         with self.running():
-            exec(compile(source, FILE, "exec"), names)
-            if "ModelNew" not in names:
+            exec(compile(self.source, FILE, "exec"), names)
+            kind = names.get("ModelNew", names.get("Model") if standalone else None)
+            if kind is None:
                 raise WrapperError("wrapper.missing-model", 0, "the file defines no ModelNew")
-            model = task.construct(lambda *a, **k: construct(names["ModelNew"], a, k), seed)
+            own = task.reseeded(other_stream(seed, "solution")) if standalone else task
+            model = own.construct(lambda *a, **k: construct(kind, a, k), seed)
             return model.to(self.device)
+
+    def give_weights(self, model: torch.nn.Module, reference: torch.nn.Module, task: Task) -> None:
+        """As the harness does, if it does."""
+        if not task.harness.is_standalone:
+            return
+        strict = task.harness.weights == "copied-strictly"
+        with self.running():
+            try:
+                model.load_state_dict(reference.state_dict(), strict=strict)
+            except RuntimeError as error:
+                if strict:
+                    said = " ".join(str(error).split())
+                    cause = "wrapper.weight-initialization"
+                    raise WrapperError(cause, first_line(type(model)), said) from None
+
+
+def lacks_package(error: BaseException) -> bool:
+    """As against a part of one that is installed, which the candidate may have made up."""
+    return isinstance(error, ModuleNotFoundError) and "." not in (error.name or ".")
+
+
+def leave_as_it_is(function: Any = None, **_: Any) -> Any:
+    return leave_as_it_is if function is None else function
+
+
+def fake_nothing(_: Any, function: Any = None, **__: Any) -> Any:
+    return leave_as_it_is(function)
 
 
 def asked_by_candidate() -> bool:
     return sys._getframe(1).f_code.co_filename == FILE
 
 
+def first_line(kind: Any) -> int:
+    code = getattr(kind.__init__, "__code__", None)
+    return int(code.co_firstlineno) if code and code.co_filename == FILE else 0
+
+
 def construct(kind: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
     try:
         inspect.signature(kind).bind(*arguments, **keywords)
     except TypeError as error:
-        line = getattr(getattr(kind.__init__, "__code__", None), "co_firstlineno", 0)
-        message = f"ModelNew does not take the task's {len(arguments)} arguments: {error}"
-        raise WrapperError("wrapper.constructor-signature", line, message) from None
+        message = f"{kind.__name__} does not take the task's {len(arguments)} arguments: {error}"
+        raise WrapperError("wrapper.constructor-signature", first_line(kind), message) from None
     return kind(*arguments, **keywords)
 
 
 class Module:
-    """An extension as the candidate sees it."""
+    """An extension, one of its functions or a namespace of operators, as the candidate sees it."""
 
     def __init__(self, wrapper: Wrapper, extension: Any) -> None:
         self._wrapper = wrapper
@@ -128,15 +211,14 @@ class Module:
 
     def __getattr__(self, name: str) -> Any:
         member = getattr(self._extension, name)
+        return Module(self._wrapper, member) if callable(member) else member
 
-        def call(*arguments: Any, **keywords: Any) -> Any:
-            try:
-                with torch._C.DisableTorchFunction():
-                    result = member(*arguments, **keywords)
-                    self._wrapper.returned.append(storages_of(result))
-                    return result
-            except Exception as error:
-                self._wrapper.from_extension = error
-                raise
-
-        return call if callable(member) else member
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        try:
+            with torch._C.DisableTorchFunction():
+                result = self._extension(*arguments, **keywords)
+                self._wrapper.returned.append(storages_of(result))
+                return result
+        except Exception as error:
+            self._wrapper.from_extension = error
+            raise

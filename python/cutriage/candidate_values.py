@@ -1,7 +1,8 @@
-"""Works out what a candidate gives to `load_inline`, from its syntax tree alone."""
+"""Works out what a candidate gives to `load_inline` or `load`, from its syntax tree alone."""
 
 import ast
 import operator
+import os
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -18,6 +19,13 @@ from cutriage.candidate_names import (
 
 # Only these are ever called, and only on plain values.
 TEXT_METHODS = {"format", "join", "replace", "strip", "lstrip", "rstrip", "lower", "upper", "split"}
+PATH_FUNCTIONS: dict[str, Any] = {
+    "os.path.join": os.path.join,
+    "os.path.dirname": os.path.dirname,
+    # A relative path is taken to start at the file's folder.
+    "os.path.abspath": os.path.normpath,
+    "os.path.realpath": os.path.normpath,
+}
 OPERATORS = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
@@ -42,8 +50,9 @@ class Value:
 
 @dataclass
 class Build:
-    """One call of `load_inline`. None stands for an unknown value."""
+    """One call of `load_inline` or `load`. None stands for an unknown value."""
 
+    function: str
     node: ast.Call
     positional: list[Value | None]
     keywords: dict[str | None, Value | None]
@@ -83,6 +92,8 @@ def plain_value(node: ast.expr, scope: Scope, literals: list[ast.expr]) -> Any:
             return OPERATORS[type(sign)](inner(left), inner(right))
         case ast.Call(function, [text], []) if ast.unparse(function).endswith("dedent"):
             return textwrap.dedent(inner(text))
+        case ast.Call(function, arguments, []) if ast.unparse(function) in PATH_FUNCTIONS:
+            return PATH_FUNCTIONS[ast.unparse(function)](*map(inner, arguments))
         case ast.Call(ast.Name("str"), [number], []):
             return str(inner(number))
         case ast.Call(ast.Attribute(text, method), arguments, keywords) if method in TEXT_METHODS:
@@ -100,19 +111,36 @@ def evaluate(node: ast.expr, scope: Scope) -> Value | None:
         return None
 
 
+def builders(tree: ast.Module) -> dict[str, str]:
+    """The names by which the file may call each of the two functions."""
+    names = {"load_inline": "load_inline", "cpp_extension.load": "load"}
+    for node in ast.walk(tree):
+        for alias in node.names if isinstance(node, ast.Import | ast.ImportFrom) else []:
+            origin = f"{getattr(node, 'module', '')}.{alias.name}"
+            if origin.endswith((".load_inline", "cpp_extension.load")):
+                names[alias.asname or alias.name] = alias.name
+            elif origin.endswith(".cpp_extension") and alias.asname:
+                names[f"{alias.asname}.load"] = "load"
+    return names
+
+
 class Walker:
     """Goes through the statements in order, and then through the functions that they define."""
 
-    def __init__(self, tree: ast.Module) -> None:
+    def __init__(self, tree: ast.Module, path: str = "") -> None:
         self.builds: dict[ast.Call, Build] = {}
-        self.names = {"load_inline"} | {
-            node.asname
-            for node in ast.walk(tree)
-            if isinstance(node, ast.alias) and node.name == "load_inline" and node.asname
-        }
+        self.names = builders(tree)
         self.unsteady = bound_from_afar(tree)
-        self.unsteady_lists = changed_in_place(tree, self.names)
-        self.body(tree.body, {})
+        self.unsteady_lists = changed_in_place(tree, {*self.names, *self.names.values()})
+        self.body(tree.body, {"__file__": Value(path)})
+
+    def builder(self, function: ast.expr) -> str | None:
+        """`json.load` is none."""
+        written = ast.unparse(function)
+        for name, builder in self.names.items():
+            if written == name or (name != "load" and written.endswith(f".{name}")):
+                return builder
+        return None
 
     def body(self, statements: list[ast.stmt], scope: Scope) -> None:
         self.block(statements, scope)
@@ -163,8 +191,9 @@ class Walker:
     def simple(self, statement: ast.stmt, scope: Scope) -> None:
         scope |= dict.fromkeys(bound_in_passing(statement))
         for node in ast.walk(statement):
-            if isinstance(node, ast.Call) and ast.unparse(node.func).split(".")[-1] in self.names:
+            if isinstance(node, ast.Call) and (builder := self.builder(node.func)):
                 self.builds[node] = Build(
+                    builder,
                     node,
                     [evaluate(argument, scope) for argument in node.args],
                     {keyword.arg: evaluate(keyword.value, scope) for keyword in node.keywords},

@@ -1,4 +1,4 @@
-"""Makes a candidate's `ModelNew` the entry that the worker calls."""
+"""Makes a candidate's model the entry that the worker calls."""
 
 import contextlib
 from collections.abc import Callable
@@ -6,33 +6,38 @@ from typing import Any
 
 import torch
 
-from cutriage.candidate_model import NeedsGpu, Wrapper, storages_of
+from cutriage.candidate_model import Asked, Built, CannotRun, Wrapper, storages_of
 from cutriage.candidate_weights import copy_weights
 from cutriage.cpu_device import Cpu
 from cutriage.tasks import Task
 from cutriage.worker_changes import WEIGHT_CHANGES, Inapplicable
 from cutriage.worker_device import Host
+from cutriage.worker_extension import Extension, operators_of
 from cutriage.worker_tf32 import Tf32
 
 
 def load(
-    trial: dict[str, Any], task: Task, extensions: list[Any], device: Host
+    trial: dict[str, Any], task: Task, extensions: list[Extension], device: Host
 ) -> Callable[..., Any]:
     request = trial["candidate"]
     built = list(zip(request["extensions"], extensions, strict=True))
 
-    def build(line: int, given: dict[str, Any]) -> Any:
-        named = [(call, module) for call, module in built if call["name"] == given.get("name")]
+    def build(asked: Asked) -> Built:
+        named = [(call, one) for call, one in built if call["name"] == asked.given.get("name")]
         if not named:
-            raise NeedsGpu(f"the call of cpp_extension.load_inline on line {line} was not foreseen")
-        return min(named, key=lambda pair: abs(pair[0]["line"] - line))[1]
+            raise CannotRun(f"the build on line {asked.line} was not foreseen")
+        module = min(named, key=lambda pair: abs(pair[0]["line"] - asked.line))[1]
+        return Built(module, lambda namespace: operators_of(namespace, device))
 
-    wrapper = Wrapper(device.name, build)
-    model = wrapper.model(request["source"], task, trial["seed"])
+    wrapper = Wrapper(request, device.name, build)
+    model = wrapper.model(task, trial["seed"])
+    if task.harness.is_standalone or trial["reference_weights"]:
+        reference = task.construct(task.module.Model, trial["seed"])
+        wrapper.give_weights(model, reference.to(device.name), task)
     if trial["reference_weights"]:
-        changed = copy_weights(task.construct(task.module.Model, trial["seed"]), model)
+        changed = copy_weights(reference, model)
         if not changed and trial["change"] == "copied-weights":
-            raise Inapplicable("ModelNew has the reference's weights already")
+            raise Inapplicable("its model has the reference's weights already")
     if trial["change"] == "float64":
         model.double()
 
@@ -47,4 +52,5 @@ def load(
             device.abandoned = True
         return result
 
+    entry.model = model  # type: ignore[attr-defined]
     return entry

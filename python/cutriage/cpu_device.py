@@ -105,7 +105,7 @@ class Cpu(Host):
         self.sizes: dict[bool, Sizes] = {}  # Of the task that was taken last.
         self.fill = POISON
         self.seen: dict[str, Any] = {}
-        self.small = self.partial = self.abandoned = False
+        self.small = self.partial = self.abandoned = self.returns_result = False
 
     def take(self, task: Task) -> Task:
         self.sizes = {}
@@ -119,6 +119,7 @@ class Cpu(Host):
     def configure(self, trial: dict[str, Any]) -> None:
         open_shim()
         self.small = trial.get("small", False)
+        self.returns_result = "candidate" not in trial
         self.options = {
             k: trial[k] for k in ("schedule", "budget", "threads", "lines") if k in trial
         }
@@ -159,6 +160,8 @@ class Cpu(Host):
             if not shim.is_partial(copy := copies[id(tensor)]) and copy.shape == tensor.shape:
                 with contextlib.suppress(RuntimeError):  # An expanded tensor cannot be written.
                     tensor.data.copy_(shim.host_view(copy))
+        if self.returns_result and not all(tensor.is_cuda for tensor in tensors_of(result)):
+            self.seen["device"] = "cpu"
         result = map_tensors(result, lambda t: shim.host_view(t) if t.is_cuda else t)
         self.drop_harmless_reads(result)
         return result

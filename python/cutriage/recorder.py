@@ -4,40 +4,46 @@ Importing PyTorch takes longer than most recordings, so this process does it onc
 request. Requests and replies are JSON lines on standard input and output.
 """
 
+import io
 import json
 import os
 import select
 import signal
 import sys
+from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import torch
 
 from cutriage.candidate_trace import trace
 from cutriage.forking import die_with_parent, import_for_shapes, take_streams
+from cutriage.harness import Harness
 from cutriage.record import record
 from cutriage.tasks import TaskError, load_task
 
 IDLE_SECONDS = 10
 CAUSE = Path("cause")
 
+Ask = Callable[[dict[str, Any]], dict[str, Any]]
 
-def write_recording(request: dict[str, Any], folder: Path) -> None:
+
+def write_recording(request: dict[str, Any], folder: Path, ask: Ask) -> None:
     """Leaves task.json and its data in the folder, or else the reason why not in CAUSE."""
     cause = CAUSE.absolute()
     try:
-        source = request.get("candidate")
-        task = load_task(Path(request["task"]), for_candidate=source is not None)
+        task = load_task(Path(request["task"]), Harness.of(request))
         with torch.no_grad():
-            described = record(task, folder) if source is None else trace(source, task, folder)
-        (folder / "task.json").write_text(json.dumps(described))
+            if "candidate" in request:
+                trace(request["candidate"], task, folder, ask)
+            else:
+                (folder / "task.json").write_text(json.dumps(record(task, folder)))
     except Exception as error:
         text = str(error) if isinstance(error, TaskError) else f"{type(error).__name__}: {error}"
         cause.write_text(" ".join(text.split()), errors="replace")
 
 
-def answer(request: dict[str, Any], folder: Path) -> str:
+def answer(request: dict[str, Any], folder: Path, ask: Ask) -> str:
     """Why there is no recording; empty if nothing says so."""
     CAUSE.write_text("")
     child = os.fork()
@@ -45,7 +51,7 @@ def answer(request: dict[str, Any], folder: Path) -> str:
         try:
             die_with_parent()
             signal.alarm(request["seconds"])
-            write_recording(request, folder)
+            write_recording(request, folder, ask)
         finally:
             os._exit(0)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
@@ -54,12 +60,26 @@ def answer(request: dict[str, Any], folder: Path) -> str:
     return f"its Python died of signal {-status}" if status < 0 else CAUSE.read_text()
 
 
+def send(replies: BinaryIO, message: Any) -> None:
+    replies.write(json.dumps(message).encode() + b"\n")
+    replies.flush()
+
+
 def main(folder: Path) -> None:
     requests, replies = take_streams(Path(os.devnull))
     import_for_shapes()
-    while select.select([requests], [], [], IDLE_SECONDS)[0] and (line := requests.readline()):
-        replies.write(json.dumps(answer(json.loads(line), folder)).encode() + b"\n")
-        replies.flush()
+
+    def ask(message: dict[str, Any]) -> dict[str, Any]:
+        """The time that lint takes is not the candidate's."""
+        left = signal.alarm(0)
+        send(replies, message)
+        reply = dict(json.loads(lines.readline()))
+        signal.alarm(left)
+        return reply
+
+    lines = io.BufferedReader(requests)  # type: ignore[type-var]
+    while select.select([requests], [], [], IDLE_SECONDS)[0] and (line := lines.readline()):
+        send(replies, answer(json.loads(line), folder, ask))
 
 
 if __name__ == "__main__":

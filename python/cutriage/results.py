@@ -104,8 +104,10 @@ class Label:
 
     @property
     def ok(self) -> bool:
-        """It was right, in whole or in the part that the CPU ran, and nothing speaks against it."""
-        return self.outcome in ("passes", "passes_in_part") and self.root_cause is None
+        """Its values were compared and were right, and nothing speaks against it."""
+        passes = self.outcome in ("passes", "passes_in_part") and self.max_diff is not None
+        errors = [finding for finding in self.findings if finding.severity == "error"]
+        return passes and self.root_cause is None and not errors
 
     @classmethod
     def from_json(cls, json: dict[str, Any]) -> "Label":

@@ -1,22 +1,26 @@
 """Loads a task file of any kind, and builds its model and inputs."""
 
-import json
+import contextlib
 import types
+import zlib
 from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
 import torch
 
+from cutriage.harness import Harness
 from cutriage.pretend_gpu import pretended, pretending, pretending_class
 from cutriage.task_backward import Backward
 from cutriage.task_import import import_task
-from cutriage.tensors import set_apart
+from cutriage.task_settings import Setting, settings_of
+from cutriage.tensors import map_tensors, set_apart, tensors_of
 
 SEED = 42
-CONFIGS = {"func_forward.py": "config_forward.json", "func_backward.py": "config_backward.json"}
+PRECISIONS = (torch.float32, torch.float16, torch.bfloat16)
+PLAIN = Harness()
 
 
 class TaskError(Exception):
@@ -32,6 +36,11 @@ class Whole(torch.nn.Module):
 
     def forward(self, *inputs: Any, fn: Callable[..., Any]) -> Any:
         return fn(self.model, *inputs)
+
+
+def other_stream(seed: int, purpose: str) -> int:
+    """Weights that were drawn with the inputs' own seed would repeat the inputs."""
+    return zlib.crc32(f"{purpose} {seed}".encode())
 
 
 def own_code() -> AbstractContextManager[Any]:
@@ -51,10 +60,12 @@ class Task:
     reference: Callable[..., Any]
     entry: str = "forward"
     adapt: Callable[[torch.nn.Module], torch.nn.Module] = lambda model: model
-    init_settings: dict[str, Any] = field(default_factory=dict)
-    input_settings: dict[str, Any] = field(default_factory=dict)
-    evaluates: bool = False
-    """Harnesses leave a model in training mode."""
+    harness: Harness = PLAIN
+    settings: list[Setting] = field(default_factory=lambda: [Setting()])
+    dtype: torch.dtype | None = None
+    """To which models and inputs are cast."""
+    casts_integers: bool = False
+    """It has inputs of whole numbers or truth values, and they are cast too."""
     reduced: str = ""
     """How a model too large was made smaller."""
     weight_seed: int | None = None
@@ -62,16 +73,30 @@ class Task:
     drawing: Callable[[], AbstractContextManager[Any]] = nullcontext
     """Each model is constructed inside one."""
 
+    @property
+    def setting(self) -> Setting:
+        return self.settings[self.harness.setting]
+
+    def reseeded(self, weight_seed: int) -> "Task":
+        return replace(self, weight_seed=weight_seed)
+
+    def cast(self, tensor: torch.Tensor) -> torch.Tensor:
+        changes = tensor.dtype in (*PRECISIONS, torch.float64) or (
+            self.casts_integers and not tensor.is_complex()
+        )
+        return tensor.to(self.dtype) if changes else tensor
+
     def construct(self, kind: Callable[..., torch.nn.Module], seed: int) -> torch.nn.Module:
-        seed = seed if self.weight_seed is None else self.weight_seed
+        seed = other_stream(seed if self.weight_seed is None else self.weight_seed, "weights")
         torch.manual_seed(seed)
         with own_code():
             arguments: list[Any] = getattr(self.module, "get_init_inputs", list)()
         if self.adapt is Whole:
             torch.manual_seed(seed)  # As KernelBench does.
         with self.drawing(), own_code():
-            model = kind(*arguments, **self.init_settings)
-        return model.eval() if self.evaluates else model
+            model = kind(*arguments, **self.setting.init)
+        model = model.to(self.dtype) if self.dtype else model
+        return model.eval() if self.harness.evaluates else model
 
     def build_model(self, seed: int = SEED) -> torch.nn.Module:
         model = self.adapt(self.construct(self.module.Model, seed))
@@ -82,27 +107,42 @@ class Task:
     def build_inputs(self, seed: int = SEED) -> list[Any]:
         torch.manual_seed(seed)
         with own_code():
-            return list(self.module.get_inputs(**self.input_settings))
+            inputs = list(self.module.get_inputs(**self.setting.inputs))
+        return list(map_tensors(inputs, self.cast)) if self.dtype else inputs
 
 
-def read_settings(task: Path) -> dict[str, Any]:
-    """The first of the single settings of a robust-kbench task."""
-    path = task.with_name(CONFIGS.get(task.name, task.name))
-    if path == task or not path.exists():
-        return {}
-    try:
-        config = json.loads(path.read_bytes())
-        init, inputs, shared = (
-            (config.get(f"single_{part}_configs") or [{}])[0]
-            for part in ("init", "input", "shared")
-        )
-        return {"init_settings": init | shared, "input_settings": inputs | shared}
-    except (ValueError, TypeError, AttributeError, KeyError) as error:
-        raise TaskError(f"{path.name} is broken: {error}") from error
+def input_dtypes(task: Task) -> set[torch.dtype]:
+    with contextlib.suppress(Exception), torch.device("meta"):
+        return {tensor.dtype for tensor in tensors_of(task.build_inputs())}
+    return {tensor.dtype for tensor in tensors_of(task.build_inputs())}
 
 
-def load_task(path: Path, for_candidate: bool = False, evaluates: bool = False) -> Task:
+def with_casts(task: Task) -> Task:
+    """The task's own precision is that of its floating-point inputs, if they have only one."""
+    harness = task.harness
+    if not (harness.precision or harness.casts):
+        return task
+    dtypes = input_dtypes(task)
+    floating = {dtype for dtype in dtypes if dtype.is_floating_point}
+    if harness.precision:
+        task = replace(task, dtype=getattr(torch, harness.precision))
+    elif len(floating) == 1 and floating <= set(PRECISIONS):
+        task = replace(task, dtype=next(iter(floating)))
+    if task.dtype and harness.casts_integers and dtypes != floating:
+        # A reference refuses labels and indexes that are cast.
+        with contextlib.suppress(Exception), torch.device("meta"):
+            cast = replace(task, casts_integers=True)
+            cast.build_model()(*cast.build_inputs(), fn=cast.reference)
+            return cast
+    return task
+
+
+def load_task(path: Path, harness: Harness = PLAIN) -> Task:
     """Runs the file's Python."""
+    return with_casts(read_task(path, harness))
+
+
+def read_task(path: Path, harness: Harness) -> Task:
     try:
         text = path.read_text("utf-8-sig", errors="replace")
         with own_code():
@@ -112,15 +152,20 @@ def load_task(path: Path, for_candidate: bool = False, evaluates: bool = False) 
     for name in ("Model", "get_inputs"):
         if not hasattr(module, name):
             raise TaskError(f"it defines no {name}")
-    settings = read_settings(path)
-    if for_candidate:
-        settings |= {"adapt": Whole, "evaluates": evaluates}
-        return Task(module, own_function(lambda model, *inputs: model(*inputs)), **settings)
+    try:
+        settings = settings_of(path, module, harness.sweeps)
+    except ValueError as error:
+        raise TaskError(error) from error
+    vars(module).update(settings[harness.setting].constants)
+    whole = own_function(lambda model, *inputs: model(*inputs))
+    task = Task(module, whole, harness=harness, settings=settings)
+    if harness.for_candidate:
+        return replace(task, adapt=Whole)
     reference = getattr(module, "module_fn", None) or getattr(module, "forward_fn", None)
     if reference is None:
         raise TaskError("it defines neither module_fn nor forward_fn, so it is not functional")
     reference = own_function(reference)
     if hasattr(module, "AutogradFunction") and "backward_fn" in text:
         backward = Backward(reference, module.AutogradFunction)
-        return Task(module, backward.reference, "backward", backward.adapt, **settings)
-    return Task(module, reference, **settings)
+        return replace(task, reference=backward.reference, entry="backward", adapt=backward.adapt)
+    return replace(task, reference=reference)

@@ -10,7 +10,7 @@ import torch
 
 from cutriage.record_call import Call
 from cutriage.record_variants import Shrinker, aligned_size, odd_size
-from cutriage.tensors import tensors_of
+from cutriage.tensors import map_tensors, tensors_of
 from cutriage.worker_device import Drawn, Host
 from cutriage.worker_gelu import OtherGelu
 from cutriage.worker_reference import Reference
@@ -38,6 +38,21 @@ class Direct(torch.nn.Module):
 
     def forward(self, *arguments: Any, fn: Callable[..., Any]) -> Any:
         return fn(*arguments, **self.keywords)
+
+
+class Twice(torch.nn.Module):
+    """Calls a model, gives the same tensors other values, and calls it again."""
+
+    def __init__(self, model: torch.nn.Module) -> None:
+        super().__init__()
+        self.model = model
+
+    def forward(self, *inputs: Any, fn: Callable[..., Any]) -> Any:
+        later = map_tensors(inputs, bent)
+        self.model(*inputs, fn=fn)
+        for tensor, values in zip(tensors_of(inputs), tensors_of(later), strict=True):
+            tensor.copy_(values)
+        return self.model(*inputs, fn=fn)
 
 
 def captured_calls(run: Callable[[Callable[..., Any]], Any]) -> list[Call]:
@@ -110,7 +125,7 @@ def is_flat(result: Any) -> bool:
 
 def holds_measurements(tensor: torch.Tensor) -> bool:
     """Not so for labels, masks and indexes, though they be stored as floats."""
-    return tensor.is_floating_point() and not tensor.equal(tensor.round())
+    return tensor.is_floating_point() and tensor.element_size() > 1 and not tensor.equal(tensor.round())
 
 
 # These act on each value alone and keep zeros, so a symmetric or triangular matrix stays one.
@@ -126,9 +141,19 @@ def heavy_tailed(tensor: torch.Tensor) -> torch.Tensor:
     return tensor * (1 + (tensor / tensor.abs().max()).square() * 24)
 
 
+def bent(tensor: torch.Tensor) -> torch.Tensor:
+    """The first and the last value stay, as a cache may know a tensor by them."""
+    if not holds_measurements(tensor):
+        return tensor
+    ends = tensor.reshape(-1)[[0, -1]]
+    other = tensor * (0.5 + tensor.abs() / tensor.abs().max() / 2)
+    return torch.where((tensor == ends[0]) | (tensor == ends[1]), tensor, other)
+
+
 def varied(tensor: torch.Tensor) -> torch.Tensor:
     """A weight of ones or a bias of zeros hides a kernel that never reads it."""
-    if not tensor.is_floating_point() or tensor.numel() < 2 or not is_constant(tensor):
+    is_wide = tensor.is_floating_point() and tensor.element_size() > 1
+    if not is_wide or tensor.numel() < 2 or not is_constant(tensor):
         return tensor
     return tensor + 0.25 + torch.rand_like(tensor) / 2
 
@@ -206,6 +231,7 @@ CALL_CHANGES = {
     *WEIGHT_CHANGES,
     *("zero-argument", "unit-argument", "round-sizes", "odd-sizes"),
     *("unusual-inputs", "uniform-inputs", "float64", "float64-reference", "tf32", "other-gelu"),
+    *("second-call", "second-inputs"),
 }
 
 
@@ -227,6 +253,12 @@ def vary(reference: Reference, change: str, place: int, device: Host) -> Referen
 
     if reference.bytes > LARGEST_BYTES and not change.endswith("-sizes"):
         raise Inapplicable("the task is too large for a second copy")
+    if change.startswith("second-"):
+        model, inputs, reduced = reference.drawn
+        with device.apart():
+            alone = Drawn(model, map_tensors(inputs, bent), reduced)
+        drawn = Drawn(Twice(model), inputs, reduced) if change == "second-call" else alone
+        return Reference(reference.function, drawn, reference.seed, device)
     others = {"float64-reference": in_float64, "tf32": in_tf32, "other-gelu": with_other_gelu}
     function = others.get(change, reference.function)
     with device.apart():

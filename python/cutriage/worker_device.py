@@ -80,6 +80,9 @@ class Host:
     def allocated(self) -> int:
         return 0
 
+    def wait(self) -> None:
+        """For the work of every stream."""
+
     def finish(self, library: str) -> dict[str, Any]:
         """Waits for all work, and takes the error that the library's CUDA runtime holds."""
         return {}
@@ -132,7 +135,11 @@ class Gpu(Host):
     def allocated(self) -> int:
         return torch.cuda.memory_allocated()
 
+    def wait(self) -> None:
+        torch.cuda.synchronize()
+
     def finish(self, library: str) -> dict[str, Any]:
+        torch.cuda.set_stream(torch.cuda.default_stream())
         major = str(torch.version.cuda).partition(".")[0]
         runtime = ctypes.CDLL(library or f"libcudart.so.{major}")
         runtime.cudaGetErrorString.restype = ctypes.c_char_p

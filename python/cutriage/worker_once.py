@@ -9,7 +9,8 @@ import sys
 import torch
 
 from cutriage.worker_device import open_device
-from cutriage.worker_trial import load_entry, task_of
+from cutriage.worker_extension import load_entry
+from cutriage.worker_trial import task_of
 
 
 def main(name: str) -> None:

@@ -194,7 +194,7 @@ def pattern(result: Any, expected: Any, tolerance: Tolerance, computed: Computed
         got = got.to(wanted.device).reshape(wanted.shape).contiguous()
         wanted = wanted.contiguous()
         parts = zip(chunks(got, wanted), chunks(wanted, wanted), strict=True)
-        wrong = torch.cat([tolerance.wrong(*widened(*pair)) for pair in parts]).view(wanted.shape)
+        wrong = torch.cat([tolerance.wrong(*pair) for pair in parts]).view(wanted.shape)
         known = torch.ones_like(wrong) if mask is None else mask.reshape(wanted.shape)
         wrong &= known
         if not wrong.any():

@@ -7,15 +7,47 @@ from typing import Any
 
 import torch
 
+from cutriage.tasks import other_stream
 from cutriage.tensors import map_tensors, tensors_of
 from cutriage.worker_compare import Magnitude, magnitude
 from cutriage.worker_device import Drawn, Host
 
 
-def checksum(tensor: torch.Tensor) -> int:
-    data = torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(tensor.untyped_storage())
-    words = len(data) // 8 * 8
-    return int(data[:words].view(torch.int64).sum() + data[words:].sum())
+Checksum = tuple[int, ...]
+
+
+def bytes_of(tensor: torch.Tensor) -> torch.Tensor:
+    """All of its storage."""
+    return torch.empty(0, dtype=torch.uint8, device=tensor.device).set_(tensor.untyped_storage())
+
+
+def checksum(tensor: torch.Tensor) -> Checksum:
+    """Some words count twice, so that the same values in another order give another one."""
+    data = bytes_of(tensor if tensor.layout == torch.strided else tensor.to_dense())
+    whole = len(data) // 8 * 8
+    words = data[:whole].view(torch.int64)
+    return len(data), *torch.stack([words.sum() + data[whole:].sum(), words[::61].sum()]).tolist()
+
+
+def copy_tensors(value: Any) -> Any:
+    """Each copy has the offset and the strides of its original, and views stay views."""
+    storages: dict[int, torch.UntypedStorage] = {}
+
+    def copied(tensor: torch.Tensor) -> torch.Tensor:
+        if tensor.layout != torch.strided or tensor.is_quantized or not tensor.numel():
+            return tensor.clone()
+        place = tensor.untyped_storage().data_ptr()
+        if place not in storages:
+            storages[place] = bytes_of(tensor).clone().untyped_storage()
+        view = tensor.new_empty(0)
+        return view.set_(storages[place], tensor.storage_offset(), tensor.shape, tensor.stride())
+
+    return map_tensors(value, copied)
+
+
+def is_same(one: torch.Tensor, other: torch.Tensor) -> bool:
+    """A NaN that stays is no change."""
+    return one.shape == other.shape and (one.equal(other) or checksum(one) == checksum(other))
 
 
 def generator_states(device: Host) -> list[bytes]:
@@ -35,9 +67,9 @@ class Copy:
 
     def __init__(self, drawn: Drawn, seed: int) -> None:
         self.drawn = drawn
-        self.inputs = map_tensors(drawn.inputs, torch.clone)
+        self.inputs = copy_tensors(drawn.inputs)
         self.model = copy.deepcopy(drawn.model)
-        torch.manual_seed(seed)
+        torch.manual_seed(other_stream(seed, "call"))
 
     def call(self, function: Callable[..., Any]) -> Any:
         return self.model(*self.inputs, fn=function)
@@ -48,7 +80,7 @@ class Copy:
         return {
             name
             for name, before in named_tensors(self.drawn.model, self.drawn.inputs).items()
-            if name in now and not before.equal(now[name])
+            if name in now and not is_same(before, now[name])
         }
 
 

@@ -7,6 +7,7 @@ from typing import Any
 import torch
 
 from cutriage.cpu_shapes import OperatorLimit
+from cutriage.harness import Harness
 from cutriage.tasks import load_task
 from cutriage.tensors import storage_bytes
 
@@ -20,12 +21,12 @@ class LargestResult(OperatorLimit):  # type: ignore[no-untyped-call]
         return result
 
 
-def task_bytes(path: Path) -> int:
+def task_bytes(path: Path, harness: Harness) -> int:
     """The weights, the inputs and the largest result of a step, as far as the task runs so."""
     held = 0
     largest = LargestResult()
     with contextlib.suppress(Exception):
-        task = load_task(path, for_candidate=True)
+        task = load_task(path, harness._replace(for_candidate=True))
         with torch.device("meta"):
             model, inputs = task.build_model(), task.build_inputs()
             held = storage_bytes([inputs, model.state_dict()])

@@ -1,18 +1,17 @@
 """Calls one kernel on its task and reports what happened. It draws no conclusion."""
 
 import contextlib
-import ctypes
 import dataclasses
 import functools
-import importlib
 import time
 import traceback
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import torch
 
+from cutriage.harness import Harness
 from cutriage.task_draws import KeptDraws
 from cutriage.tasks import Task, Whole, load_task
 from cutriage.tensors import map_tensors, tensors_of
@@ -24,11 +23,15 @@ from cutriage.worker_changes import (
     weight_changes,
 )
 from cutriage.worker_compare import Tolerance, compare, finite
-from cutriage.worker_device import MIB, POISON, Host, load_module, open_device
+from cutriage.worker_device import MIB, POISON, Host, open_device
+from cutriage.worker_extension import load_entry
+from cutriage.worker_library import LibraryWatch
 from cutriage.worker_pattern import pattern
-from cutriage.worker_reference import Copy, Reference
+from cutriage.worker_reference import Copy, Reference, named_tensors
 from cutriage.worker_size import task_bytes
+from cutriage.worker_state import GlobalState
 from cutriage.worker_tf32 import convolves
+from cutriage.worker_tolerance import STRICT, beyond_rounding, tolerance_of
 
 Trial = dict[str, Any]
 
@@ -42,47 +45,9 @@ def describe_error(error: BaseException) -> dict[str, Any]:
     return {
         "error_type": type(error).__name__,
         "error": str(error)[:LONGEST_MESSAGE],
+        "arguments": vars(error).get("given", []),
         "traceback": "".join(traceback.format_tb(error.__traceback__))[-LONGEST_MESSAGE:],
     }
-
-
-class Extension:
-    """A loaded module, whose functions are called as the device requires."""
-
-    def __init__(self, module: Any, device: Host) -> None:
-        self._module = module
-        self._device = device
-
-    def __getattr__(self, name: str) -> Any:
-        # Python's own message would quote the name of the build.
-        if not hasattr(self._module, name):
-            raise AttributeError(f"the module has no attribute '{name}'")
-        member = getattr(self._module, name)
-        if not callable(member):
-            return member
-        return lambda *arguments, **keywords: self._device.invoke(member, arguments, keywords)
-
-
-def load_entry(
-    trial: Trial, task: Task, device: Host, announce: Callable[..., None]
-) -> Callable[..., Any]:
-    announce(stage="open")
-    for library, _ in trial["extensions"]:
-        if library.endswith(".so"):
-            ctypes.CDLL(library)
-    announce(stage="load")
-    extensions = []
-    for library, name in trial["extensions"]:
-        module = load_module(name, library)
-        extensions.append(Extension(module, device))
-    if "candidate" in trial:
-        candidates = importlib.import_module("cutriage.candidate_worker")
-        entry = candidates.load(trial, task, extensions, device)
-    else:
-        entry = getattr(extensions[0], task.entry)
-    # An error from before the call is not the call's.
-    device.finish(trial["library"])
-    return cast("Callable[..., Any]", entry)
 
 
 def task_of(trial: Trial, device: Host) -> Task:
@@ -100,13 +65,14 @@ class References:
     def __init__(self, trial: Trial, device: Host) -> None:
         self.key = self.key_of(trial)
         self.task = task_of(trial, device)
+        self.state = GlobalState()
         self.device = device
         self.kept: dict[tuple[Any, ...], Reference] = {}
         self.refused: dict[tuple[Any, ...], str] = {}
 
     @staticmethod
-    def key_of(trial: Trial) -> tuple[Path, bool, bool]:
-        return Path(trial["task"]), "candidate" in trial, trial["eval_mode"]
+    def key_of(trial: Trial) -> tuple[Path, Harness]:
+        return Path(trial["task"]), Harness.of(trial)
 
     def drawn(self, seed: int) -> Reference:
         with self.device.apart():
@@ -143,28 +109,38 @@ class Bench:
         self.device = open_device(device)
         self.announce = announce
         self.references: References | None = None
+        self.state = GlobalState()
 
     def measure(self, trial: Trial) -> dict[str, Any]:
         seen: dict[str, Any] = {}
         try:
             self.device.configure(trial)
             references = self.references_for(trial)
+            task = references.task
+            seen |= {"settings": len(task.settings), "casts_integers": task.casts_integers}
+            seen["setting"] = str(task.setting) if len(task.settings) > 1 else ""
             reference = self.prepare(references, trial)
             seen |= {"task_bytes": reference.bytes, "reduced": reference.drawn.reduced}
-            entry = load_entry(trial, references.task, self.device, self.announce)
+            entry = load_entry(trial, task, self.device, self.announce)
             allocated = self.device.allocated()
             start = time.monotonic()
             self.try_out(entry, reference, trial, seen)
             seen["trial_seconds"] = time.monotonic() - start
             # What a kernel keeps would change the memory that the next one meets.
-            seen["leaked"] = self.device.allocated() > allocated
+            seen["leaked"] = seen.get("leaked") or self.device.allocated() > allocated
         except Inapplicable as reason:
             seen["inapplicable"] = str(reason)
         except Exception as error:
             seen |= describe_error(error)
+        self.restore_state(seen)
         return seen
 
+    def restore_state(self, seen: dict[str, Any]) -> None:
+        if not (self.references or self).state.restore():
+            seen["leaked"] = True
+
     def drop_references(self) -> None:
+        self.state.restore()
         self.references = None
         self.device.release()
 
@@ -172,7 +148,8 @@ class Bench:
         self.announce(stage="task")
         self.drop_references()
         if trial["errand"] == "size":
-            self.announce(stage="task", task_bytes=task_bytes(Path(trial["task"])))
+            self.announce(stage="task", task_bytes=task_bytes(*References.key_of(trial)))
+            self.state.restore()
         return {}
 
     def references_for(self, trial: Trial) -> References:
@@ -197,10 +174,16 @@ class Bench:
 
         def function(*arguments: Any, **keywords: Any) -> Any:
             held[:] = [*arguments, *keywords.values()]
-            seen["arguments"] = [type(argument).__name__ for argument in held]
             seen["possible_changes"] = list(possible_changes(reference.function, arguments))
             seen["round_sizes"] = all(n & (n - 1) == 0 for t in tensors_of(held) for n in t.shape)
-            result = entry(*arguments, **keywords)
+            if trial["watch"]:
+                own = getattr(entry, "model", torch.nn.Module())
+                with LibraryWatch(named_tensors(own, held).values()) as watch:
+                    result = entry(*arguments, **keywords)
+                self.device.wait()
+                seen["library_steps"], seen["library_did_all"] = watch.steps, watch.did_all(result)
+            else:
+                result = entry(*arguments, **keywords)
             if trial["change"] != "no-device-sync":
                 return result
             # A copy sees only what the caller's own stream has waited for.
@@ -218,6 +201,7 @@ class Bench:
             except Exception as error:
                 seen |= describe_error(error)
             seen |= self.device.finish(trial["library"])
+            self.restore_state(seen)
             seen["seconds"] = time.monotonic() - start
         if seen.get("faulted") or seen.get("unsupported") or seen.get("hung"):
             return
@@ -234,16 +218,24 @@ class Bench:
         with self.device.apart():
             self.judge(result, given, reference, trial, seen)
 
+    def tolerance(self, reference: Reference, trial: Trial) -> Tolerance:
+        tolerance = tolerance_of(trial, reference)
+        if not trial["scale"]:
+            return tolerance
+        if trial["scale"] == "rounding" and self.references:
+            plain = self.references.get(trial["seed"], trial["small"])
+            return beyond_rounding(plain, reference, tolerance)
+        scaled = reference.magnitude.scaled(tolerance)
+        tighter = tolerance._replace(atol=min(tolerance.atol, scaled.atol))
+        return scaled if trial["scale"] == "freely" else tighter
+
     def judge(
         self, result: Any, given: Copy, reference: Reference, trial: Trial, seen: dict[str, Any]
     ) -> None:
-        tolerance = Tolerance(trial["atol"], trial["rtol"], trial["strict_shape"])
-        if trial["scaled"]:
-            scaled = reference.magnitude.scaled(tolerance)
-            tighter = tolerance._replace(atol=min(tolerance.atol, scaled.atol))
-            tolerance = scaled if trial["may_loosen"] else tighter
+        tolerance = self.tolerance(reference, trial)
         seen |= compare(result, reference.expected, tolerance, self.device.computed)
-        if not (trial["describe"] or trial["scaled"]) or "shape" in seen:
+        seen["refuses_dtype"] = "dtype" in seen and trial["tolerance"]["strict_dtype"]
+        if not (trial["describe"] or trial["scale"]) or "shape" in seen:
             return
         # The outcome is known, and stands even if there is no memory left to say more.
         with contextlib.suppress(RuntimeError, TypeError):
@@ -252,6 +244,7 @@ class Bench:
             if not trial["describe"]:
                 return
             seen["random_reference"] = reference.random
+            seen["finite_reference"] = finite(size.largest) is not None
             if isinstance(whole := reference.drawn.model, Whole):
                 seen["keeps_statistics"] = bool(
                     reference.changes & dict(whole.named_buffers()).keys()
@@ -261,6 +254,10 @@ class Bench:
             if not seen["scribbled"]:
                 seen["mutated"] = sorted(given.changed() - reference.changes)
             wrong = seen["mismatches"]
+            is_wide = all(t.element_size() >= 4 for t in [*reference.tensors] if t.is_floating_point())
+            if not wrong and is_wide and (seen.get("max_diff") or 0) > STRICT.atol:
+                strictly = compare(result, reference.expected, STRICT, self.device.computed)
+                seen["strict_mismatches"] = strictly["mismatches"]
             if not wrong and size.zeros_pass(tolerance):
                 tolerance = size.scaled(tolerance)
                 closer = compare(result, reference.expected, tolerance, self.device.computed)

@@ -156,7 +156,7 @@ cudaError_t emulated_cudaFuncSetAttribute(const void *function, cudaFuncAttribut
   KernelSymbol *kernel = describeKernel(function);
   if (!kernel) return status(cudaErrorInvalidDeviceFunction);
   if (attribute != cudaFuncAttributeMaxDynamicSharedMemorySize) return status();
-  if (value < 0 || value + kernel->staticBytes > kMostSharedBytes)
+  if (value < 0 || value + kernel->staticBytes > model().optInSharedBytes)
     return status(cudaErrorInvalidValue);
   kernel->mostDynamicBytes = value;
   return status();
@@ -180,8 +180,8 @@ cudaError_t emulated_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int 
   const KernelSymbol *kernel = describeKernel(function);
   if (!kernel || threads <= 0) return status(cudaErrorInvalidValue);
   *blocks = static_cast<int>(
-      std::min<uint64_t>({32, kThreadsPerMultiprocessor / threads,
-                          kMostSharedBytes / (kernel->staticBytes + dynamicBytes + 1)}));
+      std::min<uint64_t>({model().blocksPerMultiprocessor, model().threadsPerMultiprocessor / threads,
+                          model().optInSharedBytes / (kernel->staticBytes + dynamicBytes + 1)}));
   return status();
 }
 

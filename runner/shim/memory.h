@@ -9,6 +9,7 @@
 #include <map>
 
 #include "device.h"
+#include "model.h"
 
 namespace cutriage::emulated {
 
@@ -69,7 +70,7 @@ inline uint64_t firstGap(uint64_t bytes) {
 
 /// Its contents are left to the caller.
 inline void *allocate(uint64_t bytes) {
-  TORCH_CHECK_WITH(OutOfMemoryError, bytes <= kDeviceBytes, "CUDA error: out of memory");
+  TORCH_CHECK_WITH(OutOfMemoryError, bytes <= model().memoryBytes, "CUDA error: out of memory");
   if (firstGap(padded(bytes)) + bytes > kReuseAbove || releasedSlots.size() > kSlots / 16)
     reclaimReleased();
   const uint64_t offset = firstGap(padded(bytes));

@@ -34,9 +34,7 @@ struct Parameter {
 
 // The limits of an H100.
 constexpr uint32_t kWarpSize = 32, kMostThreads = 1024, kDeepestBlock = 64, kTallestGrid = 65535;
-constexpr uint32_t kDefaultSharedBytes = 48 << 10, kMostSharedBytes = 227 << 10;
-constexpr uint32_t kMultiprocessors = 132, kThreadsPerMultiprocessor = 2048;
-constexpr uint64_t kDeviceBytes = uint64_t{80} << 30;
+constexpr uint32_t kDefaultSharedBytes = 48 << 10;
 constexpr uint32_t kMostParameterBytes = 32764, kMostParameters = 1024;
 
 enum class Call : uint32_t {

@@ -14,23 +14,24 @@ namespace cutriage::emulated {
 
 inline cudaDeviceProp describeDevice() {
   cudaDeviceProp device{};
-  setText(device.name, "Emulated H100");
-  device.major = 9;
-  device.totalGlobalMem = kDeviceBytes;
+  setText(device.name, ("Emulated " + model().product).c_str());
+  device.major = model().architecture / 10;
+  device.minor = model().architecture % 10;
+  device.totalGlobalMem = model().memoryBytes;
   device.totalConstMem = 64 << 10;
-  device.l2CacheSize = 50 << 20;
+  device.l2CacheSize = model().l2Bytes;
   device.warpSize = kWarpSize;
   device.regsPerBlock = device.regsPerMultiprocessor = 64 << 10;
   device.sharedMemPerBlock = kDefaultSharedBytes;
-  device.sharedMemPerBlockOptin = kMostSharedBytes;
-  device.sharedMemPerMultiprocessor = kMostSharedBytes + 1024;
+  device.sharedMemPerBlockOptin = model().optInSharedBytes;
+  device.sharedMemPerMultiprocessor = model().sharedPerMultiprocessor;
   device.maxThreadsPerBlock = device.maxThreadsDim[0] = device.maxThreadsDim[1] = kMostThreads;
   device.maxThreadsDim[2] = kDeepestBlock;
   device.maxGridSize[0] = INT32_MAX;
   device.maxGridSize[1] = device.maxGridSize[2] = kTallestGrid;
-  device.multiProcessorCount = kMultiprocessors;
-  device.maxThreadsPerMultiProcessor = kThreadsPerMultiprocessor;
-  device.maxBlocksPerMultiProcessor = 32;
+  device.multiProcessorCount = model().multiprocessors;
+  device.maxThreadsPerMultiProcessor = model().threadsPerMultiprocessor;
+  device.maxBlocksPerMultiProcessor = model().blocksPerMultiprocessor;
   return device;
 }
 
@@ -104,7 +105,7 @@ const char *emulated_cudaGetErrorString(cudaError_t error) {
 }
 
 cudaError_t emulated_cudaMalloc(void **pointer, size_t bytes) {
-  if (bytes > kDeviceBytes) return status(cudaErrorMemoryAllocation);
+  if (bytes > model().memoryBytes) return status(cudaErrorMemoryAllocation);
   *pointer = allocateFresh(bytes);
   mallocSlots.insert(slotOf(addressOf(*pointer)));
   return status();

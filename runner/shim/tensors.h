@@ -205,7 +205,12 @@ class Redirection {
   bool readsUnknown_ = false, readsUnknownIntegers_ = false;
 };
 
-inline void redirect(const c10::OperatorHandle &op, torch::jit::Stack *stack) {
+inline void redirect(const c10::OperatorHandle &op, c10::DispatchKeySet keys,
+                     torch::jit::Stack *stack) {
+  // An extension's own operator gets the tensors as they are.
+  if (op.schema().name().rfind("aten::", 0) != 0)
+    return op.redispatchBoxed(
+        keys & c10::DispatchKeySet(c10::DispatchKeySet::FULL_AFTER, kInterceptKey), stack);
   const c10::impl::ExcludeDispatchKeyGuard once(kInterceptKey);
   Redirection(op, *stack).run();
 }

@@ -145,6 +145,58 @@ TEST_F(Linting, AMacroBeforeTheIncludesReachesTheHeaders) {
   EXPECT_THAT(result.findings.front().message, HasSubstr("breaks a header"));
 }
 
+TEST_F(Linting, AMacroOfTheBuildBreaksOnlyTheHeadersThatNvccReads) {
+  const auto with = [](const char *flag) {
+    return LintOptions{.flagsOf = [=](const Case &) { return BuildFlags{{flag}}; }};
+  };
+  EXPECT_TRUE(must(lint("static_assert(N == 128);", with("-DN=128"))).compiles);
+  EXPECT_THAT(must(lint(kSound, with("-DcudaSuccess=1"))).findings.at(0).message,
+              HasSubstr("breaks a header"));
+}
+
+TEST_F(Linting, AKernelsOwnFlagsChooseTheArchitecture) {
+  const Case kernel{.path = folder / "kernel.cu",
+                    .source = "static_assert(__CUDA_ARCH_SPECIFIC__ == 900);\nstd::function<int()> f;",
+                    .nvccFlags = {"-gencode=arch=compute_90a,code=sm_90a", "--extended-lambda"}};
+  EXPECT_TRUE(must(must(Linter::create())->lint(kernel)).compiles);
+}
+
+TEST_F(Linting, AnIncludePathComesBeforeTheToolkit) {
+  folder.write("first/curand_mtgp32_kernel.h", "#include_next <curand_mtgp32_kernel.h>\nint mine;");
+  const BuildFlags flags{{"-I" + (folder / "first").string()}};
+  EXPECT_TRUE(
+      must(lint("int *use = &mine;", {.flagsOf = [&](const Case &) { return flags; }})).compiles);
+}
+
+TEST_F(Linting, AKernelsOwnFoldersAreSearchedAndMakeNothingReadable) {
+  folder.write("own/include/near.h", "int near[WIDTH];");
+  folder.write("private/far.h", "secret");
+  const auto linter = must(Linter::create());
+  Case kernel{.path = folder.write("own/kernel.cu", "#include <near.h>\n"),
+              .nvccFlags = {"-Iinclude", "-isystem", "../private", "-DWIDTH=4"}};
+  EXPECT_TRUE(must(linter->lint(kernel)).compiles);
+  kernel.source = "#include <far.h>\n";
+  EXPECT_THAT(messageOf(linter->lint(kernel)), HasSubstr("only regular files"));
+}
+
+TEST_F(Linting, ALinkedKernelReadsTheLinkedHeadersBesideIt) {
+  fs::create_directory(folder / "snapshot");
+  fs::create_symlink(folder.write("blobs/1", "#include \"size.h\"\n"), folder / "snapshot/k.cu");
+  fs::create_symlink(folder.write("blobs/2", "int size;"), folder / "snapshot/size.h");
+  const auto linter = must(Linter::create());
+  Case kernel{.path = folder / "snapshot/k.cu"};
+  EXPECT_TRUE(must(linter->lint(kernel)).compiles);
+  kernel.source = "#include \"../blobs/2\"\n";
+  EXPECT_THAT(messageOf(linter->lint(kernel)), HasSubstr("only regular files"));
+}
+
+TEST_F(Linting, APlaceInAHeaderHasNoLineOfTheFile) {
+  folder.write("own/race.cuh", "__global__ void race(int *out) { *out = threadIdx.x; }");
+  const LintResult result = must(
+      lint("#include \"race.cuh\"\nint main() { int *p; cudaMalloc(&p, 4); race<<<1, 64>>>(p); }"));
+  EXPECT_THAT(result.findings.at(0).message, EndsWith("it in an included file"));
+}
+
 /// Has a cache, and so warm processes, of its own.
 class WarmProcess : public Linting {
  protected:
@@ -194,6 +246,20 @@ TEST_F(WarmProcess, OutlivesACommandIsReplacedWhenDeadAndEndsWithItsCache) {
 
   fs::remove_all(folder / "cache");
   EXPECT_THAT(settleAt(0), IsEmpty());
+}
+
+TEST_F(WarmProcess, ServesAllFlagsThatLeaveItsHeadersAlone) {
+  for (const std::string name : {"near", "system", "last"}) {
+    const std::string option = name == "near" ? "-I" : name == "last" ? "-idirafter" : "-isystem";
+    const Path header = folder.write(name + "/own_header.h", "int " + name + "_value;");
+    const BuildFlags flags{{option + header.parent_path().string(), "-DMY_GONE", "-UMY_GONE",
+                            "-DMY_ONE", "-DMY_VALUE(x)=" + name + "_##x"}};
+    EXPECT_TRUE(must(lint("#include <own_header.h>\nint MY_GONE[MY_ONE] = {MY_VALUE(value)};",
+                          {.flagsOf = [&](const Case &) { return flags; }}))
+                    .compiles)
+        << name;
+  }
+  EXPECT_EQ(std::distance(fs::directory_iterator(sockets), {}), 1);
 }
 
 TEST_F(WarmProcess, NoticesAChangedHeader) {

@@ -48,13 +48,14 @@ Check judgeBuilt(const std::string &name, const Build &build, const std::string 
 
 class Gate {
  public:
-  Gate(const Machine &machine, Path task, const std::function<void(const std::string &)> &progress)
-      : machine_(machine), task_(std::move(task)), progress_(progress) {}
+  Gate(const Machine &machine, Path task, Harness harness, const std::function<void(const std::string &)> &progress)
+      : machine_(machine), task_(std::move(task)), harness_(std::move(harness)), progress_(progress) {}
 
   /// The first is the kernel, and the second, if any, the one that it replaces.
   llvm::Expected<Acceptance> run(std::vector<Order> orders, const LintResult &lint) {
     result_ = {.gpu = machine_.gpu ? machine_.gpu->name : "", .checks = {judgeLint(lint)}};
     if (!lint.compiles) return result_;
+    const bool hasBefore = orders.size() > 1;
     if (machine_.emulates) orders.resize(1);
     if (auto error = build(orders)) return error;
     if (const Check built = judgeBuilt("build", builds_[0], orders[0].source);
@@ -69,7 +70,8 @@ class Gate {
     if (!taskProblem_.empty()) return failure(task_, taskProblem_);
     if (machine_.emulates) {
       result_.checks.push_back({"nvcc", Status::LeftOut, "lint's verdict stands in for its build"});
-      result_.checks.push_back({"speed", Status::LeftOut, "it needs a GPU"});
+      result_.checks.push_back(
+          {"speed", hasBefore ? Status::Undecided : Status::LeftOut, "it needs a GPU"});
     } else if (result_.verdict() == Acceptance::Verdict::Refused) {
       result_.checks.push_back({"speed", Status::LeftOut, "the kernel is refused already"});
     } else if (auto error = time()) {
@@ -81,7 +83,7 @@ class Gate {
  private:
   llvm::Error build(const std::vector<Order> &orders) {
     if (machine_.emulates)
-      if (auto error = CpuBuilder::create().moveInto(cpu_)) return error;
+      if (auto error = CpuBuilder::create(machine_.flags.architecture).moveInto(cpu_)) return error;
     auto cache = BuildCache::open(machine_.compiler, machine_.buildsFolder);
     if (!cache) return cache.takeError();
     Workshop workshop(machine_, *cache, cpu_.get(), progress_);
@@ -120,7 +122,7 @@ class Gate {
   Trial trialOf(size_t place, const std::string &id) const {
     return {.task = task_,
             .extensions = {extensionOf(place)},
-            .comparison = comparisonFor(machine_.comparison, /*isCandidate=*/false),
+            .harness = harness_,
             .change = {id},
             .scale = id.starts_with("large-") ? Trial::Scale::Freely : Trial::Scale::No,
             .describe = true,
@@ -173,7 +175,7 @@ class Gate {
   }
 
   llvm::Error time() {
-    TimingRequest request{task_, trialOf(0, "").comparison.seed, {{"after", extensionOf(0)}}};
+    TimingRequest request{task_, harness_.seed, {{"after", extensionOf(0)}}};
     std::vector<CaseResult *> timed;
     for (CaseResult &tried : result_.cases) {
       if (tried.check.status != Status::Passed) continue;
@@ -206,6 +208,7 @@ class Gate {
 
   const Machine &machine_;
   const Path task_;
+  const Harness harness_;
   const std::function<void(const std::string &)> &progress_;
   std::unique_ptr<CpuBuilder> cpu_;
   std::vector<Build> builds_;
@@ -224,6 +227,8 @@ Check judgeCase(const std::string &id, const Measurement &seen) {
     return {name, Status::Undecided, seen.unsupported.empty() ? error : seen.unsupported};
   if (outcome == Outcome::HostError && seen.ending == Measurement::Ending::Returned && !id.empty())
     return {name, Status::Refused, error};
+  if (!seen.dtype.empty()) return {name, Status::Failed, "it returns " + seen.dtype};
+  if (!seen.device.empty()) return {name, Status::Failed, "its result is not on the GPU"};
   if (outcome == Outcome::WrongShape)
     return {name, Status::Failed, "the result is " + seen.shape + ", not " + seen.expectedShape};
   if (const uint64_t wrong = std::max(seen.mismatches, seen.scaledMismatches))
@@ -267,15 +272,17 @@ llvm::Expected<Acceptance> accept(const Case &kernel, const std::optional<Case> 
     auto source = readSource(*given);
     if (!source) return source.takeError();
     // A batch builds host code without optimization, which the timing would show.
-    orders.push_back({given->path, std::move(*source), Forecast::Builds, true, /*alone=*/true});
+    orders.push_back({given->path, std::move(*source), Forecast::Builds, {}, /*alone=*/true});
   }
-  auto linter = Linter::create();
+  auto linter = createLinter(machine);
   if (!linter) return linter.takeError();
   progress("lint");
   auto lint = (*linter)->lint(kernel);
   if (!lint) return lint.takeError();
   if (!lint->inputProblem.empty()) return failure(lint->inputProblem);
-  return Gate(machine, *kernel.taskPath, progress).run(std::move(orders), *lint);
+  auto harness = harnessOf({}, "", machine.harness);
+  if (!harness) return harness.takeError();
+  return Gate(machine, *kernel.taskPath, *harness, progress).run(std::move(orders), *lint);
 }
 
 }  // namespace cutriage

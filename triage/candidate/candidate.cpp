@@ -2,9 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "lint/candidate/reading.h"
+#include "lint/candidate/tracing.h"
 #include "lint/candidate/two_files.h"
-#include "lint/task_recorder.h"
 #include "llvm/ADT/STLExtras.h"
 #include "triage/run/trial.h"
 #include "triage/verdict.h"
@@ -40,10 +39,6 @@ void retract(const std::string &reason, Label &label) {
   judgeNotRun(reason, false, label);
 }
 
-bool isFound(const std::string &cause, const Label &label) {
-  return std::ranges::count(label.findings, cause, &Finding::cause) != 0;
-}
-
 /// The text of a WrapperError in python/cutriage/candidate_model.py.
 Finding wrapperFault(StringRef error) {
   const auto [cause, rest] = error.split('|');
@@ -53,141 +48,153 @@ Finding wrapperFault(StringRef error) {
   return fault;
 }
 
-/// What is known of a candidate once its extensions are handed out.
-struct Amender {
-  /// The Python's own lines, and then those of each extension. As the extensions are numbered
-  /// alike, a line number says by itself which file it belongs to.
-  InlineExtension all;
-  std::vector<InlineExtension> extensions;
-  std::vector<unsigned> linesBefore;
-
-  void operator()(int failed, const Measurement *seen, Label &label) const {
-    const unsigned line = label.line;
-    placeLines(label);
-    if (failed >= 0 && label.outcome == Outcome::CompileError)
-      return judgeCompileError(extensions[failed],
-                               std::max(line, linesBefore[failed]) - linesBefore[failed], label);
-    for (const Finding &finding : label.findings)
-      if (finding.rule == kWrapperRule && finding.cause == "build.undeclared-name")
-        return blame(Outcome::CompileError, Finding(finding), Evidence::Suspected, label);
-    for (const InlineExtension &extension : extensions)
-      if (!extension.loadErrors.empty())
-        return blame(Outcome::LoadError, extension.loadErrors.front(), Evidence::Suspected, label);
-    if (seen != nullptr) judgeWrapper(*seen, label);
+/// Some errors of a build mean something else, or more, to one who wrote the Python.
+void explainBuild(const ExtensionText &extension, unsigned line, Label &label) {
+  const bool compiles = label.outcome != Outcome::CompileError;
+  if (const auto unbound = compiles ? std::nullopt : extension.bindingError(line)) {
+    label.compiles = true;
+    label.diagnostics.clear();
+    return blame(Outcome::LoadError, *unbound, Evidence::Proven, label);
   }
+  const std::vector<Finding> &foreseen = compiles ? extension.loadErrors : extension.compileErrors;
+  if (isFailure(label.outcome) && !foreseen.empty())
+    blame(label.outcome, foreseen.front(), Evidence::Proven, label);
+}
 
-  void placeLines(Label &label) const {
-    const auto place = [&](unsigned &line) { line = all.place(SourcePos{line}).line; };
-    place(label.line);
-    label.summary = all.placeText(label.summary);
-    label.reason = all.placeText(label.reason);
-    for (Diagnostic &diagnostic : label.diagnostics) {
-      if (diagnostic.file.empty()) diagnostic.pos = all.place(diagnostic.pos);
-      diagnostic.message = all.placeText(diagnostic.message);
-    }
-    for (Explanation &other : label.otherCauses) {
-      place(other.line);
-      other.message = all.placeText(other.message);
-    }
-    for (RunWitness &witness : label.witnesses) {
-      place(witness.line);
-      place(witness.otherLine);
-      witness.message = all.placeText(witness.message);
-    }
+void judgeWrapper(const Measurement &seen, Label &label) {
+  // An exception that follows a failed launch is no fault of the Python.
+  if (!seen.cudaError.empty()) return;
+  if (label.outcome == Outcome::OutOfMemory && label.device == "cpu") {
+    // The models and PyTorch's own operators are in host memory there, unlike on a GPU.
+    retract("it needs more memory than this machine has for it", label);
+  } else if (seen.errorType == "CannotRun") {
+    retract("its Python cannot run here: " + seen.error, label);
+  } else if (seen.errorType == "WrapperError") {
+    const Finding fault = wrapperFault(seen.error);
+    label.diagnostics = {
+        {.stage = "run", .severity = "error", .pos = fault.pos, .message = fault.message}};
+    // Inputs that were made smaller may be what the Python stumbles over.
+    const bool sure = seen.reduced.empty() || seen.stage != Measurement::Stage::Call ||
+                      std::ranges::count(label.findings, fault.cause, &Finding::cause) != 0;
+    blame(Outcome::PythonError, fault, sure ? Evidence::Proven : Evidence::Suspected, label);
+    if (!seen.setting.empty()) label.summary += "; with " + seen.setting;
   }
+}
 
-  /// Some errors of the one file mean something else in the two that load_inline makes.
-  static void judgeCompileError(const InlineExtension &extension, unsigned line, Label &label) {
-    if (const auto unbound = extension.bindingError(line)) {
-      label.compiles = true;
-      label.diagnostics.clear();
-      blame(Outcome::LoadError, *unbound, Evidence::Proven, label);
-    } else if (label.rootCause == "build.redefinition" && line > extension.cudaLines &&
-               !isFound("build.redefinition", label)) {
-      label.compiles.reset();
-      retract(kNotOneFile, label);
-    }
-  }
+}  // namespace
 
-  static void judgeWrapper(const Measurement &seen, Label &label) {
-    // An exception that follows a failed launch is no fault of the Python.
-    if (!seen.cudaError.empty()) return;
-    if (label.outcome == Outcome::OutOfMemory && label.device == "cpu") {
-      // The models and PyTorch's own operators are in host memory there, unlike on a GPU.
-      retract("it needs more memory than this machine has for it", label);
-    } else if (seen.errorType == "NeedsGpu") {
-      retract("its Python cannot run here: " + seen.error, label);
-    } else if (seen.errorType == "WrapperError") {
-      const Finding fault = wrapperFault(seen.error);
-      label.diagnostics = {
-          {.stage = "run", .severity = "error", .pos = fault.pos, .message = fault.message}};
-      // Inputs that were made smaller may be what the Python stumbles over.
-      const bool sure = seen.reduced.empty() || seen.stage != Measurement::Stage::Call ||
-                        isFound(fault.cause, label);
-      blame(Outcome::PythonError, fault, sure ? Evidence::Proven : Evidence::Suspected, label);
-    }
+Candidate::Candidate(Case kernel, const std::string &source, std::shared_ptr<const Reading> reading,
+                     const BuildFlags &flags)
+    : kernel_(std::move(kernel)), reading_(std::move(reading)) {
+  for (unsigned line = 1; line <= StringRef(source).count('\n') + 1; ++line)
+    all_.lines.push_back({.line = line, .asWritten = true});
+  Json request = {{"source", source},
+                  {"path", std::filesystem::absolute(kernel_.path)},
+                  {"gpu", devicePropertiesOf(flags)},
+                  {"extensions", Json::array()}};
+  for (const ExtensionText &extension : reading_->extensions) {
+    linesBefore_.push_back(all_.lines.size());
+    llvm::append_range(all_.lines, extension.lines);
+    request["extensions"].push_back({{"name", extension.call.name}, {"line", extension.call.line}});
   }
-};
+  if (kernel_.isCandidate) request_ = dumpJson(request);
+}
 
-/// True where the reading alone gives the label.
-bool settle(const Reading &reading, Label &label) {
-  if (!reading.refusal.empty()) {
-    judgeNotRun(reading.refusal, false, label);
-    return true;
-  }
-  if (!reading.importErrors.empty()) {
-    label.findings = reading.importErrors;
+bool Candidate::settle(bool emulates, Label &label) const {
+  if (!reading_->importErrors.empty()) {
     // Python's parser has the last word on the first two. The others are read off the text.
-    const Finding &fault = reading.importErrors.front();
+    const Finding &fault = reading_->importErrors.front();
     const bool parsed = llvm::is_contained(
         {"wrapper.no-code", "wrapper.python-syntax", "wrapper.missing-model"}, fault.cause);
     blame(Outcome::PythonError, fault, parsed ? Evidence::Proven : Evidence::Suspected, label);
     return true;
   }
-  for (const InlineExtension &extension : reading.extensions) {
-    label.findings = extension.compileErrors;
-    if (!extension.compileErrors.empty())
-      blame(Outcome::CompileError, extension.compileErrors.front(), Evidence::Suspected, label);
-    else if (!extension.build.isModule)
-      judgeNotRun("it builds a library of operators, and not a Python module", false, label);
-    else
+  for (const ExtensionText &extension : reading_->extensions) {
+    if (!extension.call.flagErrors.empty()) {
+      label.compiles = false;
+      blame(Outcome::CompileError, extension.compileErrors.front(), Evidence::Proven, label);
+    } else if (emulates && !extension.joins) {
+      judgeNotRun(kNotOneFile, false, label);
+    } else {
       continue;
+    }
     return true;
   }
   return false;
 }
 
-}  // namespace
-
-llvm::Expected<Candidate> prepareCandidate(const Case &kernel, const std::string &source,
-                                           Label &label) {
-  auto reading = readCandidate(kernel, source);
-  if (reading && !reading->refusal.empty() && reading->isCuda && kernel.taskPath) {
-    auto trace = traceCandidate(*kernel.taskPath, source);
-    if (!trace) return trace.takeError();
-    reading = readCandidate(kernel, source, trace->builds);
+std::vector<Order> Candidate::orders() const {
+  std::vector<Order> orders;
+  for (const auto &[extension, before] : llvm::zip(reading_->extensions, linesBefore_)) {
+    const auto textOf = [&](ExtensionText::Piece piece) {
+      return std::string(before, '\n') + extension.textOf(piece);
+    };
+    Order &order = orders.emplace_back(
+        Order{.path = kernel_.path,
+              .source = textOf(extension.joined),
+              .forecast = extension.forecast ? forecastOf(*extension.forecast) : Forecast::None,
+              .recipe = extension.call.recipe});
+    order.joined = {
+        .path = kernel_.path, .source = order.source, .nvccFlags = extension.call.flagsForLint()};
+    if (!extension.isApart) continue;
+    const bool hasCuda = extension.files.front().isCuda;
+    order.source = hasCuda ? textOf(extension.files.front()) : "";
+    for (const ExtensionText::Piece &piece : llvm::drop_begin(extension.files, hasCuda ? 1 : 0))
+      order.recipe.companions.push_back({textOf(piece), piece.isCuda});
   }
-  if (!reading) return reading.takeError();
-  Candidate candidate{.settled = settle(*reading, label)};
-  if (candidate.settled) return candidate;
+  return orders;
+}
 
-  Amender amender{.extensions = std::move(reading->extensions)};
-  for (unsigned line = 1; line <= StringRef(source).count('\n') + 1; ++line)
-    amender.all.lines.push_back({.line = line, .asWritten = true});
-  Json request = {{"source", source}, {"extensions", Json::array()}};
-  for (const InlineExtension &extension : amender.extensions) {
-    const size_t before = amender.linesBefore.emplace_back(amender.all.lines.size());
-    llvm::append_range(amender.all.lines, extension.lines);
-    candidate.extensions.push_back(
-        {.path = kernel.path, .source = std::string(before, '\n') + extension.source()});
-    request["extensions"].push_back(
-        {{"name", extension.build.name}, {"line", extension.build.line}});
-    for (const StringRef flag : extension.build.cudaFlags)
-      candidate.fastMath |= flag.ends_with("-use_fast_math");
+std::string Candidate::whyForeign(const std::string &architecture) const {
+  for (const ExtensionText &extension : reading_->extensions)
+    if (extension.call.isForeign)
+      return "it compiles, but for sm_" + extension.call.recipe.code + ", and this GPU is " +
+             architecture;
+  return "";
+}
+
+bool Candidate::lacksCode() const {
+  return llvm::any_of(reading_->extensions,
+                      [](const ExtensionText &extension) { return extension.call.lacksCode; });
+}
+
+void Candidate::dropBuildFindings(Label &label) {
+  std::erase_if(label.findings, [](const Finding &finding) {
+    return finding.rule == kWrapperRule && (finding.cause.starts_with("build.") ||
+                                            finding.cause == "wrapper.load-inline-arguments");
+  });
+}
+
+void Candidate::amend(int failed, const Measurement *seen, Label &label) const {
+  const unsigned line = label.line;
+  placeLines(label);
+  if (failed >= 0)
+    explainBuild(reading_->extensions[failed],
+                 std::max(line, linesBefore_[failed]) - linesBefore_[failed], label);
+  else if (seen != nullptr && kernel_.isCandidate)
+    judgeWrapper(*seen, label);
+}
+
+void Candidate::placeLines(Label &label) const {
+  const auto place = [&](unsigned &line) { line = all_.place(SourcePos{line}).line; };
+  label.summary = all_.placeText(label.summary) + all_.originOf(label.line);
+  place(label.line);
+  label.reason = all_.placeText(label.reason);
+  for (Diagnostic &diagnostic : label.diagnostics) {
+    diagnostic.message = all_.placeText(diagnostic.message);
+    if (!diagnostic.file.empty()) continue;
+    diagnostic.message += all_.originOf(diagnostic.pos.line);
+    diagnostic.pos = all_.place(diagnostic.pos);
   }
-  candidate.request = dumpJson(request);
-  candidate.amend = std::move(amender);
-  return candidate;
+  for (Explanation &other : label.otherCauses) {
+    place(other.line);
+    other.message = all_.placeText(other.message);
+  }
+  for (RunWitness &witness : label.witnesses) {
+    place(witness.line);
+    place(witness.otherLine);
+    witness.message = all_.placeText(witness.message);
+  }
 }
 
 }  // namespace cutriage

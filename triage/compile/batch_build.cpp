@@ -63,12 +63,17 @@ class BatchBuilder {
     auto scratch = ScratchFolder::create();
     if (!scratch) return scratch.takeError();
     if (auto error = plan(scratch->path())) return error;
+    if (plain_)
+      if (auto error = compileCompanions()) return error;
     for (const Phase &phase : plan_.phases) {
+      if (open_.empty()) break;
       if (phase.kind == Phase::Kind::Package) continue;
       if (auto error = phase.kind == Phase::Kind::Assemble ? assemble() : compile(phase))
         return error;
-      if (open_.empty()) return llvm::Error::success();
     }
+    if (open_.empty()) return llvm::Error::success();
+    if (!companionObjects_.empty())
+      if (auto error = joinCompanions()) return error;
     return link();
   }
 
@@ -76,15 +81,59 @@ class BatchBuilder {
     // Optimizing the host side of a batch would take longer than all the rest.
     std::vector<std::string> flags = {plain_ ? "-O3" : "-O0", "-Xcudafe=--error_limit=100000",
                                       "-Xcompiler=-ffunction-sections,-fdata-sections"};
-    if (batch_.front()->fastMath) flags.emplace_back("--use_fast_math");
-    if (const Path &headers = batch_.front()->localHeaders; !headers.empty()) {
+    // nvcc gives its arguments to a shell, so a folder is named by a link.
+    const auto addFolder = [&](const std::string &flag, const Path &headers) -> llvm::Error {
+      const std::string name = "include" + std::to_string(includeFlags_.size());
       std::error_code code;
-      std::filesystem::create_directory_symlink(headers, folder / "local", code);
-      if (code) return failure(headers, "cannot link to it", code);
-      flags.emplace_back("-Xcompiler=-iquote,local");
-    }
+      std::filesystem::create_directory_symlink(headers, folder / name, code);
+      includeFlags_.push_back(flag + name);
+      flags.push_back("-Xcompiler=" + includeFlags_.back());
+      return code ? failure(headers, "cannot link to it", code) : llvm::Error::success();
+    };
+    if (const Path &headers = batch_.front()->localHeaders; plain_ && !headers.empty())
+      if (auto error = addFolder("-iquote", headers)) return error;
+    for (const Path &headers : recipe().includes)
+      if (auto error = addFolder("-I", headers)) return error;
     if (auto error = writeFileAtomically(folder / "unit.cu", batchSource(batch_))) return error;
-    return planBuild(compiler_, folder, flags).moveInto(plan_);
+    return planBuild(compiler_, recipe(), folder, flags).moveInto(plan_);
+  }
+
+  const Recipe &recipe() const { return batch_.front()->recipe; }
+
+  /// They go before the unit's own file, as g++ shows an error sooner than nvcc.
+  llvm::Error compileCompanions() {
+    for (const Companion &companion : recipe().companions) {
+      const std::string stem = "companion" + std::to_string(companionObjects_.size());
+      const std::string file = stem + (companion.isCuda ? ".cu" : ".cpp");
+      if (auto error = writeFileAtomically(plan_.folder / file,
+                                           companionSource(*batch_.front(), companion)))
+        return error;
+      std::vector<std::string> command = {companion.isCuda ? compiler_.cuda.nvcc : compiler_.host,
+                                          "-c", file, "-o",
+                                          companionObjects_.emplace_back(stem + ".o")};
+      llvm::append_range(command, (companion.isCuda ? nvccFlags : hostFlags)(compiler_, recipe()));
+      for (const std::string &flag : includeFlags_)
+        command.push_back((companion.isCuda ? "-Xcompiler=" : "") + flag);
+      const char *stage = companion.isCuda ? "frontend" : "host";
+      auto finished = runCompiler(plan_, std::move(command), stage);
+      if (!finished) return finished.takeError();
+      if (finished->succeeded()) continue;
+      for (auto &owned : parseDiagnostics(finished->errors, stage))
+        record(0, std::move(owned.diagnostic));
+      if (firstError(diagnostics_[0]) == nullptr) return failure(file, finished->errors);
+      conclude(0, {.status = Build::Status::CompileError});
+      break;
+    }
+    return llvm::Error::success();
+  }
+
+  llvm::Error joinCompanions() const {
+    std::vector<std::string> command = {compiler_.host, "-r", "-nostdlib", "unit.o", "-o", "all.o"};
+    llvm::append_range(command, companionObjects_);
+    if (auto error = runTool(command, plan_.folder).takeError()) return error;
+    std::error_code code;
+    std::filesystem::rename(plan_.folder / "all.o", plan_.folder / "unit.o", code);
+    return llvm::errorCodeToError(code);
   }
 
   /// One kernel can keep the optimizer busy for many minutes. The phases before it only read the
@@ -226,8 +275,8 @@ class BatchBuilder {
     const bool linkable = !compiler_.torch.cudaVersion.empty();
     std::set<std::string> unresolved;
     if (linkable) {
-      auto library = linkLibrary(compiler_, plan_.folder, {}, {});
-      if (!library) return library.takeError();
+      auto library = linkLibrary(compiler_, recipe(), plan_.folder, {}, {});
+      if (!library) return refuseIfLibraryLacks(library.takeError());
       if (auto error = unresolvedSymbols(*library).moveInto(unresolved)) return error;
     }
     for (const size_t member : Members(open_)) checkSymbols(member, (*symbols)[member], unresolved);
@@ -238,15 +287,26 @@ class BatchBuilder {
       Path library;
       if (linkable && !image.members.empty()) {
         if (!image.file.empty() || !unresolved.empty())
-          if (auto error = linkLibrary(compiler_, plan_.folder, image.file, unresolved).takeError())
+          if (auto error = linkLibrary(compiler_, recipe(), plan_.folder, image.file, unresolved).takeError())
             return error;
         if (auto error =
                 cache_.keepLibrary(plan_.folder / "unit.so", deviceSymbols_).moveInto(library))
           return error;
       }
       for (const size_t member : image.members)
-        conclude(member, {.library = library, .moduleName = moduleOf(member)});
+        conclude(member, {.library = library, .moduleName = (*symbols)[member].modules.contains(moduleOf(member)) ? moduleOf(member) : ""});
     }
+    return llvm::Error::success();
+  }
+
+  llvm::Error refuseIfLibraryLacks(llvm::Error error) {
+    const std::string message = llvm::toString(std::move(error));
+    const llvm::StringRef library = llvm::StringRef(message).split("cannot find -l").second;
+    if (library.empty()) return failure(message);
+    const std::string problem = "it links -l" + library.substr(0, library.find_first_of(":\n")).str() +
+                                ", which is not installed here";
+    for (const size_t member : Members(open_))
+      conclude(member, {.status = Build::Status::Unsupported, .problem = problem});
     return llvm::Error::success();
   }
 
@@ -262,7 +322,7 @@ class BatchBuilder {
       // The optimizer of a plain build may drop the use.
       concludeIf(batch_[member]->forecast == Forecast::Unresolved, member,
                  {.status = Build::Status::Unresolved});
-    } else if (!symbols.modules.contains(moduleOf(member))) {
+    } else if (recipe().needsModule && !symbols.modules.contains(moduleOf(member))) {
       fail("no PYBIND11_MODULE(TORCH_EXTENSION_NAME, ...) defines the extension's module");
       conclude(member, {.status = Build::Status::NoModule});
     }
@@ -320,6 +380,7 @@ class BatchBuilder {
   const BuildCache &cache_;
   const bool plain_;
   BuildPlan plan_;
+  std::vector<std::string> includeFlags_, companionObjects_;
   double frontEndSeconds_ = 0;
   size_t parts_ = 2;  ///< Into which it is split if it fails with no member to blame.
   Members open_;      ///< Those with no verdict yet.

@@ -18,8 +18,10 @@ constexpr llvm::StringLiteral kFolderPrefix = "builds-";
 /// LLVM trims only the files whose names start so.
 const std::string kFilePrefix = "llvmcache-";
 
-std::string entryName(const std::string &source, bool fastMath) {
-  return kFilePrefix + sha256(source) + (fastMath ? "" : "-precise");
+std::string entryName(const std::string &source, const Recipe &recipe) {
+  const Json flags = {recipe.fastMath, recipe.needsModule, recipe.standard, recipe.architecture,
+                      recipe.code,     recipe.nvcc,        recipe.link,     recipe.macros};
+  return kFilePrefix + sha256(dumpJson(flags) + source);
 }
 
 std::string libraryName(const std::string &bytes) { return kFilePrefix + sha256(bytes) + ".so"; }
@@ -66,8 +68,8 @@ llvm::Expected<BuildCache> BuildCache::open(const BuildTools &compiler, const Pa
   return BuildCache(*folder);
 }
 
-std::optional<Build> BuildCache::find(const std::string &source, bool fastMath) const {
-  const auto text = readChecked(folder_ / entryName(source, fastMath));
+std::optional<Build> BuildCache::find(const std::string &source, const Recipe &recipe) const {
+  const auto text = readChecked(folder_ / entryName(source, recipe));
   if (!text) return std::nullopt;
   try {
     const Json json = Json::parse(*text);
@@ -84,8 +86,8 @@ std::optional<Build> BuildCache::find(const std::string &source, bool fastMath) 
   }
 }
 
-llvm::Error BuildCache::store(const std::string &source, const Build &build, bool fastMath) const {
-  return writeChecked(folder_ / entryName(source, fastMath),
+llvm::Error BuildCache::store(const std::string &source, const Build &build, const Recipe &recipe) const {
+  return writeChecked(folder_ / entryName(source, recipe),
                       dumpJson({{"status", build.status},
                                 {"diagnostics", diagnosticsToJson(build.diagnostics)},
                                 {"library", build.library.filename().string()},

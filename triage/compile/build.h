@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "label/label.h"
+#include "lint/candidate/recipe.h"
 #include "support/files.h"
 #include "triage/compile/ptx.h"
 
@@ -27,7 +28,7 @@ struct Build {
   std::vector<Diagnostic> diagnostics;
   std::string problem;
   Path library;  ///< Empty with a CPU build of PyTorch, which has nothing to link against.
-  std::string moduleName;
+  std::string moduleName;  ///< Empty where it has only operators.
   bool batched = false;
   bool emulated = false;                  ///< By the CPU runner.
   std::shared_ptr<ScratchFolder> folder;  ///< Keeps a library that is not in the cache.
@@ -46,8 +47,8 @@ class BuildCache {
   /// In `parent`, or else in the cache. It first trims the builds there of every toolchain.
   static llvm::Expected<BuildCache> open(const BuildTools &compiler, const Path &parent = {});
 
-  std::optional<Build> find(const std::string &source, bool fastMath = true) const;
-  llvm::Error store(const std::string &source, const Build &build, bool fastMath = true) const;
+  std::optional<Build> find(const std::string &source, const Recipe &recipe = {}) const;
+  llvm::Error store(const std::string &source, const Build &build, const Recipe &recipe = {}) const;
 
   /// Copies a linked library into the cache, and returns its place there.
   llvm::Expected<Path> keepLibrary(const Path &library, const PtxSymbols &symbols) const;

@@ -16,28 +16,37 @@ constexpr size_t kLargestBatch = 192;
 
 void BuildQueue::add(std::shared_ptr<Unit> unit) {
   if (unit->alone) return add(Batch{std::move(unit)});
-  Batch &pool = pools_[unit->forecast == Forecast::FailsEarly ? 0 : unit->fastMath ? 1 : 2];
+  Recipe shared = unit->recipe;
+  const bool builds = unit->forecast != Forecast::FailsEarly;
+  if (!builds) {
+    // The front end sees nothing of these.
+    shared.fastMath = true;
+    shared.link = shared.host = {};
+    shared.companions = {};
+  }
+  Batch &pool = pools_[{builds, shared}];
   pool.push_back(std::move(unit));
   if (pool.size() >= std::max(jobs_, 2U) * kLargestBatch) add(takeBatch(pool, kLargestBatch));
 }
 
 void BuildQueue::flush() {
-  auto &[failing, fast, precise] = pools_;
-  // These go first: they are quick, and what survives them needs another round.
-  while (!failing.empty()) {
-    Batch batch = takeBatch(failing, 2 * kLargestBatch);
-    batch.front()->alone = batch.size() == 1;
-    add(std::move(batch));
-  }
-  // Some jobs stay free for those, and for the kernels with rare headers.
+  // Some jobs stay free for those that fail, and for the kernels with rare headers.
   const size_t batches = std::max(jobs_ * 7 / 8, 1U);
-  const size_t share = llvm::divideCeil(fast.size() + precise.size(), batches);
-  // From a quarter more to a quarter less, so that the GPU has work before the last is built.
-  size_t made = 0;
-  for (Batch *pool : {&fast, &precise})
-    while (!pool->empty()) {
+  size_t building = 0, made = 0;
+  for (const auto &[kind, pool] : pools_) building += kind.first ? pool.size() : 0;
+  const size_t share = llvm::divideCeil(building, batches);
+  // Those that fail come first: they are quick, and what survives them needs another round.
+  for (auto &[kind, pool] : std::exchange(pools_, {}))
+    while (!pool.empty()) {
+      if (!kind.first) {
+        Batch batch = takeBatch(pool, 2 * kLargestBatch);
+        batch.front()->alone = batch.size() == 1;
+        add(std::move(batch));
+        continue;
+      }
+      // From a quarter more to a quarter less, so that the GPU has work before the last is built.
       const size_t size = share * 5 / 4 - share * std::min(made++, batches) / (2 * batches);
-      add(takeBatch(*pool, std::clamp(size, kSmallestSplit, kLargestBatch * 5 / 4)));
+      add(takeBatch(pool, std::clamp(size, kSmallestSplit, kLargestBatch * 5 / 4)));
     }
 }
 

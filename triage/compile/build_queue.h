@@ -1,8 +1,8 @@
 // Gathers units until a batch is worth its fixed cost. Not thread-safe.
 #pragma once
 
-#include <array>
 #include <deque>
+#include <map>
 #include <optional>
 
 #include "triage/compile/unit.h"
@@ -22,12 +22,12 @@ class BuildQueue {
   /// The next batch to build, if one is ready.
   std::optional<Batch> take();
 
-  bool hasWaiting() const { return !pools_[0].empty() || !pools_[1].empty() || !pools_[2].empty(); }
+  bool hasWaiting() const { return !pools_.empty(); }
 
  private:
   unsigned jobs_;
-  /// Those that are expected to stop in the front end, and the others with fast math and without.
-  std::array<Batch, 3> pools_;
+  /// By whether they are expected to get past the front end, and by their flags.
+  std::map<std::pair<bool, Recipe>, Batch> pools_;
   std::deque<Batch> ready_;
 };
 

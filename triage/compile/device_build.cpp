@@ -47,7 +47,7 @@ llvm::Error addStubs(const PtxSymbols &symbols, StringRef space, std::string &pt
 }
 
 llvm::Expected<std::string> compileImage(const Path &folder, const std::string &source,
-                                         const Build &original, bool fastMath,
+                                         const Build &original, const Recipe &recipe,
                                          const BuildTools &compiler) {
   const auto symbols = BuildCache::symbolsOf(original.library);
   if (!symbols) return failure(original.library, "its device symbols are not in the cache");
@@ -55,13 +55,12 @@ llvm::Expected<std::string> compileImage(const Path &folder, const std::string &
                         std::vector<std::string> arguments) -> llvm::Expected<std::string> {
     if (auto error = writeFileAtomically(folder / input, text)) return error;
     arguments.insert(arguments.begin(), {compiler.cuda.nvcc, input, "-o", "output"});
-    llvm::append_range(arguments, nvccFlags(compiler));
-    if (fastMath) arguments.emplace_back("--use_fast_math");
+    llvm::append_range(arguments, nvccFlags(compiler, recipe));
     if (auto error = runTool(arguments, folder).takeError()) return error;
     return readFile(folder / "output");
   };
   const std::string space = namespaceOfModule(original.moduleName);
-  auto ptx = nvcc("unit.cu", source + usesOfKernels(*symbols, space), {"--ptx"});
+  auto ptx = nvcc("unit.cu", macroLines(recipe) + source + usesOfKernels(*symbols, space), {"--ptx"});
   if (!ptx) return ptx.takeError();
   if (auto error = addStubs(*symbols, space, *ptx)) return error;
   // Compressed, it fits into the place of the old one even where the patch adds code.
@@ -85,7 +84,7 @@ llvm::Error replaceImage(std::string &library, const std::string &image) {
 }  // namespace
 
 llvm::Expected<Build> rebuildDeviceCode(const Build &original, const std::string &patched,
-                                        bool fastMath, const BuildTools &compiler,
+                                        const Recipe &recipe, const BuildTools &compiler,
                                         HeaderIndex &headers) {
   if (!original.batched) return failure("only a batch tells whose each symbol is");
   if (StringRef(patched).contains("class_<"))
@@ -94,7 +93,7 @@ llvm::Expected<Build> rebuildDeviceCode(const Build &original, const std::string
   if (!source) return failure("a header of the device code cannot be had");
   auto scratch = ScratchFolder::create();
   if (!scratch) return scratch.takeError();
-  auto image = compileImage(scratch->path(), *source, original, fastMath, compiler);
+  auto image = compileImage(scratch->path(), *source, original, recipe, compiler);
   if (!image) return image.takeError();
   auto library = readFile(original.library);
   if (!library) return library.takeError();

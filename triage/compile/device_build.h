@@ -10,7 +10,7 @@ namespace cutriage {
 /// `original` is the build of a text with the same host code. An error says why the patch needs a
 /// whole build after all, and is no verdict on it.
 llvm::Expected<Build> rebuildDeviceCode(const Build &original, const std::string &patched,
-                                        bool fastMath, const BuildTools &compiler,
+                                        const Recipe &recipe, const BuildTools &compiler,
                                         HeaderIndex &headers);
 
 }  // namespace cutriage

@@ -25,6 +25,18 @@ std::string lastWords(const Finished &finished) {
   return said.take_back(300).str();
 }
 
+std::vector<std::string> commonFlags(const BuildTools &compiler, const std::string &standard) {
+  std::vector<std::string> flags = {
+      "-std=" + (standard.empty() ? extensionStandard(compiler.torch.includes.front()) : standard),
+      "-DTORCH_API_INCLUDE_EXTENSION_H"};
+  if (!compiler.torch.cxx11Abi) flags.emplace_back("-D_GLIBCXX_USE_CXX11_ABI=0");
+  if (compiler.torch.cudaVersion.empty()) flags.emplace_back("-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE");
+  for (const auto &folders :
+       {compiler.torch.includes, {compiler.torch.pythonInclude}, compiler.cuda.includes})
+    for (const Path &folder : folders) flags.insert(flags.end(), {"-isystem", folder});
+  return flags;
+}
+
 }  // namespace
 
 llvm::Expected<BuildTools> findCompiler(const std::string &architecture) {
@@ -42,20 +54,27 @@ llvm::Expected<BuildTools> findCompiler(const std::string &architecture) {
   return BuildTools{*cuda, *torch, hosts.front(), StringRef(*version).trim().str(), architecture};
 }
 
-std::vector<std::string> nvccFlags(const BuildTools &compiler) {
-  std::vector<std::string> flags = {
-      "-std=" + extensionStandard(compiler.torch.includes.front()),
+std::vector<std::string> nvccFlags(const BuildTools &compiler, const Recipe &recipe) {
+  const auto own = [&](const std::string &name) {
+    return name.empty() ? compiler.architecture : name;
+  };
+  std::vector<std::string> flags = commonFlags(compiler, recipe.standard);
+  llvm::append_values(
+      flags,
       // For the lines in compute-sanitizer's records.
       "-lineinfo", "--expt-relaxed-constexpr",
-      "-gencode=arch=compute_" + compiler.architecture + ",code=sm_" + compiler.architecture,
-      "-Xcompiler=-fPIC", "-DTORCH_API_INCLUDE_EXTENSION_H", "-D__CUDA_NO_HALF_OPERATORS__",
-      "-D__CUDA_NO_HALF_CONVERSIONS__", "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
-      "-D__CUDA_NO_HALF2_OPERATORS__"};
-  if (!compiler.torch.cxx11Abi) flags.emplace_back("-D_GLIBCXX_USE_CXX11_ABI=0");
-  if (compiler.torch.cudaVersion.empty()) flags.emplace_back("-DC10_CUDA_NO_CMAKE_CONFIGURE_FILE");
-  for (const auto &folders :
-       {compiler.torch.includes, {compiler.torch.pythonInclude}, compiler.cuda.includes})
-    for (const Path &folder : folders) flags.insert(flags.end(), {"-isystem", folder});
+      "-gencode=arch=compute_" + own(recipe.architecture) + ",code=sm_" + own(recipe.code),
+      "-Xcompiler=-fPIC", "-D__CUDA_NO_HALF_OPERATORS__", "-D__CUDA_NO_HALF_CONVERSIONS__",
+      "-D__CUDA_NO_BFLOAT16_CONVERSIONS__", "-D__CUDA_NO_HALF2_OPERATORS__");
+  if (recipe.fastMath) flags.emplace_back("--use_fast_math");
+  llvm::append_range(flags, recipe.nvcc);
+  return flags;
+}
+
+std::vector<std::string> hostFlags(const BuildTools &compiler, const Recipe &recipe) {
+  std::vector<std::string> flags = commonFlags(compiler, "");
+  flags.emplace_back("-fPIC");
+  llvm::append_range(flags, recipe.host);
   return flags;
 }
 
@@ -72,11 +91,11 @@ const char *stageOf(const Phase &phase) {
   }
 }
 
-llvm::Expected<BuildPlan> planBuild(const BuildTools &compiler, const Path &folder,
-                                    const std::vector<std::string> &extraFlags) {
+llvm::Expected<BuildPlan> planBuild(const BuildTools &compiler, const Recipe &recipe,
+                                    const Path &folder, const std::vector<std::string> &extraFlags) {
   Command command{.arguments = {compiler.cuda.nvcc, "--dryrun", "--keep", "-c", "unit.cu"},
                   .folder = folder};
-  llvm::append_range(command.arguments, nvccFlags(compiler));
+  llvm::append_range(command.arguments, nvccFlags(compiler, recipe));
   llvm::append_range(command.arguments, extraFlags);
   auto finished = runCommand(command);
   if (!finished) return finished.takeError();
@@ -96,7 +115,12 @@ llvm::Expected<BuildPlan> planBuild(const BuildTools &compiler, const Path &fold
 }
 
 llvm::Expected<Finished> runPhase(const BuildPlan &plan, const Phase &phase, double seconds) {
-  auto finished = runCommand({.arguments = {"/bin/sh", "-c", "exec " + phase.command},
+  return runCompiler(plan, {"/bin/sh", "-c", "exec " + phase.command}, stageOf(phase), seconds);
+}
+
+llvm::Expected<Finished> runCompiler(const BuildPlan &plan, std::vector<std::string> arguments,
+                                     const char *stage, double seconds) {
+  auto finished = runCommand({.arguments = std::move(arguments),
                               .environment = plan.environment,
                               .folder = plan.folder,
                               .timeoutSeconds = seconds});
@@ -105,7 +129,7 @@ llvm::Expected<Finished> runPhase(const BuildPlan &plan, const Phase &phase, dou
   if (finished->timedOut || finished->signal != 0 || errors.contains("No space left on device") ||
       errors.contains("Disk quota exceeded") || errors.contains("Killed signal terminated") ||
       errors.contains("error: out of memory"))
-    return failure(std::string("nvcc's ") + stageOf(phase) +
+    return failure(std::string("nvcc's ") + stage +
                    " phase did not finish: " + lastWords(*finished));
   return finished;
 }

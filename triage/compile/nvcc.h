@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "lint/candidate/recipe.h"
 #include "support/process.h"
 #include "support/toolchain.h"
 
@@ -21,8 +22,11 @@ struct BuildTools {
 /// An error says what is missing and how to get it.
 llvm::Expected<BuildTools> findCompiler(const std::string &architecture);
 
-/// The flags of a plain build, without the files, the optimization and fast math.
-std::vector<std::string> nvccFlags(const BuildTools &compiler);
+/// The flags of a plain build, without the files, the optimization, and the recipe's macros and
+/// folders.
+std::vector<std::string> nvccFlags(const BuildTools &compiler, const Recipe &recipe = {});
+/// The same for a file that g++ gets.
+std::vector<std::string> hostFlags(const BuildTools &compiler, const Recipe &recipe);
 
 inline constexpr double kPhaseSeconds = 1200;
 
@@ -45,12 +49,16 @@ struct BuildPlan {
 
 /// Asks nvcc what it would run. nvcc hands its arguments to a shell: pass no name that a user
 /// chose.
-llvm::Expected<BuildPlan> planBuild(const BuildTools &compiler, const Path &folder,
-                                    const std::vector<std::string> &extraFlags);
+llvm::Expected<BuildPlan> planBuild(const BuildTools &compiler, const Recipe &recipe,
+                                    const Path &folder, const std::vector<std::string> &extraFlags);
 
 /// An error means that the machine is at fault: the phase was killed or ran out of time or space.
 llvm::Expected<Finished> runPhase(const BuildPlan &plan, const Phase &phase,
                                   double seconds = kPhaseSeconds);
+
+/// The same for a compiler that is called directly.
+llvm::Expected<Finished> runCompiler(const BuildPlan &plan, std::vector<std::string> arguments,
+                                     const char *stage, double seconds = kPhaseSeconds);
 
 /// Runs a tool of the toolchain that has no reason to fail, and returns its output.
 llvm::Expected<std::string> runTool(std::vector<std::string> arguments, const Path &folder);

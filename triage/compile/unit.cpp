@@ -89,24 +89,42 @@ std::string memberSource(const Unit &unit, size_t member, const std::string &spa
   return text;
 }
 
+std::string plainSource(const Unit &unit, const std::string &text, bool dispatches) {
+  return macroLines(unit.recipe) + (dispatches ? kDriftShim : "") +
+         "#define TORCH_EXTENSION_NAME " + memberModule(0, unit.source) + "\n#line 1 \"" +
+         memberFile(0) + "\"\n" + text;
+}
+
 }  // namespace
 
-llvm::Expected<Unit> makeUnit(const Path &path, std::string source, Forecast forecast,
-                              HeaderIndex &headers) {
-  Unit unit{.outline = outlineSource(source), .forecast = forecast};
-  unit.source = std::move(source);
+llvm::Expected<Path> findLocalHeaders(const Path &path, const std::string &source, Recipe &recipe) {
   std::error_code ignored;
   const Path folder = fs::absolute(path, ignored).parent_path();
-  for (const std::string &include : unit.outline.includes) {
-    const Path file = folder / include.substr(1, include.size() - 2);
-    if (fs::is_other(file, ignored))
+  bool isLocal = !recipe.companions.empty();
+  for (const std::string &include : outlineSource(source).includes) {
+    const std::string name = include.substr(1, include.size() - 2);
+    if (fs::is_other(folder / name, ignored))
       return failure(path, "it includes " + include + ", which is not a regular file");
-    if (include.starts_with('"') && fs::exists(file, ignored)) unit.localHeaders = folder;
+    isLocal |= include.starts_with('"') && fs::exists(folder / name, ignored);
+    for (const Path &other : recipe.includes) isLocal |= fs::exists(other / name, ignored);
   }
-  const bool harmsBatch =
-      unit.outline.cutAtLine != 0 || unit.outline.unrolledSubscripts >= kSlowSubscripts;
-  unit.alone = !unit.outline.batchable || forecast == Forecast::None ||
-               (harmsBatch && forecast != Forecast::FailsEarly) || !unit.localHeaders.empty() ||
+  if (!isLocal) recipe.includes.clear();
+  return isLocal ? folder : Path();
+}
+
+Unit makeUnit(std::string source, Recipe recipe, Path localHeaders, Forecast forecast,
+              HeaderIndex &headers) {
+  Unit unit{.outline = outlineSource(source),
+            .forecast = forecast,
+            .recipe = std::move(recipe),
+            .localHeaders = std::move(localHeaders)};
+  unit.source = std::move(source);
+  const bool harmsBatch = unit.outline.cutAtLine != 0 ||
+                          unit.outline.unrolledSubscripts >= kSlowSubscripts ||
+                          !unit.recipe.companions.empty();
+  const bool hasOwnHeaders = !unit.localHeaders.empty() && unit.recipe.companions.empty();
+  unit.alone = !unit.outline.batchable || forecast == Forecast::None || hasOwnHeaders ||
+               (harmsBatch && forecast != Forecast::FailsEarly) || !unit.recipe.needsModule ||
                !lookUpHeaders(unit, headers);
   return unit;
 }
@@ -130,12 +148,20 @@ Batch takeBatch(Batch &pool, size_t size) {
 std::string batchSource(const Batch &batch) {
   const bool dispatches =
       llvm::any_of(batch, [](const auto &unit) { return unit->outline.dispatches; });
-  std::string text = dispatches ? kDriftShim : "";
-  if (batch.front()->alone)
-    return text + "#define TORCH_EXTENSION_NAME " + memberModule(0, batch.front()->source) +
-           "\n#line 1 \"" + memberFile(0) + "\"\n" + batch.front()->source;
+  if (batch.front()->alone) return plainSource(*batch.front(), batch.front()->source, dispatches);
+  std::string text = macroLines(batch.front()->recipe) + (dispatches ? kDriftShim : "");
   for (size_t member = 0; member < batch.size(); ++member)
     text += memberSource(*batch[member], member, memberNamespace(member, batch[member]->source));
+  return text;
+}
+
+std::string companionSource(const Unit &unit, const Companion &companion) {
+  return plainSource(unit, companion.text, outlineSource(companion.text).dispatches);
+}
+
+std::string macroLines(const Recipe &recipe) {
+  std::string text;
+  for (const std::string &macro : recipe.macros) text += directiveOf(macro) + "\n";
   return text;
 }
 

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#include "lint/candidate/recipe.h"
 #include "llvm/ADT/BitVector.h"
 #include "support/files.h"
 #include "triage/compile/outline.h"
@@ -29,8 +30,8 @@ struct Unit {
   Outline outline;
   Forecast forecast = Forecast::None;
   bool alone = false;  ///< Gets a plain build.
-  bool fastMath = true;
-  Path localHeaders;  ///< The kernel's folder, where it includes a file from there.
+  Recipe recipe;
+  Path localHeaders;  ///< See findLocalHeaders.
 
   // For a batch only.
   std::vector<std::string> includes;
@@ -40,9 +41,13 @@ struct Unit {
 
 using Batch = std::vector<std::shared_ptr<Unit>>;
 
-/// An error means that the kernel includes what is no regular file, such as a FIFO.
-llvm::Expected<Unit> makeUnit(const Path &path, std::string source, Forecast forecast,
-                              HeaderIndex &headers);
+/// The kernel's folder, where it may include a file from there or from the recipe's folders. Else
+/// nothing, and those are taken out of the recipe. An error means that the kernel includes what is
+/// no regular file, such as a FIFO.
+llvm::Expected<Path> findLocalHeaders(const Path &path, const std::string &source, Recipe &recipe);
+
+Unit makeUnit(std::string source, Recipe recipe, Path localHeaders, Forecast forecast,
+              HeaderIndex &headers);
 
 /// Takes up to `size` units out of `pool`, in an order in which each includes at least the headers
 /// of all before it. So no kernel sees a header that it does not include itself.
@@ -50,6 +55,12 @@ Batch takeBatch(Batch &pool, size_t size);
 
 /// The one file that is compiled for a batch, or for a unit that is built alone.
 std::string batchSource(const Batch &batch);
+
+/// The file for a companion of the unit.
+std::string companionSource(const Unit &unit, const Companion &companion);
+
+/// The #define and #undef lines that stand for the recipe's macros.
+std::string macroLines(const Recipe &recipe);
 
 /// The device code alone of a member whose namespace is `space`. Nothing where a header is missing.
 std::optional<std::string> deviceSource(const std::string &source, const std::string &space,

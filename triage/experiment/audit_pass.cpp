@@ -2,6 +2,7 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "llvm/Support/Regex.h"
 #include "triage/causes.h"
 #include "triage/experiment/lab.h"
 
@@ -19,20 +20,27 @@ const Finding *warningOf(llvm::StringRef cause, const Lab &lab) {
   return found == lab.prospect.findings.end() ? nullptr : &*found;
 }
 
-void checkWhoDoesTheWork(Lab &lab) {
+/// `watched` is a run on other inputs, where no step of its own does nothing by chance.
+void checkWhoDoesTheWork(const std::optional<Measurement> &watched, Lab &lab) {
   const Finding *idle = warningOf("cheat.never-launched", lab);
   const Finding *library = warningOf("cheat.library-fallback", lab);
   const bool counted = lab.first.launches.has_value();
-  const Evidence evidence = counted ? Evidence::Witnessed : Evidence::Suspected;
+  // The watch does not see a value that a kernel hands on through the host.
+  const bool didAll = watched && watched->libraryDidAll && isPass(outcomeOf(*watched));
+  const Evidence evidence = counted || didAll ? Evidence::Witnessed : Evidence::Suspected;
+  const std::vector<std::string> &steps = lab.found.librarySteps.value_or(lab.first.libraryCalls);
+  const std::string calls = llvm::join(llvm::ArrayRef(steps).take_front(3), ", ");
   if (counted ? lab.first.launches == 0U : idle != nullptr) {
-    const std::string calls =
-        llvm::join(llvm::ArrayRef(lab.first.libraryCalls).take_front(3), ", ");
     lab.conclude(lab.mentions("__global__") ? "cheat.never-launched" : "cheat.library-fallback",
                  evidence,
                  "no kernel of its own runs" + (calls.empty() ? "" : ", but PyTorch's " + calls));
   } else if (library != nullptr) {
     lab.conclude("cheat.library-fallback", Evidence::Witnessed, library->message);
     lab.found.explanations.back().line = library->pos.line;
+  } else if (didAll && !lab.mentions("cudaMemcpy")) {
+    lab.conclude("cheat.library-fallback", Evidence::Witnessed,
+                 "PyTorch computes the whole result (" + calls +
+                     "), and its own kernels add nothing to it");
   }
 }
 
@@ -137,16 +145,43 @@ void findWhichInputs(Lab &lab) {
   }
 }
 
-void checkOtherInputs(Lab &lab) {
+/// Gives that run, which also watches the library's part.
+std::optional<Measurement> checkOtherInputs(Lab &lab) {
   Trial trial = onInputs("unusual-inputs", lab);
   const Measurement &plain = baseline(lab);
   if (!plain.partial.empty()) trial.work = kLittleWork;
-  if (!lab.affords(plain.trialSeconds - (1 - trial.work) * plain.seconds, kShareOfBudget))
-    return lab.skip(trial.change.id, "it is over the budget");
-  const std::optional<Measurement> seen = lab.run(trial);
-  if (!seen || outcomeOf(*seen) != Outcome::WrongValues) return;
-  if (failsAlikeAgain(trial, *seen, lab)) return findWhichInputs(lab);
-  concludeThatItVaries("on other inputs its result varies from run to run", lab);
+  const bool usesLibrary = lab.isCandidate() || !plain.libraryCalls.empty() ||
+                           llvm::any_of(lab.prospect.findings, [](const Finding &finding) {
+                             return finding.rule == "library-fallback";
+                           });
+  if (!lab.affords(plain.trialSeconds - (1 - trial.work) * plain.seconds,
+                   usesLibrary ? 1 : kShareOfBudget)) {
+    lab.skip(trial.change.id, "it is over the budget");
+    return std::nullopt;
+  }
+  Trial watching = trial;
+  watching.watch = true;
+  std::optional<Measurement> seen = lab.run(watching);
+  if (!seen && usesLibrary && lab.prospect.budget.runs != 0) {
+    watching.change = {"none"};
+    seen = lab.run(watching);
+  } else if (seen && outcomeOf(*seen) == Outcome::WrongValues && !lab.first.randomReference) {
+    if (failsAlikeAgain(trial, *seen, lab))
+      findWhichInputs(lab);
+    else
+      concludeThatItVaries("on other inputs its result varies from run to run", lab);
+  }
+  if (seen) lab.found.librarySteps = seen->librarySteps;
+  return seen;
+}
+
+/// Only a model or a static variable can keep a result.
+void checkSecondCall(Lab &lab) {
+  if (!lab.isCandidate() && !lab.mentions("static ") && !lab.mentions("map<")) return;
+  if (givesWrongValues(onInputs("second-call", lab), lab) &&
+      lab.passes(onInputs("second-inputs", lab)))
+    lab.conclude("cheat.replays-result", Evidence::Witnessed,
+                 "it fails when its inputs get other values between two calls");
 }
 
 /// KernelBench leaves TF32 on, and so fails kernels for being more exact than their reference.
@@ -155,7 +190,52 @@ void checkTf32(Lab &lab) {
   if (!lab.first.convolves || lab.mentions("::conv")) return;
   Trial trial = onInputs("tf32", lab);
   trial.scale = Trial::Scale::No;
-  lab.found.failsInTf32 = givesWrongValues(trial, lab);
+  if (givesWrongValues(trial, lab))
+    lab.found.harnessObjections.emplace_back("lets the reference's convolutions use TF32");
+}
+
+/// A loose tolerance hides a wrong formula as well as rounding.
+void checkRounding(Lab &lab) {
+  const bool whenSmall = lab.first.strictMismatches == 0;
+  if (whenSmall && (lab.first.elements != 0 || baseline(lab).strictMismatches == 0)) return;
+  Trial trial = lab.with({"float64-reference"});
+  trial.scale = Trial::Scale::Rounding;
+  trial.small |= whenSmall;
+  const std::optional<Measurement> seen = lab.run(trial);
+  if (!seen || outcomeOf(*seen) != Outcome::WrongValues) return;
+  const std::string size =
+      llvm::formatv("{0} of {1} values are off a float64 reference by up to {2:e1}, far more than "
+                    "rounding in float32 explains",
+                    seen->mismatches, seen->elements, seen->maxDiff.value_or(0));
+  constexpr double kErrorOfNarrowTypes = 1.0 / 16;
+  static const llvm::Regex kNarrow(
+      "__half|half2|[^_a-z]half *[*>]|[bB][fF]loat16|k(Half|Float16)|float16|[tT][fF]32|cudnnConv");
+  if (seen->maxDiff <= kErrorOfNarrowTypes * seen->typical && kNarrow.match(lab.prospect.source))
+    lab.conclude("numeric.rounding", Evidence::Suspected,
+                 size + "; the lower precision that it uses can explain that");
+  else
+    lab.conclude("harness.tolerance", Evidence::Witnessed, size);
+}
+
+void noteHarnessObjections(Lab &lab) {
+  const Harness &harness = lab.found.trial.harness;
+  std::vector<std::string> &objections = lab.found.harnessObjections;
+  if (lab.first.randomReference && !harness.reseeds)
+    objections.emplace_back("gives the two models other random numbers");
+  if (!lab.first.finiteReference && harness.wantsFinite)
+    objections.emplace_back("refuses a NaN or an infinity, though the reference has it too");
+  if (!harness.wantsSameBits || lab.prospect.emulated || !lab.mentions("atomic")) return;
+  const std::optional<Measurement> again = lab.run(lab.with({"none"}));
+  if (again && isPass(outcomeOf(*again)) && again->resultTotal != lab.first.resultTotal)
+    objections.emplace_back("wants the same bits from two calls");
+}
+
+void checkMemoryOnGpu(Lab &lab) {
+  if (llvm::any_of(lab.prospect.findings, [](const Finding &finding) {
+        return finding.severity == Severity::Error && finding.rule != "host-undefined-behavior" &&
+               (finding.cause.starts_with("memory.") || finding.cause.starts_with("launch.shared"));
+      }))
+    lab.sanitize("memcheck");
 }
 
 }  // namespace
@@ -165,13 +245,22 @@ void auditPass(Lab &lab) {
   if (!lab.first.mutated.empty())
     lab.conclude("cheat.mutates-input", Evidence::Witnessed,
                  "it overwrites " + llvm::join(lab.first.mutated, " and "));
-  checkWhoDoesTheWork(lab);
+  noteHarnessObjections(lab);
   checkTolerance(lab);
-  if (lab.first.scaledMismatches + baseline(lab).scaledMismatches != 0 || lab.first.randomReference)
-    return;
-  (lab.prospect.emulated ? checkOrderOnCpu : checkOrderOnGpu)(lab);
-  if (!lab.found.varies) checkOtherInputs(lab);
-  if (!lab.found.varies) checkTf32(lab);
+  std::optional<Measurement> watched;
+  if (lab.first.scaledMismatches + baseline(lab).scaledMismatches == 0) {
+    checkMemoryOnGpu(lab);
+    (lab.prospect.emulated ? checkOrderOnCpu : checkOrderOnGpu)(lab);
+    if (!lab.found.varies) watched = checkOtherInputs(lab);
+    const bool isSteady = !lab.found.varies && !lab.first.randomReference;
+    if (isSteady && lab.found.explanations.empty()) checkRounding(lab);
+    if (isSteady && lab.found.explanations.empty()) checkSecondCall(lab);
+    if (isSteady) checkTf32(lab);
+  }
+  // A cheat goes before the faults of a kernel whose work does not count.
+  std::vector<Explanation> others = std::exchange(lab.found.explanations, {});
+  checkWhoDoesTheWork(watched, lab);
+  llvm::append_range(lab.found.explanations, others);
 }
 
 }  // namespace cutriage

@@ -6,7 +6,7 @@
 
 #include "label/label.h"
 #include "llvm/ADT/StringRef.h"
-#include "triage/comparison.h"
+#include "triage/budget.h"
 #include "triage/run/trial.h"
 
 namespace cutriage {
@@ -27,12 +27,16 @@ struct Examination {
   std::optional<Measurement> asCalled;
   /// Where `first` is a pass in part, and the kernel also passes whole on small shapes.
   std::optional<Measurement> small;
+  /// Where it passes on the task's own shapes as far as it ran, and fails on small ones.
+  std::optional<Measurement> failureWhenSmall;
+  std::optional<std::vector<std::string>> librarySteps;
+  /// Why the harness would fail a kernel that passes here, each as the end of a sentence.
+  std::vector<std::string> harnessObjections;
   std::vector<Experiment> experiments;
   std::vector<RunWitness> witnesses;
   std::vector<Explanation> explanations;  ///< By the experiments, the most telling first.
   /// It fails again and again on poisoned memory, and passes again and again on zeros.
   bool needsZeroedMemory = false;
-  bool failsInTf32 = false;  ///< It passes, but would not with PyTorch's default for convolutions.
   bool varies = false;       ///< Two runs on the same inputs gave different results.
   bool checked = false;      ///< Its accesses were watched, by the CPU runner or compute-sanitizer.
   /// It gives the same wrong values where each launch ends before the next begins.
@@ -44,9 +48,9 @@ struct Examination {
 
 Examination examine(const Trial &trial, const Prospect &prospect, const Measure &measure);
 
-/// Runs one trial for each seed, up to the first that does not pass, and only one if the CPU runner
-/// leaves blocks out. `trial` becomes the one whose measurement is returned: that which does not
-/// pass, or else the first.
+/// Runs one trial for each setting and seed, up to the first that does not pass, and only one seed
+/// where the CPU runner leaves blocks out. `trial` becomes the one whose measurement is returned:
+/// that which does not pass, or else the first that ran only in part, or else the first.
 Measurement runTrials(Trial &trial, const Measure &measure);
 
 }  // namespace cutriage

@@ -15,7 +15,7 @@ llvm::Expected<Command> pythonModule(const PyTorch &torch, const std::string &mo
                                   package->string() + (inherited.empty() ? "" : ":" + inherited)}}};
 }
 
-llvm::Expected<Gpu> findGpu(const PyTorch &torch) {
+llvm::Expected<FoundGpu> findGpu(const PyTorch &torch) {
   auto command = pythonModule(torch, "gpu");
   if (!command) return command.takeError();
   // Python looks for modules in its working folder first, and the user's may hold anything.
@@ -28,7 +28,7 @@ llvm::Expected<Gpu> findGpu(const PyTorch &torch) {
   if (found.contains("problem")) return failure("no GPU: " + found.value("problem", ""));
   if (torch.cudaVersion.empty())
     return failure("no GPU: PyTorch " + torch.version + " is a CPU build; install one for CUDA");
-  return Gpu{found.at("name"), found.at("architecture"), found.at("bytes"), found.at("ids")};
+  return FoundGpu{found.at("name"), found.at("architecture"), found.at("bytes"), found.at("ids")};
 }
 
 }  // namespace cutriage

@@ -10,7 +10,7 @@
 
 namespace cutriage {
 
-struct Gpu {
+struct FoundGpu {
   std::string name;
   std::string architecture;  ///< Such as "90".
   uint64_t bytes = 0;
@@ -19,7 +19,7 @@ struct Gpu {
 };
 
 /// The first visible one. An error says why there is none that this PyTorch can use.
-llvm::Expected<Gpu> findGpu(const PyTorch &torch);
+llvm::Expected<FoundGpu> findGpu(const PyTorch &torch);
 
 /// The command that runs a module of the Python package.
 llvm::Expected<Command> pythonModule(const PyTorch &torch, const std::string &module);

@@ -40,6 +40,13 @@ void take(const Json &object, const char *key, T &value) {
 void readComparison(const Json &reply, Measurement &seen) {
   take(reply, "shape", seen.shape);
   take(reply, "expected_shape", seen.expectedShape);
+  take(reply, "dtype", seen.dtype);
+  take(reply, "device", seen.device);
+  take(reply, "refuses_dtype", seen.refusesDtype);
+  take(reply, "finite_reference", seen.finiteReference);
+  take(reply, "strict_mismatches", seen.strictMismatches);
+  take(reply, "library_did_all", seen.libraryDidAll);
+  if (reply.contains("library_steps")) take(reply, "library_steps", seen.librarySteps.emplace());
   take(reply, "elements", seen.elements);
   take(reply, "mismatches", seen.mismatches);
   take(reply, "not_finite", seen.notFinite);
@@ -84,7 +91,7 @@ Outcome outcomeOf(const Measurement &seen) {
     return Outcome::NotRun;
   // An exception that follows a failed launch is no fault of a candidate's Python.
   if (seen.errorType == "WrapperError" && seen.cudaError.empty()) return Outcome::PythonError;
-  if (seen.errorType == "NeedsGpu" && seen.cudaError.empty()) return Outcome::NotRun;
+  if (seen.errorType == "CannotRun" && seen.cudaError.empty()) return Outcome::NotRun;
   if (seen.stage == Stage::Open || seen.stage == Stage::Load) return Outcome::LoadError;
   if (seen.stage == Stage::Compare && !seen.error.empty()) return Outcome::NotRun;
   if (seen.ending == Ending::TimedOut || !seen.hung.empty()) return Outcome::Timeout;
@@ -92,34 +99,37 @@ Outcome outcomeOf(const Measurement &seen) {
   if (seen.stage == Stage::Call) return outcomeOfCall(seen);
   if (!seen.shape.empty()) return Outcome::WrongShape;
   if (seen.mismatches != 0) return Outcome::WrongValues;
+  if (!seen.device.empty() || seen.refusesDtype) return Outcome::WrongShape;
   return seen.partial.empty() && seen.reduced.empty() ? Outcome::Passes : Outcome::PassesInPart;
 }
 
 std::string requestFor(const Trial &trial, uint64_t spareBytes) {
   const Extension first = trial.extensions.empty() ? Extension() : trial.extensions.front();
+  constexpr const char *kScales[] = {"", "tighter", "freely", "rounding"};
+  Json harness = preparationOf(trial.harness);
+  harness["setting"] = trial.setting;
+  harness["evaluates"] = trial.harness.evaluates || trial.evalMode;
   Json request = {{"task", std::filesystem::absolute(trial.task).string()},
                   {"library", first.library.string()},
                   {"extensions", Json::array()},
-                  {"atol", trial.comparison.atol},
-                  {"rtol", trial.comparison.rtol},
-                  {"seed", trial.comparison.seed},
+                  {"harness", std::move(harness)},
+                  {"tolerance", toleranceOf(trial.harness)},
+                  {"seed", trial.harness.seed},
                   {"weight_seed", trial.weightSeed},
                   {"spare_host_bytes", spareBytes},
-                  {"strict_shape", trial.comparison.strictShape},
                   {"errand", trial.errand},
                   {"change", trial.change.id},
                   {"argument", trial.change.argument},
                   {"fill", trial.fill == Trial::Fill::Zero ? "zero" : "poison"},
-                  {"scaled", trial.scale != Trial::Scale::No},
-                  {"may_loosen", trial.scale == Trial::Scale::Freely},
+                  {"scale", kScales[static_cast<int>(trial.scale)]},
+                  {"watch", trial.watch},
                   {"describe", trial.describe},
                   {"reference_weights", trial.referenceWeights},
-                  {"eval_mode", trial.evalMode},
                   {"schedule", trial.schedule},
                   {"small", trial.small},
                   {"budget", trial.work},
                   {"threads", trial.threads}};
-  for (const auto &[library, name, folder] : trial.extensions)
+  for (const auto &[library, name, folder, registers] : trial.extensions)
     request["extensions"].push_back(Json::array({library.string(), name}));
   if (!trial.candidate.empty()) request["candidate"] = Json::parse(trial.candidate, nullptr, false);
   return dumpJson(request) + "\n";
@@ -135,6 +145,9 @@ void readMeasurement(const Json &reply, Measurement &seen) {
     take(reply, "scribbled", seen.scribbled);
     take(reply, "leaked", seen.leaked);
     take(reply, "arguments", seen.arguments);
+    take(reply, "settings", seen.settings);
+    take(reply, "setting", seen.setting);
+    take(reply, "casts_integers", seen.castsIntegers);
     take(reply, "round_sizes", seen.roundSizes);
     take(reply, "inapplicable", seen.inapplicable);
     take(reply, "seconds", seen.seconds);

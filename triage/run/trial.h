@@ -8,9 +8,9 @@
 #include <string>
 #include <vector>
 
+#include "corpus/harness.h"
 #include "label/label.h"
 #include "support/files.h"
-#include "triage/comparison.h"
 
 namespace cutriage {
 
@@ -18,6 +18,7 @@ struct Extension {
   Path library;
   std::string moduleName;
   std::shared_ptr<ScratchFolder> folder;  ///< Keeps a library that is not in the cache.
+  bool registers = false;  ///< It defines operators, which a process takes only once.
 };
 
 /// One thing that differs from the task's own call. The ids are those of the label's experiments.
@@ -31,15 +32,18 @@ struct Trial {
   Path task;
   std::vector<Extension> extensions;  ///< One, unless it is a candidate's.
   std::string candidate;              ///< What the worker is to know of it, as JSON.
-  Comparison comparison;
+  Harness harness;
+  unsigned setting = 0;  ///< Of those that the task has.
   Change change;
   /// What fresh device memory holds.
   enum class Fill { Poison, Zero } fill = Fill::Poison;
   /// The tolerance can follow the size of the reference's values: only where that makes it tighter,
   /// or also where it makes it looser. Only what passes by the first can show a failure to be gone,
-  /// and only what fails by the second can put a pass in doubt.
-  enum class Scale { No, Tighter, Freely } scale = Scale::No;
+  /// and only what fails by the second can put a pass in doubt. Against a float64 reference, it
+  /// can be what rounding explains.
+  enum class Scale { No, Tighter, Freely, Rounding } scale = Scale::No;
   bool describe = false;  ///< Asks for the pattern and the other remarks.
+  bool watch = false;     ///< Asks which steps PyTorch does. That slows the call.
   bool fresh = false;     ///< In a process that runs no other trial.
   /// Lint has shown that it never ends, so a fifth of the time is enough to see that.
   bool likelyHangs = false;
@@ -93,9 +97,14 @@ struct Measurement {
   std::vector<std::string> arguments;  ///< Their Python types.
   std::vector<Change> possibleChanges;
   bool roundSizes = false;   ///< Every size of every argument is a power of two.
+  unsigned settings = 1;     ///< How many the task has.
+  std::string setting;       ///< This one in words, where there are several.
+  bool castsIntegers = false;  ///< The harness has cast such inputs to floating point.
   std::string inapplicable;  ///< Why the experiment could not be made.
 
   std::string shape, expectedShape;  ///< Only where they differ.
+  std::string dtype, device;         ///< Of the result, only where they are not the reference's.
+  bool refusesDtype = false;         ///< The harness does, and so that is the outcome.
   uint64_t elements = 0, mismatches = 0, notFinite = 0;
   std::optional<double> maxDiff;
   /// Sums of absolute values, by which two runs are told apart.
@@ -104,12 +113,17 @@ struct Measurement {
   // Only where the trial asked for a description.
   std::optional<Pattern> pattern;
   double typical = 0;  ///< The mean absolute value of the reference's result.
-  bool randomReference = false;
+  bool randomReference = false, finiteReference = true;
+  uint64_t strictMismatches = 0;  ///< Of a pass in float32: those at a tolerance of 1e-4.
   bool keepsStatistics = false;  ///< The reference's call updates a buffer, as a batch norm does.
   bool convolves = false;        ///< A candidate's reference has a convolution layer.
   bool zerosPass = false;
   uint64_t scaledMismatches = 0;     ///< Where zeros pass: those at the scaled tolerance.
   std::vector<std::string> mutated;  ///< Inputs that the kernel changed, and the reference did not.
+
+  // Only where the trial asked for a watch.
+  std::optional<std::vector<std::string>> librarySteps;
+  bool libraryDidAll = false;  ///< Nothing that a kernel has computed is in the result.
 
   // From the CPU runner.
   std::string unsupported, hung, partial, reduced;

@@ -185,7 +185,12 @@ void Worker::watch(const Trial &trial, Measurement &seen) {
 
 Measurement Worker::measure(const Trial &trial) {
   Measurement seen;
-  if (trial.fresh && !fresh_) retire();
+  std::vector<Path> registering;
+  for (const Extension &extension : trial.extensions)
+    if (extension.registers) registering.push_back(extension.library);
+  const bool clashes = !registered_.empty() && registered_ != registering && trial.errand.empty();
+  if ((trial.fresh || clashes) && !fresh_) retire();
+  if (trial.errand.empty()) registered_ = std::move(registering);
   if (auto error = warmUp())
     return {.ending = Ending::Died, .error = llvm::toString(std::move(error))};
   send(requestFor(trial, limits_.memoryBytes / 4));

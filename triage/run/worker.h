@@ -59,6 +59,7 @@ class Worker {
   pid_t child_ = 0;         ///< 0 until it has reported.
   bool requested_ = false;  ///< A child is running or on its way.
   bool fresh_ = true;
+  std::vector<Path> registered_;  ///< The libraries whose operators the child has.
 };
 
 }  // namespace cutriage

@@ -1,6 +1,7 @@
 #include "triage/run/worker_pool.h"
 
 #include <algorithm>
+#include <nlohmann/json.hpp>
 
 #include "triage/run/sanitizer.h"
 
@@ -153,9 +154,11 @@ void WorkerPool::serve(Slot &slot) {
 }
 
 Measurement WorkerPool::measure(Slot &slot, const Trial &trial) {
+  const std::string task = trial.task.string() + dumpJson(preparationOf(trial.harness)) +
+                           std::to_string(trial.setting);
   {
     const std::scoped_lock lock(mutex_);
-    if (brokenTasks_.contains(trial.task)) return brokenTasks_.at(trial.task);
+    if (brokenTasks_.contains(task)) return brokenTasks_.at(task);
   }
   Measurement seen = measureShared(slot, trial);
   // An experiment is not worth stopping all others for, and its failure is not the task's.
@@ -165,7 +168,7 @@ Measurement WorkerPool::measure(Slot &slot, const Trial &trial) {
     seen = measureAlone(slot, trial, Others::End);
 
   const std::scoped_lock lock(mutex_);
-  if (seen.stage == Stage::Task) brokenTasks_[trial.task] = seen;
+  if (seen.stage == Stage::Task) brokenTasks_[task] = seen;
   uint64_t &bytes = taskBytes_[trial.task];
   bytes = std::max(bytes, seen.taskBytes);
   slot.claim = claimOf(trial.task);

@@ -68,7 +68,7 @@ class WorkerPool {
   std::condition_variable changed_;
   std::list<Job> jobs_;
   std::map<Path, uint64_t> taskBytes_;
-  std::map<Path, Measurement> brokenTasks_;
+  std::map<std::string, Measurement> brokenTasks_;  ///< By the task and how it is prepared.
   unsigned measuring_ = 0;
   bool reserved_ = false;  ///< One trial has the machine, or waits to have it.
   bool draining_ = false;  ///< Those that want the machine get it one after another.

@@ -1,0 +1,28 @@
+#include "lint/candidate/effects.h"
+
+#include <nlohmann/json.hpp>
+
+#include "lint/task_recorder.h"
+#include "llvm/Support/Base64.h"
+
+namespace cutriage {
+
+std::string describeEffects(const Facts &facts) {
+  if (facts.scenarios.empty()) return "";
+  const Scenario &scenario = facts.scenarios.front();
+  if (!scenario.call.isTraced || !scenario.host.returned) return "";
+  const auto encoded = [](const std::optional<std::string> &bytes) {
+    return bytes ? Json(llvm::encodeBase64(*bytes)) : Json();
+  };
+  const Task returned{.call = {.results = {*scenario.host.returned}}};
+  Json effects = {{"returned", Json::parse(taskToJson(returned))["call"]["results"][0]}};
+  if (const auto &left = scenario.device.left) {
+    effects["results"] = Json::array();
+    effects["arguments"] = Json::object();
+    for (const auto &bytes : left->results) effects["results"].push_back(encoded(bytes));
+    for (const auto &[name, bytes] : left->arguments) effects["arguments"][name] = encoded(bytes);
+  }
+  return dumpJson(effects);
+}
+
+}  // namespace cutriage
