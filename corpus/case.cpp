@@ -1,5 +1,6 @@
 #include "corpus/case.h"
 
+#include "corpus/chat_reply.h"
 #include "corpus/fields.h"
 #include "corpus/table.h"
 #include "llvm/ADT/StringExtras.h"
@@ -8,23 +9,6 @@
 
 namespace cutriage {
 namespace {
-
-/// Empties the lines outside a Markdown fence, unless the fence stands inside the code itself.
-void unwrapFence(std::vector<llvm::StringRef> &lines) {
-  const auto isFence = [](llvm::StringRef line) { return line.ltrim(' ').starts_with("```"); };
-  const auto isCode = [](llvm::StringRef line) {
-    return line.starts_with("#include") || line.starts_with("import ") || line.contains("/*") ||
-           line.contains(R"(""")") || line.contains("__global__ void");
-  };
-  const auto open = std::ranges::find_if(lines, isFence);
-  if (open == lines.end()) return;
-  const auto isBlank = [](llvm::StringRef line) { return line.trim().empty(); };
-  // Whoever cut the code out of an answer may have left only its closing fence.
-  if (std::all_of(open + 1, lines.end(), isBlank)) *open = "";
-  if (open->empty() || std::any_of(lines.begin(), open, isCode)) return;
-  std::fill(std::find_if(open + 1, lines.end(), isFence), lines.end(), "");
-  std::fill(lines.begin(), open + 1, "");
-}
 
 llvm::Expected<std::string> withinLimit(const Case &kernel, std::string source) {
   if (source.size() > kMostSourceBytes) return failure(kernel.path, largerThan(kMostSourceBytes));
@@ -46,15 +30,17 @@ llvm::Expected<std::string> readBytes(const Case &kernel) {
 llvm::Expected<std::string> readSource(const Case &kernel) {
   auto bytes = readBytes(kernel);
   if (!bytes) return bytes;
+  if (bytes->starts_with("\x1f\x8b")) return failure(kernel.path, "the file is gzipped; unpack it");
   if (bytes->find('\0') != std::string::npos)
     return failure(kernel.path,
                    "the file is binary or UTF-16, as it holds NUL bytes; source must be UTF-8");
   // An empty candidate is what a model answered, and gets a finding.
   if (withoutByteOrderMark(*bytes).trim().empty() && !kernel.isCandidate)
     return failure(kernel.path, kernel.row ? "the row's CUDA_Code is empty" : "the file is empty");
-  std::vector<llvm::StringRef> lines = splitLines(*bytes);
-  unwrapFence(lines);
-  return llvm::join(lines, "\n");
+  auto code = kernelInReply(llvm::join(splitLines(*bytes), "\n"),
+                            kernel.isCandidate ? SourceLanguage::Python : SourceLanguage::Cuda);
+  if (!code) return failure(kernel.path, llvm::toString(code.takeError()));
+  return code;
 }
 
 }  // namespace cutriage

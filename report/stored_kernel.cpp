@@ -19,7 +19,9 @@ llvm::Error readInto(StoredKernel &stored, const Case &kernel) {
   auto bytes = readBytes(kernel);
   if (!bytes) return bytes.takeError();
   // An empty or binary kernel has no text to show, and triage has said so.
-  stored.source = llvm::expectedToOptional(readSource({.source = *bytes})).value_or("");
+  stored.source =
+      llvm::expectedToOptional(readSource({.isCandidate = kernel.isCandidate, .source = *bytes}))
+          .value_or("");
 
   auto record = readRecord(kernel);
   if (!record) return record.takeError();

@@ -75,6 +75,9 @@ void adapt(const std::vector<Piece> &pieces, SourceScan &scan) {
 
 void listIncludes(const std::vector<Piece> &pieces, llvm::StringRef source, SourceScan &scan) {
   SourceScan::Include next;
+  // The empty lines before the code may stand for the prose of a reply.
+  const unsigned firstLine = source.size() - source.ltrim('\n').size() + 1;
+  scan.lineAfterIncludes = firstLine;
   bool beforeCode = true;
   int depth = 0;
   for (const Piece &piece : pieces) {
@@ -94,7 +97,7 @@ void listIncludes(const std::vector<Piece> &pieces, llvm::StringRef source, Sour
     if (name == "define" || name == "undef") next.macroNames.push_back(piece.word(1).str());
   }
   // A last line with no line break leaves no line after it.
-  if (scan.lineAfterIncludes > source.count('\n') + 1) scan.lineAfterIncludes = 1;
+  if (scan.lineAfterIncludes > source.count('\n') + 1) scan.lineAfterIncludes = firstLine;
 }
 
 }  // namespace
