@@ -7,7 +7,8 @@ namespace cutriage {
 void declareCorpusFlags(Flags &flags, Inputs &inputs) {
   flags
       .paths("PATH", "", inputs.paths,
-             "Kernels (.cu), candidates (.py), tables (.jsonl, .parquet), or folders of them")
+             "Kernels (.cu), candidates (.py), tables (.parquet, .jsonl, .csv, .tsv, .gz), or "
+             "folders of them")
       .required = true;
   flags.path("--task", "FILE", inputs.task, "The task of every kernel");
   flags

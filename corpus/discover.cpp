@@ -13,7 +13,9 @@
 #include "corpus/task_index.h"
 #include "corpus/walk.h"
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/ADT/StringExtras.h"
 #include "support/limits.h"
+#include "support/text.h"
 
 namespace cutriage {
 namespace {
@@ -22,6 +24,16 @@ namespace fs = std::filesystem;
 
 bool hasExtension(const Path &path, llvm::StringRef extension) {
   return llvm::StringRef(path.native()).ends_with_insensitive(extension);
+}
+
+/// Tables that we do not read. A folder search names them.
+constexpr llvm::StringRef kOtherTables[] = {
+    ".xlsx",     ".xls",     ".ods",     ".arrow",  ".feather", ".jsonl.zst", ".jsonl.bz2",
+    ".jsonl.xz", ".csv.zst", ".csv.bz2", ".csv.xz", ".csv.zip", ".parquet.gz"};
+constexpr llvm::StringRef kOtherData[] = {".json", ".gz", ".zip", ".tar", ".zst", ".bz2", ".xz"};
+
+bool hasAnyExtension(const Path &path, llvm::ArrayRef<llvm::StringRef> extensions) {
+  return llvm::any_of(extensions, [&](llvm::StringRef each) { return hasExtension(path, each); });
 }
 
 /// Whether a kernel is for the backward pass, by the name that it binds.
@@ -67,38 +79,49 @@ class Finder {
       return failure(path, "cannot read", code);
     }
     if (isTable(path)) return addTable(path);
-    if (hasExtension(path, ".json") || hasExtension(path, ".csv"))
+    if (hasAnyExtension(path, kOtherTables) || hasAnyExtension(path, kOtherData))
       return failure(path,
-                     "not CUDA source; give a .cu file, a .py candidate, a .jsonl or .parquet "
-                     "table, or a folder that holds some");
+                     "not CUDA source; give a .cu file, a .py candidate, a table (.parquet; .csv, "
+                     ".tsv or .jsonl, plain or gzipped), or a folder that holds some");
     addFile(path);
     return llvm::Error::success();
   }
 
   llvm::Error addFolder(const Path &folder) {
-    std::vector<std::string> files =
-        filesUnder(folder, {".cu", ".py", ".jsonl", ".ndjson", ".parquet"}, found_.problems);
+    std::vector<llvm::StringRef> endings = {".cu", ".py"};
+    llvm::append_range(endings, tableEndings());
+    llvm::append_range(endings, kOtherTables);
+    std::vector<std::string> files = filesUnder(folder, endings, found_.problems);
     std::erase_if(files, [](const Path &file) {
       return hasExtension(file, kSideSuffix) ||
              (hasExtension(file, ".py") && !referenceOf(file) && !looksLikeCandidate(file));
     });
+    const auto isKernel = [](const Path &file) { return hasAnyExtension(file, {".cu", ".py"}); };
     std::vector<llvm::StringRef> kernels;
     for (const std::string &file : files)
-      if (!isTable(file)) kernels.emplace_back(file);
+      if (isKernel(file)) kernels.emplace_back(file);
     llvm::sort(kernels);
 
     bool any = !kernels.empty();
+    std::map<std::string, std::vector<std::string>> leftOut;  // By the reason.
     for (const Path file : files) {
-      if (!isTable(file)) {
+      if (isKernel(file)) {
         addFile(file);
         continue;
       }
-      // A table among kernel files describes them, or repeats them.
+      const auto leaveOut = [&](const std::string &reason) {
+        leftOut[reason].push_back(file.lexically_relative(folder));
+      };
       const std::string beside = file.parent_path() / "";
       const auto next = llvm::lower_bound(kernels, beside);
-      if (next != kernels.end() && next->starts_with(beside)) continue;
       const auto addRow = [&](Case row) { add(std::move(row)); };
-      if (auto rows = readTable(file, wantedTasks(), found_.problems, addRow)) {
+      if (!isTable(file)) {
+        leaveOut("in a format that is not read (CSV is)");
+      } else if (next != kernels.end() && next->starts_with(beside)) {
+        // It describes them, or repeats them.
+        if (!isNamed(file)) leaveOut("beside kernel files (name a table to read its rows)");
+      } else if (auto rows = readTable(file, wantedTasks(), found_.problems, addRow)) {
+        if (*rows == 0) leaveOut("with no row of " + kCodeColumn.str());
         any = any || *rows != 0;
       } else {
         // Among kernels it may be any table, which nobody asked for.
@@ -106,8 +129,18 @@ class Finder {
             .push_back(llvm::toString(rows.takeError()));
       }
     }
+    for (const auto &[reason, tables] : leftOut)
+      found_.warnings.push_back(folder.string() + ": left out " + counted(tables.size(), "table") +
+                                " " + reason + ": " + llvm::join(tables, ", "));
     if (any) return llvm::Error::success();
     return failure(folder, "the folder holds no .cu file, candidate or table of kernels");
+  }
+
+  bool isNamed(const Path &table) const {
+    return llvm::any_of(inputs_.paths, [&](const Path &path) {
+      std::error_code ignored;
+      return isTable(path) && fs::equivalent(path, table, ignored);
+    });
   }
 
   llvm::Error addTable(const Path &table, std::optional<size_t> only = std::nullopt) {

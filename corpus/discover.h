@@ -10,17 +10,18 @@
 namespace cutriage {
 
 struct Inputs {
-  std::vector<Path> paths;    ///< Kernels, tables, candidates, and folders of them at any depth.
-  Path task;                  ///< The task of every kernel, if not empty.
-  Path taskFolder;            ///< Where each kernel's task is looked up, if not empty.
-  bool embeddedTasks = true;  ///< Whether to take tasks out of rows, info JSON and Parquet files.
+  std::vector<Path> paths;  ///< Kernels, tables, candidates, and folders of them at any depth.
+  Path task;                ///< The task of every kernel, if not empty.
+  Path taskFolder;          ///< Where each kernel's task is looked up, if not empty.
+  bool embeddedTasks =
+      true;  ///< Whether to take tasks out of rows, info JSON and a level's tables.
   unsigned shard = 0, shards = 1;  ///< For the command to apply.
 };
 
 struct Discovery {
   std::vector<Case> cases;            ///< In the order of the paths; each kernel once.
   std::vector<std::string> problems;  ///< Each names a path with no case or no task, and the cause.
-  std::vector<std::string> warnings;  ///< What was tried unasked and did not work.
+  std::vector<std::string> warnings;  ///< What was left out, or tried unasked and did not work.
 };
 
 /// A kernel in a data set always has an `infoPath`, so that a missing info JSON is noticed; another

@@ -2,7 +2,7 @@
 
 #include "corpus/fields.h"
 #include "corpus/layout.h"
-#include "corpus/parquet.h"
+#include "corpus/side_file.h"
 #include "corpus/table.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -44,8 +44,8 @@ EmbeddedTasks::ByName EmbeddedTasks::readLevel(const Path &folder) {
   };
   std::error_code ignored;
   for (const auto &entry : std::filesystem::directory_iterator(folder, ignored)) {
-    if (!isParquet(entry.path())) continue;
-    auto lines = parquetAsLines(entry.path(), ParquetPart::Tasks);
+    if (!isTable(entry.path()) || entry.path().native().ends_with(kSideSuffix)) continue;
+    auto lines = tableAsLines(entry.path(), TablePart::Tasks);
     if (auto error = lines ? forEachLine(*lines, note) : lines.takeError())
       warnings_.push_back(llvm::toString(std::move(error)) + "; going on without its tasks");
   }

@@ -1,4 +1,4 @@
-// Tasks that travel with their kernels: in a row, in an info JSON, or in the level's Parquet file.
+// Tasks that travel with their kernels: in a row, in an info JSON, or in the level's table.
 #pragma once
 
 #include <map>
@@ -20,7 +20,7 @@ class EmbeddedTasks {
   /// `value` is the task as JSON text. Nothing unless it is a string with something in it.
   std::optional<Path> fileOf(llvm::StringRef value, const Case &kernel);
 
-  /// From the Parquet files that stand beside the folder of the kernel's task.
+  /// From the tables that stand beside the folder of the kernel's task.
   std::optional<Path> inLevel(const Case &kernel);
 
  private:

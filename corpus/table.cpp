@@ -7,7 +7,6 @@
 #include "corpus/embedded_tasks.h"
 #include "corpus/fields.h"
 #include "corpus/layout.h"
-#include "corpus/parquet.h"
 #include "corpus/side_file.h"
 #include "support/descriptor.h"
 #include "support/limits.h"
@@ -27,18 +26,11 @@ std::string taskNameOf(const Fields &fields) {
 
 }  // namespace
 
-bool isTable(const Path &path) {
-  const llvm::StringRef name = path.native();
-  return isParquet(path) || name.ends_with_insensitive(".jsonl") ||
-         name.ends_with_insensitive(".ndjson");
-}
-
 llvm::Expected<size_t> readTable(const Path &table, EmbeddedTasks *tasks,
                                  std::vector<std::string> &problems,
                                  llvm::function_ref<void(Case)> add) {
-  Path lines = table;
-  if (isParquet(table))
-    if (auto error = parquetAsLines(table, ParquetPart::Rows).moveInto(lines)) return error;
+  Path lines;
+  if (auto error = tableAsLines(table, TablePart::Rows).moveInto(lines)) return error;
   const auto sideFile = std::make_shared<SideFile>(table.string() + kSideSuffix.str());
   const std::optional<unsigned> level = levelInPath(table);
 
@@ -54,6 +46,10 @@ llvm::Expected<size_t> readTable(const Path &table, EmbeddedTasks *tasks,
       broken.push_back("line " + std::to_string(number) + ": " +
                        llvm::toString(fields.takeError()));
       return hasCode || rows < kLinesTried;
+    }
+    if (const std::string problem = fields->text(kProblemColumn); !problem.empty()) {
+      problems.push_back(table.string() + ": " + problem);
+      if (fields->raw(kCodeColumn).empty()) return hasCode || rows < kLinesTried;
     }
     hasCode = hasCode || !fields->raw(kCodeColumn).empty();
     const std::optional<unsigned> ownLevel = fields->count("level_id");

@@ -1,10 +1,11 @@
-// Tables with a kernel in each row: JSON Lines, and Parquet by way of JSON Lines.
+// Tables with a kernel in each row.
 #pragma once
 
 #include <string>
 #include <vector>
 
 #include "corpus/case.h"
+#include "corpus/conversion.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace cutriage {
@@ -13,8 +14,6 @@ class EmbeddedTasks;
 
 inline constexpr llvm::StringLiteral kCodeColumn = "CUDA_Code";
 inline constexpr llvm::StringLiteral kTaskColumn = "PyTorch_Code_Functional";
-
-bool isTable(const Path &path);
 
 /// Gives `add` a case for each row, and returns how many: none if the table has no column of code.
 /// A broken row adds to `problems`. With `tasks`, a row's own task becomes its case's.

@@ -1,31 +1,26 @@
-"""`python -m cutriage.table rows|tasks|write FROM TO` converts between Parquet and JSON Lines."""
+"""`python -m cutriage.table MODE FROM TO FORMAT` converts between tables and JSON Lines.
+
+MODE is `rows` or `tasks` to read a table, or `write`. FORMAT is the end of the table's name.
+"""
 
 import contextlib
-import itertools
+import csv
+import gzip
+import io
 import json
 import os
 import sys
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from . import table_csv
+from .table_columns import CODE, PROBLEM, ROW_COLUMNS, TASK, TASK_COLUMNS
+
 LACKS_PACKAGE = 3
-
-try:
-    import pyarrow.parquet  # type: ignore[import-untyped]
-except ImportError:
-    print(f"it needs pyarrow: run `{sys.executable} -m pip install pyarrow`", file=sys.stderr)
-    sys.exit(LACKS_PACKAGE)
-
-TASK_COLUMNS = {"op_name", "level_id", "task_id", "pytorch_code_functional"}
-ROW_COLUMNS = TASK_COLUMNS | {
-    "kernel_name",
-    "cuda_code",
-    "cuda_speedup_native",
-    "correct",
-    "max_diff",
-}
-ROWS_IN_GROUP = 4096
+# A file that does not name the column this early is not unpacked to its end.
+BYTES_TRIED = 32 << 20
 
 
 @contextlib.contextmanager
@@ -43,37 +38,66 @@ def as_text(value: object) -> str:
     return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
 
 
-def read_rows(table: Path, wanted: set[str]) -> Iterator[dict[str, Any]]:
-    file = pyarrow.parquet.ParquetFile(table)
-    columns = [name for name in file.schema_arrow.names if name.strip().lower() in wanted]
-    for batch in file.iter_batches(batch_size=512, columns=columns, use_threads=False):
-        yield from batch.to_pylist()
+def as_line(row: dict[str, Any]) -> bytes:
+    return json.dumps(row, default=as_text).encode() + b"\n"
 
 
-def write_rows(lines: Path, table: Path) -> None:
-    """The first group decides the types. Arrow's own reader would take text for dates."""
-    with lines.open(encoding="utf-8") as file:
-        groups = iter(lambda: list(map(json.loads, itertools.islice(file, ROWS_IN_GROUP))), [])
-        first = next(groups, [])
-        schema = pyarrow.schema(pyarrow.infer_type(first) if first else [])
-        with pyarrow.parquet.ParquetWriter(table, schema) as writer:
-            for rows in itertools.chain([first], groups):
-                writer.write_table(pyarrow.Table.from_pylist(rows, schema))
+def unpacked_lines(table: Path, needed: str) -> Iterator[bytes]:
+    with gzip.open(table) as file:
+        found = False
+        while (found or file.tell() < BYTES_TRIED) and (line := file.readline(BYTES_TRIED)):
+            found = found or needed.encode() in line.lower()
+            yield line
 
 
-def main(mode: str, source: str, target: str) -> None:
+def csv_lines(table: Path, gzipped: bool, wanted: set[str], needed: str) -> Iterator[bytes]:
+    with gzip.GzipFile(table) if gzipped else table.open("rb") as file:
+        text = io.TextIOWrapper(file, encoding="utf-8-sig", errors="replace", newline="")
+        yield from map(as_line, table_csv.read_rows(text, wanted, needed))
+
+
+def read_lines(table: Path, form: str, wanted: set[str], needed: str) -> Iterator[bytes]:
+    if form == ".parquet":
+        from . import table_parquet
+
+        return map(as_line, table_parquet.read_rows(table, wanted))
+    if form.startswith((".csv", ".tsv")):
+        return csv_lines(table, form.endswith(".gz"), wanted, needed)
+    return unpacked_lines(table, needed)
+
+
+def as_far_as_readable(lines: Iterator[bytes]) -> Iterator[bytes]:
+    """The rows before the place where a file is cut off or damaged still count."""
+    started = False
+    try:
+        for line in lines:
+            started = True
+            yield line
+    except (EOFError, gzip.BadGzipFile, zlib.error, csv.Error) as error:
+        if not started:
+            raise ValueError(error) from error
+        yield b"\n" + as_line({PROBLEM: f"{error}; the rest was not read"})
+
+
+def main(mode: str, source: str, target: str, form: str) -> None:
     with replacing(Path(target)) as partial:
         if mode == "write":
-            write_rows(Path(source), partial)
+            from . import table_parquet
+
+            table_parquet.write_rows(Path(source), partial)
             return
-        rows = read_rows(Path(source), ROW_COLUMNS if mode == "rows" else TASK_COLUMNS)
-        lines = (json.dumps(row, default=as_text) + "\n" for row in rows)
-        with partial.open("w") as file:
-            file.writelines(lines if mode == "rows" else dict.fromkeys(lines))
+        wanted, needed = (ROW_COLUMNS, CODE) if mode == "rows" else (TASK_COLUMNS, TASK)
+        lines = as_far_as_readable(read_lines(Path(source), form, wanted, needed))
+        with partial.open("wb") as file:
+            repeats = mode == "tasks" and "json" not in form
+            file.writelines(dict.fromkeys(lines) if repeats else lines)
 
 
 if __name__ == "__main__":
     try:
         main(*sys.argv[1:])
-    except (OSError, ValueError, pyarrow.ArrowException) as error:
+    except ImportError:
+        print(f"it needs pyarrow: run `{sys.executable} -m pip install pyarrow`", file=sys.stderr)
+        sys.exit(LACKS_PACKAGE)
+    except (OSError, ValueError) as error:
         sys.exit(" ".join(str(error).split()))

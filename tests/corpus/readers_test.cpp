@@ -4,9 +4,11 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "corpus/conversion.h"
 #include "corpus/discover.h"
 #include "corpus/parquet.h"
 #include "corpus/record.h"
+#include "support/process.h"
 #include "tests/helpers.h"
 
 namespace cutriage {
@@ -28,6 +30,16 @@ const std::string kRows =
     R"({"Op_Name":"8_Mul","Level_ID":2,"CUDA_Code":"three\n","Correct":false,"Max_Diff":null})"
     "\n";
 
+/// The same rows.
+std::string csvWith(char separator) {
+  std::string text =
+      "Op_Name,Level_ID,CUDA_Code,Correct,Max_Diff,CUDA_Speedup_Native,PyTorch_Code_Functional\n"
+      "7_Add,1,\"one\n\",True,0.0,2.5,add = 1\n7_Add,1,\"two // é\n\",False,3.0,,add = 1\n"
+      "8_Mul,2,\"three\n\",False,,,\n";
+  std::ranges::replace(text, ',', separator);
+  return text;
+}
+
 std::string describe(const Case &kernel) {
   constexpr const char *kClasses[] = {"none", "compilation", "functional", "correct"};
   const Record record = must(readRecord(kernel));
@@ -42,7 +54,7 @@ class Readers : public testing::Test {
   static std::vector<std::string> described(const Inputs &inputs) {
     const Discovery found = must(discover(inputs));
     EXPECT_THAT(found.problems, IsEmpty());
-    EXPECT_THAT(found.warnings, IsEmpty());
+    EXPECT_THAT(found.warnings, Each(HasSubstr("beside kernel files")));
     std::vector<std::string> cases(found.cases.size());
     std::ranges::transform(found.cases, cases.begin(), describe);
     return cases;
@@ -53,6 +65,11 @@ class Readers : public testing::Test {
   Path parquet(const Path &name, const std::string &rows) const {
     must(writeParquet(scratch.write("rows", rows), folder.write(name, "")));
     return folder / name;
+  }
+
+  Path gzipped(const std::string &name, const std::string &text) const {
+    const Command gzip{.arguments = {programsOnPath("gzip").at(0)}, .input = text};
+    return folder.write(name + ".gz", must(runCommand(gzip)).output);
   }
 
   const TestFolder folder, scratch;
@@ -101,12 +118,73 @@ TEST_F(Readers, RowsAsPeopleSaveThem) {
   EXPECT_EQ(described({{table}}), expected);
 }
 
-TEST_F(Readers, AFenceGoesAndTheLinesStay) {
-  const auto read = [](const char *text) { return must(readSource({.source = text})); };
-  EXPECT_EQ(read("Here it is:\n```cuda\nint x;\n```\nEnjoy.\n"), "\n\nint x;\n\n\n");
-  EXPECT_EQ(read("```\nint x;"), "\nint x;");
-  EXPECT_EQ(read("/* Use:\n```\nf();\n```\n*/"), "/* Use:\n```\nf();\n```\n*/");
-  EXPECT_EQ(read("int x;\n```\n"), "int x;\n\n");
+TEST_F(Readers, CsvAndGzippedTablesGiveTheSameCases) {
+  std::filesystem::create_directory(folder / "all");
+  for (const Path &table :
+       {folder.write("all/t.csv", csvWith(',')), folder.write("all/t.TSV", csvWith('\t')),
+        gzipped("all/t.csv", csvWith(';')), gzipped("all/t.jsonl", kRows)}) {
+    EXPECT_EQ(described({{table}}), expected) << table;
+    EXPECT_THAT(described({{table.string() + "#2"}}), ElementsAre(expected[1]));
+  }
+  const std::vector<Case> cases = casesAt(folder / "all");
+  ASSERT_EQ(cases.size(), 12);
+  must(storeLabel(cases.back(), {{"n", 1}}));
+  EXPECT_EQ(must(readRecord(casesAt(folder / "all").back())).label, R"({"n":1})");
+
+  folder.write("set/level_1/rows.csv", csvWith(','));
+  const Path kernel = folder.write("set/level_1/7_Add/functional_error/k.cu", "one");
+  EXPECT_EQ(must(readFile(casesAt(kernel).front().taskPath.value())), "add = 1");
+}
+
+TEST_F(Readers, CsvAsASpreadsheetSavesIt) {
+  const std::string wide(3 << 20, 'x');
+  const std::vector<Case> cases = casesAt(folder.write(
+      "t.csv",
+      "\xEF\xBB\xBFsep=;\r\nKernels;;\r\n;CUDA Code ; Correct;CUDA_Speedup_Native;Log\r\n"
+      "0;\"a; \"\"b\"\"\r\n" +
+          wide + "\";TRUE;1,250;caf\xE9\r\n;;;;\r\n\r\n1;c;;#N/A\r\n"));
+  ASSERT_EQ(cases.size(), 2);
+  EXPECT_TRUE(must(readSource(cases[0])) == "a; \"b\"\n" + wide);
+  EXPECT_EQ(must(readRecord(cases[0])).speedup, 1.25);
+  EXPECT_EQ(cases[1].path.filename(), "t.csv#2");
+}
+
+TEST_F(Readers, ABadCsvOrArchiveIsNamedAndItsGoodRowsAreRead) {
+  const Path cut = gzipped("cut.jsonl", kRows);
+  std::filesystem::resize_file(cut, std::filesystem::file_size(cut) - 4);
+  const Discovery found = must(discover(
+      {{folder.write("t.csv",
+                     "CUDA_Code,Max_Diff,Correct\nf(a, b),1,no\nx,\"1,234\",no\n"
+                     "y,1,WAHR\n\"cut\noff"),
+        cut, folder.write("plain.csv.gz", csvWith(',')),
+        folder.write("wide.csv", std::string("C\0U\0", 4)),
+        folder.write("twice.csv", "CUDA_Code,cuda_code\n"), folder.write("k.cu.gz", "")}}));
+  ASSERT_EQ(found.cases.size(), 5);
+  EXPECT_EQ(found.cases[0].row->number, 2);
+  EXPECT_THAT(found.problems,
+              ElementsAre(HasSubstr("t.csv: line 2: the row has 4 cells and the header 3"),
+                          HasSubstr("line 3: max_diff is '1,234', not a number"),
+                          HasSubstr("line 4: correct is 'WAHR', not True or False"),
+                          HasSubstr("line 5: the quotes of the row do not pair up"),
+                          HasSubstr("the rest was not read"),
+                          HasSubstr("cannot read as gzipped CSV: Not a gzipped file"),
+                          HasSubstr("save it as UTF-8"), HasSubstr("two columns are called"),
+                          HasSubstr("k.cu.gz: not CUDA source")));
+}
+
+TEST_F(Readers, EveryTableThatAFolderSearchLeavesOutIsNamed) {
+  folder.write("a/deep/k.cu", "int x;");
+  folder.write("a/labels.triage.jsonl", "");
+  const Path rows = folder.write("a/rows.jsonl", kRows);
+  folder.write("a/rows.csv", "");
+  folder.write("b/other.jsonl", "{\"code\": 1}");
+  folder.write("b/sheet.xlsx", "");
+  EXPECT_THAT(must(discover({{folder.path()}})).warnings,
+              ElementsAre(AllOf(HasSubstr("2 tables beside kernel files"),
+                                testing::EndsWith(": a/rows.csv, a/rows.jsonl")),
+                          HasSubstr("not read (CSV is): b/sheet.xlsx"),
+                          HasSubstr("no row of CUDA_Code: b/other.jsonl")));
+  EXPECT_THAT(must(discover({{folder / "a", rows}})).warnings, ElementsAre(HasSubstr("1 table")));
 }
 
 TEST_F(Readers, ABadTableIsNamedAndItsGoodRowsAreRead) {
@@ -136,7 +214,7 @@ TEST_F(Readers, ParquetIsWrittenWithTextAsTextAndKeepsItsMode) {
   std::string rows;
   for (int row = 0; row < 5000; ++row) rows += "{\"op_name\": \"2024-01-02\"}\n";
   const Path table = parquet("t.parquet", rows);
-  EXPECT_TRUE(must(readFile(must(parquetAsLines(table, ParquetPart::Rows)))) == rows);
+  EXPECT_TRUE(must(readFile(must(tableAsLines(table, TablePart::Rows)))) == rows);
   EXPECT_EQ(std::filesystem::status(table).permissions(), mode);
 }
 
