@@ -2,6 +2,7 @@
 #include "cli/inputs.h"
 #include "cli/linting.h"
 #include "lint/project/nvcc_flags.h"
+#include "cli/output.h"
 #include "report/acceptance.h"
 
 namespace cutriage {
@@ -44,9 +45,8 @@ Exit runAccept(const AcceptCommand &command, Console &console) {
   if (!command.before.empty())
     if (auto error = kernelAt(command.before, command.task).moveInto(before))
       return console.fail(std::move(error));
-  for (const Path &input : {command.kernel, command.task, command.before})
-    if (std::error_code ignored; std::filesystem::equivalent(input, command.log, ignored))
-      return console.fail(failure(command.log, "--log would overwrite an input"));
+  if (auto error = checkOutput(command.log, {*kernel, before.value_or(*kernel)}))
+    return console.fail(std::move(error));
 
   TriageOptions options = command.options;
   if (command.device != "auto")

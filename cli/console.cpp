@@ -40,7 +40,19 @@ void Console::print(const std::string &text) { write(stdout, text); }
 void Console::printInOrder(size_t index, std::string text) {
   const std::scoped_lock lock(mutex_);
   waiting_[index] = std::move(text);
-  for (; waiting_.contains(nextIndex_); ++nextIndex_) print(waiting_.extract(nextIndex_).mapped());
+  while (waiting_.contains(nextIndex_)) printFirstWaiting();
+}
+
+void Console::printFirstWaiting() {
+  print((nextIndex_++ == 0 ? "" : separator_) + waiting_.extract(waiting_.begin()).mapped());
+}
+
+void Console::breakOff(const std::string &ending) {
+  mutex_.lock();
+  while (!waiting_.empty()) printFirstWaiting();
+  print(ending);
+  log("interrupted, with " + std::to_string(progress_.done) + " of " +
+      counted(progress_.total, "kernel") + " done");
 }
 
 void Console::log(const std::string &line) { write(stderr, printable(line) + "\n"); }

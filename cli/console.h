@@ -23,6 +23,10 @@ class Console {
   void print(const std::string &text);
   /// Prints the result of case `index` once those of all earlier cases are out.
   void printInOrder(size_t index, std::string text);
+  /// Goes between two of those results.
+  void separateResults(std::string separator) { separator_ = std::move(separator); }
+  /// Prints the results that wait for earlier ones, and `ending`. No other thread prints after it.
+  void breakOff(const std::string &ending);
   void log(const std::string &line);
 
   /// Bad input or a missing dependency: logs it and makes the exit status Trouble.
@@ -41,12 +45,14 @@ class Console {
 
  private:
   void write(FILE *stream, const std::string &text);
+  void printFirstWaiting();
   void tick(const std::stop_token &stop);
   double elapsedSeconds() const;
 
   std::recursive_mutex mutex_;
   std::map<size_t, std::string> waiting_;
   size_t nextIndex_ = 0;
+  std::string separator_;
   bool trouble_ = false;
   Progress progress_;
   std::chrono::steady_clock::time_point start_;

@@ -65,7 +65,7 @@ Exit runExport(const ExportCommand &command, Console &console) {
     return console.fail(failure("Parquet needs a file: add -o FILE"));
   const std::vector<Case> cases = findCases(command.inputs, console);
   if (cases.empty()) return Exit::Trouble;
-  if (auto error = checkIsNoInput(command.output, cases)) return console.fail(std::move(error));
+  if (auto error = checkOutput(command.output, cases)) return console.fail(std::move(error));
 
   std::vector<StoredKernel> kernels(cases.size());
   parallelFor(cases.size(), availableCores(),

@@ -2,17 +2,16 @@
 #include <atomic>
 #include <iostream>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "cli/inputs.h"
+#include "cli/interruption.h"
 #include "cli/linting.h"
-#include "lint/project/project.h"
-#include "report/annotations.h"
+#include "cli/reviewer.h"
+#include "cli/schedule.h"
+#include "corpus/links.h"
 #include "report/findings.h"
-#include "rules/fix.h"
 #include "support/diff.h"
 #include "support/limits.h"
-#include "support/parallel.h"
 #include "support/text.h"
 
 namespace cutriage {
@@ -26,6 +25,7 @@ struct LintCommand {
   Path newBaseline;
   bool fix = false;
   bool diff = false;
+  bool unsafeFixes = false;
   bool trace = false;
   bool requireComplete = false;
   unsigned jobs = 0;  ///< 0 for as many as the cores and the memory allow.
@@ -35,9 +35,11 @@ void declare(Flags &flags, LintCommand &command) {
   declareKernelFlags(flags, command.inputs, command.jobs);
   flags.choice("--format", command.format, {"text", "json", "jsonl", "sarif", "github"},
                "The form of the results");
-  flags.toggle("--fix", command.fix, "Apply the fixes to the files, and report what remains");
-  flags.toggle("--diff", command.diff, "Print the fixes as a patch, and change no file").excludes =
+  flags.toggle("--fix", command.fix, "Apply the safe fixes to the files, and report what remains");
+  flags.toggle("--diff", command.diff, "Print the same fixes as a patch, and change no file").excludes =
       "--fix";
+  flags.toggle("--unsafe-fixes", command.unsafeFixes,
+               "With --fix or --diff, take also the fixes that could break a right kernel");
   flags.toggle("--require-complete", command.requireComplete,
                "Exit with 1 also where an analysis is not complete");
   flags.toggle("--trace", command.trace,
@@ -59,53 +61,20 @@ void declare(Flags &flags, LintCommand &command) {
       .excludes = "--baseline";
 }
 
-std::vector<Fix> fixesOf(const LintResult &result) {
-  std::vector<Fix> fixes;
-  for (const Finding &finding : result.findings)
-    if (finding.fix) fixes.push_back(*finding.fix);
-  return fixes;
-}
-
-Case withText(Case kernel, std::string text) {
-  kernel.source = std::move(text);
-  return kernel;
-}
-
-/// Works out a kernel's settings whenever they are wanted, so that none are held. Thread-safe.
-class Settings {
- public:
-  explicit Settings(ProjectOptions options) : project_(std::move(options)) {}
-
-  llvm::Expected<KernelSettings> of(const Case &kernel) {
-    const std::scoped_lock lock(mutex_);
-    return project_.settingsOf(kernel.path);
-  }
-
- private:
-  std::mutex mutex_;
-  Project project_;
-};
-
-/// One text of a kernel, with the findings that count.
-struct Version : LintedFile {
-  size_t suppressed = 0;
-  size_t fixed = 0;
-  std::string bytes;  ///< Only where fixes are wanted.
-};
-
 class LintRun {
  public:
-  LintRun(const LintCommand &command, Settings &settings, Linter &linter, Baseline *newBaseline,
-          Console &console)
-      : command_(command),
-        settings_(settings),
-        linter_(linter),
-        newBaseline_(newBaseline),
-        console_(console) {}
+  LintRun(const LintCommand &command, Reviewer reviewer, Baseline *newBaseline, Console &console)
+      : command_(command), reviewer_(reviewer), newBaseline_(newBaseline), console_(console) {
+    if (command.format != "json") return;
+    console.print("[");
+    console.separateResults(",");
+  }
 
   void process(size_t index, const Case &kernel) {
     std::string patch;
-    auto linted = command_.fix || command_.diff ? lintAndFix(kernel, patch) : lint(kernel);
+    auto linted = command_.fix || command_.diff ? lintAndFix(kernel, patch) : reviewer_.lint(kernel);
+    const auto whole = interruption_.postpone();
+    console_.advance();
     if (!linted) {
       const std::string reason = llvm::toString(linted.takeError());
       problem(kernel, reason);
@@ -118,19 +87,22 @@ class LintRun {
     if (!result.inputProblem.empty()) problem(kernel, result.inputProblem);
     if (result.analysis != LintResult::Analysis::Complete) ++incomplete_;
     if (newBaseline_ && result.inputProblem.empty()) {
-      const std::scoped_lock lock(mutex_);
       newBaseline_->accept(kernel.path, linted->source, result.findings);
       linted->suppressed += std::exchange(result.findings, {}).size();
     }
     suppressed_ += linted->suppressed;
     errors_ += std::ranges::count(result.findings, Severity::Error, &Finding::severity);
     warnings_ += std::ranges::count(result.findings, Severity::Warning, &Finding::severity);
+    unsafe_ += std::ranges::count_if(result.findings, [](const Finding &finding) {
+      return finding.fix && !finding.fix->safe;
+    });
     console_.printInOrder(index, command_.diff ? patch : format(index, *linted));
   }
 
   void close(size_t kernels) {
-    if (command_.format == "json") console_.print("\n]\n");
-    if (command_.format == "sarif") console_.print(sarifLog(logged_));
+    const auto whole = interruption_.postpone();
+    console_.print(ending(/*interrupted=*/false));
+    closed_ = true;
     if (command_.diff || command_.format == "github")
       console_.log(closingLine(kernels));
     else if (command_.format == "text")
@@ -140,11 +112,20 @@ class LintRun {
   bool failed() const { return errors_ != 0 || (command_.requireComplete && incomplete_ != 0); }
 
  private:
+  std::string ending(bool interrupted) {
+    if (closed_) return "";
+    if (command_.format != "sarif") return command_.format == "json" ? "\n]\n" : "";
+    std::erase_if(logged_, [](const LintedFile &file) { return file.path.empty(); });
+    return sarifLog(logged_, interrupted);
+  }
+
   std::string closingLine(size_t kernels) const {
     std::string line = counted(kernels, "kernel") + ": " + counted(errors_, "error") + ", " +
                        counted(warnings_, "warning");
     if (command_.fix) line += ", " + std::to_string(fixed_) + " fixed";
     if (command_.diff) line += ", " + std::to_string(fixed_) + " would be fixed";
+    if ((command_.fix || command_.diff) && !command_.unsafeFixes && unsafe_ != 0)
+      line += ", " + std::to_string(unsafe_) + " more with --unsafe-fixes";
     if (suppressed_ != 0) line += ", " + std::to_string(suppressed_) + " suppressed";
     if (incomplete_ != 0) line += ", " + std::to_string(incomplete_) + " not analysed in full";
     if (unread_ != 0) line += ", " + std::to_string(unread_) + " not linted";
@@ -161,53 +142,22 @@ class LintRun {
       return lintText(file.path, file.source, file.result, Console::colour());
     if (command_.format == "github") return githubAnnotations(file);
     if (command_.format == "sarif") {
-      const std::scoped_lock lock(mutex_);
       logged_.resize(std::max(logged_.size(), index + 1));
       logged_[index] = file;
       return "";
     }
     const std::string json = dumpJson(lintJson(file.path, file.result));
-    if (command_.format == "jsonl") return json + "\n";
-    return (index == 0 ? "[\n" : ",\n") + json;
-  }
-
-  llvm::Expected<Version> lint(const Case &kernel) {
-    Version version{{kernel.path}};
-    if (auto error = linter_.lint(kernel).moveInto(version.result)) return error;
-    if (version.result.findings.empty()) return version;
-    if (auto error = readSource(kernel).moveInto(version.source)) return error;
-    auto settings = settings_.of(kernel);
-    if (!settings) return settings.takeError();
-    version.suppressed = settings->review(kernel.path, version.source, version.result.findings);
-    return version;
-  }
-
-  /// In memory. Fixes that touch each other take a round each.
-  Version withFixes(const Case &kernel, Version version) {
-    for (bool again = true; again;) {
-      const std::vector<Fix> fixes = fixesOf(version.result);
-      FixedSource fixed = applyFixes(version.bytes, fixes);
-      if (fixed.applied == 0) break;
-      auto after = llvm::expectedToOptional(lint(withText(kernel, fixed.text)));
-      if (!after || (version.result.compiles && !after->result.compiles)) {
-        console_.log(kernel.path.string() + ": fixes were undone, as it did not compile with them");
-        break;
-      }
-      // A fix that leaves its finding in place must not go in twice.
-      again = fixesOf(after->result).size() + fixed.applied <= fixes.size();
-      after->fixed = version.fixed + fixed.applied;
-      after->bytes = std::move(fixed.text);
-      version = std::move(*after);
-    }
-    return version;
+    return command_.format == "jsonl" ? json + "\n" : "\n" + json;
   }
 
   /// The result is that of the file as it is left.
   llvm::Expected<Version> lintAndFix(const Case &kernel, std::string &patch) {
-    auto before = lint(kernel);
+    auto before = reviewer_.lint(kernel);
     if (!before) return before;
     if (auto error = readBytes(kernel).moveInto(before->bytes)) return error;
-    Version after = withFixes(kernel, *before);
+    Version after = reviewer_.withFixes(kernel, *before);
+    if (!after.obstacle.empty())
+      console_.log(kernel.path.string() + ": fixes were undone, as " + after.obstacle);
     if (after.fixed == 0) return before;
     if (command_.diff) {
       fixed_ += after.fixed;
@@ -215,7 +165,7 @@ class LintRun {
       return before;
     }
     if (auto error = isOwnFile(kernel)
-                         ? writeFileAtomically(kernel.path, after.bytes)
+                         ? writeOwnFile(kernel.path, kernel.path, after.bytes)
                          : failure(kernel.path, "not a file of its own; --diff prints its fixes")) {
       console_.fail(std::move(error));
       return before;
@@ -225,13 +175,14 @@ class LintRun {
   }
 
   const LintCommand &command_;
-  Settings &settings_;
-  Linter &linter_;
+  const Reviewer reviewer_;
   Baseline *newBaseline_;
   Console &console_;
-  std::mutex mutex_;
   std::vector<LintedFile> logged_;
-  std::atomic<size_t> errors_, warnings_, fixed_, suppressed_, incomplete_, unread_;
+  std::atomic<size_t> errors_, warnings_, fixed_, unsafe_, suppressed_, incomplete_, unread_;
+  bool closed_ = false;
+  /// Its lock also has the jobs hand in their results one at a time.
+  Interruption interruption_{console_, [this] { return ending(/*interrupted=*/true); }};
 };
 
 /// Of an input over the limit it reads enough to show that.
@@ -249,8 +200,9 @@ llvm::Expected<CaseList> casesOf(const LintCommand &command, Console &console) {
   Case kernel{.path = command.stdinName};
   if (!inputs.task.empty()) kernel.taskPath = inputs.task;
   kernel.isCandidate = kernel.path.extension() == ".py";
+  kernel.source = readStandardInput();
   CaseList cases;
-  cases.add(withText(kernel, readStandardInput()));
+  cases.add(kernel);
   return cases;
 }
 
@@ -268,16 +220,21 @@ llvm::Error dropExcluded(CaseList &cases, Settings &settings) {
 
 void lintAll(const CaseList &cases, unsigned jobs, Linter &linter, LintRun &run, Console &console) {
   console.startProgress(cases.size());
-  // The kernels of a task come together, so all jobs would wait for one recording after another.
-  std::set<Path> named;
-  for (size_t index = 0; index < cases.size(); ++index)
-    if (const std::optional<Path> task = cases[index].taskPath) named.insert(*task);
-  const std::vector<Path> tasks(named.begin(), named.end());
-  parallelFor(tasks.size(), jobs, [&](size_t index) { linter.prepare(tasks[index]); });
-  parallelFor(cases.size(), jobs, [&](size_t index) {
-    run.process(index, cases[index]);
-    console.advance();
-  });
+  Schedule schedule{.jobs = jobs};
+  std::map<Path, size_t> tasks;
+  for (size_t index = 0; index < cases.size(); ++index) {
+    if (const std::optional<Path> task = cases[index].taskPath) {
+      const size_t number = tasks.try_emplace(*task, tasks.size()).first->second;
+      schedule.itemsOfTask.resize(tasks.size());
+      schedule.itemsOfTask[number].push_back(index);
+    } else {
+      schedule.itemsWithoutTask.push_back(index);
+    }
+  }
+  runSchedule(
+      schedule,
+      [&](size_t task) { linter.prepare(*cases[schedule.itemsOfTask[task].front()].taskPath); },
+      [&](size_t index) { run.process(index, cases[index]); });
   console.stopProgress();
 }
 
@@ -304,8 +261,7 @@ Exit runLint(const LintCommand &command, Console &console) {
   };
   auto linter = Linter::create({.trace = command.trace, .flagsOf = flagsOf});
   if (!linter) return console.fail(linter.takeError());
-  LintRun run(command, settings, **linter, baseline ? &*baseline : nullptr, console);
-  if (cases->empty() && command.format == "json") console.print("[");
+  LintRun run(command, {settings, **linter, command.unsafeFixes}, baseline ? &*baseline : nullptr, console);
   lintAll(*cases, lintJobs(command.jobs), **linter, run, console);
   run.close(cases->size());
   if (baseline)

@@ -1,4 +1,4 @@
-// What `report` and `export` share: they read stored labels, and write one file.
+// What the commands share that write one file.
 #pragma once
 
 #include "cli/inputs.h"
@@ -6,8 +6,8 @@
 
 namespace cutriage {
 
-/// An error if `output` is a file that the cases come from.
-llvm::Error checkIsNoInput(const Path &output, const std::vector<Case> &cases);
+/// An error if `output` is a file that the cases come from, or holds any kernel, task or label.
+llvm::Error checkOutput(const Path &output, const std::vector<Case> &cases);
 
 void complain(const reporting::Complaints &complaints, Console &console);
 

@@ -53,8 +53,8 @@ Exit runReport(const ReportCommand &command, Console &console) {
     others = findCases(inputs, console);
     if (others.empty()) return Exit::Trouble;
   }
-  if (auto error = checkIsNoInput(command.output, cases)) return console.fail(std::move(error));
-  if (auto error = checkIsNoInput(command.output, others)) return console.fail(std::move(error));
+  if (auto error = checkOutput(command.output, cases)) return console.fail(std::move(error));
+  if (auto error = checkOutput(command.output, others)) return console.fail(std::move(error));
   if (command.format == "text" && command.output.extension() == ".html")
     console.log("writing plain text; add --format html for a page");
 

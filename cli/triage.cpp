@@ -6,6 +6,7 @@
 #include "cli/harness_flags.h"
 #include "cli/inputs.h"
 #include "cli/linting.h"
+#include "cli/interruption.h"
 #include "corpus/record.h"
 #include "lint/project/nvcc_flags.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -118,8 +119,10 @@ std::string closingLine(size_t kernels, double seconds, const Counts &counts) {
 /// `first` is the number of cases in the rounds before.
 llvm::Error triageRound(const TriageCommand &command, const std::vector<TriageCase> &cases,
                         size_t first, Counts &counts, Console &console) {
+  Interruption interruption(console);
   TriageEvents events;
   events.labelled = [&](size_t index, const Label &label, bool current) {
+    const auto whole = interruption.postpone();
     const Case &kernel = cases[index].kernel;
     if (current) {
       ++counts.current;

@@ -193,7 +193,7 @@ class Finder {
 
   Case cuda(const Path &path) {
     Case kernel{.path = path, .taskName = taskFolderName(path), .level = levelOf(path)};
-    const Path infoPath = path.parent_path() / (path.stem().string() + "_info.json");
+    const Path infoPath = path.parent_path() / (path.stem().string() + kInfoSuffix.str());
     if (!kernel.taskName.empty() || !fileStamp(infoPath).empty()) {
       kernel.infoPath = infoPath;
     }

@@ -1,6 +1,7 @@
 #include "corpus/info.h"
 
 #include "corpus/fields.h"
+#include "corpus/links.h"
 #include "corpus/table.h"
 #include "llvm/ADT/StringExtras.h"
 #include "support/limits.h"
@@ -103,7 +104,10 @@ llvm::Error writeLabel(const Path &path, const Json &label) {
                    "," + (separator.empty() ? " " : separator.str()) + "\"triage\": " + value);
   if (changed.size() > kMostJsonBytes)
     return failure(path, "with its label it would be " + largerThan(kMostJsonBytes));
-  return changed == *bytes ? llvm::Error::success() : writeFileAtomically(path, changed);
+  if (changed == *bytes) return llvm::Error::success();
+  llvm::StringRef stem = path.native();
+  stem.consume_back(kInfoSuffix);
+  return writeOwnFile(path, stem.str() + ".cu", changed);
 }
 
 }  // namespace cutriage

@@ -9,6 +9,9 @@
 
 namespace cutriage {
 
+/// Takes the place of the kernel's extension in the name of its info JSON.
+inline constexpr llvm::StringLiteral kInfoSuffix = "_info.json";
+
 struct Info {
   std::string taskName;  ///< `op_name`; may be empty.
   std::string kernelName;

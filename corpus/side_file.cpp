@@ -4,6 +4,7 @@
 #include <sys/file.h>
 
 #include "corpus/fields.h"
+#include "corpus/links.h"
 #include "corpus/table.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/JSON.h"
@@ -36,8 +37,28 @@ llvm::Expected<std::string> SideFile::read(const std::string &key) {
   return readRow(place);
 }
 
+/// Appending would also change what else a symbolic or a hard link leads to.
+llvm::Error SideFile::makeOwn(const std::string &key) const {
+  const auto isShared = [&] {
+    const Path table = llvm::StringRef(path_.native()).drop_back(kSideSuffix.size()).str();
+    std::error_code code;
+    const auto names = std::filesystem::hard_link_count(path_, code);
+    return (!code && names > 1) ||
+           isSharedLink(path_, isTable(table) ? table : path_.parent_path() / key);
+  };
+  if (!isShared()) return llvm::Error::success();
+  // Of two runs, the second must not put the old labels back.
+  const Descriptor folder(::open(std::filesystem::absolute(path_).parent_path().c_str(),
+                                 O_RDONLY | O_DIRECTORY | O_CLOEXEC));
+  ::flock(folder.get(), LOCK_EX);
+  if (!isShared()) return llvm::Error::success();
+  auto labels = fileStamp(path_).empty() ? std::string() : readFile(path_);
+  return labels ? replaceLink(path_, *labels) : labels.takeError();
+}
+
 llvm::Error SideFile::write(const std::string &key, const std::string &label) {
   const std::scoped_lock lock(mutex_);
+  if (auto error = makeOwn(key)) return error;
   const Descriptor file(
       ::open(path_.c_str(), O_RDWR | O_APPEND | O_CREAT | O_CLOEXEC | O_NONBLOCK, 0666));
   if (!file) return failure(path_, "cannot write", llvm::errnoAsErrorCode());

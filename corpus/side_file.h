@@ -19,6 +19,8 @@ class SideFile {
  public:
   explicit SideFile(Path path) : path_(std::move(path)) {}
 
+  const Path &path() const { return path_; }
+
   /// The label as JSON text; empty where there is none.
   llvm::Expected<std::string> read(const std::string &key);
   llvm::Error write(const std::string &key, const std::string &label);
@@ -30,6 +32,7 @@ class SideFile {
   using Index = std::map<std::string, Span>;
 
   llvm::Expected<Index> scan() const;
+  llvm::Error makeOwn(const std::string &key) const;
 
   const Path path_;
   std::mutex mutex_;

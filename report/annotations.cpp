@@ -80,7 +80,7 @@ Json sarifFix(const LintedFile &file, const Fix &fix) {
     replacements.push_back({{"deletedRegion", deleted}, {"insertedContent", {{"text", inserted}}}});
   }
   const Json change = {{"artifactLocation", artifact(file.path)}, {"replacements", replacements}};
-  return {{"description", message(fix.message)}, {"artifactChanges", Json::array({change})}};
+  return {{"description", message(fix.message)}, {"artifactChanges", Json::array({change})}, {"properties", {{"safe", fix.safe}}}};
 }
 
 Json sarifResult(const LintedFile &file, const Finding &finding) {
@@ -123,9 +123,9 @@ std::string workflowCommand(const LintedFile &file, const Finding &finding) {
 
 }  // namespace
 
-std::string sarifLog(const std::vector<LintedFile> &files) {
+std::string sarifLog(const std::vector<LintedFile> &files, bool interrupted) {
   Json results = Json::array(), notifications = Json::array();
-  bool successful = true;
+  bool successful = !interrupted;
   for (const LintedFile &file : files) {
     for (const Finding &finding : file.result.findings)
       results.push_back(sarifResult(file, finding));

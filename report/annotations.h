@@ -11,7 +11,7 @@ struct LintedFile {
   LintResult result;
 };
 
-std::string sarifLog(const std::vector<LintedFile> &files);
+std::string sarifLog(const std::vector<LintedFile> &files, bool interrupted = false);
 
 std::string githubAnnotations(const LintedFile &file);
 

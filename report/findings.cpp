@@ -70,7 +70,8 @@ std::string findingText(const Path &path, const std::vector<llvm::StringRef> &li
   text += "      = cause: " + finding.cause + "\n";
   if (!finding.witness.empty())
     text += "      = witness: " + printable(witnessText(finding.witness)) + "\n";
-  if (finding.fix) text += "      = fix: " + printable(finding.fix->message) + "\n";
+  if (const std::optional<Fix> &fix = finding.fix)
+    text += "      = fix: " + printable(fix->message) + (fix->safe ? "\n" : " (unsafe)\n");
   return text + "\n";
 }
 

@@ -15,11 +15,11 @@ Json fixToJson(const Fix &fix) {
                      {"end_line", range.end.line},
                      {"end_column", range.end.column},
                      {"text", text}});
-  return {{"message", fix.message}, {"edits", edits}};
+  return {{"message", fix.message}, {"edits", edits}, {"safe", fix.safe}};
 }
 
 Fix fixFromJson(const Json &json) {
-  Fix fix{.message = json.at("message")};
+  Fix fix{.message = json.at("message"), .safe = json.value("safe", false)};
   for (const Json &edit : json.at("edits"))
     fix.edits.push_back(
         {{{edit.at("line"), edit.at("column")}, {edit.at("end_line"), edit.at("end_column")}},

@@ -93,7 +93,6 @@ Kind kindOfDiagnostic(unsigned id) {
     case err_vla_decl_in_file_scope:
     case err_vla_decl_has_static_storage:
     case err_vla_decl_has_extern_linkage:
-    case err_variable_object_no_init:
     case err_expr_not_ice:
     case err_expr_not_cce:
     case err_constexpr_var_requires_const_init:
@@ -221,6 +220,9 @@ Tolerance toleranceOf(const clang::Diagnostic &diagnostic) {
       const char *name = diagnostic.getSourceManager().getCharacterData(diagnostic.getLocation());
       return name[std::strcspn(name, "=({;")] == ';' ? Tolerance::TreeHasHole : Tolerance::None;
     }
+    case err_variable_object_no_init:
+      // g++ takes `float a[n] = {1, 2}`. The tree has the array, and not its values.
+      return Tolerance::ValueIsUnknown;
     case err_cuda_extern_shared:
     case ext_return_missing_expr:
     case err_pragma_loop_precedes_nonloop:

@@ -12,7 +12,12 @@ namespace cutriage {
 CompileError::Kind kindOfDiagnostic(unsigned id);
 
 /// Whether nvcc accepts what Clang refuses, and if so whether Clang still built the whole tree.
-enum class Tolerance { None, TreeIsWhole, TreeHasHole };
+enum class Tolerance {
+  None,
+  TreeIsWhole,
+  ValueIsUnknown,  ///< The code can be followed, but not run.
+  TreeHasHole,
+};
 Tolerance toleranceOf(const clang::Diagnostic &diagnostic);
 
 }  // namespace cutriage

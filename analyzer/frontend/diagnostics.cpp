@@ -109,6 +109,9 @@ void ErrorCollector::HandleDiagnostic(DiagnosticsEngine::Level level,
     case Tolerance::None:
       addError(diagnostic);
       break;
+    case Tolerance::ValueIsUnknown:
+      if (language_->CUDAIsDevice) break;
+      [[fallthrough]];
     case Tolerance::TreeHasHole:
       if (hole.empty()) hole = textOf(diagnostic);
       break;

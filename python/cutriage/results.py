@@ -29,6 +29,8 @@ class Edit:
 class Fix:
     message: str
     edits: tuple[Edit, ...]
+    safe: bool = False
+    """Whether it cannot change what a right kernel does. `lint --fix` applies only those."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,10 @@ def _pick(kind: type, json: dict[str, Any], /, **given: Any) -> Any:
 
 
 def _fix(json: dict[str, Any]) -> Fix | None:
-    return Fix(json["message"], tuple(_pick(Edit, e) for e in json["edits"])) if json else None
+    if not json:
+        return None
+    edits = tuple(_pick(Edit, edit) for edit in json["edits"])
+    return Fix(json["message"], edits, json.get("safe", False))
 
 
 def _findings(json: dict[str, Any]) -> tuple[Finding, ...]:

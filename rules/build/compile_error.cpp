@@ -56,6 +56,8 @@ Finding findingFor(const CompileError &error, const CompileFacts &compile) {
     finding.fix = {.message = "change the code as shown"};
     for (const auto &[range, text] : error.repair) finding.fix->edits.push_back({range, text});
   }
+  // What does not compile is not right.
+  if (finding.fix) finding.fix->safe = true;
   return finding;
 }
 

@@ -27,7 +27,7 @@ void check(const Facts &facts, Findings &findings) {
     if (symbol.kind == UnresolvedSymbol::Kind::BuiltinVariable && symbol.name == "warpSize" &&
         symbol.writtenAtPos) {
       const SourcePos end{symbol.pos.line, symbol.pos.column + unsigned(symbol.name.size())};
-      finding.fix = {"write the warp size as 32", {{{symbol.pos, end}, "32"}}};
+      finding.fix = {"write the warp size as 32", {{{symbol.pos, end}, "32"}}, /*safe=*/true};
     }
     findings.push_back(std::move(finding));
   }

@@ -46,6 +46,10 @@ std::optional<Fix> addAtomically(const Facts &facts, const Hazard &race) {
   }
   const StringRef target = left[2];
   if (target.count('[') != target.count(']') || target.contains(')')) return std::nullopt;
+  // atomicAdd gives the old value, and += the new one.
+  const StringRef lead = cut.before.take_front(target.begin() - cut.before.begin()).rtrim();
+  if (!lead.empty() && !StringRef(";{})").contains(lead.back()) && !lead.ends_with("else"))
+    return std::nullopt;
   const std::string address =
       target.starts_with("*") ? target.drop_front().str() : "&" + target.str();
   return Fix{"add atomically",

@@ -20,7 +20,9 @@ void check(const Facts &facts, Findings &findings) {
       finding.fix = {"make the tensor's GPU the current one",
                      {{{host.entryBody, host.entryBody},
                        "\n  const c10::OptionalDeviceGuard device_guard(" + host.firstTensor +
-                           ".device());"}}};
+                           ".device());"}},
+                     // A task's tensors are all on one GPU. Another caller may mean to use two.
+                     /*safe=*/facts.module.hasTask};
     findings.push_back(std::move(finding));
     return;
   }

@@ -63,7 +63,7 @@ TEST_F(Accept, BadInputIsNoVerdict) {
        {std::pair{"old.cu --task broken.py", "broken.py"},
         {". --task task.py", "one CUDA kernel"},
         {"old.cu --task task.py --before gone.cu", "gone.cu: cannot read"},
-        {"old.cu --task task.py --log ./old.cu", "would overwrite an input"}}) {
+        {"old.cu --task task.py --log ./old.cu", "would overwrite one of the inputs"}}) {
     const Finished finished = run("cutriage accept " + std::string(arguments));
     EXPECT_EQ(finished.exitCode, 2);
     EXPECT_THAT(finished.errors, HasSubstr(message));

@@ -129,8 +129,11 @@ void Disturbed::resetCorpus(bool extensions) const {
     folder_.write(stem + "_info.json", "{\n  \"max_diff\": NaN\n}\n");
   }
   fs::permissions(kernels_ / "kernel_0_info.json", fs::perms(0640));
-  fs::rename(kernels_ / "kernel_3_info.json", kernels_ / "elsewhere.json");
-  fs::create_symlink("elsewhere.json", kernels_ / "kernel_3_info.json");
+  fs::create_directory(kernels_ / ".elsewhere");
+  for (const char *name : {"kernel_3.cu", "kernel_3_info.json"}) {
+    fs::rename(kernels_ / name, kernels_ / ".elsewhere" / name);
+    fs::create_symlink(Path(".elsewhere") / name, kernels_ / name);
+  }
   folder_.write(corpus_ / "table/rows.jsonl",
                 "{\"CUDA_Code\": \"\"}\n{\"CUDA_Code\": \"int count = gone;\"}\n");
 }

@@ -117,6 +117,19 @@ TEST_F(Linting, WhatOnlyNvccCanReadCompilesAndSaysSo) {
                   .compiles);
 }
 
+TEST_F(Linting, AHostArrayOfVariableLengthMayHaveValues) {
+  const LintResult result = must(lint(kSound + std::string(R"(
+      void run(int n) {
+        float start[n] = {1, 2}, *out;
+        cudaMalloc(&out, sizeof(float) * n);
+        cudaMemcpy(out, start, sizeof(float) * n, cudaMemcpyHostToDevice);
+        clear<<<1, n + 1>>>(out);
+      }
+      int main() { run(8); })")));
+  EXPECT_TRUE(result.compiles);
+  EXPECT_EQ(result.findings.at(0).rule, "out-of-bounds");
+}
+
 TEST_F(Linting, ReadsOnlyRegularFilesInTheKernelsFolder) {
   folder.write("own/detail/near.h", "int near;");
   EXPECT_TRUE(must(lint("#include \"detail/near.h\"\nint *use = &near;")).compiles);

@@ -33,7 +33,7 @@ TEST(ReportText, TheCaretStandsUnderItsColumn) {
             "      |             ^\n"
             "      = cause: unknown\n"
             "      = witness: thread [1,0,0], index 9\n"
-            "      = fix: add a guard\n\n");
+            "      = fix: add a guard (unsafe)\n\n");
 }
 
 TEST(ReportText, ControlCharactersStayText) {

@@ -1,0 +1,40 @@
+// Lints a kernel under its project's settings, and tries its fixes in memory.
+#pragma once
+
+#include <mutex>
+
+#include "lint/project/project.h"
+#include "report/annotations.h"
+
+namespace cutriage {
+
+/// Works out a kernel's settings whenever they are wanted, so that none are held. Thread-safe.
+class Settings {
+ public:
+  explicit Settings(ProjectOptions options) : project_(std::move(options)) {}
+  llvm::Expected<KernelSettings> of(const Case &kernel);
+
+ private:
+  std::mutex mutex_;
+  Project project_;
+};
+
+/// One text of a kernel, with the findings that count.
+struct Version : LintedFile {
+  size_t suppressed = 0;
+  size_t fixed = 0;
+  std::string bytes;     ///< Only where fixes are wanted.
+  std::string obstacle;  ///< Why further fixes were undone; else empty.
+};
+
+struct Reviewer {
+  llvm::Expected<Version> lint(const Case &kernel) const;
+  /// `version` has its `bytes`.
+  Version withFixes(const Case &kernel, Version version) const;
+
+  Settings &settings;
+  Linter &linter;
+  bool unsafeFixes = false;
+};
+
+}  // namespace cutriage
