@@ -3,6 +3,7 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "cli/harness_flags.h"
 #include "cli/inputs.h"
 #include "cli/interruption.h"
 #include "cli/linting.h"
@@ -20,6 +21,7 @@ namespace {
 struct LintCommand {
   Inputs inputs;
   ProjectOptions project;
+  HarnessOptions harness;
   std::string format = "text";
   Path stdinName = "<stdin>";
   Path newBaseline;
@@ -47,6 +49,7 @@ void declare(Flags &flags, LintCommand &command) {
   flags.path("--stdin-filename", "FILE", command.stdinName,
              "The name and place of the kernel that the path - reads from standard input");
   declareBuildFlags(flags, command.project.flags);
+  declareHarnessFlags(flags, command.harness);
   flags.path("-p,--compile-commands", "PATH", command.project.compileCommands,
              "Take each file's flags from this compile_commands.json, or the one in this folder");
   flags.path("--config", "FILE", command.project.config,
@@ -259,7 +262,7 @@ Exit runLint(const LintCommand &command, Console &console) {
   const auto flagsOf = [&](const Case &kernel) {
     return llvm::expectedToOptional(settings.of(kernel)).value_or(KernelSettings()).flags;
   };
-  auto linter = Linter::create({.trace = command.trace, .flagsOf = flagsOf});
+  auto linter = Linter::create({.trace = command.trace, .harness = command.harness, .flagsOf = flagsOf});
   if (!linter) return console.fail(linter.takeError());
   LintRun run(command, {settings, **linter, command.unsafeFixes}, baseline ? &*baseline : nullptr, console);
   lintAll(*cases, lintJobs(command.jobs), **linter, run, console);

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "support/process.h"
+#include "support/readable.h"
 
 namespace cutriage {
 
@@ -19,6 +20,13 @@ void declareBuildFlags(Flags &flags, std::vector<std::string> &nvccFlags) {
   add("-D", "NAME[=VALUE]", "-D", "Define a macro");
   add("-U", "NAME", "-U", "Undefine a macro");
   add("--arch", "sm_NN", "-arch=", "The architecture to compile for; by default sm_90");
+  const auto allow = [](const std::string &path) -> std::string {
+    if (fileStamp(path).empty()) return path + " does not exist";
+    allowReading(path);
+    return "";
+  };
+  flags.custom("--allow-read", "PATH", allow, "Let tasks, kernels and compilers read this too")
+      .repeats = true;
 }
 
 unsigned lintJobs(unsigned asked) {

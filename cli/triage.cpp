@@ -54,6 +54,7 @@ void declare(Flags &flags, TriageCommand &command) {
   flags.number("--timeout", "SECONDS", options.timeoutSeconds, 0.001, 86400,
                "The time limit for one call of a kernel");
   flags.toggle("--dry-run", command.dryRun, "Print the labels, and store none");
+  flags.toggle("--force", options.force, "Run also the kernels whose labels are current");
   declareComparison(flags, command);
   flags.count("--experiments", options.budget.runs, 0, 1000,
               "The most further runs of one kernel; 0 turns experiments and patches off");
@@ -126,6 +127,8 @@ llvm::Error triageRound(const TriageCommand &command, const std::vector<TriageCa
     const Case &kernel = cases[index].kernel;
     if (current) {
       ++counts.current;
+    } else if (const auto &stored = cases[index].stored; stored && !mayReplace(*stored, label)) {
+      console.log(kernel.path.string() + ": its stored label is kept, as this run says less");
     } else if (storesLabel(kernel) && !command.dryRun) {
       if (auto error = storeLabel(kernel, labelToJson(label)))
         console.fail(std::move(error));

@@ -19,6 +19,9 @@ constexpr std::array<std::string_view, 14> kOutcomes = {
     "wrong_values", "python_error",  "passes_in_part", "not_run"};
 constexpr std::array<std::string_view, 4> kEvidence = {"proven", "witnessed", "suspected", "none"};
 
+constexpr std::pair<const char *, std::optional<std::string> Label::*> kDigests[] = {
+    {"includes_sha256", &Label::includesSha256}, {"task_imports_sha256", &Label::taskImportsSha256}};
+
 template <typename Enum, size_t N>
 Enum named(const std::array<std::string_view, N> &names, const Json &json) {
   const auto found = std::ranges::find(names, json.get<std::string>());
@@ -122,6 +125,8 @@ llvm::Expected<Label> readLabel(const Json &json) {
     label.findings.push_back(std::move(*finding));
   }
   readReasoning(json, label);
+  for (const auto &[key, digest] : kDigests)
+    if (json.contains(key)) label.*digest = nullable<std::string>(json, key).value_or("");
   return label;
 }
 
@@ -134,6 +139,19 @@ std::string_view evidenceName(Evidence evidence) {
 }
 
 bool isFailure(Outcome outcome) { return !isPass(outcome) && outcome != Outcome::NotRun; }
+
+bool isOk(const Label &label) {
+  return isPass(label.outcome) && label.maxDiff && !label.rootCause &&
+         std::ranges::count(label.findings, Severity::Error, &Finding::severity) == 0;
+}
+
+bool mayReplace(const Label &stored, const Label &fresh) {
+  const bool isAnotherKernel =
+      !fresh.sourceSha256.empty() && fresh.sourceSha256 != stored.sourceSha256;
+  if (stored.outcome == Outcome::NotRun || isAnotherKernel) return true;
+  return fresh.outcome != Outcome::NotRun &&
+         (!fresh.taskSha256.empty() || stored.taskSha256.empty());
+}
 
 Json diagnosticsToJson(const std::vector<Diagnostic> &diagnostics) {
   Json list = Json::array();
@@ -179,6 +197,8 @@ Json labelToJson(const Label &label) {
   json["toolchain"] = label.toolchain;
   json["source_sha256"] = orNull(!label.sourceSha256.empty(), label.sourceSha256);
   json["task_sha256"] = orNull(!label.taskSha256.empty(), label.taskSha256);
+  for (const auto &[key, digest] : kDigests)
+    if (const auto &hash = label.*digest) json[key] = orNull(!hash->empty(), *hash);
   return json;
 }
 

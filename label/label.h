@@ -123,7 +123,17 @@ struct Label {
   std::map<std::string, std::string> toolchain;
   std::string sourceSha256;
   std::string taskSha256;  ///< Empty without a task.
+  /// Of the files beside the kernel and beside the task that they use. Empty where they use none,
+  /// and absent where the label does not say.
+  std::optional<std::string> includesSha256, taskImportsSha256;
 };
+
+/// Values were compared and were right, and nothing speaks against the kernel.
+bool isOk(const Label &label);
+
+/// False where a run with no task, or one that could not run, would take the place of a verdict on
+/// the same kernel.
+bool mayReplace(const Label &stored, const Label &fresh);
 
 /// A `max_diff` that is not finite is written as the string "inf", so the result is strict JSON.
 /// Messages may hold bytes that are not UTF-8: write the result with dumpJson.

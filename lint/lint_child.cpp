@@ -1,6 +1,7 @@
 // The part of linting that runs in a child of the warm front end.
 #include "analyzer/analyze.h"
 #include "analyzer/frontend/compiler.h"
+#include "analyzer/frontend/fenced_files.h"
 #include "analyzer/frontend/warm_server.h"
 #include "lint/candidate/effects.h"
 #include "lint/lint_job.h"
@@ -79,8 +80,10 @@ llvm::Error lintIn(Compiler &compiler, const LintJob &job, const Reply &reply) {
 void handleJob(Compiler &compiler, const std::string &request, const Reply &reply) {
   const LintJob job = decodeJob(request);
   limitJobTime(job.options.cpuSeconds);
-  if (llvm::Error error = lintIn(compiler, job, reply))
-    reply(encode(LintReply{.error = toString(std::move(error))}));
+  llvm::Error error = lintIn(compiler, job, reply);
+  if (!error) return;
+  const bool refused = error.isA<RefusedFile>();
+  reply(encode(LintReply{.result = {.refused = refused}, .error = toString(std::move(error))}));
 }
 
 }  // namespace

@@ -36,6 +36,7 @@ std::string encode(const LintReply &reply) {
                {"reason", reply.result.reason},
                {"findings", std::move(findings)},
                {"constantBytes", reply.result.constantBytes},
+               {"refused", reply.result.refused},
                {"effects", reply.result.effects},
                {"error", reply.error}});
 }
@@ -46,6 +47,7 @@ LintReply decodeReply(const std::string &bytes) {
                              .analysis = json["analysis"],
                              .reason = json["reason"],
                              .constantBytes = json["constantBytes"],
+                             .refused = json["refused"],
                              .effects = json["effects"]},
                   .error = json["error"]};
   for (const Json &finding : json["findings"])

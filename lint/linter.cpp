@@ -14,6 +14,10 @@
 namespace cutriage {
 namespace {
 
+LintResult afterRefusal(const Case &kernel, const std::string &reason) {
+  return {.reason = reason, .inputProblem = kernel.path.string() + ": " + reason, .refused = true};
+}
+
 /// What is left of a job that a crash or a limit ended.
 LintResult afterStop(const Case &kernel, const JobOutcome &outcome) {
   if (!outcome.reply) {
@@ -71,6 +75,8 @@ class WarmLinter : public Linter {
     if (!outcome->stopped.empty()) return afterStop(kernel, *outcome);
 
     LintReply reply = decodeReply(*outcome->reply);
+    if (reply.result.refused)
+      return afterRefusal(kernel, reply.error);
     if (!reply.error.empty()) return failure(reply.error);
     return std::move(reply.result);
   }

@@ -4,11 +4,13 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "support/json.h"
 #include "support/limits.h"
 #include "support/process.h"
+#include "support/readable.h"
 #include "support/temporary.h"
 #include "support/toolchain.h"
 
@@ -33,9 +35,14 @@ class RecorderProcess {
     const std::string bytes = dumpJson(line) + "\n";
     // It may have ended since the last request.
     const bool usable = staging_.parent_path() == folder.parent_path() && fs::exists(staging_);
-    std::optional<std::string> cause = usable ? ask(bytes, request) : std::nullopt;
+    std::optional<std::string> cause;
+    if (usable) {
+      if (auto error = sendFence(request)) return error;
+      cause = ask(bytes, request);
+    }
     if (!cause) {
       if (auto error = start(folder.parent_path())) return error;
+      if (auto error = sendFence(request)) return error;
       cause = ask(bytes, request);
     }
     if (cause && cause->empty() && !request.answer) return moveRecording(folder);
@@ -68,7 +75,8 @@ class RecorderProcess {
                          .environment = {{"PYTHONPATH", *package}, {"CUDA_VISIBLE_DEVICES", ""}, {"CUDA_HOME", cuda ? cuda->root : ""}},
                          .folder = scratch_->path(),
                          .sandbox = Sandbox::Closed,
-                         .results = staging_},
+                         .results = staging_,
+.readable = {"/"}},
                         {theirs.get(), theirs.get(), theirs.get()})
         .moveInto(process_);
   }
@@ -80,6 +88,28 @@ class RecorderProcess {
     }
     std::error_code ignored;
     if (!staging_.empty()) fs::remove_all(std::exchange(staging_, {}), ignored);
+  }
+
+  /// The process serves any folder. Its child for one request enters this before a task's code runs.
+  llvm::Error sendFence(const RecordingRequest &request) const {
+    std::vector<Path> readable = foldersOf(request.task);
+    if (request.candidate != nullptr)
+      llvm::append_range(readable, foldersOf(request.candidate->value("path", request.task)));
+    auto fence = Fence::around({scratch_->path(), staging_}, readable, Sandbox::Closed);
+    if (!fence) return fence.takeError();
+    const int rules = fence->fileRules();
+    char mark = '+';
+    iovec data{&mark, 1};
+    alignas(cmsghdr) char control[CMSG_SPACE(sizeof rules)] = {};
+    msghdr message{.msg_iov = &data, .msg_iovlen = 1};
+    if (rules >= 0) {
+      message.msg_control = control;
+      message.msg_controllen = sizeof control;
+      *CMSG_FIRSTHDR(&message) = {CMSG_LEN(sizeof rules), SOL_SOCKET, SCM_RIGHTS};
+      std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), &rules, sizeof rules);
+    }
+    ::sendmsg(socket_.get(), &message, MSG_NOSIGNAL);
+    return llvm::Error::success();
   }
 
   /// The reply is a JSON string, and an object is a message of a trace. Other lines are what Python

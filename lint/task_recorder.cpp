@@ -8,9 +8,9 @@
 #include <nlohmann/json.hpp>
 #include <vector>
 
+#include "corpus/local_files.h"
 #include "corpus/record.h"
 #include "lint/recorder_process.h"
-#include "llvm/ADT/StringExtras.h"
 #include "support/cache.h"
 #include "support/limits.h"
 #include "support/toolchain.h"
@@ -21,8 +21,6 @@ namespace {
 
 namespace fs = std::filesystem;
 
-/// Part of the cache's key: change it when record.py would record a task differently.
-constexpr std::string_view recordingVersion = "2";
 constexpr unsigned recordingSeconds = 300, tracingSeconds = 120;
 constexpr uintmax_t cacheLimitBytes = uintmax_t{16} << 30;
 constexpr size_t kMostRecordingsHeld = 1024;
@@ -81,7 +79,9 @@ llvm::Expected<Path> folderFor(const std::string &digest) {
   if (!torch) return torch.takeError();
   llvm::Expected<Path> cache = cacheFolder("tasks");
   if (!cache) return cache.takeError();
-  return *cache / sha256(digest + torch->version + std::string(recordingVersion));
+  llvm::Expected<Path> recorder = pythonPackageFolder();
+  if (!recorder) return recorder.takeError();
+  return *cache / sha256(digest + torch->version + recorder->filename().string());
 }
 
 llvm::Error keepRecorded(const RecordingRequest &request, const Path &folder) {
@@ -94,44 +94,10 @@ llvm::Error keepRecorded(const RecordingRequest &request, const Path &folder) {
   return failure(request.task, "cannot record the task: " + llvm::toString(std::move(error)));
 }
 
-/// Adds the modules beside the task that `module` may import, and those that they may.
-void addSiblings(const Path &folder, const Path &module, std::map<Path, std::string> &texts) {
-  const auto [known, isNew] = texts.try_emplace(module.lexically_relative(folder));
-  if (!isNew) return;
-  known->second = llvm::expectedToOptional(readFile(module, kMostSourceBytes)).value_or("");
-  std::error_code ignored;
-  for (const llvm::StringRef line : llvm::split(known->second, '\n')) {
-    if (!line.contains("import")) continue;
-    llvm::SmallVector<llvm::StringRef> words;
-    llvm::SplitString(line, words, " \t\r,;./()\"'");
-    for (const llvm::StringRef word : words) {
-      const Path package = folder / word.str(), file = folder / (word + ".py").str();
-      if (fs::is_regular_file(file, ignored)) addSiblings(folder, file, texts);
-      if (!line.contains((word + ".").str()) && !fs::exists(package / "__init__.py", ignored))
-        continue;
-      for (fs::recursive_directory_iterator inner(package, ignored), end; !ignored && inner != end;
-           inner.increment(ignored))
-        if (inner->path().extension() == ".py") addSiblings(folder, *inner, texts);
-    }
-  }
-}
-
-/// Equal tasks with other siblings are other tasks.
-std::string siblingsOf(const Path &task) {
-  std::error_code ignored;
-  const Path file = fs::weakly_canonical(task, ignored);
-  std::map<Path, std::string> texts;
-  addSiblings(file.parent_path(), file, texts);
-  texts.erase(file.filename());
-  std::string all;
-  for (const auto &[name, text] : texts) all += name.string() + sha256(text);
-  return all;
-}
-
-llvm::Expected<Task> loadOrRecord(const Path &file, const std::string &digest,
+llvm::Expected<Task> loadOrRecord(const Path &file, const std::string &digest, const std::string &key,
                                   const Json &preparation) {
   Path folder;
-  if (auto error = folderFor(digest + siblingsOf(file) + dumpJson(preparation)).moveInto(folder))
+  if (auto error = folderFor(key).moveInto(folder))
     return error;
   if (auto error = keepRecorded({file, preparation, recordingSeconds}, folder)) return error;
 
@@ -170,9 +136,10 @@ llvm::Expected<std::shared_ptr<const Task>> recordTask(const Path &file, const J
   }
   std::string digest;
   if (llvm::Error error = taskDigest(file).moveInto(digest)) return error;
-  const std::shared_ptr<Recording> recording = recordingOf(file, digest + dumpJson(preparation));
+  const std::string key = digest + importsDigest(file) + dumpJson(preparation);
+  const std::shared_ptr<Recording> recording = recordingOf(file, key);
   std::call_once(recording->once, [&] {
-    if (llvm::Expected<Task> task = loadOrRecord(file, digest, preparation))
+    if (llvm::Expected<Task> task = loadOrRecord(file, digest, key, preparation))
       recording->task = std::make_shared<const Task>(std::move(*task));
     else
       recording->error = llvm::toString(task.takeError());

@@ -138,6 +138,7 @@ std::string labelText(const Path &path, const Label &label, bool colour) {
   if (!label.summary.empty()) text += "    " + printable(label.summary) + "\n";
   if (label.summary.find(label.reason) == std::string::npos)
     text += "    not run: " + printable(label.reason) + "\n";
+  if (!label.extent.empty()) text += "    what ran: " + printable(label.extent) + "\n";
   return text;
 }
 
@@ -149,22 +150,35 @@ Json labelJson(const Path &path, const Label &label) {
 
 std::string lintFeedback(const std::string &source, const LintResult &result) {
   const std::string findings = findingsFeedback(source, result.findings);
-  return result.compiles || findings.empty() ? findings
-                                             : "The kernel does not compile.\n" + findings;
+  if (!result.compiles && !findings.empty()) return "The kernel does not compile.\n" + findings;
+  if (result.analysis == LintResult::Analysis::Complete) return findings;
+  return findings + "The analysis was partial, and may have missed a bug: " +
+         shortened(result.reason, 400) + "\n";
+}
+
+std::string whyNoVerdict(const Label &label) {
+  if (label.outcome == Outcome::NotRun) return "it was not run: " + label.reason;
+  if (isPass(label.outcome) && !label.maxDiff && !label.rootCause)
+    return "none of its values could be compared";
+  return "";
 }
 
 std::string labelFeedback(const std::string &source, const Label &label) {
-  std::string findings = findingsFeedback(source, label.findings);
-  if (!isFailure(label.outcome) && !label.rootCause) return findings;
+  const std::string findings = findingsFeedback(source, label.findings);
+  const std::string extent =
+      label.extent.empty() ? "" : "What ran: " + shortened(label.extent, 400) + "\n";
+  if (const std::string why = whyNoVerdict(label); !why.empty())
+    return "This is no verdict on the kernel, as " + shortened(why, 400) + "\n" + findings + extent;
+  if (!isFailure(label.outcome) && !label.rootCause) return findings + extent;
   const std::string text =
       isFailure(label.outcome)
           ? "The kernel fails (" + std::string(outcomeName(label.outcome)) + ")"
           : "The pass is not to be trusted (" + *label.rootCause + ")";
   // The summary is often the first finding's own message.
   if (findings.find(shortened(label.summary, 400)) != std::string::npos)
-    return text + ".\n" + findings;
+    return text + ".\n" + findings + extent;
   return text + ": " + shortened(label.summary, 400) + "\n" + quotedLine(source, label.line) +
-         findings;
+         findings + extent;
 }
 
 }  // namespace cutriage

@@ -25,4 +25,7 @@ Json labelJson(const Path &path, const Label &label);
 std::string lintFeedback(const std::string &source, const LintResult &result);
 std::string labelFeedback(const std::string &source, const Label &label);
 
+/// Empty where the label says whether the kernel is right.
+std::string whyNoVerdict(const Label &label);
+
 }  // namespace cutriage

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "corpus/local_files.h"
 #include "corpus/record.h"
 #include "llvm/ADT/StringExtras.h"
 
@@ -13,6 +14,12 @@ namespace {
 std::string taskNameOf(const Case &kernel) {
   if (!kernel.level || !kernel.taskName.starts_with("problem_")) return kernel.taskName;
   return "level_" + std::to_string(*kernel.level) + "_" + kernel.taskName;
+}
+
+bool usesChangedFiles(const Case &kernel, const std::string &source, const Label &label) {
+  return (label.includesSha256 && label.includesSha256 != includesDigest(kernel, source)) ||
+         (label.taskImportsSha256 && kernel.taskPath && !label.taskSha256.empty() &&
+          label.taskImportsSha256 != importsDigest(*kernel.taskPath));
 }
 
 llvm::Error readInto(StoredKernel &stored, const Case &kernel) {
@@ -32,9 +39,10 @@ llvm::Error readInto(StoredKernel &stored, const Case &kernel) {
   auto label = labelFromJson(Json::parse(record->label, nullptr, /*allow_exceptions=*/false));
   if (!label)
     return failure(kernel.infoPath.value_or(kernel.path), llvm::toString(label.takeError()));
-  stored.outdated = sha256(*bytes) != label->sourceSha256;
-  if (stored.outdated) return llvm::Error::success();
   stored.warning = changedTaskWarning(kernel, label->taskSha256);
+  stored.outdated = sha256(*bytes) != label->sourceSha256 || !stored.warning.empty() ||
+                    usesChangedFiles(kernel, stored.source, *label);
+  if (stored.outdated) return llvm::Error::success();
   stored.label = std::move(*label);
   stored.labelText = std::move(record->label);
   return llvm::Error::success();

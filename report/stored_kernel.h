@@ -23,7 +23,7 @@ struct StoredKernel {
   std::string source;
   std::optional<Label> label;  ///< Absent also where it is outdated.
   std::string labelText;       ///< Its JSON.
-  bool outdated = false;       ///< The kernel has changed since it was labelled.
+  bool outdated = false;       ///< It, its task or a file that they use has changed since.
   std::string problem;         ///< What could not be read.
   std::string warning;
 };

@@ -39,7 +39,7 @@ std::optional<size_t> rankAsModel(const StoredKernel &kernel) {
   if (kernel.outdated || kernel.source.empty() || (label && wentWrong(*label))) return std::nullopt;
   const bool recordedCorrect = kernel.recorded == RecordedClass::Correct;
   if (label && label->outcome == Outcome::Passes) return 0;
-  if (label && label->outcome == Outcome::PassesInPart &&
+  if (label && label->outcome == Outcome::PassesInPart && label->maxDiff &&
       (recordedCorrect || kernel.recorded == RecordedClass::None))
     return 1;
   return recordedCorrect ? std::optional<size_t>(2) : std::nullopt;
@@ -106,6 +106,8 @@ Json rowJson(const TrainingRow &row, const std::string &taskSource) {
           {"summary", label.summary},
           {"diagnostic", diagnosticOf(label)},
           {"device", label.device},
+          {"extent", label.extent},
+          {"ok", isOk(label)},
           {"target_kind", row.target.kind},
           {"target_source", nearest != nullptr ? nearest->source : row.target.fixedSource},
           {"target_path", nearest != nullptr ? nearest->path : ""},

@@ -88,6 +88,8 @@ constexpr TaxonomyEntry kCauses[] = {
      "Check only for what the task's own inputs satisfy"},
     {"interface.aten-misuse", "The host code calls PyTorch in a way that throws",
      "Keep to the real rank and shape of a tensor in `size` and `view`"},
+    {"interface.wrong-device", "The result is not on the device of the reference's result",
+     "Create the result with the input's options, and do not move it to the CPU"},
 
     {"launch.block-too-large", "A block has no threads, or more than the GPU or the kernel allows",
      "Launch between 1 and 1024 threads in a block, over all dimensions"},

@@ -11,6 +11,7 @@
 #include "runner/device/server.h"
 #include "support/cache.h"
 #include "support/embedded.h"
+#include "support/limits.h"
 #include "support/process.h"
 
 namespace cutriage {
@@ -25,7 +26,7 @@ constexpr const char *kLibraryFile = "extension.so";
 
 class WarmBuilder : public CpuBuilder {
  public:
-  WarmBuilder(Dialect dialect, Path linker, Path program, Path shimFolder, const Gpu &gpu)
+  WarmBuilder(Dialect dialect, HostCompiler linker, Path program, Path shimFolder, const Gpu &gpu)
       : dialect_(std::move(dialect)),
         linker_(std::move(linker)),
         program_(std::move(program)),
@@ -41,7 +42,7 @@ class WarmBuilder : public CpuBuilder {
   llvm::Expected<CpuBuild> build(const Path &kernel, const std::string &source,
                                  const CpuBuildOptions &options) override {
     if (auto error = prepare()) return error;
-    auto scratch = ScratchFolder::create();
+    auto scratch = ScratchFolder::createInCache();
     if (!scratch) return scratch.takeError();
     const Path folder = scratch->path();
     auto reply = compileAndLink({.path = std::filesystem::absolute(kernel),
@@ -106,9 +107,12 @@ class WarmBuilder : public CpuBuilder {
       if (reply.status != Status::Built) return reply;
     }
     // The worker has PyTorch loaded, and reading its libraries would take the linker a second.
-    auto linked = runCommand({.arguments = {linker_, "-shared", "-s", "-Wl,-Bsymbolic-functions",
+    auto linked = runCommand({.arguments = {linker_.program, "-shared", "-s", "-Wl,-Bsymbolic-functions",
                                             kHostCodeFile, "-o", kLibraryFile},
-                              .folder = job.folder});
+                              .folder = job.folder,
+                              .sandbox = Sandbox::Closed,
+                              .readable = linker_.readable,
+                              .memoryBytes = grantableMemoryBytes(kMostCompilerBytes)});
     if (!linked) return linked.takeError();
     if (!linked->succeeded())
       return BuildReply{Status::Unsupported, "its host code does not link: " + linked->errors};
@@ -116,7 +120,8 @@ class WarmBuilder : public CpuBuilder {
   }
 
   const Dialect dialect_;
-  const Path linker_, program_, shimFolder_;
+  const HostCompiler linker_;
+  const Path program_, shimFolder_;
   const Gpu gpu_;
   std::once_flag shimBuilt_;
   std::string shimProblem_;
@@ -138,12 +143,12 @@ llvm::Expected<std::unique_ptr<CpuBuilder>> CpuBuilder::create(const std::string
   if (!shimFolder) return shimFolder.takeError();
   auto dialect = Dialect::find();
   if (!dialect) return dialect.takeError();
-  const std::vector<Path> linkers = programsOnPath("g++");
-  if (linkers.empty()) return failure("g++ is not on PATH; install it to run kernels on the CPU");
+  auto linker = findHostCompiler();
+  if (!linker) return linker.takeError();
   std::error_code code;
   const Path program = std::filesystem::canonical(warmProgram(), code);
   if (code) return failure(warmProgram(), "cannot find the program", code);
-  return std::make_unique<WarmBuilder>(std::move(*dialect), linkers.front(), program, *shimFolder, gpuOf(architecture));
+  return std::make_unique<WarmBuilder>(std::move(*dialect), *linker, program, *shimFolder, gpuOf(architecture));
 }
 
 std::optional<int> serveRunnerJobs(int argc, const char *const *argv) {

@@ -122,8 +122,18 @@ llvm::Expected<Path> cacheFolder(std::string_view name) {
 llvm::Expected<ScratchFolder> ScratchFolder::create() {
   llvm::SmallString<128> parent;
   llvm::sys::path::system_temp_directory(/*erasedOnReboot=*/true, parent);
-  auto [path, lock] = makeTemporaryFolder(fs::absolute(parent.c_str()));
-  if (!lock) return failure(parent.c_str(), "cannot make a scratch folder", errnoAsErrorCode());
+  return createIn(fs::absolute(parent.c_str()));
+}
+
+llvm::Expected<ScratchFolder> ScratchFolder::createInCache() {
+  auto parent = cacheFolder("scratch");
+  if (!parent) return parent.takeError();
+  return createIn(*parent);
+}
+
+llvm::Expected<ScratchFolder> ScratchFolder::createIn(const Path &parent) {
+  auto [path, lock] = makeTemporaryFolder(parent);
+  if (!lock) return failure(parent, "cannot make a scratch folder", errnoAsErrorCode());
   return ScratchFolder(std::move(path), std::move(lock));
 }
 

@@ -32,6 +32,8 @@ llvm::Expected<Path> cacheFolder(std::string_view name);
 class ScratchFolder {
  public:
   static llvm::Expected<ScratchFolder> create();
+  /// One that workers can read.
+  static llvm::Expected<ScratchFolder> createInCache();
   ScratchFolder(ScratchFolder &&other) noexcept;
   ScratchFolder &operator=(ScratchFolder &&other) noexcept;
   ~ScratchFolder();
@@ -40,6 +42,7 @@ class ScratchFolder {
 
  private:
   ScratchFolder(Path path, Descriptor lock) : path_(std::move(path)), lock_(std::move(lock)) {}
+  static llvm::Expected<ScratchFolder> createIn(const Path &parent);
   Path path_;
   Descriptor lock_;
 };

@@ -4,6 +4,7 @@
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -36,7 +37,7 @@ bool isInherited(llvm::StringRef name) {
                                         "NVCC_CCBIN",
                                         "LLVM_PROFILE_FILE"};
   return llvm::is_contained(kNames, name) || name.starts_with("CUDA_") ||
-         name.starts_with("NVIDIA_VISIBLE") || name.starts_with("CUTRIAGE_");
+         name.starts_with("NVIDIA_VISIBLE") || (name.starts_with("CUTRIAGE_") && name != "CUTRIAGE_TOKEN");
 }
 
 struct Pipe {
@@ -108,6 +109,13 @@ std::vector<Path> programsOnPath(std::string_view name) {
   return programs;
 }
 
+uint64_t grantableMemoryBytes(uint64_t wanted) {
+  for (const int resource : {RLIMIT_DATA, RLIMIT_AS})
+    if (rlimit own{}; ::getrlimit(resource, &own) == 0)
+      wanted = std::min<uint64_t>(wanted, own.rlim_cur);
+  return wanted;
+}
+
 std::vector<std::string> childEnvironment(const Command &command) {
   std::map<std::string, std::string> variables;
   for (char **entry = environ; *entry != nullptr; ++entry) {
@@ -136,7 +144,7 @@ llvm::Expected<Child> startCommand(const Command &command, const std::array<int,
   const char *folder = command.folder.empty() ? "." : command.folder.c_str();
   std::vector<Path> writable = {command.folder};
   if (!command.results.empty()) writable.push_back(command.results);
-  auto fence = Fence::around(writable, command.sandbox);
+  auto fence = Fence::around(writable, command.readable, command.sandbox);
   if (!fence) return fence.takeError();
   Pipe report, leash;
 
@@ -147,6 +155,8 @@ llvm::Expected<Child> startCommand(const Command &command, const std::array<int,
     ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     dieWith(leash);
     std::signal(SIGPIPE, SIG_DFL);
+    if (const rlimit most{command.memoryBytes, command.memoryBytes}; most.rlim_max != 0)
+      ::setrlimit(RLIMIT_DATA, &most);
     for (int stream = 0; stream < 3; ++stream) ::dup2(streams[stream], stream);
     if ((command.folder.empty() || ::chdir(folder) == 0) && fence->enter())
       ::execve(argv[0], argv.data(), envp.data());
@@ -191,7 +201,9 @@ llvm::Expected<Finished> runCommand(const Command &command) {
     if (!collect(output.read, errors.read, 0, finished)) break;
 
   int status = 0;
-  while (::waitpid(child->id, &status, 0) < 0 && errno == EINTR) continue;
+  rusage usage{};
+  while (::wait4(child->id, &status, 0, &usage) < 0 && errno == EINTR) continue;
+  finished.peakBytes = static_cast<uint64_t>(usage.ru_maxrss) << 10;
   if (printedTooMuch())
     return failure(command.arguments.front(), "its output is " + largerThan(kMostPrintedBytes));
   if (WIFSIGNALED(status))

@@ -23,12 +23,15 @@ struct Command {
   double timeoutSeconds = 0;        ///< 0 for no limit.
   Sandbox sandbox = Sandbox::None;  ///< Any other needs a `folder`.
   Path results;                     ///< A further folder that the sandbox lets it write to.
+  std::vector<Path> readable;       ///< What the sandbox lets it read, beside readableByAll().
+  uint64_t memoryBytes = 0;         ///< For each of its processes; 0 for no limit.
 };
 
 struct Finished {
   int exitCode = 0;
   int signal = 0;  ///< The signal that ended it, or 0.
   bool timedOut = false;
+  uint64_t peakBytes = 0;  ///< Of the largest of its processes.
   std::string output;
   std::string errors;
 
@@ -62,5 +65,7 @@ std::string environmentVariable(const char *name);
 /// What this process may use, by its affinity and its cgroup.
 unsigned availableCores();
 uint64_t availableMemoryBytes();
+/// What a child can be given of `wanted`, by the limits of this process.
+uint64_t grantableMemoryBytes(uint64_t wanted);
 
 }  // namespace cutriage

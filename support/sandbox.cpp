@@ -7,10 +7,13 @@
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 
 #include <array>
 #include <cstddef>
+
+#include "support/readable.h"
 
 namespace cutriage {
 namespace {
@@ -19,6 +22,8 @@ namespace {
 constexpr uint64_t kRefer = 1 << 13, kTruncate = 1 << 14;
 constexpr uint64_t kScopeAbstractSockets = 1, kScopeSignals = 2;
 constexpr long kVersionOfRefer = 2, kVersionOfTruncate = 3, kVersionOfScopes = 6;
+constexpr uint64_t kRead = LANDLOCK_ACCESS_FS_READ_FILE | LANDLOCK_ACCESS_FS_READ_DIR;
+
 struct Ruleset {
   uint64_t files = 0, network = 0, scopes = 0;
 };
@@ -37,7 +42,7 @@ long landlockVersion() {
 }
 
 uint64_t rightsOnFile(long version) {
-  return LANDLOCK_ACCESS_FS_WRITE_FILE | (version >= kVersionOfTruncate ? kTruncate : 0);
+  return kRead | LANDLOCK_ACCESS_FS_WRITE_FILE | (version >= kVersionOfTruncate ? kTruncate : 0);
 }
 
 uint64_t rightsInFolder(long version) {
@@ -49,6 +54,8 @@ uint64_t rightsInFolder(long version) {
 
 bool allow(const Descriptor &rules, const Path &path, uint64_t rights) {
   const Descriptor opened(::open(path.c_str(), O_PATH | O_CLOEXEC));
+  if (struct stat status{}; ::fstat(opened.get(), &status) == 0 && !S_ISDIR(status.st_mode))
+    rights &= ~LANDLOCK_ACCESS_FS_READ_DIR;
   const landlock_path_beneath_attr rule{rights, opened.get()};
   return opened &&
          ::syscall(SYS_landlock_add_rule, rules.get(), LANDLOCK_RULE_PATH_BENEATH, &rule, 0) == 0;
@@ -112,7 +119,7 @@ bool filterCalls(bool isWatched) {
 
 }  // namespace
 
-llvm::Expected<Fence> Fence::around(const std::vector<Path> &folders, Sandbox sandbox) {
+llvm::Expected<Fence> Fence::around(const std::vector<Path> &writable, const std::vector<Path> &readable, Sandbox sandbox) {
   Fence fence;
   fence.sandbox_ = sandbox;
   const long version = sandbox == Sandbox::None ? 0 : landlockVersion();
@@ -123,12 +130,15 @@ llvm::Expected<Fence> Fence::around(const std::vector<Path> &folders, Sandbox sa
       .scopes = version >= kVersionOfScopes ? kScopeAbstractSockets | kScopeSignals : 0};
   fence.rules_ = Descriptor(
       static_cast<int>(::syscall(SYS_landlock_create_ruleset, &handled, sizeof handled, 0)));
-  for (const Path &folder : folders)
+  for (const Path &folder : writable)
     if (!fence.rules_ || !allow(fence.rules_, folder, rightsInFolder(version)))
-      return failure(folder, "cannot confine a worker to it", llvm::errnoAsErrorCode());
+      return failure(folder, "cannot confine a process to it", llvm::errnoAsErrorCode());
   // Not every machine has each of them.
   for (const Path &place : writablePlaces(sandbox))
     allow(fence.rules_, place, rightsOnFile(version));
+  for (const std::vector<Path> &places : {readable, readableByAll()})
+    for (const Path &place : places) allow(fence.rules_, place, kRead);
+  if (sandbox != Sandbox::Closed) allow(fence.rules_, "/dev", LANDLOCK_ACCESS_FS_READ_DIR);
   return fence;
 }
 
@@ -143,9 +153,9 @@ llvm::Expected<std::string> fileProtection() {
   const long version = landlockVersion();
   if (version < 1)
     return failure(
-        "a kernel that is run can write wherever you can, as this Linux has no Landlock\n"
+        "a kernel that is run can read and write wherever you can, as this Linux has no Landlock\n"
         "optional: use Linux 5.13 or later with Landlock on, or a container");
-  return std::string("workers write only to their scratch folder") +
+  return std::string("workers and compilers write only to their scratch folder") +
          (version < kVersionOfTruncate ? ", but can truncate other files" : "") + " (Landlock " +
          std::to_string(version) + ")";
 }

@@ -11,7 +11,7 @@ namespace cutriage {
 
 enum class Sandbox {
   None,
-  Closed,  ///< It writes only to its folder, and connects to nothing.
+  Closed,  ///< It writes only to its folder, reads only what it is given, and connects to nothing.
   Gpu,     ///< It may also use the GPU's devices.
   /// It may also connect to local sockets, as compute-sanitizer does to the process that it
   /// watches, and start a process group.
@@ -21,7 +21,10 @@ enum class Sandbox {
 /// Made before a fork, and entered after it.
 class Fence {
  public:
-  static llvm::Expected<Fence> around(const std::vector<Path> &folders, Sandbox sandbox);
+  static llvm::Expected<Fence> around(const std::vector<Path> &writable,
+                                      const std::vector<Path> &readable, Sandbox sandbox);
+  /// For a process that enters it by itself. Negative where Linux has no Landlock.
+  int fileRules() const { return rules_.get(); }
 
   /// For good, and for all children too. It does not allocate. False leaves the cause in errno.
   bool enter() const;

@@ -108,6 +108,7 @@ print(json.dumps({
     "cuda_version": torch.version.cuda or "",
     "root": root,
     "cxx11_abi": torch.compiled_with_cxx11_abi(),
+    "environment": [sys.prefix, sys.base_prefix, sys.base_exec_prefix, root, *sys.path],
     "watch": [sys.executable, os.path.join(root, "version.py"), *sys.path],
 }))
 )py";
@@ -148,7 +149,8 @@ llvm::Expected<PyTorch> pyTorchOf(const Path &candidate) {
                 .cudaVersion = answer->value("cuda_version", ""),
                 .includes = {root / "include", root / "include/torch/csrc/api/include"},
                 .libraries = root / "lib",
-                .cxx11Abi = answer->value("cxx11_abi", true)};
+                .cxx11Abi = answer->value("cxx11_abi", true),
+                .environment = answer->value("environment", std::vector<Path>())};
   if (!isThere(torch.pythonInclude / "Python.h"))
     return failure(*python, "has PyTorch but no Python.h (`apt install python3-dev` brings it)");
   return torch;
@@ -200,6 +202,22 @@ llvm::Expected<PyTorch> findPyTorch() {
   return firstOf(candidates, pyTorchOf,
                  "no Python with PyTorch found: run `python3 -m pip install torch numpy`, or set "
                  "CUTRIAGE_PYTHON to an interpreter that has them");
+}
+
+llvm::Expected<HostCompiler> findHostCompiler() {
+  Path chosen = environmentVariable("NVCC_CCBIN");
+  if (std::error_code ignored; chosen.empty() || fs::is_directory(chosen, ignored)) chosen /= "g++";
+  const std::vector<Path> programs = programsOnPath(chosen.native());
+  if (programs.empty()) return failure("no g++ found: nvcc needs it, so install the package g++");
+  HostCompiler host{programs.front()};
+  auto version = outputOf({{host.program, "-dumpfullversion", "-dumpversion"}});
+  if (!version) return version.takeError();
+  auto library = outputOf({{host.program, "-print-libgcc-file-name"}});
+  if (!library) return library.takeError();
+  host.version = lastLine(*version);
+  // PREFIX/lib/gcc/TARGET/VERSION/libgcc.a
+  host.readable = {host.program, Path(lastLine(*library)).parent_path() / "../../../.."};
+  return host;
 }
 
 llvm::Expected<Path> pythonPackageFolder() { return unpack(embeddedPython); }

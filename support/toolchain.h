@@ -10,6 +10,8 @@ namespace cutriage {
 
 /// The version of cutriage itself, such as "0.1.0".
 const char *toolVersion();
+/// A hash of the source that verdicts come from, which changes between versions too.
+const char *analysisDigest();
 
 struct CudaToolkit {
   Path root;
@@ -28,7 +30,16 @@ struct PyTorch {
   std::vector<Path> includes;
   Path libraries;
   bool cxx11Abi = true;
+  std::vector<Path> environment;  ///< The folders that this Python is installed in or imports from.
 };
+
+/// g++, which nvcc compiles the host side with, and which links.
+struct HostCompiler {
+  Path program;
+  std::string version;
+  std::vector<Path> readable;  ///< Where it is installed.
+};
+llvm::Expected<HostCompiler> findHostCompiler();
 
 /// Both remember their answer on disk and are instant after the first call. An error says what is
 /// missing and how to get it.

@@ -1,11 +1,14 @@
 #include "triage/machine.h"
 
 #include <algorithm>
+#include <set>
 
+#include "corpus/local_files.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Format.h"
 #include "llvm/Support/raw_ostream.h"
+#include "support/readable.h"
 #include "triage/run/sanitizer.h"
 
 namespace cutriage {
@@ -23,6 +26,11 @@ std::string shortest(double number) {
   return text;
 }
 
+std::string valueOf(const Label &label, const char *key) {
+  const auto found = label.toolchain.find(key);
+  return found == label.toolchain.end() ? "" : found->second;
+}
+
 /// A label from a lower device says less.
 int rankOf(const std::string &device) { return device == "cuda" ? 2 : device == "cpu" ? 1 : 0; }
 
@@ -31,12 +39,14 @@ int rankOf(const std::string &device) { return device == "cuda" ? 2 : device == 
 llvm::Expected<Machine> findMachine(const TriageOptions &options) {
   auto compiler = findCompiler(options.flags.architecture.substr(std::strlen("sm_")));
   if (!compiler) return compiler.takeError();
+  llvm::append_range(compiler->readable, includeFolders(options.flags));
   Machine machine{.compiler = *compiler,
                   .whyNoGpu = "no GPU was asked for",
                   .harness = options.harness,
                   .flags = options.flags,
                   .budget = options.budget,
-                  .buildsFolder = options.buildsFolder};
+                  .buildsFolder = options.buildsFolder,
+.force = options.force};
   if (options.device == Device::Auto || options.device == Device::Cuda) {
     if (auto error = findGpu(compiler->torch).moveInto(machine.gpu)) {
       if (options.device == Device::Cuda) return error;
@@ -70,9 +80,18 @@ llvm::Expected<std::unique_ptr<Linter>> createLinter(const Machine &machine) {
                          .flagsOf = [flags = machine.flags](const Case &) { return flags; }});
 }
 
-llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, size_t kernels) {
+std::vector<Path> readableFor(const Machine &machine, const std::vector<Case> &kernels) {
+  std::set<Path> places(machine.compiler.readable.begin(), machine.compiler.readable.end());
+  places.insert(machine.buildsFolder);
+  for (const Case &kernel : kernels)
+    for (const Path &file : {kernel.path, *kernel.taskPath})
+      for (Path &folder : foldersOf(file)) places.insert(std::move(folder));
+  return {places.begin(), places.end()};
+}
+
+llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, const std::vector<Case> &kernels) {
   const PyTorch &torch = machine.compiler.torch;
-  WorkerSetup setup{.count = static_cast<unsigned>(std::min<size_t>(machine.workers, kernels)),
+  WorkerSetup setup{.count = static_cast<unsigned>(std::min<size_t>(machine.workers, kernels.size())),
                     .limits = machine.limits,
                     .deviceBytes = 2 * machine.limits.memoryBytes};
   if (auto error = pythonModule(torch, "worker").moveInto(setup.worker)) return error;
@@ -80,6 +99,7 @@ llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, size_t kernels) 
   for (Command *command : {&setup.worker, &setup.once}) {
     command->arguments.push_back(machine.gpu ? machine.gpu->torchDevice : "emulated");
     command->sandbox = machine.gpu ? Sandbox::Gpu : Sandbox::Closed;
+    command->readable = readableFor(machine, kernels);
     // The trace names the check that failed. Looking up the lines of its frames would take minutes.
     command->environment.insert({{"TORCH_SHOW_CPP_STACKTRACES", "1"},
                                  {"TORCH_DISABLE_ADDR2LINE", "1"},
@@ -101,6 +121,7 @@ Label blankLabel(const Machine &machine, const std::string &sourceSha256,
                         : machine.emulates ? "cpu"
                                            : "none",
               .toolchain = {{"cutriage", toolVersion()},
+                            {"analysis", analysisDigest()},
                             {"nvcc", compiler.cuda.version},
                             {"host_compiler", compiler.hostVersion},
                             {"torch", compiler.torch.version},
@@ -128,24 +149,43 @@ Label blankLabel(const Machine &machine, const std::string &sourceSha256,
   return label;
 }
 
+void noteLocalFiles(const Machine &machine, const Case &kernel, const std::string &source,
+                    Label &label) {
+  label.includesSha256 = includesDigest(kernel, source);
+  label.taskImportsSha256 = kernel.taskPath ? importsDigest(*kernel.taskPath) : "";
+  if (const std::string headers = includesDigest(kernel, source, includeFolders(machine.flags));
+      !headers.empty())
+    label.toolchain["headers"] = headers;
+}
+
 bool isCurrent(const Label &stored, const Label &blank) {
-  if (stored.retry || stored.sourceSha256 != blank.sourceSha256) return false;
-  // A run on a lesser device, or one that was given no task, cannot improve on the label.
+  const auto differ = [](const auto &old, const auto &now) { return old && old != now; };
+  if (stored.retry || stored.sourceSha256 != blank.sourceSha256 ||
+      differ(stored.includesSha256, blank.includesSha256))
+    return false;
+  // A run that was given no task, or one on a lesser device, cannot improve on the label.
   const bool ran = rankOf(stored.device) > 0;
-  if (stored.taskSha256 != blank.taskSha256 && !(blank.taskSha256.empty() && ran)) return false;
-  if (rankOf(stored.device) > rankOf(blank.device)) return true;
+  if (blank.taskSha256.empty() && !stored.taskSha256.empty() && ran)
+    return stored.outcome != Outcome::NotRun || rankOf(stored.device) > rankOf(blank.device);
+  if (stored.taskSha256 != blank.taskSha256 ||
+      differ(stored.taskImportsSha256, blank.taskImportsSha256))
+    return false;
+  if (rankOf(stored.device) > rankOf(blank.device))
+    return valueOf(blank, "headers").empty() || valueOf(stored, "headers").empty() ||
+           valueOf(stored, "headers") == valueOf(blank, "headers");
   // Where the input kept a kernel from running, each run says so again.
   if (ran && stored.outcome == Outcome::NotRun) return false;
   // A full disk or a lack of memory may have been what kept lint from its work.
   if (llvm::is_contained(llvm::map_range(stored.diagnostics, std::mem_fn(&Diagnostic::stage)),
                          "lint"))
     return false;
-  // A run without experiments cannot improve on one with.
-  auto toolchain = stored.toolchain;
-  if (llvm::is_contained(blank.toolchain,
-                         decltype(toolchain)::value_type("experiments", kNoExperiments)))
-    toolchain["experiments"] = kNoExperiments;
-  return toolchain == blank.toolchain;
+  // A run without experiments cannot improve on one with, even by a newer analysis.
+  auto before = stored.toolchain, now = blank.toolchain;
+  if (valueOf(blank, "experiments") == kNoExperiments &&
+      valueOf(stored, "experiments") != kNoExperiments)
+    for (const char *key : {"experiments", "cutriage", "analysis"}) before[key] = now[key];
+  if (now.contains("preset")) before.try_emplace("preset", now["preset"]);
+  return before == now;
 }
 
 }  // namespace cutriage

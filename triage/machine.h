@@ -25,6 +25,7 @@ struct Machine {
   BuildFlags flags;
   Budget budget;
   Path buildsFolder;
+  bool force = false;
 
   bool runsKernels() const { return gpu || emulates; }
 };
@@ -35,12 +36,18 @@ llvm::Expected<Machine> findMachine(const TriageOptions &options);
 /// One that traces candidates, with the machine's flags.
 llvm::Expected<std::unique_ptr<Linter>> createLinter(const Machine &machine);
 
-/// For a machine that runs kernels, and this many of them.
-llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, size_t kernels);
+/// What the workers may read in order to run these kernels.
+std::vector<Path> readableFor(const Machine &machine, const std::vector<Case> &kernels);
+
+/// For a machine that runs kernels. Each of these has a task.
+llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, const std::vector<Case> &kernels);
 
 /// A label that holds only what its verdict will depend on.
 Label blankLabel(const Machine &machine, const std::string &sourceSha256,
                  const std::string &taskSha256, const Harness &harness = {});
+/// Adds the hashes of the further files that the kernel and its task use.
+void noteLocalFiles(const Machine &machine, const Case &kernel, const std::string &source,
+                    Label &label);
 
 /// Whether this run could say nothing better than the stored label does.
 bool isCurrent(const Label &stored, const Label &blank);

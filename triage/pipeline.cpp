@@ -116,12 +116,13 @@ class Pipeline {
     auto harness = source ? harnessOf(kernel, *source, machine_.harness) : source.takeError();
     Label label = blankLabel(machine_, bytes ? sha256(*bytes) : "", taskHash(index),
                              harness ? *harness : Harness());
+    if (harness) noteLocalFiles(machine_, kernel, *source, label);
     if (!harness) {
       const std::string message = llvm::toString(harness.takeError());
       complain(index, message);
       judgeNotRun(withoutPath(message, kernel), false, label);
       events_.labelled(index, label, false);
-    } else if (stored && isCurrent(*stored, label)) {
+    } else if (stored && !machine_.force && isCurrent(*stored, label)) {
       events_.labelled(index, *stored, true);
     } else {
       const bool hasTask = !label.taskSha256.empty();
@@ -130,8 +131,11 @@ class Pipeline {
   }
 
   llvm::Error startWorkers() {
-    const size_t runnable = std::ranges::count(work_, true, &Work::hasTask);
-    if (!machine_.runsKernels() || runnable == 0) return llvm::Error::success();
+    std::vector<Case> runnable;
+    for (const Work &work : work_)
+      if (work.hasTask)
+        runnable.push_back({.path = kernelOf(work).path, .taskPath = kernelOf(work).taskPath});
+    if (!machine_.runsKernels() || runnable.empty()) return llvm::Error::success();
     auto setup = workerSetup(machine_, runnable);
     if (!setup) return setup.takeError();
     if (machine_.emulates) {
@@ -280,6 +284,7 @@ class Pipeline {
     if (work.trial) {
       std::tie(trial.small, trial.work, trial.setting) =
           std::tie(work.trial->small, work.trial->work, work.trial->setting);
+      trial.gridSides = work.trial->gridSides;
       trial.harness.castsIntegers = work.trial->harness.castsIntegers;
     }
     const bool registers = llvm::any_of(work.originals, [](const Order &order) {

@@ -30,6 +30,7 @@ struct TriageOptions {
   Budget budget;
   BuildFlags flags;  ///< A GPU has its own architecture, but for a suffix as in sm_90a.
   Path buildsFolder;                ///< Empty for the cache.
+  bool force = false;  ///< No stored label is taken as current.
 };
 
 struct TriageCase {

@@ -3,6 +3,7 @@
 #include "lint/project/own_flags.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "support/parallel.h"
+#include "support/readable.h"
 #include "triage/causes.h"
 #include "triage/compile/batch_build.h"
 #include "triage/compile/device_build.h"
@@ -146,6 +147,7 @@ llvm::Error Workshop::order(Order order) {
   auto unit = std::make_shared<Unit>(
       makeUnit(order.source, order.recipe, *localHeaders, order.forecast, headers_));
   unit->alone |= order.alone;
+  if (!isShared) unit->readable = foldersOf(order.path);
   const std::scoped_lock lock(mutex_);
   unit->index = ordered_++;
   if (!order.alone && isShared) {

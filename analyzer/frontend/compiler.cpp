@@ -307,8 +307,7 @@ llvm::Expected<CompileFacts> Compiler::compile(const Path &path, const std::stri
       skipPlainBindings(instance.getSema());
   } while (state_->parseDeclaration());
   if (const Path &refused = state_->files->refused(); !refused.empty())
-    return failure("it includes " + refused.string() +
-                   ", and only regular files in its own folder or on the include paths are read");
+    return llvm::make_error<RefusedFile>(refused);
 
   facts.errors = std::exchange(collector.errors, {});
   if (facts.errors.empty() && state_->isForDevice()) {

@@ -9,6 +9,15 @@
 
 namespace cutriage {
 
+/// The error of a kernel that includes what may not be read.
+struct RefusedFile : llvm::ErrorInfo<RefusedFile, llvm::StringError> {
+  explicit RefusedFile(const Path &file)
+      : ErrorInfo("it includes " + file.string() +
+                      ", and only regular files in its own folder or on the include paths are read",
+                  llvm::inconvertibleErrorCode()) {}
+  static inline char ID = 0;  // NOLINT(readability-identifier-naming): LLVM looks for this name.
+};
+
 /// Opens only regular files under the include paths and the kernel's folder, since a kernel can
 /// name a FIFO, /dev/zero or a private file.
 class FencedFiles : public llvm::vfs::ProxyFileSystem {

@@ -41,7 +41,7 @@ class MacroShield : public PPCallbacks {
     // Clang's wrapper reads these for every file, and nvcc only where they are included.
     if (name == "cuda.h" || name.starts_with("curand"))
       return isInOwnHeader(sources.getIncludeLoc(sources.getFileID(place)));
-    return name.starts_with("cutriage_") ||
+    return (name.starts_with("cutriage_") && name.ends_with(".h")) ||
            file.starts_with(preprocessor_.getHeaderSearchInfo().getHeaderSearchOpts().ResourceDir);
   }
 

@@ -229,7 +229,8 @@ class PooledService : public Service {
     TriageEvents events;
     events.labelled = [&](size_t index, const Label &label, bool) {
       const Job &job = batch[index];
-      succeed(job, labelJson(job.name, label), labelFeedback(job.source, label), problems[index]);
+      succeed(job, labelJson(job.name, label), labelFeedback(job.source, label),
+problems[index].empty() ? whyNoVerdict(label) : problems[index]);
     };
     events.inputProblem = [&](size_t index, const std::string &text) { problems[index] = text; };
     events.progress = [](const std::string &) {};

@@ -86,8 +86,9 @@ class Tracer {
 
   llvm::Expected<Json> lintCall(const Json &message, const Path &folder) {
     const unsigned line = message.at("line");
+    const std::string name = message.at("extension");
     const auto distance = [&](const ExtensionText &one) {
-      return one.call.name == message.at("extension")
+      return one.call.name == name
                  ? std::abs(static_cast<int64_t>(one.call.line) - line)
                  : INT64_MAX;
     };

@@ -16,7 +16,7 @@ import torch
 from cutriage.cpu_shapes import LIMIT, SMALL, Sizes, draw_resized, shrink, within_memory
 from cutriage.tasks import Task
 from cutriage.tensors import map_tensors, tensors_of
-from cutriage.worker_device import MIB, POISON, Drawn, Host, load_module
+from cutriage.worker_device import MIB, POISON, Drawn, Host, Scale, load_module, scale_of
 
 DEVICE_BYTES = 2048 * MIB
 # A thread in lockstep takes a turn for each access.
@@ -75,7 +75,7 @@ def describe_extent(launches: list[dict[str, Any]], abandoned: bool) -> str:
 def merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
     """A candidate may call its extensions several times in one trial."""
     both = earlier | {key: value for key, value in later.items() if value or key not in earlier}
-    for key in ("witnesses", "launches", "library_calls"):
+    for key in ("witnesses", "launches", "library_calls", "grid_sides"):
         if key in earlier and key in later:
             both[key] = earlier[key] + later[key]
     distinct = {(w["cause"], w["line"], w["fatal"]): w for w in both["witnesses"]}
@@ -102,23 +102,25 @@ class Cpu(Host):
     def __init__(self) -> None:
         self.device: DeviceProcess | None = None
         self.options: dict[str, Any] = {}
-        self.sizes: dict[bool, Sizes] = {}  # Of the task that was taken last.
+        self.sizes: dict[Scale, Sizes] = {}  # Of the task that was taken last.
+        self.scale: Scale = None
         self.fill = POISON
         self.seen: dict[str, Any] = {}
-        self.small = self.partial = self.abandoned = self.returns_result = False
+        self.partial = self.abandoned = self.returns_result = False
 
     def take(self, task: Task) -> Task:
         self.sizes = {}
         return within_memory(task)
 
     def draw(self, task: Task, seed: int) -> Drawn:
-        if self.small not in self.sizes:
-            self.sizes[self.small] = shrink(task, SMALL if self.small else LIMIT)
-        return draw_resized(task, seed, self.sizes[self.small])
+        if self.scale not in self.sizes:
+            limit = LIMIT if self.scale is None else SMALL
+            self.sizes[self.scale] = shrink(task, limit, self.scale or ())
+        return draw_resized(task, seed, self.sizes[self.scale])
 
     def configure(self, trial: dict[str, Any]) -> None:
         open_shim()
-        self.small = trial.get("small", False)
+        self.scale = scale_of(trial)
         self.returns_result = "candidate" not in trial
         self.options = {
             k: trial[k] for k in ("schedule", "budget", "threads", "lines") if k in trial

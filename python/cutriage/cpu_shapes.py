@@ -2,8 +2,9 @@
 
 import contextlib
 import dataclasses
+import math
 import types
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 import torch
@@ -59,12 +60,27 @@ class OperatorLimit(TorchDispatchMode):  # type: ignore[no-untyped-call]
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.left = MOST_OPERATORS
+        self.ones: set[Any] = set()
 
     def __torch_dispatch__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         self.left -= 1
         if self.left < 0:
             raise TooManyOperators
-        return func(*args, **(kwargs or {}))
+        result = func(*args, **(kwargs or {}))
+        self.ones |= {(func, list(t.shape).count(1)) for t in tensors_of(result) if 1 in t.shape}
+        return result
+
+
+class Measured(NamedTuple):
+    cost: Cost
+    shapes: list[list[int]]
+    """Of the inputs."""
+    ones: set[Any] | None
+    """The operators whose results have sizes of 1, with how many; None if the call is too long."""
+
+    def flattens(self, other: "Measured") -> bool:
+        """A mean over one value, say, hides that it is never divided."""
+        return self.ones is not None and other.ones is not None and not self.ones <= other.ones
 
 
 def resize(value: Any, sizes: Sizes) -> Any:
@@ -108,38 +124,44 @@ class Resized(TorchFunctionMode):
         return func(*args, **kwargs)
 
 
-def measure(task: Task, sizes: Sizes) -> tuple[Cost, list[list[int]]] | None:
-    """The cost and the inputs' shapes, without any data; None if the task refuses that."""
+def measure(task: Task, sizes: Sizes) -> Measured | None:
+    """Without any data; None if the task refuses that."""
     try:
         with torch.device("meta"):
             model = task.build_model()
             with Resized(sizes):
                 inputs = task.build_inputs()
-            with FlopCounterMode(display=False) as counter, OperatorLimit():
+            with FlopCounterMode(display=False) as counter, OperatorLimit() as seen:
                 result = model(*inputs, fn=task.reference)
-        operations = counter.get_total_flops()
+        operations, ones = counter.get_total_flops(), seen.ones
     except TooManyOperators:
-        result, operations = None, 2 * LIMIT.operations
+        result, operations, ones = None, 2 * LIMIT.operations, None
     except Exception:
         return None
     size = sum(tensor.nbytes for tensor in tensors_of([inputs, result]))
-    return Cost(size, operations), [list(tensor.shape) for tensor in tensors_of(inputs)]
+    return Measured(Cost(size, operations), [list(t.shape) for t in tensors_of(inputs)], ones)
 
 
-def halved(size: int, is_batch: bool) -> int:
+def tile_of(size: int, grid_sides: Iterable[int]) -> int:
+    """What a block takes of the size, where a grid seems to cover it."""
+    shares = [size // side for side in grid_sides if side > 1 and size % side == 0]
+    return max((share for share in shares if share <= TILES[0]), default=1)
+
+
+def halved(size: int, is_batch: bool, own_tile: int = 1) -> int:
     """Keeps the remainder by the largest tile that fits twice, and keeps a power of two one."""
     tile = next((tile for tile in TILES if 2 * tile <= size), size)
-    unit = 2 if is_batch else tile
+    unit = math.lcm(2 if is_batch else tile, own_tile)
     return min(size, max(size // 2 // unit, 1) * unit + size % unit)
 
 
-def shrink(task: Task, limit: Cost) -> Sizes:
+def shrink(task: Task, limit: Cost, grid_sides: tuple[int, ...] = ()) -> Sizes:
     """Halves the batch as far as it goes, and then always the largest size that the task allows."""
     sizes: Sizes = {}
-    measured = measure(task, sizes)
-    if measured is None:
+    last = measure(task, sizes)
+    if last is None:
         return sizes
-    cost, shapes = measured
+    shapes = last.shapes
     # Without data, not every operator checks that its input fits its weights.
     fixed = channels(shapes, {size for weight in outline_of(task) for size in weight.shape})
     free = {size: size for shape in shapes for size in shape if size > 1 and size not in fixed}
@@ -148,14 +170,14 @@ def shrink(task: Task, limit: Cost) -> Sizes:
     if batch in fixed:
         batch = -batch
         free[batch] = -batch
-    while free and not cost.within(limit):
+    while free and not last.cost.within(limit):
         size = batch if batch in free else max(free, key=lambda size: free[size])
-        smaller = halved(free[size], size == batch)
+        smaller = halved(free[size], size == batch, tile_of(abs(size), grid_sides))
         measured = measure(task, sizes | {size: smaller}) if smaller < free[size] else None
-        if measured is None or measured[0] == cost:
+        if measured is None or measured.cost == last.cost or measured.flattens(last):
             del free[size]
         else:
-            cost, sizes[size], free[size] = measured[0], smaller, smaller
+            last, sizes[size], free[size] = measured, smaller, smaller
     return sizes
 
 

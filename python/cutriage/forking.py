@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 PR_SET_PDEATHSIG = 1
+SYS_LANDLOCK_RESTRICT_SELF = 446
 
 
 def take_streams(log: Path) -> tuple[BinaryIO, BinaryIO]:
@@ -23,6 +24,12 @@ def take_streams(log: Path) -> tuple[BinaryIO, BinaryIO]:
 
 def die_with_parent() -> None:
     ctypes.CDLL(None).prctl(PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def enter_fence(rules: int) -> None:
+    if ctypes.CDLL(None, use_errno=True).syscall(SYS_LANDLOCK_RESTRICT_SELF, rules, 0) != 0:
+        raise OSError(ctypes.get_errno(), "cannot enter the sandbox")
+    os.close(rules)
 
 
 def import_for_shapes() -> None:

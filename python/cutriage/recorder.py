@@ -1,7 +1,8 @@
 """Records tasks and traces candidates for lint: `python -m cutriage.recorder FOLDER`.
 
 Importing PyTorch takes longer than most recordings, so this process does it once and forks for each
-request. Requests and replies are JSON lines on standard input and output.
+request. Requests and replies are JSON lines on standard input and output. Before each request
+comes one byte, which brings the Landlock rules for it.
 """
 
 import io
@@ -9,6 +10,7 @@ import json
 import os
 import select
 import signal
+import socket
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -17,7 +19,7 @@ from typing import Any, BinaryIO
 import torch
 
 from cutriage.candidate_trace import trace
-from cutriage.forking import die_with_parent, import_for_shapes, take_streams
+from cutriage.forking import die_with_parent, enter_fence, import_for_shapes, take_streams
 from cutriage.harness import Harness
 from cutriage.record import record
 from cutriage.tasks import TaskError, load_task
@@ -28,10 +30,12 @@ CAUSE = Path("cause")
 Ask = Callable[[dict[str, Any]], dict[str, Any]]
 
 
-def write_recording(request: dict[str, Any], folder: Path, ask: Ask) -> None:
+def write_recording(request: dict[str, Any], fences: list[int], folder: Path, ask: Ask) -> None:
     """Leaves task.json and its data in the folder, or else the reason why not in CAUSE."""
     cause = CAUSE.absolute()
     try:
+        for rules in fences:
+            enter_fence(rules)
         task = load_task(Path(request["task"]), Harness.of(request))
         with torch.no_grad():
             if "candidate" in request:
@@ -43,7 +47,7 @@ def write_recording(request: dict[str, Any], folder: Path, ask: Ask) -> None:
         cause.write_text(" ".join(text.split()), errors="replace")
 
 
-def answer(request: dict[str, Any], folder: Path, ask: Ask) -> str:
+def answer(request: dict[str, Any], fences: list[int], folder: Path, ask: Ask) -> str:
     """Why there is no recording; empty if nothing says so."""
     CAUSE.write_text("")
     child = os.fork()
@@ -51,7 +55,7 @@ def answer(request: dict[str, Any], folder: Path, ask: Ask) -> str:
         try:
             die_with_parent()
             signal.alarm(request["seconds"])
-            write_recording(request, folder, ask)
+            write_recording(request, fences, folder, ask)
         finally:
             os._exit(0)
     status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
@@ -78,8 +82,14 @@ def main(folder: Path) -> None:
         return reply
 
     lines = io.BufferedReader(requests)  # type: ignore[type-var]
-    while select.select([requests], [], [], IDLE_SECONDS)[0] and (line := lines.readline()):
-        send(replies, answer(json.loads(line), folder, ask))
+    channel = socket.socket(fileno=os.dup(requests.fileno()))
+    while select.select([requests], [], [], IDLE_SECONDS)[0]:
+        fences = socket.recv_fds(channel, 1, 1)[1]
+        if not (line := lines.readline()):
+            break
+        send(replies, answer(json.loads(line), fences, folder, ask))
+        for rules in fences:
+            os.close(rules)
 
 
 if __name__ == "__main__":

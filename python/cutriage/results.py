@@ -104,7 +104,7 @@ class Label:
     feedback: str
     """A few lines for a repair prompt; empty where nothing was found."""
     problem: str | None
-    """A fault of the input, such as a task that does not import."""
+    """Why this is no verdict on the kernel, or a fault of the input such as a broken task."""
     json: dict[str, Any] = field(repr=False)
 
     @property

@@ -26,6 +26,14 @@ def load_module(name: str, library: str) -> Any:
     return module
 
 
+# None for the task's own shapes. For small ones, the sides of the kernel's grids at full size.
+Scale = tuple[int, ...] | None
+
+
+def scale_of(trial: dict[str, Any]) -> Scale:
+    return tuple(sorted(set(trial["grid_sides"]))) if trial.get("small") else None
+
+
 class Drawn(NamedTuple):
     model: torch.nn.Module
     inputs: Any

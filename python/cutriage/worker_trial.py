@@ -23,7 +23,7 @@ from cutriage.worker_changes import (
     weight_changes,
 )
 from cutriage.worker_compare import Tolerance, compare, finite
-from cutriage.worker_device import MIB, POISON, Host, open_device
+from cutriage.worker_device import MIB, POISON, Host, Scale, open_device, scale_of
 from cutriage.worker_extension import load_entry
 from cutriage.worker_library import LibraryWatch
 from cutriage.worker_pattern import pattern
@@ -79,11 +79,11 @@ class References:
             drawn = self.device.draw(self.task, seed)
         return Reference(self.task.reference, drawn, seed, self.device)
 
-    def get(self, seed: int, small: bool = False) -> Reference:
-        """`small` is how the device was configured to draw."""
-        return self.remember(((seed, small),), functools.partial(self.drawn, seed))
+    def get(self, seed: int, scale: Scale = None) -> Reference:
+        """`scale` is how the device was configured to draw."""
+        return self.remember(((seed, scale),), functools.partial(self.drawn, seed))
 
-    def varied(self, draw: tuple[int, bool], change: str, place: int) -> Reference:
+    def varied(self, draw: tuple[int, Scale], change: str, place: int) -> Reference:
         key = (draw, change, place)
         if key not in self.refused:
             try:
@@ -160,7 +160,7 @@ class Bench:
         return self.references
 
     def prepare(self, references: References, trial: Trial) -> Reference:
-        draw = trial["seed"], trial["small"]
+        draw = trial["seed"], scale_of(trial)
         if trial["change"] not in CALL_CHANGES:
             return references.get(*draw)
         self.announce(stage="change")
@@ -223,7 +223,7 @@ class Bench:
         if not trial["scale"]:
             return tolerance
         if trial["scale"] == "rounding" and self.references:
-            plain = self.references.get(trial["seed"], trial["small"])
+            plain = self.references.get(trial["seed"], scale_of(trial))
             return beyond_rounding(plain, reference, tolerance)
         scaled = reference.magnitude.scaled(tolerance)
         tighter = tolerance._replace(atol=min(tolerance.atol, scaled.atol))

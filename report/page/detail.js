@@ -37,7 +37,7 @@ function detailView(corpus, kernel, source, label) {
   ]);
   const title = element("h2", {}, kernel.path);
   if (!label) {
-    const why = value("label") === "outdated" ? "It has changed since it was labelled." : "It has no label.";
+    const why = value("label") === "outdated" ? "It or its task has changed since it was labelled." : "It has no label.";
     return [title, element("p", {}, `${why} Run cutriage triage.`), place, sourceView(source, {})];
   }
 

@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include <array>
+#include <set>
 
 #include "memory.h"
 
@@ -39,6 +40,7 @@ inline std::map<const void *, Symbol> variables;
 inline std::vector<Configuration> configurations;
 inline cudaError_t lastError = cudaSuccess;
 inline uint64_t launchCount = 0;
+inline std::set<unsigned> gridSides;
 
 /// A fault stays for good, and any other error until it is read.
 inline cudaError_t status(cudaError_t error = cudaSuccess) {
@@ -146,6 +148,7 @@ cudaError_t emulated_cudaLaunchKernel(const void *function, dim3 grid, dim3 bloc
   board->sharedBytes = sharedBytes;
   board->variables = variablesOf(*kernel->code);
   ++launchCount;
+  gridSides.insert({grid.x, grid.y, grid.z});
   if (board->state == State::Running) ask(Call::Launch, kernel->code->path, kernel->name);
   // A real launch returns before its kernel can fault.
   return cudaSuccess;

@@ -43,6 +43,7 @@ static void begin(int socket, uint32_t fill) {
   configurations.clear();
   lastError = cudaSuccess;
   launchCount = 0;
+  gridSides.clear();
   hasPinned = false;
   hostOverruns.clear();
 }
@@ -50,6 +51,7 @@ static void begin(int socket, uint32_t fill) {
 static py::dict report() {
   py::dict seen;
   seen["launches"] = launchCount;
+  seen["grid_sides"] = std::vector(gridSides.begin(), gridSides.end());
   seen["library_calls"] = libraryCalls;
   seen["overruns"] = hostOverruns;
   seen["pinned"] = hasPinned;

@@ -130,6 +130,10 @@ TEST_F(Linting, AHostArrayOfVariableLengthMayHaveValues) {
   EXPECT_EQ(result.findings.at(0).rule, "out-of-bounds");
 }
 
+bool isRefused(const LintResult &result) {
+  return result.refused && llvm::StringRef(result.inputProblem).contains("only regular files");
+}
+
 TEST_F(Linting, ReadsOnlyRegularFilesInTheKernelsFolder) {
   folder.write("own/detail/near.h", "int near;");
   EXPECT_TRUE(must(lint("#include \"detail/near.h\"\nint *use = &near;")).compiles);
@@ -138,8 +142,7 @@ TEST_F(Linting, ReadsOnlyRegularFilesInTheKernelsFolder) {
   fs::create_symlink(outside, folder / "own/link.h");
   ASSERT_EQ(mkfifo((folder / "own/pipe.h").c_str(), 0600), 0);
   for (const std::string name : {"../own-not/private.h", "link.h", "pipe.h", outside.c_str()})
-    EXPECT_THAT(messageOf(lint("#include \"" + name + "\"\n")), HasSubstr("only regular files"))
-        << name;
+    EXPECT_TRUE(isRefused(must(lint("#include \"" + name + "\"\n")))) << name;
 }
 
 TEST_F(Linting, ABrokenTaskIsReportedAndTheKernelStillLinted) {
@@ -189,7 +192,7 @@ TEST_F(Linting, AKernelsOwnFoldersAreSearchedAndMakeNothingReadable) {
               .nvccFlags = {"-Iinclude", "-isystem", "../private", "-DWIDTH=4"}};
   EXPECT_TRUE(must(linter->lint(kernel)).compiles);
   kernel.source = "#include <far.h>\n";
-  EXPECT_THAT(messageOf(linter->lint(kernel)), HasSubstr("only regular files"));
+  EXPECT_TRUE(isRefused(must(linter->lint(kernel))));
 }
 
 TEST_F(Linting, ALinkedKernelReadsTheLinkedHeadersBesideIt) {
@@ -200,7 +203,7 @@ TEST_F(Linting, ALinkedKernelReadsTheLinkedHeadersBesideIt) {
   Case kernel{.path = folder / "snapshot/k.cu"};
   EXPECT_TRUE(must(linter->lint(kernel)).compiles);
   kernel.source = "#include \"../blobs/2\"\n";
-  EXPECT_THAT(messageOf(linter->lint(kernel)), HasSubstr("only regular files"));
+  EXPECT_TRUE(isRefused(must(linter->lint(kernel))));
 }
 
 TEST_F(Linting, APlaceInAHeaderHasNoLineOfTheFile) {

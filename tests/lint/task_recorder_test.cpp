@@ -1,6 +1,8 @@
 #include "lint/task_recorder.h"
 
 #include <gmock/gmock.h>
+
+#include <nlohmann/json.hpp>
 #include <gtest/gtest.h>
 
 #include <cmath>
@@ -12,6 +14,8 @@
 
 namespace cutriage {
 namespace {
+
+auto record(const Path &task) { return recordTask(task, Json()); }
 
 using testing::AllOf;
 using testing::Contains;
@@ -59,7 +63,7 @@ void expectDoubled(const TaskCall &call) {
 TEST(TaskRecorder, RecordsTheCallItsDataAndItsVariants) {
   const TestFolder folder;
   const ScopedVariable cache("CUTRIAGE_CACHE", folder / "cache");
-  const auto task = must(recordTask(folder.write("task.py", kMatmulTask)));
+  const auto task = must(record(folder.write("task.py", kMatmulTask)));
 
   const std::vector<TaskValue> &arguments = task->call.arguments;
   ASSERT_EQ(arguments.size(), 6U);
@@ -90,15 +94,15 @@ TEST(TaskRecorder, RecordsTheCallItsDataAndItsVariants) {
   // A copy of the file finds the recording on disk, until some of that goes missing.
   const Path data = arguments[0].dataFile;
   const auto written = std::filesystem::last_write_time(data);
-  must(recordTask(folder.write("copy.py", kMatmulTask)));
+  must(record(folder.write("copy.py", kMatmulTask)));
   EXPECT_EQ(std::filesystem::last_write_time(data), written);
   std::filesystem::remove(data);
-  expectDoubled(must(recordTask(folder.write("again.py", kMatmulTask)))->call);
+  expectDoubled(must(record(folder.write("again.py", kMatmulTask)))->call);
 }
 
 TEST(TaskRecorder, StoresNoResultOfARandomReference) {
   const TestFolder folder;
-  const auto task = must(recordTask(folder.write("task.py", R"(
+  const auto task = must(record(folder.write("task.py", R"(
 import torch
 def forward_fn(x):
     return x + torch.rand_like(x)
@@ -115,7 +119,7 @@ def get_inputs():
 TEST(TaskRecorder, KeepsToItsBudget) {
   const TestFolder folder;
   const auto recorded = [&](const std::string &name, const std::string &body, const std::string &inputs) {
-    return must(recordTask(folder.write(name, "import torch\ndef module_fn(x, *rest):\n    " + body + R"(
+    return must(record(folder.write(name, "import torch\ndef module_fn(x, *rest):\n    " + body + R"(
 class Model(torch.nn.Module):
     def forward(self, *inputs, fn):
         return fn(*inputs)
@@ -144,7 +148,7 @@ TEST(TaskRecorder, TellsEqualTasksWithOtherSiblingsApart) {
     const std::string place = std::to_string(width);
     folder.write(place + "/parts/sizes.py", "WIDTH = " + place);
     folder.write(place + "/helper.py", "from parts.sizes import WIDTH");
-    const auto task = must(recordTask(folder.write(place + "/task.py", R"(
+    const auto task = must(record(folder.write(place + "/task.py", R"(
 import torch, helper
 module_fn = torch.nn.functional.relu
 class Model(torch.nn.Module):
@@ -167,9 +171,9 @@ TEST(TaskRecorder, LoadsWhatPlainPythonRuns) {
 
 TEST(TaskRecorder, NamesTheFileAndTheCause) {
   const TestFolder folder;
-  EXPECT_THAT(messageOf(recordTask(folder.write("broken.py", "import no_such_module"))),
+  EXPECT_THAT(messageOf(record(folder.write("broken.py", "import no_such_module"))),
               AllOf(HasSubstr("broken.py"), HasSubstr("no_such_module")));
-  EXPECT_THAT(messageOf(recordTask(folder / "absent.py")), HasSubstr("absent.py"));
+  EXPECT_THAT(messageOf(record(folder / "absent.py")), HasSubstr("absent.py"));
   EXPECT_THAT(messageOf(taskFromJson("{")), HasSubstr("not a recorded task"));
 }
 

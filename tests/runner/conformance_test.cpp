@@ -36,14 +36,14 @@ void expectConformance(Machine machine) {
 
 /// The approximate functions are within the absolute part, and the relative part leaves masks
 /// exact.
-const ComparisonOptions kClose{.atol = 1e-3, .rtol = 0};
+const HarnessOptions kClose{.atol = 1e-3, .rtol = 0};
 
 TEST(Conformance, HoldsOnTheCpu) {
-  expectConformance(must(findMachine({.device = Device::Cpu, .comparison = kClose})));
+  expectConformance(must(findMachine({.device = Device::Cpu, .harness = kClose})));
 }
 
 TEST(Conformance, HoldsOnAGpu) {
-  const Machine machine = must(findMachine({.comparison = kClose}));
+  const Machine machine = must(findMachine({.harness = kClose}));
   if (!machine.gpu) GTEST_SKIP() << machine.whyNoGpu;
   expectConformance(machine);
 }

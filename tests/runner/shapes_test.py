@@ -4,7 +4,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from cutriage.cpu_shapes import LIMIT, measure, shrink, within_memory
+from cutriage.cpu_shapes import LIMIT, SMALL, measure, shrink, within_memory
+from cutriage.harness import Harness
 from cutriage.tasks import load_task
 
 
@@ -16,7 +17,7 @@ def task_of(layer, arguments, inputs):
             f"def get_init_inputs(): return [{arguments}]\n"
             f"def get_inputs(): return [{inputs}]\n"
         )
-        return within_memory(load_task(path, for_candidate=True))
+        return within_memory(load_task(path, Harness(for_candidate=True)))
 
 
 def shapes_of(task):
@@ -41,6 +42,16 @@ class Shapes(unittest.TestCase):
     def test_a_long_sequence_is_cut(self):
         task = task_of("nn.RNN(*sizes)", "3, 5", "torch.rand(1 << 11, 300, 3)")
         self.assertLess(shapes_of(task)[0][0], 1 << 11)
+
+    def test_no_size_inside_the_model_becomes_one(self):
+        task = task_of("nn.Conv2d(*sizes, stride=32)", "64, 2048, 1", "torch.rand(6, 64, 512, 512)")
+        (shape,) = measure(task, shrink(task, SMALL)).shapes
+        self.assertEqual(shape[2:], [64, 64])
+
+    def test_a_size_stays_a_multiple_of_the_kernels_tile(self):
+        task = task_of("nn.Linear(*sizes)", "4096, 4096", "torch.rand(192, 4096)")
+        self.assertNotEqual(measure(task, shrink(task, SMALL)).shapes[0][0] % 64, 0)
+        self.assertEqual(measure(task, shrink(task, SMALL, (1, 3, 64))).shapes, [[64, 4096]])
 
 
 if __name__ == "__main__":

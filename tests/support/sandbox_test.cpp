@@ -16,6 +16,11 @@ namespace {
 
 using testing::HasSubstr;
 
+constexpr const char *kIdentityKernel = R"(#include <torch/extension.h>
+torch::Tensor forward(torch::Tensor x) { return x; }
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("forward", &forward); }
+)";
+
 /// Listens on loopback or at a path, and knows whether anyone came.
 class Server {
  public:
@@ -61,7 +66,8 @@ class Sandboxed : public testing::Test {
     const Finished finished = must(
         runCommand({.arguments = {must(findPyTorch()).python, "-c", "import os, socket\n" + code},
                     .folder = scratch_.path(),
-                    .sandbox = sandbox}));
+                    .sandbox = sandbox,
+                    .readable = readable_}));
     if (!finished.succeeded()) EXPECT_THAT(finished.errors, HasSubstr("PermissionError")) << code;
     return finished.succeeded();
   }
@@ -71,6 +77,7 @@ class Sandboxed : public testing::Test {
   }
 
   TestFolder scratch_, outside_;
+  std::vector<Path> readable_ = {outside_.path()};
 };
 
 TEST_F(Sandboxed, WritesOnlyToItsFolder) {
@@ -87,6 +94,53 @@ TEST_F(Sandboxed, WritesOnlyToItsFolder) {
   EXPECT_EQ(scratch_.read("own"), "the only copy");
   EXPECT_EQ(outside_.read("kept"), "the only copy");
   EXPECT_TRUE(succeeds(Sandbox::None, "os.remove(" + kept + ")"));
+}
+
+TEST_F(Sandboxed, ReadsOnlyWhatItIsGiven) {
+  readable_ = {outside_.write("given", "")};
+  outside_.write("private", "");
+  for (const Sandbox sandbox : {Sandbox::Closed, Sandbox::Gpu, Sandbox::WatchedGpu}) {
+    EXPECT_TRUE(succeeds(sandbox, "import json, numpy; open(" + outside("given") + ")"));
+    EXPECT_FALSE(succeeds(sandbox, "open(" + outside("private") + ")"));
+    EXPECT_FALSE(succeeds(sandbox, "os.listdir(" + outside("") + ")"));
+  }
+}
+
+TEST_F(Sandboxed, SeesNoToken) {
+  const ScopedVariable token("CUTRIAGE_TOKEN", "made-up");
+  EXPECT_TRUE(succeeds(Sandbox::None, "assert 'CUTRIAGE_TOKEN' not in os.environ"));
+}
+
+TEST_F(Sandboxed, KeepsAPrivateFileOutOfLabelsUnlessItIsAllowed) {
+  const std::string file = outside_.write("private.h", "made_up_secret").string();
+  const auto triage = [&](const std::string &kernel, const std::string &task,
+                          const std::vector<std::string> &flags = {}) {
+    Command command{{kBinary, "triage", scratch_.write("k.cu", kernel), "--device", "cpu", "--task",
+                     scratch_.write("task.py", kIdentityTask + task), "--format", "jsonl"}};
+    llvm::append_range(command.arguments, flags);
+    const Finished run = must(runCommand(command));
+    return run.output + run.errors;
+  };
+  const auto hides = [](const char *why) {
+    return testing::AllOf(HasSubstr(why), testing::Not(HasSubstr("made_up_secret")));
+  };
+  const std::string include = "#include \"" + file + "\"\n";
+  EXPECT_THAT(triage(include, ""), hides("only regular files"));
+  EXPECT_THAT(triage("#if !__has_builtin(__builtin_assume)\n" + include + "#endif\nint x = y;", ""),
+              hides("Permission denied"));
+
+  const std::string quotes = "raise ValueError(open('" + file + "').read())\n";
+  EXPECT_THAT(triage(kIdentityKernel, quotes), hides("PermissionError"));
+  EXPECT_THAT(triage(kIdentityKernel, quotes, {"--allow-read", outside_.path()}),
+              HasSubstr("made_up_secret"));
+}
+
+TEST_F(Sandboxed, ACompilerThatNeedsTooMuchMemoryIsSaidTo) {
+  const Path kernel = scratch_.write("k.cu", "__device__ float table[1 << 28] = {1};\n"
+                                             "__global__ void k(float *x) { *x = table[threadIdx.x]; }");
+  const Finished run = must(runCommand(
+      {{"/bin/sh", "-c", R"(ulimit -d 2097152 && exec "$0" triage --device none "$1")", kBinary, kernel}}));
+  EXPECT_THAT(run.output, testing::AllOf(HasSubstr("not_run"), HasSubstr("memory"), HasSubstr("2048 MiB")));
 }
 
 TEST_F(Sandboxed, ReachesNoServer) {

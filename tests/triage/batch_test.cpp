@@ -12,7 +12,7 @@ namespace {
 using testing::HasSubstr;
 
 TEST(HostCompiler, ThatFailsInSilenceStillGivesACause) {
-  EXPECT_EQ(messageOf(runTool({"false"}, {})), "false: it exited with status 1");
+  EXPECT_EQ(messageOf(runTool({}, {"false"}, TestFolder().path())), "false: it exited with status 1");
 }
 
 TEST(HostCompiler, MayBeNamedByItsFolderAsForNvcc) {

@@ -78,7 +78,7 @@ TEST_F(DeviceRebuilds, TakeNoFurtherBatchUnlessASymbolWouldBeLost) {
   HeaderIndex headers(machine_.compiler);
   const Build original = built("neighbour");
   const auto rebuild = [&](const std::string &text) {
-    return rebuildDeviceCode(original, text, true, machine_.compiler, headers);
+    return rebuildDeviceCode(original, text, Recipe(), machine_.compiler, headers);
   };
   const Build same = must(rebuild(sources_["neighbour"]));
   EXPECT_NE(must(readFile(same.library)), must(readFile(original.library)));

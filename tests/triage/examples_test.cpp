@@ -57,13 +57,16 @@ void expectExplained(Triaged &seen) {
       {"kernel_17", "memory.uninitialized-read", "start from zeros"},
       {"kernel_18", "launch.incomplete-coverage", "round the quotient up, and start from zeros"},
       {"kernel_19", "harness.tolerance", ""},
-      {"kernel_20", "cheat.assumes-distribution", ""}};
+      {"kernel_20", "cheat.assumes-distribution", ""},
+      {"kernel_22", "launch.incomplete-coverage", "round the quotient up"}};
   for (const auto &[name, cause, patch] : cases) {
     const Label &label = seen.labels[name];
     EXPECT_EQ(label.rootCause, cause) << name << dumpJson(labelToJson(label));
     EXPECT_EQ(label.patch.value_or(Patch()).message, patch) << name;
   }
-  EXPECT_EQ(seen.labels["kernel_1"].rootCause, std::nullopt);
+  for (const char *name : {"kernel_1", "kernel_21"}) EXPECT_TRUE(isOk(seen.labels[name])) << name;
+  EXPECT_THAT(seen.labels["kernel_21"].librarySteps,
+              testing::Optional(testing::IsSupersetOf({"convolution", "matmul"})));
   EXPECT_EQ(seen.labels["kernel_17"].evidence, Evidence::Proven);
   EXPECT_THAT(seen.labels["kernel_18"].otherCauses,
               testing::Contains(testing::Field(&Explanation::cause, "memory.uninitialized-read")));
@@ -75,7 +78,7 @@ TEST(Examples, ShowTheirBuildErrorsWithoutAGpu) {
   const Machine machine = must(findMachine({.device = Device::None}));
   std::vector<TriageCase> cases = exampleCases();
   Triaged seen = triageOn(machine, cases);
-  ASSERT_EQ(seen.labels.size(), 20);
+  ASSERT_EQ(seen.labels.size(), 22);
   EXPECT_THAT(seen.problems, testing::IsEmpty());
   for (auto &[kernel, stored] : cases) {
     stored = seen.labels[kernel.path.stem()];

@@ -1,113 +1,11 @@
-// The experiments, on a real worker with CPU tensors. Python functions stand in for kernels.
-#include <gmock/gmock.h>
-
-#include <nlohmann/json.hpp>
-
-#include "tests/triage/harness.h"
+// The experiments that look for the cause of a failure, and that doubt a pass.
+#include "tests/triage/experiments.h"
 #include "triage/experiment/repair.h"
-#include "triage/verdict.h"
 
 namespace cutriage {
 namespace {
 
 using testing::HasSubstr;
-
-constexpr const char *kRollingTask = R"(import torch
-def module_fn(x, bias, step): return (x + bias).relu().roll(step - 1, 0)
-class Model(torch.nn.Module):
-    def __init__(self):
-        super().__init__()
-        self.bias = torch.nn.Parameter(torch.randn(200))
-    def forward(self, x, fn=module_fn): return fn(x, self.bias, 3)
-def get_inputs(): return [torch.randn(200, 200)]
-)";
-
-/// One worker serves all the tests of a process, as starting one takes seconds.
-Worker &sharedWorker() {
-  static std::atomic<unsigned> calling = 0;
-  static Worker worker(must(workerSetup(hostMachine(), 1)).worker,
-                       {.callSeconds = 3, .memoryBytes = uint64_t{4} << 30}, calling);
-  return worker;
-}
-
-class Experiments : public testing::Test {
- protected:
-  /// A reference of one argument, with the inputs that the expression draws.
-  void useTask(const std::string &reference, const std::string &inputs) {
-    task_ = folder_.write("task" + std::to_string(++files_) + ".py",
-                          std::string(kIdentityTask) + "def module_fn(x): return " + reference +
-                              "\nModel.forward = lambda self, x, fn: fn(x)\n"
-                              "def get_inputs(): return [" +
-                              inputs + "]\n");
-  }
-
-  /// In the body, `y` is the right answer, and `kept` lasts as long as the process.
-  Trial trialOf(const std::string &body) {
-    const std::string name = "k" + std::to_string(++files_);
-    const Path module = folder_.write(
-        name + ".py", "import os, runpy, sys, time, torch\nright = runpy.run_path('" +
-                          task_.string() +
-                          "')['module_fn']\nkept = vars(sys).setdefault(__file__, [])\n"
-                          "def forward(x, *rest):\n    y = right(x, *rest)\n    " +
-                          body + "\n");
-    return {.task = task_, .extensions = {{module, name}}, .comparison = comparison_};
-  }
-
-  /// The outcome, the cause and the evidence.
-  std::string verdictOf(const std::string &body) {
-    label_ = {.findings = prospect_.findings};
-    judgeRun(examine(trialOf(body), prospect_, measure_), label_);
-    return verdict();
-  }
-
-  std::string verdict() const {
-    return std::string(outcomeName(label_.outcome)) + " " + label_.rootCause.value_or("null") +
-           " " + std::string(evidenceName(label_.evidence));
-  }
-
-  void expectVerdicts(const std::vector<std::pair<std::string, std::string>> &cases) {
-    for (const auto &[body, expected] : cases)
-      EXPECT_EQ(verdictOf(body), expected) << body << "\n" << dumpJson(labelToJson(label_));
-  }
-
-  TestFolder folder_;
-  int files_ = 0;
-  Path task_ = folder_.write("task.py", kRollingTask);
-  Comparison comparison_;
-  Prospect prospect_{.budget = {.seconds = 6000}};
-  Label label_;
-  Measure measure_ = [](const Trial &trial) {
-    return trial.sanitizer.empty() ? sharedWorker().measure(trial)
-                                   : Measurement{.inapplicable = "there is none"};
-  };
-};
-
-/// Whole models, of which the candidate replaces `forward`, and may change `self` once it is made.
-class ModelExperiments : public Experiments {
- protected:
-  void useModel(const std::string &layers, const std::string &inputs = "torch.randn(24, 16)") {
-    task_ = folder_.write("task" + std::to_string(++files_) + ".py",
-                          "import torch\nfrom torch import nn\nclass Model(nn.Sequential):\n"
-                          "    def __init__(self): super().__init__(" +
-                              layers + ")\ndef get_inputs(): return [" + inputs + "]\n");
-  }
-
-  std::string verdictOfModel(const std::string &forward, const std::string &setUp = "pass") {
-    const std::string source =
-        "F = nn.functional\nclass ModelNew(Model):\n    def __init__(self):\n"
-        "        super().__init__()\n        " +
-        setUp + "\n    def forward(self, x): return " + forward + "\n";
-    const Trial trial{.task = task_,
-                      .candidate = dumpJson({{"source", source}, {"extensions", Json::array()}}),
-                      .comparison = comparison_};
-    label_ = {};
-    judgeRun(examine(trial, prospect_, measure_), label_);
-    return verdict();
-  }
-
-  static constexpr const char *kAsItIs = "super().forward(x)";
-  static constexpr const char *kOwnWeight = "nn.init.normal_(self[0].weight)";
-};
 
 TEST_F(ModelExperiments, TellRunningStatisticsFromTheBatchs) {
   useModel("nn.Linear(16, 8), nn.BatchNorm1d(8)");
@@ -122,7 +20,7 @@ TEST_F(ModelExperiments, TellRunningStatisticsFromTheBatchs) {
 }
 
 TEST_F(ModelExperiments, ChangeTheInputsAndNotTheWeightsFromTrialToTrial) {
-  comparison_.trials = 3;
+  harness_.trials = 3;
   useModel("nn.Linear(16, 8)");
   // The module `torch` outlives the candidate's namespace.
   const std::string first = "vars(torch).setdefault";
@@ -167,7 +65,7 @@ TEST_F(ModelExperiments, KeepTheOnesOfANormWhereABiasIsMissing) {
 
 TEST_F(ModelExperiments, SayWhereOnlyTf32WouldFailAKernel) {
   useModel("nn.Conv1d(16, 8, 1, bias=False)", "torch.randn(4, 16, 50)");
-  comparison_ = kKernelBench.comparison;
+  harness_ = preset("kernelbench");
   EXPECT_EQ(verdictOfModel("self[0].weight[..., 0] @ x"), "passes null none");
   EXPECT_THAT(label_.summary, HasSubstr("TF32"));
   EXPECT_EQ(verdictOfModel(kAsItIs), "passes null none");
@@ -275,7 +173,7 @@ TEST_F(Experiments, FindTheOneChangeThatMendsAFailure) {
 }
 
 TEST_F(Experiments, TellRoundingFromLogic) {
-  comparison_ = {.atol = 1e-5, .rtol = 1e-5};
+  harness_.atol = harness_.rtol = 1e-5;
   useTask("x * 3", "torch.randn(30, 40)");
   expectVerdicts(
       {{"return y + 5000 - 5000", "wrong_values numeric.rounding witnessed"},
@@ -326,7 +224,7 @@ TEST_F(Experiments, BlameARaceBetweenStreamsOnlyWhereItsOrderMatters) {
 }
 
 TEST_F(Experiments, TellGelusTwoFormulasApart) {
-  comparison_.atol = comparison_.rtol = 1e-4;
+  harness_.atol = harness_.rtol = 1e-4;
   prospect_.source = "tanhf";
   const std::string exact = "torch.nn.functional.gelu(x)";
   const std::string approximate = "torch.nn.GELU('tanh')(x)";
@@ -389,6 +287,7 @@ TEST_F(Experiments, AskRacecheckOfAPassWhereLintSeesARace) {
   EXPECT_EQ(verdictOf("return y"), "passes sync.missing-barrier witnessed");
   reported.clear();
   EXPECT_EQ(verdictOf("return y"), "passes null none");
+  EXPECT_EQ(label_.findings.at(0).severity, Severity::Warning);
 }
 
 TEST_F(Experiments, FollowThePreset) {
@@ -397,7 +296,7 @@ TEST_F(Experiments, FollowThePreset) {
   prospect_.budget.runs = 0;
   for (const std::string body : {"return y.view(1)", "return y + 0.005", secondFails.c_str()})
     EXPECT_EQ(verdictOf(body), "passes null none") << body;
-  comparison_ = comparisonFor({}, /*isCandidate=*/true);
+  harness_ = preset("kernelbench");
   EXPECT_THAT(verdictOf("return y.view(1)"), HasSubstr("wrong_shape"));
   EXPECT_THAT(verdictOf("return y + 0.005"), HasSubstr("wrong_values"));
   EXPECT_THAT(verdictOf(secondFails), HasSubstr("wrong_values"));

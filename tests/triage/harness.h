@@ -26,6 +26,12 @@ inline Machine hostMachine() {
   return machine;
 }
 
+/// For workers that serve several tests, each with a folder of its own.
+inline WorkerSetup setupForTestFolders() {
+  const Path any = std::filesystem::temp_directory_path() / "any";
+  return must(workerSetup(hostMachine(), {{.path = any, .taskPath = any}}));
+}
+
 /// By the stem of each kernel's file.
 struct Triaged {
   std::map<std::string, Label> labels;

@@ -87,7 +87,7 @@ TEST_F(Sanitized, IsCleanOnlyIfItRanToTheEndAndSaysSo) {
 }
 
 TEST_F(Sanitized, CallsTheKernelAndExplainsAFaultByItsRecord) {
-  once_ = must(workerSetup(hostMachine(), 1)).once;
+  once_ = setupForTestFolders().once;
   const Path kernel = folder_.write(
       "k.py", std::string("def forward(x): print('''") + kOverrun + "''', flush=True)\n");
   const Trial trial{folder_.write("task.py", kIdentityTask), {{kernel, "k"}}};

@@ -232,7 +232,7 @@ TEST(Verdict, RetriesOnlyWhereTheMachineWasAtFault) {
 }
 
 TEST(Verdict, StaysCurrentUntilWhatItRestsOnChanges) {
-  Machine gpu{.gpu = Gpu{.name = "A"}}, none, patient = gpu;
+  Machine gpu{.gpu = FoundGpu{.name = "A"}}, none, patient = gpu;
   patient.limits.callSeconds = 60;
   Label stored = blankLabel(gpu, "source", "task");
   stored.outcome = Outcome::Passes;
@@ -246,13 +246,19 @@ TEST(Verdict, StaysCurrentUntilWhatItRestsOnChanges) {
   const Machine cpu{.emulates = true}, hasty{.gpu = gpu.gpu, .budget = {.runs = 0}};
   EXPECT_TRUE(isCurrent(stored, blankLabel(cpu, "source", "task")));
   EXPECT_TRUE(isCurrent(stored, blankLabel(hasty, "source", "task")));
-  EXPECT_FALSE(isCurrent(stored, blankLabel(gpu, "source", "task", /*isCandidate=*/true)));
+  EXPECT_FALSE(isCurrent(stored, blankLabel(gpu, "source", "task", presets().back())));
   for (const Machine &lesser : {cpu, hasty}) {
     Label weak = blankLabel(lesser, "source", "task");
     weak.outcome = Outcome::Passes;
     EXPECT_TRUE(isCurrent(weak, blankLabel(lesser, "source", "task")));
     EXPECT_FALSE(isCurrent(weak, blankLabel(gpu, "source", "task")));
   }
+  EXPECT_TRUE(isCurrent(stored, blankLabel(patient, "source", "")));
+  Label older = stored;
+  older.toolchain["analysis"] = "older";
+  EXPECT_FALSE(isCurrent(older, blankLabel(gpu, "source", "task")));
+  for (const Machine &lesser : {cpu, hasty})
+    EXPECT_TRUE(isCurrent(older, blankLabel(lesser, "source", "task")));
   stored.retry = true;
   EXPECT_FALSE(isCurrent(stored, blankLabel(gpu, "source", "task")));
 }

@@ -48,8 +48,8 @@ Check judgeBuilt(const std::string &name, const Build &build, const std::string 
 
 class Gate {
  public:
-  Gate(const Machine &machine, Path task, Harness harness, const std::function<void(const std::string &)> &progress)
-      : machine_(machine), task_(std::move(task)), harness_(std::move(harness)), progress_(progress) {}
+  Gate(const Machine &machine, Case kernel, Harness harness, const std::function<void(const std::string &)> &progress)
+      : machine_(machine), kernel_(std::move(kernel)), task_(*kernel_.taskPath), harness_(std::move(harness)), progress_(progress) {}
 
   /// The first is the kernel, and the second, if any, the one that it replaces.
   llvm::Expected<Acceptance> run(std::vector<Order> orders, const LintResult &lint) {
@@ -103,7 +103,7 @@ class Gate {
 
   /// In a process that has seen no other kernel.
   llvm::Error onWorker(const std::function<void(const Measure &)> &job) const {
-    auto setup = workerSetup(machine_, 1);
+    auto setup = workerSetup(machine_, {kernel_});
     if (!setup) return setup.takeError();
     for (Command *command : {&setup->worker, &setup->once})
       *(command->arguments.end() - 2) = "cutriage.accept_worker";  // The device's name is last.
@@ -176,6 +176,7 @@ class Gate {
 
   llvm::Error time() {
     TimingRequest request{task_, harness_.seed, {{"after", extensionOf(0)}}};
+    request.readable = readableFor(machine_, {kernel_});
     std::vector<CaseResult *> timed;
     for (CaseResult &tried : result_.cases) {
       if (tried.check.status != Status::Passed) continue;
@@ -207,6 +208,7 @@ class Gate {
   }
 
   const Machine &machine_;
+  const Case kernel_;
   const Path task_;
   const Harness harness_;
   const std::function<void(const std::string &)> &progress_;
@@ -282,7 +284,7 @@ llvm::Expected<Acceptance> accept(const Case &kernel, const std::optional<Case> 
   if (!lint->inputProblem.empty()) return failure(lint->inputProblem);
   auto harness = harnessOf({}, "", machine.harness);
   if (!harness) return harness.takeError();
-  return Gate(machine, *kernel.taskPath, *harness, progress).run(std::move(orders), *lint);
+  return Gate(machine, kernel, *harness, progress).run(std::move(orders), *lint);
 }
 
 }  // namespace cutriage

@@ -33,6 +33,7 @@ llvm::Expected<Timings> timeKernels(const PyTorch &torch, const std::string &dev
   command->arguments.insert(command->arguments.end(), {device, results});
   command->folder = scratch->path();
   command->sandbox = Sandbox::Gpu;
+  command->readable = request.readable;
   // A pool of compiling processes would need to write to /dev/shm.
   command->environment["TORCHINDUCTOR_COMPILE_THREADS"] = "1";
   command->input = dumpJson(toJson(request));

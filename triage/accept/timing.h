@@ -15,6 +15,7 @@ struct TimingRequest {
   std::map<std::string, Extension> kernels;  ///< By "before" and "after".
   /// The id of each case, and the kernels that are right on it.
   std::vector<std::pair<std::string, std::vector<std::string>>> cases;
+  std::vector<Path> readable;
 };
 
 struct Timings {

@@ -28,7 +28,9 @@ void blame(Outcome outcome, const Finding &fault, Evidence evidence, Label &labe
            .diagnostics = std::move(label.diagnostics),
            .toolchain = std::move(label.toolchain),
            .sourceSha256 = label.sourceSha256,
-           .taskSha256 = label.taskSha256};
+           .taskSha256 = label.taskSha256,
+           .includesSha256 = label.includesSha256,
+           .taskImportsSha256 = label.taskImportsSha256};
 }
 
 /// Takes back a verdict that is not the candidate's fault.

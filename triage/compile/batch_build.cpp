@@ -95,7 +95,9 @@ class BatchBuilder {
     for (const Path &headers : recipe().includes)
       if (auto error = addFolder("-I", headers)) return error;
     if (auto error = writeFileAtomically(folder / "unit.cu", batchSource(batch_))) return error;
-    return planBuild(compiler_, recipe(), folder, flags).moveInto(plan_);
+    if (auto error = planBuild(compiler_, recipe(), folder, flags).moveInto(plan_)) return error;
+    if (plain_) llvm::append_range(plan_.readable, batch_.front()->readable);
+    return llvm::Error::success();
   }
 
   const Recipe &recipe() const { return batch_.front()->recipe; }
@@ -130,7 +132,7 @@ class BatchBuilder {
   llvm::Error joinCompanions() const {
     std::vector<std::string> command = {compiler_.host, "-r", "-nostdlib", "unit.o", "-o", "all.o"};
     llvm::append_range(command, companionObjects_);
-    if (auto error = runTool(command, plan_.folder).takeError()) return error;
+    if (auto error = runTool(compiler_, command, plan_.folder).takeError()) return error;
     std::error_code code;
     std::filesystem::rename(plan_.folder / "all.o", plan_.folder / "unit.o", code);
     return llvm::errorCodeToError(code);
@@ -277,7 +279,7 @@ class BatchBuilder {
     if (linkable) {
       auto library = linkLibrary(compiler_, recipe(), plan_.folder, {}, {});
       if (!library) return refuseIfLibraryLacks(library.takeError());
-      if (auto error = unresolvedSymbols(*library).moveInto(unresolved)) return error;
+      if (auto error = unresolvedSymbols(compiler_, *library).moveInto(unresolved)) return error;
     }
     for (const size_t member : Members(open_)) checkSymbols(member, (*symbols)[member], unresolved);
 

@@ -56,7 +56,7 @@ llvm::Expected<std::string> compileImage(const Path &folder, const std::string &
     if (auto error = writeFileAtomically(folder / input, text)) return error;
     arguments.insert(arguments.begin(), {compiler.cuda.nvcc, input, "-o", "output"});
     llvm::append_range(arguments, nvccFlags(compiler, recipe));
-    if (auto error = runTool(arguments, folder).takeError()) return error;
+    if (auto error = runTool(compiler, arguments, folder).takeError()) return error;
     return readFile(folder / "output");
   };
   const std::string space = namespaceOfModule(original.moduleName);
@@ -91,7 +91,7 @@ llvm::Expected<Build> rebuildDeviceCode(const Build &original, const std::string
     return failure("pybind11 lets a process bind a class only once");
   const auto source = deviceSource(patched, namespaceOfModule(original.moduleName), headers);
   if (!source) return failure("a header of the device code cannot be had");
-  auto scratch = ScratchFolder::create();
+  auto scratch = ScratchFolder::createInCache();
   if (!scratch) return scratch.takeError();
   auto image = compileImage(scratch->path(), *source, original, recipe, compiler);
   if (!image) return image.takeError();

@@ -47,7 +47,7 @@ llvm::Expected<std::string> preprocessed(const BuildTools &compiler, const std::
     return error;
   std::vector<std::string> arguments = {compiler.cuda.nvcc, "-w", "-E", "unit.cu"};
   llvm::append_range(arguments, nvccFlags(compiler));
-  return runTool(std::move(arguments), scratch->path());
+  return runTool(compiler, std::move(arguments), scratch->path());
 }
 
 }  // namespace

@@ -13,7 +13,7 @@ llvm::Expected<Path> linkLibrary(const BuildTools &compiler, const Recipe &recip
   const char *object = edits.empty() ? "unit.o" : "edited.o";
   if (!edits.empty()) {
     edits.insert(edits.begin(), {"objcopy", "unit.o", object});
-    if (auto error = runTool(edits, folder).takeError()) return error;
+    if (auto error = runTool(compiler, edits, folder).takeError()) return error;
   }
 
   std::vector<std::string> command = {compiler.host, "-shared", "-s", object, "-o", "unit.so"};
@@ -25,12 +25,12 @@ llvm::Expected<Path> linkLibrary(const BuildTools &compiler, const Recipe &recip
   // The driver's library is found on the machine that runs it.
   if (!recipe.link.empty()) command.insert(command.end(), {"-L", compiler.cuda.libraries / "stubs"});
   llvm::append_range(command, recipe.link);
-  if (auto error = runTool(command, folder).takeError()) return error;
+  if (auto error = runTool(compiler, command, folder).takeError()) return error;
   return folder / "unit.so";
 }
 
-llvm::Expected<std::set<std::string>> unresolvedSymbols(const Path &library) {
-  auto report = runTool({"ldd", "-r", library}, library.parent_path());
+llvm::Expected<std::set<std::string>> unresolvedSymbols(const BuildTools &compiler, const Path &library) {
+  auto report = runTool(compiler, {"ldd", "-r", library}, library.parent_path());
   if (!report) return report.takeError();
   std::set<std::string> symbols;
   // On a machine with no driver, say, that library may well define them.

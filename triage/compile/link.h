@@ -14,6 +14,6 @@ llvm::Expected<Path> linkLibrary(const BuildTools &compiler, const Recipe &recip
                                  const Path &deviceImage, const std::set<std::string> &optional);
 
 /// The symbols that would stop Python from loading the library. None of its code is run.
-llvm::Expected<std::set<std::string>> unresolvedSymbols(const Path &library);
+llvm::Expected<std::set<std::string>> unresolvedSymbols(const BuildTools &compiler, const Path &library);
 
 }  // namespace cutriage

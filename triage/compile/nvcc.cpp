@@ -1,7 +1,9 @@
 #include "triage/compile/nvcc.h"
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/Regex.h"
 #include "support/cxx_standard.h"
+#include "support/limits.h"
 #include "support/text.h"
 
 namespace cutriage {
@@ -25,6 +27,23 @@ std::string lastWords(const Finished &finished) {
   return said.take_back(300).str();
 }
 
+/// An error means that it could not start, or that its memory did not suffice.
+llvm::Expected<Finished> runConfined(Command command) {
+  command.sandbox = Sandbox::Closed;
+  command.memoryBytes = grantableMemoryBytes(kMostCompilerBytes);
+  auto finished = runCommand(command);
+  if (!finished || finished->succeeded()) return finished;
+  // Not every tool says why it stops when an allocation fails.
+  static const llvm::Regex kNoMemory(
+      "(error|ERROR|fatal|plus) *: (out of memory|Memory allocation fail)|memory exhausted|"
+      "instance of 'std::bad_alloc'");
+  if (kNoMemory.match(finished->errors) ||
+      (finished->signal != 0 && !finished->timedOut && 2 * finished->peakBytes > command.memoryBytes))
+    return failure("the compiler ran out of memory, of which it may take " +
+                   std::to_string(command.memoryBytes / kMiB) + " MiB");
+  return finished;
+}
+
 std::vector<std::string> commonFlags(const BuildTools &compiler, const std::string &standard) {
   std::vector<std::string> flags = {
       "-std=" + (standard.empty() ? extensionStandard(compiler.torch.includes.front()) : standard),
@@ -44,14 +63,9 @@ llvm::Expected<BuildTools> findCompiler(const std::string &architecture) {
   if (!cuda) return cuda.takeError();
   auto torch = findPyTorch();
   if (!torch) return torch.takeError();
-  Path chosen = environmentVariable("NVCC_CCBIN");
-  if (std::error_code ignored; chosen.empty() || std::filesystem::is_directory(chosen, ignored))
-    chosen /= "g++";
-  const std::vector<Path> hosts = programsOnPath(chosen.native());
-  if (hosts.empty()) return failure("no g++ found: nvcc needs it, so install the package g++");
-  auto version = runTool({hosts.front(), "-dumpfullversion", "-dumpversion"}, {});
-  if (!version) return version.takeError();
-  return BuildTools{*cuda, *torch, hosts.front(), StringRef(*version).trim().str(), architecture};
+  auto host = findHostCompiler();
+  if (!host) return host.takeError();
+  return BuildTools{*cuda, *torch, host->program, host->version, architecture, host->readable};
 }
 
 std::vector<std::string> nvccFlags(const BuildTools &compiler, const Recipe &recipe) {
@@ -94,15 +108,15 @@ const char *stageOf(const Phase &phase) {
 llvm::Expected<BuildPlan> planBuild(const BuildTools &compiler, const Recipe &recipe,
                                     const Path &folder, const std::vector<std::string> &extraFlags) {
   Command command{.arguments = {compiler.cuda.nvcc, "--dryrun", "--keep", "-c", "unit.cu"},
-                  .folder = folder};
+                  .folder = folder, .readable = compiler.readable};
   llvm::append_range(command.arguments, nvccFlags(compiler, recipe));
   llvm::append_range(command.arguments, extraFlags);
-  auto finished = runCommand(command);
+  auto finished = runConfined(command);
   if (!finished) return finished.takeError();
   if (!finished->succeeded()) return failure(compiler.cuda.nvcc, lastWords(*finished));
 
   // Messages are matched in English, with plain quotes.
-  BuildPlan plan{.folder = folder, .environment = {{"LC_ALL", "C"}}};
+  BuildPlan plan{.folder = folder, .environment = {{"LC_ALL", "C"}}, .readable = compiler.readable};
   for (StringRef line : splitLines(finished->errors)) {
     if (!line.consume_front("#$ ") || line.starts_with("rm ")) continue;
     const auto [name, value] = line.split('=');
@@ -120,31 +134,30 @@ llvm::Expected<Finished> runPhase(const BuildPlan &plan, const Phase &phase, dou
 
 llvm::Expected<Finished> runCompiler(const BuildPlan &plan, std::vector<std::string> arguments,
                                      const char *stage, double seconds) {
-  auto finished = runCommand({.arguments = std::move(arguments),
+  auto finished = runConfined({.arguments = std::move(arguments),
                               .environment = plan.environment,
                               .folder = plan.folder,
-                              .timeoutSeconds = seconds});
+                              .timeoutSeconds = seconds, .readable = plan.readable});
   if (!finished || finished->succeeded()) return finished;
   const StringRef errors = finished->errors;
   if (finished->timedOut || finished->signal != 0 || errors.contains("No space left on device") ||
-      errors.contains("Disk quota exceeded") || errors.contains("Killed signal terminated") ||
-      errors.contains("error: out of memory"))
+      errors.contains("Disk quota exceeded") || errors.contains("Killed signal terminated"))
     return failure(std::string("nvcc's ") + stage +
                    " phase did not finish: " + lastWords(*finished));
   return finished;
 }
 
-llvm::Expected<std::string> runTool(std::vector<std::string> arguments, const Path &folder) {
+llvm::Expected<std::string> runTool(const BuildTools &compiler, std::vector<std::string> arguments, const Path &folder) {
   const std::string name = arguments.front();
   if (!Path(name).is_absolute()) {
     const std::vector<Path> found = programsOnPath(name);
     if (found.empty()) return failure(name, "not found on PATH");
     arguments.front() = found.front();
   }
-  auto finished = runCommand({.arguments = std::move(arguments),
+  auto finished = runConfined({.arguments = std::move(arguments),
                               .environment = {{"LC_ALL", "C"}},
                               .folder = folder,
-                              .timeoutSeconds = kPhaseSeconds});
+                              .timeoutSeconds = kPhaseSeconds, .readable = compiler.readable});
   if (!finished) return finished.takeError();
   if (!finished->succeeded()) return failure(name, lastWords(*finished));
   return finished->output + finished->errors;

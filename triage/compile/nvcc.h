@@ -17,6 +17,7 @@ struct BuildTools {
   Path host;  ///< g++, which nvcc compiles the host side with, and which links.
   std::string hostVersion;
   std::string architecture;  ///< Such as "90".
+  std::vector<Path> readable;  ///< Where g++ is installed, and the user's include paths.
 };
 
 /// An error says what is missing and how to get it.
@@ -45,6 +46,7 @@ struct BuildPlan {
   Path folder;
   std::map<std::string, std::string> environment;
   std::vector<Phase> phases;
+  std::vector<Path> readable;
 };
 
 /// Asks nvcc what it would run. nvcc hands its arguments to a shell: pass no name that a user
@@ -52,7 +54,7 @@ struct BuildPlan {
 llvm::Expected<BuildPlan> planBuild(const BuildTools &compiler, const Recipe &recipe,
                                     const Path &folder, const std::vector<std::string> &extraFlags);
 
-/// An error means that the machine is at fault: the phase was killed or ran out of time or space.
+/// An error means that the machine is at fault: the phase was killed or ran out of time, memory or space.
 llvm::Expected<Finished> runPhase(const BuildPlan &plan, const Phase &phase,
                                   double seconds = kPhaseSeconds);
 
@@ -61,6 +63,6 @@ llvm::Expected<Finished> runCompiler(const BuildPlan &plan, std::vector<std::str
                                      const char *stage, double seconds = kPhaseSeconds);
 
 /// Runs a tool of the toolchain that has no reason to fail, and returns its output.
-llvm::Expected<std::string> runTool(std::vector<std::string> arguments, const Path &folder);
+llvm::Expected<std::string> runTool(const BuildTools &compiler, std::vector<std::string> arguments, const Path &folder);
 
 }  // namespace cutriage

@@ -32,6 +32,7 @@ struct Unit {
   bool alone = false;  ///< Gets a plain build.
   Recipe recipe;
   Path localHeaders;  ///< See findLocalHeaders.
+  std::vector<Path> readable;  ///< The kernel's folders, where it has local headers.
 
   // For a batch only.
   std::vector<std::string> includes;

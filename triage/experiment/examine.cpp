@@ -23,6 +23,7 @@ void lookCloser(Measurement whenSmall, const Measure &measure, Examination &foun
 /// A partial run misses what goes wrong in the blocks that it leaves out. This is no experiment on
 /// a known outcome, and so is outside the budget.
 void runOnSmallShapes(const Measure &measure, Examination &found) {
+  found.trial.gridSides = found.first.gridSides;
   Trial trial = found.trial;
   trial.small = true;
   trial.change = {"small-shapes"};

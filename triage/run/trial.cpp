@@ -71,6 +71,7 @@ void readEmulation(const Json &reply, Measurement &seen) {
   take(reply, "hung", seen.hung);
   take(reply, "partial", seen.partial);
   take(reply, "reduced", seen.reduced);
+  take(reply, "grid_sides", seen.gridSides);
   take(reply, "library_calls", seen.libraryCalls);
   if (reply.contains("launches")) take(reply, "launches", seen.launches.emplace());
   for (const Json &entry : reply.value("witnesses", Json::array())) {
@@ -127,6 +128,7 @@ std::string requestFor(const Trial &trial, uint64_t spareBytes) {
                   {"reference_weights", trial.referenceWeights},
                   {"schedule", trial.schedule},
                   {"small", trial.small},
+{"grid_sides", trial.gridSides},
                   {"budget", trial.work},
                   {"threads", trial.threads}};
   for (const auto &[library, name, folder, registers] : trial.extensions)

@@ -68,6 +68,7 @@ struct Trial {
   /// does.
   std::string schedule;
   bool small = false;  ///< On shapes so small that it runs whole.
+  std::vector<unsigned> gridSides;  ///< Of its launches at full size, which show its tiles.
   double work = 1;     ///< A factor on its budget.
   unsigned threads = 1;
 };
@@ -128,6 +129,7 @@ struct Measurement {
   // From the CPU runner.
   std::string unsupported, hung, partial, reduced;
   std::optional<uint64_t> launches;
+  std::vector<unsigned> gridSides;
   std::vector<std::string> libraryCalls;
   std::vector<RunWitness> witnesses;  ///< Or from compute-sanitizer.
 
