@@ -148,7 +148,8 @@ bool isOk(const Label &label) {
 bool mayReplace(const Label &stored, const Label &fresh) {
   const bool isAnotherKernel =
       !fresh.sourceSha256.empty() && fresh.sourceSha256 != stored.sourceSha256;
-  if (stored.outcome == Outcome::NotRun || isAnotherKernel) return true;
+  const bool compilesNow = stored.outcome == Outcome::CompileError && fresh.compiles == true;
+  if (stored.outcome == Outcome::NotRun || isAnotherKernel || compilesNow) return true;
   return fresh.outcome != Outcome::NotRun &&
          (!fresh.taskSha256.empty() || stored.taskSha256.empty());
 }

@@ -61,8 +61,9 @@ class WarmBuilder : public CpuBuilder {
                     std::make_shared<ScratchFolder>(std::move(*scratch))};
   }
 
-  std::map<std::string, std::string> workerEnvironment() const override {
-    return {{"CUTRIAGE_CPU_SHIM", shimFolder_ / kLibraryFile},
+  void equip(Command &worker) const override {
+    worker.readable.push_back(program_);
+    worker.environment.insert({{"CUTRIAGE_CPU_SHIM", shimFolder_ / kLibraryFile},
             {"CUTRIAGE_CPU_DEVICE", program_},
             {"CUTRIAGE_CPU_GPU",
              llvm::formatv("{0} {1} {2} {3} {4} {5} {6} {7} {8}", gpu_.architecture,
@@ -70,7 +71,7 @@ class WarmBuilder : public CpuBuilder {
                            gpu_.sharedPerMultiprocessor, gpu_.optInSharedBytes,
                            gpu_.multiprocessors, gpu_.l2Bytes, gpu_.memoryBytes, gpu_.product)},
             {"CUDA_VISIBLE_DEVICES", ""},
-            {"THP_MEM_ALLOC_ENABLE", "1"}};
+            {"THP_MEM_ALLOC_ENABLE", "1"}});
   }
 
  private:

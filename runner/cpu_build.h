@@ -1,13 +1,12 @@
 // Builds an extension that runs without a GPU, with the warm front end in place of nvcc.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <string>
 
 #include "analyzer/frontend/build_flags.h"
-#include "support/files.h"
+#include "support/process.h"
 
 namespace cutriage {
 
@@ -44,8 +43,8 @@ class CpuBuilder {
   virtual llvm::Expected<CpuBuild> build(const Path &kernel, const std::string &source,
                                          const CpuBuildOptions &options = {}) = 0;
 
-  /// What a worker needs to load these builds. It may start before the first of them.
-  virtual std::map<std::string, std::string> workerEnvironment() const = 0;
+  /// Gives a worker what it needs to load these builds. It may start before the first of them.
+  virtual void equip(Command &worker) const = 0;
 };
 
 /// The exit status if the arguments ask for the emulated device; else nothing. Call it first in

@@ -101,14 +101,17 @@ std::string sha256(std::string_view bytes) {
                      /*LowerCase=*/true);
 }
 
+llvm::Expected<Path> cacheRoot() {
+  if (Path root = environmentVariable("CUTRIAGE_CACHE"); !root.empty()) return root;
+  llvm::SmallString<128> userCache;
+  if (!llvm::sys::path::cache_directory(userCache))
+    return failure("there is no home folder for the cache; set CUTRIAGE_CACHE to a folder");
+  return Path(userCache.c_str()) / "cutriage";
+}
+
 llvm::Expected<Path> cacheFolder(std::string_view name) {
-  Path root = environmentVariable("CUTRIAGE_CACHE");
-  if (root.empty()) {
-    llvm::SmallString<128> userCache;
-    if (!llvm::sys::path::cache_directory(userCache))
-      return failure("there is no home folder for the cache; set CUTRIAGE_CACHE to a folder");
-    root = Path(userCache.c_str()) / "cutriage";
-  }
+  Path root;
+  if (auto error = cacheRoot().moveInto(root)) return error;
   std::error_code code;
   Path folder = fs::absolute(root / name, code);
   if (!code) fs::create_directories(folder, code);

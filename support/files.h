@@ -25,7 +25,9 @@ std::string fileStamp(const Path &path);
 /// Lower-case hex.
 std::string sha256(std::string_view bytes);
 
-/// A private folder `name` under $CUTRIAGE_CACHE, or else under the user's cache. Made on demand.
+/// $CUTRIAGE_CACHE, or else a folder in the user's cache. It may not exist yet.
+llvm::Expected<Path> cacheRoot();
+/// A private folder `name` in that. Made on demand.
 llvm::Expected<Path> cacheFolder(std::string_view name);
 
 /// A private temporary folder that is removed with the object, or after a kill by a later run.

@@ -18,12 +18,7 @@ std::vector<Path> allowed;
 std::vector<Path> installed() {
   std::vector<Path> places = {"/usr",     "/bin",      "/sbin",       "/lib",         "/lib64",
                               "/etc",     "/proc",     "/sys",        "/nix/store",   "/run/nvidia",
-                              "/dev/null", "/dev/zero", "/dev/random", "/dev/urandom", "/proc/self/exe"};
-  for (const char *name : {"PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH"}) {
-    const std::string folders = environmentVariable(name);
-    for (const llvm::StringRef folder : llvm::split(folders, ':'))
-      if (folder.starts_with("/")) places.emplace_back(folder.str());
-  }
+                              "/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"};
   if (const auto torch = llvm::expectedToOptional(findPyTorch()))
     llvm::append_range(places, torch->environment);
   if (const auto cuda = llvm::expectedToOptional(findCudaToolkit())) {
@@ -38,8 +33,17 @@ std::vector<Path> installed() {
 std::vector<Path> readableByAll() {
   static const std::vector<Path> kInstalled = installed();
   std::vector<Path> places = kInstalled;
-  if (const auto entry = llvm::expectedToOptional(cacheFolder("toolchain")))
-    places.push_back(entry->parent_path());
+  for (const char *name : {"PATH", "LD_LIBRARY_PATH", "LIBRARY_PATH", "CPATH"}) {
+    const std::string folders = environmentVariable(name);
+    for (const llvm::StringRef folder : llvm::split(folders, ':'))
+      if (folder.starts_with("/")) places.emplace_back(folder.str());
+  }
+  if (const auto cache = llvm::expectedToOptional(cacheRoot())) {
+    places.push_back(*cache);
+    std::error_code ignored;
+    for (const auto &entry : fs::directory_iterator(*cache, ignored))
+      if (entry.is_symlink(ignored)) places.push_back(entry.path());
+  }
   const std::scoped_lock lock(allowedMutex);
   llvm::append_range(places, allowed);
   return places;

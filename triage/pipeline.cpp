@@ -140,8 +140,7 @@ class Pipeline {
     if (!setup) return setup.takeError();
     if (machine_.emulates) {
       if (auto error = CpuBuilder::create(machine_.flags.architecture).moveInto(cpu_)) return error;
-      for (const auto &[name, value] : cpu_->workerEnvironment())
-        setup->worker.environment[name] = value;
+      cpu_->equip(setup->worker);
     }
     threads_ = std::max(1U, machine_.jobs / setup->count);
     workers_.emplace(std::move(*setup));

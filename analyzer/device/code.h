@@ -66,7 +66,7 @@ enum class Opcode : uint8_t {
   Undefined,
   Load,
   Store,   ///< *a = b
-  Atomic,  ///< *a = function(*a, b); with mode, only if *a == c
+  Atomic,  ///< *a = function(*a, b); with mode, only if *a == c; with number, *a is not read
   CopyBytes,
   FillBytes,
   Jump,      ///< to b

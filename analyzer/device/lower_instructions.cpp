@@ -331,6 +331,12 @@ void Lowering::lowerStore(const llvm::Value *pointer, const llvm::Value *value,
   }
 }
 
+static bool isUnused(const llvm::Value &value) {
+  return llvm::all_of(value.users(), [](const llvm::User *user) {
+    return llvm::isa<llvm::CastInst>(user) && isUnused(*user);
+  });
+}
+
 Lowering::Slots Lowering::lowerAtomic(const Instruction &instruction) {
   const auto *update = dyn_cast<llvm::AtomicRMWInst>(&instruction);
   const llvm::Value *operand = instruction.getOperand(update ? 1 : 2);
@@ -353,6 +359,7 @@ Lowering::Slots Lowering::lowerAtomic(const Instruction &instruction) {
     op.function = real->function;
   }
   code_.sites[op.site].adds = name.ends_with("add");
+  op.number = update && name == "xchg" && isUnused(instruction) ? 1 : 0;
   if (update) return {emit(op)};
   code_.handshakes = true;
   op.mode = 1;

@@ -246,6 +246,10 @@ Value Machine::atomic(Thread &thread, const Op &op) {
       hazard.element = place.object->elementAt(offsetOf(address.bits), 4);
     });
   }
+  if (op.number != 0) {
+    storeTo(thread, op.site, place, operand);
+    return {.taint = kUnknown};
+  }
   const bool isGlobal = place.object->space == MemorySpace::Global;
   Value old = loadFrom(thread, op.site, place, address.bits);
   old.bits = extend(old.bits, op.shift);

@@ -1,6 +1,7 @@
 // How the interpreter makes variables and initializes objects.
 #include "analyzer/host/interpreter.h"
 #include "clang/AST/Attr.h"
+#include "clang/Lex/Lexer.h"
 
 namespace cutriage::host {
 
@@ -14,6 +15,15 @@ static bool isDeviceVariable(const clang::VarDecl &variable) {
   const auto *constant = variable.getAttr<clang::CUDAConstantAttr>();
   return (constant && !constant->isImplicit()) ||
          (!constant && variable.hasAttr<clang::CUDADeviceAttr>());
+}
+
+/// Clang drops that of an array of variable length, which g++ takes.
+static bool lostItsInitializer(const clang::VarDecl &variable) {
+  if (!variable.getType()->isVariableArrayType()) return false;
+  const clang::ASTContext &context = variable.getASTContext();
+  const auto next = clang::Lexer::findNextToken(variable.getEndLoc(), context.getSourceManager(),
+                                                context.getLangOpts());
+  return !next || next->isOneOf(clang::tok::equal, clang::tok::l_brace);
 }
 
 ObjectPtr Interpreter::deviceVariable(const clang::VarDecl &variable) {
@@ -73,7 +83,7 @@ Value Interpreter::declare(const clang::VarDecl &declaration) {
     place.object->memory.contents = Buffer::Contents::Bytes;
     place.object->memory.bytes = {0};
     if (!type.isScalar() && type.size <= maxElements) zero(place, declaration.getType());
-  } else if (!isLocal && !value) {
+  } else if (!value && (!isLocal || lostItsInitializer(declaration))) {
     forget(*place.object);
   }
   if (value) initialize(place, value);

@@ -82,8 +82,10 @@ void Runtime::touch(const Address &address, std::optional<uint64_t> size, Access
 StreamId Runtime::streamOf(const Value &handle) {
   const Int *known = handle.as<Int>();
   if (!known) gap("the stream depends on " + handle.unknown().reason);
+  constexpr int64_t kPerThreadHandle = 2;
+  if (known && known->value == kPerThreadHandle) return streams.perThread();
   const int64_t id = known ? known->value - firstStreamHandle : 0;
-  // The small handles are the default streams.
+  // The other small handles are the default stream.
   const StreamId stream = id > 0 && id < static_cast<int64_t>(streams.count()) ? id : 0;
   if (destroyedStreams.contains(stream))
     report({.kind = FaultKind::UseAfterFree,

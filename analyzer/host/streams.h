@@ -29,6 +29,8 @@ class Streams {
  public:
   /// A blocking stream waits for the legacy default stream, which is stream 0, and the reverse.
   StreamId create(bool blocking);
+  /// What cudaStreamPerThread names: a blocking stream like any other.
+  StreamId perThread() { return perThread_ != 0 ? perThread_ : perThread_ = create(true); }
   size_t count() const { return streams_.size(); }
   bool isBlocking(StreamId stream) const { return streams_[stream].blocking; }
 
@@ -57,6 +59,7 @@ class Streams {
   static bool follows(const Clock &clock, const Access &access);
 
   std::vector<Stream> streams_{1};
+  StreamId perThread_ = 0;
   Clock host_;
   std::map<int64_t, Clock> events_;
   std::map<BufferId, std::vector<Access>> accesses_;

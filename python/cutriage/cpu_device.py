@@ -118,8 +118,13 @@ class Cpu(Host):
             self.sizes[self.scale] = shrink(task, limit, self.scale or ())
         return draw_resized(task, seed, self.sizes[self.scale])
 
+    def running_device(self) -> DeviceProcess:
+        if self.device is None or self.device.process.poll() is not None:
+            self.device = DeviceProcess(open_shim()[1])
+        return self.device
+
     def configure(self, trial: dict[str, Any]) -> None:
-        open_shim()
+        self.running_device()
         self.scale = scale_of(trial)
         self.returns_result = "candidate" not in trial
         self.options = {
@@ -170,11 +175,10 @@ class Cpu(Host):
 
     @contextlib.contextmanager
     def trial(self, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
-        shim, memory = open_shim()
-        if self.device is None or self.device.process.poll() is not None:
-            self.device = DeviceProcess(memory)
-        self.device.begin(options)
-        shim.begin(self.device.socket.fileno(), self.fill)
+        shim, _ = open_shim()
+        device = self.running_device()
+        device.begin(options)
+        shim.begin(device.socket.fileno(), self.fill)
         seen: dict[str, Any] = {"raced": False, "witnesses": []}
         try:
             yield seen
@@ -184,7 +188,7 @@ class Cpu(Host):
                 seen["unsupported"] = f"the CPU runner cannot follow its host code: {reason}"
             raise
         finally:
-            seen |= self.device.begin({}) | shim.report()
+            seen |= device.begin({}) | shim.report()
             seen["witnesses"] += [HOST_OVERRUN | {"message": m} for m in seen.pop("overruns")[:1]]
             if seen["pinned"] and any(w["cause"] == HOST_POINTER for w in seen["witnesses"]):
                 seen["unsupported"] = "the CPU runner's kernels cannot reach pinned host memory"

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "rules/rule.h"
 
 namespace cutriage {
@@ -5,6 +7,10 @@ namespace {
 
 void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
   if (scenario.basis != Scenario::Basis::Task || !scenario.host.program.whole) return;
+  const auto isEmpty = [](const TaskValue &result) {
+    return result.kind == TaskValue::Kind::Tensor && result.shape.elements() == 0;
+  };
+  if (!scenario.call.results.empty() && std::ranges::all_of(scenario.call.results, isEmpty)) return;
   for (const ModuleFacts::Kernel &kernel : facts.module.kernels) {
     const bool noneRuns = scenario.host.launches.empty();
     if (kernel.referenced && !noneRuns) continue;

@@ -34,13 +34,16 @@ TEST_F(Accept, ASoundKernelPassesAndTheReportSaysWhatWasLeftOut) {
   const Finished finished = acceptWith("  float sum = 0;",
                                        "  float sum = 0;\n"
                                        "  if (columns > 100000)\n    out[blockIdx.x] = -1;");
-  EXPECT_EQ(finished.exitCode, 0) << finished.errors << finished.output;
+  EXPECT_EQ(finished.exitCode, 2) << finished.errors << finished.output;
   EXPECT_THAT(finished.output,
-              AllOf(HasSubstr("### Accepted: `new.cu`"), HasSubstr("| speed | left out |"),
+              AllOf(HasSubstr("### Undecided: `new.cu`"), HasSubstr("| speed | **undecided** |"),
                     HasSubstr("| tile-plus-1 | `[9, 257]` | passed |"),
                     ContainsRegex("strided .* input refused .*x must be contiguous"),
                     ContainsRegex("line coverage .* not run: 11`")));
   EXPECT_THAT(finished.errors, HasSubstr("nothing was timed"));
+  const Finished alone = run("cutriage accept new.cu --task task.py --device cpu");
+  EXPECT_EQ(alone.exitCode, 0);
+  EXPECT_THAT(alone.output, AllOf(HasSubstr("### Accepted"), HasSubstr("| speed | left out |")));
 }
 
 TEST_F(Accept, AKernelThatIsWrongOnlyAtABoundaryIsRefused) {
@@ -130,7 +133,8 @@ TEST_F(Accept, EveryKernelOfACaseIsTimedInEveryRound) {
   const Extension kernel{folder_.write("kernel.py", "def forward(x): return x.sum(1)\n"), "kernel"};
   TimingRequest request{.task = folder_.write("task.py", kRowSumTask),
                         .kernels = {{"before", kernel}, {"after", kernel}},
-                        .cases = {{"", {"after", "before"}}, {"size-1", {"after"}}}};
+                        .cases = {{"", {"after", "before"}}, {"size-1", {"after"}}},
+.readable = {folder_.path()}};
   const Timings timings = must(timeKernels(must(findPyTorch()), "cpu", request));
   using testing::Key;
   EXPECT_THAT(timings.cases.at(1), testing::ElementsAre(Key("after"), Key("eager")));

@@ -57,10 +57,10 @@ class Http(unittest.TestCase):
             self.assertEqual(answer[0], status)
 
     def test_a_full_queue_refuses_and_a_signal_lets_open_requests_finish(self):
-        server = self.start("--allow-run", "--max-queue", "1")
-        # The task may only read outside its folder. It waits for as long as the pipe is open.
+        # The task waits for as long as the pipe is open.
         pipe = Path("pipe").absolute()
         os.mkfifo(pipe)
+        server = self.start("--allow-run", "--max-queue", "1", "--allow-read", pipe)
         with ThreadPoolExecutor() as pool:
             slow = pool.submit(
                 self.ask, "/lint", source=BROKEN, task_source=f"open('{pipe}').read()"

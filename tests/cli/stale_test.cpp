@@ -1,4 +1,5 @@
 // When a stored label still holds, and what may replace it.
+#include "corpus/info.h"
 #include "label/label.h"
 #include "tests/cli/harness.h"
 
@@ -90,7 +91,7 @@ class CliReleased : public Cli {
 TEST_F(CliReleased, LabelsOpenWholeAndStillCount) {
   std::vector<Json> holders = jsonLines(folder_.read("rows.jsonl.triage.jsonl"));
   for (const char *name : {"kernels/passing_info.json", "kernels/racy_info.json"})
-    holders.push_back(Json::parse(folder_.read(name)));
+    holders.push_back({{"triage", Json::parse(must(readInfo(folder_ / name)).label)}});
   for (const Json &holder : holders) {
     const Json &old = holder.at("triage");
     const Json again = labelToJson(must(labelFromJson(old))).flatten(), all = old.flatten();

@@ -104,6 +104,8 @@ TEST_F(ExportCommand, AWeakerTargetIsMarkedAsSuch) {
   addGood("unmeasured", "x", std::nullopt);
   EXPECT_EQ(rows()["k"]["target_kind"], "nearest_recorded_correct");
   addGood("part", "y", Label{.outcome = Outcome::PassesInPart});
+  EXPECT_EQ(rows()["k"]["target_kind"], "nearest_recorded_correct") << "nothing was compared";
+  addGood("part", "y", Label{.outcome = Outcome::PassesInPart, .maxDiff = 0});
   EXPECT_EQ(rows()["k"]["target_kind"], "nearest_passing_in_part");
 }
 
@@ -160,8 +162,9 @@ TEST_F(ExportCommand, LeavesFilesAloneWhenThereIsNothingToWrite) {
   addGood("k", "x", std::nullopt);
   folder_.write("rows.jsonl", R"({"Op_Name": "19_ReLU", "CUDA_Code": "x"})");
   const std::string before = folder_.read("rows.jsonl");
-  EXPECT_THAT(run({"export", "a", "-o", "rows.jsonl"}).errors,
-              HasSubstr("no kernel has a current"));
+  folder_.write("old.md", "kept");
+  EXPECT_THAT(run({"export", "a", "-o", "old.md"}).errors, HasSubstr("no kernel has a current"));
+  EXPECT_EQ(folder_.read("old.md"), "kept");
   EXPECT_THAT(run({"export", "rows.jsonl", "-o", "./rows.jsonl"}).errors,
               HasSubstr("one of the inputs"));
   EXPECT_EQ(folder_.read("rows.jsonl"), before);

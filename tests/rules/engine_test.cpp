@@ -76,7 +76,7 @@ TEST(FindingJson, GoesThereAndBack) {
   const std::string text =
       R"({"rule":"r","cause":"unknown","severity":"note","line":3,"column":4,"message":"m",)"
       R"("witness":{"thread":[1,0,0],"index":-7,"buffer":"out"},"fix":{"message":"f","edits":)"
-      R"([{"line":1,"column":2,"end_line":3,"end_column":4,"text":"t"}]}})";
+      R"([{"line":1,"column":2,"end_line":3,"end_column":4,"text":"t"}],"safe":true}})";
   Json json = Json::parse(text);
   EXPECT_EQ(dumpJson(findingToJson(must(findingFromJson(json)))), text);
   json["severity"] = "fatal";

@@ -115,14 +115,15 @@ TEST_F(Batches, LeaveOutAKernelThatUnrollsMuch) {
 TEST_F(Batches, BuildEqualTextsOnce) {
   for (const char *name : {"one", "two"}) add(name, "extern \"C\" bool right() { return true; }");
   // nvcc finds the host compiler on PATH.
-  const std::string script = "#!/bin/sh\necho \"$@\" >> " + (folder_ / "calls").string() +
-                             "\nexec " + programsOnPath("gcc").front().string() + " \"$@\"\n";
+  // It can write only to its own folder, so each build leaves that folder's name in a warning.
+  const std::string script = "#!/bin/sh\necho \"cutriage_k0_.cu:1:1: warning: built in $PWD\" >&2\nexec " + programsOnPath("gcc").front().string() + " \"$@\"\n";
   std::filesystem::permissions(folder_.write("bin/gcc", script), std::filesystem::perms::owner_all);
   const ScopedVariable path("PATH", (folder_ / "bin").string() + ":" + environmentVariable("PATH"));
   run();
   EXPECT_EQ(verdict("one"), "passes");
   EXPECT_EQ(verdict("two"), "passes");
-  EXPECT_EQ(llvm::StringRef(folder_.read("calls")).count("unit.cudafe1.cpp"), 1);
+  EXPECT_THAT(seen_.labels["one"].diagnostics.at(0).message, testing::HasSubstr("built in"));
+  EXPECT_EQ(seen_.labels["one"].diagnostics, seen_.labels["two"].diagnostics);
 }
 
 TEST_F(Batches, HoldThePatchesThatLintSuggests) {

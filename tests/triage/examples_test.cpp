@@ -58,7 +58,7 @@ void expectExplained(Triaged &seen) {
       {"kernel_18", "launch.incomplete-coverage", "round the quotient up, and start from zeros"},
       {"kernel_19", "harness.tolerance", ""},
       {"kernel_20", "cheat.assumes-distribution", ""},
-      {"kernel_22", "launch.incomplete-coverage", "round the quotient up"}};
+      {"kernel_22", "launch.incomplete-coverage", ""}};
   for (const auto &[name, cause, patch] : cases) {
     const Label &label = seen.labels[name];
     EXPECT_EQ(label.rootCause, cause) << name << dumpJson(labelToJson(label));

@@ -78,8 +78,10 @@ class Experiments : public testing::Test {
   Prospect prospect_{.budget = {.seconds = 6000}};
   Label label_;
   Measure measure_ = [](const Trial &trial) {
-    return trial.sanitizer.empty() ? sharedWorker().measure(trial)
-                                   : Measurement{.inapplicable = "there is none"};
+    if (!trial.sanitizer.empty()) return Measurement{.inapplicable = "there is none"};
+    Measurement seen = sharedWorker().measure(trial);
+    seen.libraryDidAll = false;  // The stand-ins are PyTorch's operators.
+    return seen;
   };
 };
 

@@ -108,9 +108,7 @@ class Gate {
     for (Command *command : {&setup->worker, &setup->once})
       *(command->arguments.end() - 2) = "cutriage.accept_worker";  // The device's name is last.
     setup->once.arguments.emplace_back("once");
-    if (cpu_)
-      for (const auto &[name, value] : cpu_->workerEnvironment())
-        setup->worker.environment[name] = value;
+    if (cpu_) cpu_->equip(setup->worker);
     WorkerPool(std::move(*setup)).submit(task_, job);
     return llvm::Error::success();
   }

@@ -22,6 +22,7 @@ const Finding *warningOf(llvm::StringRef cause, const Lab &lab) {
 
 /// `watched` is a run on other inputs, where no step of its own does nothing by chance.
 void checkWhoDoesTheWork(const std::optional<Measurement> &watched, Lab &lab) {
+  if (lab.first.elements == 0 && lab.first.partial.empty()) return;  // An empty result takes none.
   const Finding *idle = warningOf("cheat.never-launched", lab);
   const Finding *library = warningOf("cheat.library-fallback", lab);
   const bool counted = lab.first.launches.has_value();

@@ -3,6 +3,7 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
+#include "support/readable.h"
 #include "support/text.h"
 
 namespace cutriage {
@@ -128,6 +129,7 @@ Measurement runSanitizer(const Path &sanitizer, Command once, const Trial &trial
   // PyTorch's allocator would hide a small overrun inside one of its blocks.
   once.environment["PYTORCH_NO_CUDA_MEMORY_CACHING"] = "1";
   once.folder = scratch->path();
+  llvm::append_range(once.readable, foldersOf(sanitizer));
   once.sandbox = Sandbox::WatchedGpu;
   once.input = requestFor(trial);
   once.timeoutSeconds = kSeconds;
