@@ -1,8 +1,8 @@
 #include "triage/accept/accept.h"
 #include "cli/inputs.h"
 #include "cli/linting.h"
-#include "lint/project/nvcc_flags.h"
 #include "cli/output.h"
+#include "lint/project/nvcc_flags.h"
 #include "report/acceptance.h"
 
 namespace cutriage {
@@ -22,7 +22,10 @@ void declare(Flags &flags, AcceptCommand &command) {
   flags.path("--before", "KERNEL", command.before, "The kernel that it replaces");
   flags.choice("--device", command.device, {"auto", "cuda", "cpu"},
                "Where it runs; cpu leaves out the timing, and auto is cuda if there is a GPU");
-  flags.number("--tolerance", "X", command.tolerance, 0, 1e6, "Both absolute and relative; 1e-2 by default").defaultValue.clear();
+  flags
+      .number("--tolerance", "X", command.tolerance, 0, 1e6,
+              "Both absolute and relative; 1e-2 by default")
+      .defaultValue.clear();
   declareBuildFlags(flags, command.nvccFlags);
   flags.number("--timeout", "SECONDS", command.options.timeoutSeconds, 0.001, 86400,
                "The time limit for one call of a kernel");

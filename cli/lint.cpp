@@ -38,8 +38,8 @@ void declare(Flags &flags, LintCommand &command) {
   flags.choice("--format", command.format, {"text", "json", "jsonl", "sarif", "github"},
                "The form of the results");
   flags.toggle("--fix", command.fix, "Apply the safe fixes to the files, and report what remains");
-  flags.toggle("--diff", command.diff, "Print the same fixes as a patch, and change no file").excludes =
-      "--fix";
+  flags.toggle("--diff", command.diff, "Print the same fixes as a patch, and change no file")
+      .excludes = "--fix";
   flags.toggle("--unsafe-fixes", command.unsafeFixes,
                "With --fix or --diff, take also the fixes that could break a right kernel");
   flags.toggle("--require-complete", command.requireComplete,
@@ -75,7 +75,8 @@ class LintRun {
 
   void process(size_t index, const Case &kernel) {
     std::string patch;
-    auto linted = command_.fix || command_.diff ? lintAndFix(kernel, patch) : reviewer_.lint(kernel);
+    auto linted =
+        command_.fix || command_.diff ? lintAndFix(kernel, patch) : reviewer_.lint(kernel);
     const auto whole = interruption_.postpone();
     console_.advance();
     if (!linted) {
@@ -96,9 +97,8 @@ class LintRun {
     suppressed_ += linted->suppressed;
     errors_ += std::ranges::count(result.findings, Severity::Error, &Finding::severity);
     warnings_ += std::ranges::count(result.findings, Severity::Warning, &Finding::severity);
-    unsafe_ += std::ranges::count_if(result.findings, [](const Finding &finding) {
-      return finding.fix && !finding.fix->safe;
-    });
+    unsafe_ += std::ranges::count_if(
+        result.findings, [](const Finding &finding) { return finding.fix && !finding.fix->safe; });
     console_.printInOrder(index, command_.diff ? patch : format(index, *linted));
   }
 
@@ -262,9 +262,11 @@ Exit runLint(const LintCommand &command, Console &console) {
   const auto flagsOf = [&](const Case &kernel) {
     return llvm::expectedToOptional(settings.of(kernel)).value_or(KernelSettings()).flags;
   };
-  auto linter = Linter::create({.trace = command.trace, .harness = command.harness, .flagsOf = flagsOf});
+  auto linter =
+      Linter::create({.trace = command.trace, .harness = command.harness, .flagsOf = flagsOf});
   if (!linter) return console.fail(linter.takeError());
-  LintRun run(command, {settings, **linter, command.unsafeFixes}, baseline ? &*baseline : nullptr, console);
+  LintRun run(command, {settings, **linter, command.unsafeFixes}, baseline ? &*baseline : nullptr,
+              console);
   lintAll(*cases, lintJobs(command.jobs), **linter, run, console);
   run.close(cases->size());
   if (baseline)

@@ -14,13 +14,15 @@ std::string valueOf(const Path &file) {
   const auto endsIn = [&](std::initializer_list<llvm::StringRef> endings) {
     return llvm::any_of(endings, [&](llvm::StringRef ending) { return name.ends_with(ending); });
   };
-  if (endsIn({".cu", ".cuh", ".cpp", ".cc", ".cxx", ".c", ".h", ".hpp"})) return "a kernel's source";
+  if (endsIn({".cu", ".cuh", ".cpp", ".cc", ".cxx", ".c", ".h", ".hpp"}))
+    return "a kernel's source";
   if (endsIn({".py"})) return "a task or a candidate";
   if (llvm::is_contained({"config_forward.json", "config_backward.json", "problem.yaml"}, name))
     return "a task's settings";
   if (endsIn({kInfoSuffix, kSideSuffix})) return "a file of labels";
   std::vector<std::string> ignored;
-  if (isTable(file) && llvm::expectedToOptional(readTable(file, nullptr, ignored, [](const Case &) {})).value_or(0) != 0)
+  if (isTable(file) && llvm::expectedToOptional(readTable(file, nullptr, ignored, [](const Case &) {
+                       })).value_or(0) != 0)
     return "a table of kernels";
   return "";
 }

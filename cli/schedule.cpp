@@ -21,8 +21,8 @@ class Scheduler {
     makeReady(schedule.itemsWithoutTask);
   }
 
-  /// Has the calling thread prepare tasks until none is left. It keeps the lock from one task to the
-  /// next, so that no spare thread takes its place and starts a Python of its own.
+  /// Has the calling thread prepare tasks until none is left. It keeps the lock from one task to
+  /// the next, so that no spare thread takes its place and starts a Python of its own.
   void prepareTasks(llvm::function_ref<void(size_t)> prepare) {
     std::unique_lock lock(mutex_);
     while (nextTask_ < schedule_.itemsOfTask.size()) {

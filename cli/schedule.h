@@ -1,4 +1,5 @@
-// Works through a list of kernels, each once its task is recorded, so that none waits for another's.
+// Works through a list of kernels, each once its task is recorded, so that none waits for
+// another's.
 #pragma once
 
 #include <chrono>
@@ -12,7 +13,8 @@ struct Schedule {
   std::vector<std::vector<size_t>> itemsOfTask;  ///< Each list in rising order, and not empty.
   std::vector<size_t> itemsWithoutTask;
   unsigned jobs = 1;
-  /// As many tasks as `jobs` are prepared at a time. One that takes longer than this stops counting.
+  /// As many tasks as `jobs` are prepared at a time. One that takes longer than this stops
+  /// counting.
   std::chrono::milliseconds patience{5000};
 };
 

@@ -5,8 +5,8 @@
 
 #include "cli/harness_flags.h"
 #include "cli/inputs.h"
-#include "cli/linting.h"
 #include "cli/interruption.h"
+#include "cli/linting.h"
 #include "corpus/record.h"
 #include "lint/project/nvcc_flags.h"
 #include "llvm/ADT/StringSwitch.h"

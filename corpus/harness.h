@@ -17,8 +17,8 @@ struct Tolerance {
 
 struct Harness {
   std::string name = "archive";
-  /// "full" is for float32 and wider, "half" for 16 bits, "byte" for 8, and "whole" for a task whose
-  /// first input holds integers. A dtype's own name goes before these.
+  /// "full" is for float32 and wider, "half" for 16 bits, "byte" for 8, and "whole" for a task
+  /// whose first input holds integers. A dtype's own name goes before these.
   std::map<std::string, Tolerance> tolerances = {
       {"full", {1e-2, 1e-2}}, {"half", {1e-2, 1e-2}}, {"byte", {1e-1, 1e-1}}};
   std::optional<double> atol, rtol;  ///< The user's, for every dtype.

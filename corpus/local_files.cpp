@@ -16,7 +16,8 @@ bool isCpp(const Path &file) {
 }
 
 bool isNative(const Path &file) {
-  return isCpp(file) || llvm::is_contained({".cu", ".cuh", ".h", ".hpp"}, file.extension().native());
+  return isCpp(file) ||
+         llvm::is_contained({".cu", ".cuh", ".h", ".hpp"}, file.extension().native());
 }
 
 llvm::SmallVector<StringRef> wordsOf(StringRef text, StringRef separators) {
@@ -71,7 +72,8 @@ class Scan {
     std::error_code code;
     if (!fs::is_regular_file(file, code)) return false;
     if (!seen_.insert(fs::canonical(file, code)).second) return true;
-    const std::string text = llvm::expectedToOptional(readFile(file, kMostSourceBytes)).value_or("");
+    const std::string text =
+        llvm::expectedToOptional(readFile(file, kMostSourceBytes)).value_or("");
     hashes_.emplace(file.filename(), sha256(text));
     read(file, text, file.extension() == ".py");
     return true;
@@ -83,7 +85,8 @@ class Scan {
     const auto *name = llvm::find_if(words, [](StringRef word) { return !word.trim().empty(); });
     if (name == words.end() || name->starts_with('/')) return;
     if (isQuoted && add(near / name->str())) return;
-    std::ignore = llvm::any_of(folders_, [&](const Path &folder) { return add(folder / name->str()); });
+    std::ignore =
+        llvm::any_of(folders_, [&](const Path &folder) { return add(folder / name->str()); });
   }
 
   /// Python may put the name together with any folder below its own.

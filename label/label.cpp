@@ -20,7 +20,8 @@ constexpr std::array<std::string_view, 14> kOutcomes = {
 constexpr std::array<std::string_view, 4> kEvidence = {"proven", "witnessed", "suspected", "none"};
 
 constexpr std::pair<const char *, std::optional<std::string> Label::*> kDigests[] = {
-    {"includes_sha256", &Label::includesSha256}, {"task_imports_sha256", &Label::taskImportsSha256}};
+    {"includes_sha256", &Label::includesSha256},
+    {"task_imports_sha256", &Label::taskImportsSha256}};
 
 template <typename Enum, size_t N>
 Enum named(const std::array<std::string_view, N> &names, const Json &json) {

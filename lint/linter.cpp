@@ -75,8 +75,7 @@ class WarmLinter : public Linter {
     if (!outcome->stopped.empty()) return afterStop(kernel, *outcome);
 
     LintReply reply = decodeReply(*outcome->reply);
-    if (reply.result.refused)
-      return afterRefusal(kernel, reply.error);
+    if (reply.result.refused) return afterRefusal(kernel, reply.error);
     if (!reply.error.empty()) return failure(reply.error);
     return std::move(reply.result);
   }

@@ -72,11 +72,13 @@ class RecorderProcess {
     const Descriptor theirs(ends[1]);
     const auto cuda = llvm::expectedToOptional(findCudaToolkit());
     return startCommand({.arguments = {torch->python, "-Bm", "cutriage.recorder", staging_},
-                         .environment = {{"PYTHONPATH", *package}, {"CUDA_VISIBLE_DEVICES", ""}, {"CUDA_HOME", cuda ? cuda->root : ""}},
+                         .environment = {{"PYTHONPATH", *package},
+                                         {"CUDA_VISIBLE_DEVICES", ""},
+                                         {"CUDA_HOME", cuda ? cuda->root : ""}},
                          .folder = scratch_->path(),
                          .sandbox = Sandbox::Closed,
                          .results = staging_,
-.readable = {"/"}},
+                         .readable = {"/"}},
                         {theirs.get(), theirs.get(), theirs.get()})
         .moveInto(process_);
   }
@@ -90,7 +92,8 @@ class RecorderProcess {
     if (!staging_.empty()) fs::remove_all(std::exchange(staging_, {}), ignored);
   }
 
-  /// The process serves any folder. Its child for one request enters this before a task's code runs.
+  /// The process serves any folder. Its child for one request enters this before a task's code
+  /// runs.
   llvm::Error sendFence(const RecordingRequest &request) const {
     std::vector<Path> readable = foldersOf(request.task);
     if (request.candidate != nullptr)

@@ -73,8 +73,8 @@ static void from_json(const nlohmann::json &json, TaskValue &value) {
   if (value.kind >= TaskValue::Kind::Dict) value.keys.resize(value.items.size());
 }
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TaskCall, difference, change, entry, isTraced, arguments,
-                                                results, referenceOperators)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TaskCall, difference, change, entry, isTraced,
+                                                arguments, results, referenceOperators)
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Task, sha256, call, variants)
 
 std::string taskToJson(const Task &task) { return nlohmann::json(task).dump(); }

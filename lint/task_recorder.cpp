@@ -94,11 +94,10 @@ llvm::Error keepRecorded(const RecordingRequest &request, const Path &folder) {
   return failure(request.task, "cannot record the task: " + llvm::toString(std::move(error)));
 }
 
-llvm::Expected<Task> loadOrRecord(const Path &file, const std::string &digest, const std::string &key,
-                                  const Json &preparation) {
+llvm::Expected<Task> loadOrRecord(const Path &file, const std::string &digest,
+                                  const std::string &key, const Json &preparation) {
   Path folder;
-  if (auto error = folderFor(key).moveInto(folder))
-    return error;
+  if (auto error = folderFor(key).moveInto(folder)) return error;
   if (auto error = keepRecorded({file, preparation, recordingSeconds}, folder)) return error;
 
   std::optional<Task> task = readRecording(folder);

@@ -80,7 +80,9 @@ Json sarifFix(const LintedFile &file, const Fix &fix) {
     replacements.push_back({{"deletedRegion", deleted}, {"insertedContent", {{"text", inserted}}}});
   }
   const Json change = {{"artifactLocation", artifact(file.path)}, {"replacements", replacements}};
-  return {{"description", message(fix.message)}, {"artifactChanges", Json::array({change})}, {"properties", {{"safe", fix.safe}}}};
+  return {{"description", message(fix.message)},
+          {"artifactChanges", Json::array({change})},
+          {"properties", {{"safe", fix.safe}}}};
 }
 
 Json sarifResult(const LintedFile &file, const Finding &finding) {

@@ -152,8 +152,9 @@ std::string lintFeedback(const std::string &source, const LintResult &result) {
   const std::string findings = findingsFeedback(source, result.findings);
   if (!result.compiles && !findings.empty()) return "The kernel does not compile.\n" + findings;
   if (result.analysis == LintResult::Analysis::Complete) return findings;
-  return findings + "The analysis was partial, and may have missed a bug: " +
-         shortened(result.reason, 400) + "\n";
+  return findings +
+         "The analysis was partial, and may have missed a bug: " + shortened(result.reason, 400) +
+         "\n";
 }
 
 std::string whyNoVerdict(const Label &label) {

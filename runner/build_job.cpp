@@ -80,7 +80,8 @@ void handleJob(Compiler &compiler, const std::string &request, const Reply &repl
 
 }  // namespace
 
-llvm::Expected<BuildReply> runBuildJob(const Dialect &dialect, const BuildFlags &flags, const BuildJob &job) {
+llvm::Expected<BuildReply> runBuildJob(const Dialect &dialect, const BuildFlags &flags,
+                                       const BuildJob &job) {
   auto choice = dialect.choose(job.source, flags);
   if (!choice) return choice.takeError();
   if (job.side == Side::Host) {

@@ -35,7 +35,8 @@ struct BuildReply {
 };
 
 /// An error means that no compiler could be started.
-llvm::Expected<BuildReply> runBuildJob(const Dialect &dialect, const BuildFlags &flags, const BuildJob &job);
+llvm::Expected<BuildReply> runBuildJob(const Dialect &dialect, const BuildFlags &flags,
+                                       const BuildJob &job);
 
 void addBuildJobHandler();
 

@@ -56,22 +56,24 @@ class WarmBuilder : public CpuBuilder {
     if (!reply->hasModule && options.needsModule)
       return CpuBuild{Status::NoModule, "the file defines no module TORCH_EXTENSION_NAME"};
     // pybind11 hands out the module that it made first for a name.
-    return CpuBuild{Status::Built, "", folder / kLibraryFile,
-                    reply->hasModule ? "build" + std::to_string(++builds_) + ".cutriage_extension" : "",
-                    std::make_shared<ScratchFolder>(std::move(*scratch))};
+    return CpuBuild{
+        Status::Built, "", folder / kLibraryFile,
+        reply->hasModule ? "build" + std::to_string(++builds_) + ".cutriage_extension" : "",
+        std::make_shared<ScratchFolder>(std::move(*scratch))};
   }
 
   void equip(Command &worker) const override {
     worker.readable.push_back(program_);
-    worker.environment.insert({{"CUTRIAGE_CPU_SHIM", shimFolder_ / kLibraryFile},
-            {"CUTRIAGE_CPU_DEVICE", program_},
-            {"CUTRIAGE_CPU_GPU",
-             llvm::formatv("{0} {1} {2} {3} {4} {5} {6} {7} {8}", gpu_.architecture,
-                           gpu_.threadsPerMultiprocessor, gpu_.blocksPerMultiprocessor,
-                           gpu_.sharedPerMultiprocessor, gpu_.optInSharedBytes,
-                           gpu_.multiprocessors, gpu_.l2Bytes, gpu_.memoryBytes, gpu_.product)},
-            {"CUDA_VISIBLE_DEVICES", ""},
-            {"THP_MEM_ALLOC_ENABLE", "1"}});
+    worker.environment.insert(
+        {{"CUTRIAGE_CPU_SHIM", shimFolder_ / kLibraryFile},
+         {"CUTRIAGE_CPU_DEVICE", program_},
+         {"CUTRIAGE_CPU_GPU",
+          llvm::formatv("{0} {1} {2} {3} {4} {5} {6} {7} {8}", gpu_.architecture,
+                        gpu_.threadsPerMultiprocessor, gpu_.blocksPerMultiprocessor,
+                        gpu_.sharedPerMultiprocessor, gpu_.optInSharedBytes, gpu_.multiprocessors,
+                        gpu_.l2Bytes, gpu_.memoryBytes, gpu_.product)},
+         {"CUDA_VISIBLE_DEVICES", ""},
+         {"THP_MEM_ALLOC_ENABLE", "1"}});
   }
 
  private:
@@ -100,7 +102,8 @@ class WarmBuilder : public CpuBuilder {
     return writeFileAtomically(list, llvm::join(reply->emulated, "\n"));
   }
 
-  llvm::Expected<BuildReply> compileAndLink(BuildJob job, const BuildFlags &flags, std::initializer_list<Side> sides) const {
+  llvm::Expected<BuildReply> compileAndLink(BuildJob job, const BuildFlags &flags,
+                                            std::initializer_list<Side> sides) const {
     BuildReply reply;
     for (const Side side : sides) {
       job.side = side;
@@ -108,12 +111,13 @@ class WarmBuilder : public CpuBuilder {
       if (reply.status != Status::Built) return reply;
     }
     // The worker has PyTorch loaded, and reading its libraries would take the linker a second.
-    auto linked = runCommand({.arguments = {linker_.program, "-shared", "-s", "-Wl,-Bsymbolic-functions",
-                                            kHostCodeFile, "-o", kLibraryFile},
-                              .folder = job.folder,
-                              .sandbox = Sandbox::Closed,
-                              .readable = linker_.readable,
-                              .memoryBytes = grantableMemoryBytes(kMostCompilerBytes)});
+    auto linked =
+        runCommand({.arguments = {linker_.program, "-shared", "-s", "-Wl,-Bsymbolic-functions",
+                                  kHostCodeFile, "-o", kLibraryFile},
+                    .folder = job.folder,
+                    .sandbox = Sandbox::Closed,
+                    .readable = linker_.readable,
+                    .memoryBytes = grantableMemoryBytes(kMostCompilerBytes)});
     if (!linked) return linked.takeError();
     if (!linked->succeeded())
       return BuildReply{Status::Unsupported, "its host code does not link: " + linked->errors};
@@ -149,7 +153,8 @@ llvm::Expected<std::unique_ptr<CpuBuilder>> CpuBuilder::create(const std::string
   std::error_code code;
   const Path program = std::filesystem::canonical(warmProgram(), code);
   if (code) return failure(warmProgram(), "cannot find the program", code);
-  return std::make_unique<WarmBuilder>(std::move(*dialect), *linker, program, *shimFolder, gpuOf(architecture));
+  return std::make_unique<WarmBuilder>(std::move(*dialect), *linker, program, *shimFolder,
+                                       gpuOf(architecture));
 }
 
 std::optional<int> serveRunnerJobs(int argc, const char *const *argv) {

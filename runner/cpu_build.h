@@ -18,8 +18,8 @@ struct CpuBuild {
     NoModule,
   } status = Status::Unsupported;
   std::string problem;
-  Path library;  ///< A Python extension.
-  std::string moduleName;  ///< Empty where it has only operators.
+  Path library;                           ///< A Python extension.
+  std::string moduleName;                 ///< Empty where it has only operators.
   std::shared_ptr<ScratchFolder> folder;  ///< The library lasts as long as this.
 };
 

@@ -17,7 +17,7 @@ inline constexpr uint64_t kMostJsonBytes = 16 * kMiB;   ///< An info JSON, a row
 inline constexpr uint64_t kMostConfigBytes = 1 * kMiB;
 /// A baseline, a compilation database, or the verdicts of a run.
 inline constexpr uint64_t kMostListBytes = 256 * kMiB;
-inline constexpr uint64_t kMostPrintedBytes = 64 * kMiB;  ///< By a child process.
+inline constexpr uint64_t kMostPrintedBytes = 64 * kMiB;      ///< By a child process.
 inline constexpr uint64_t kMostCompilerBytes = 12288 * kMiB;  ///< Of memory, for each process.
 /// Copying or printing a parsed value recurses. Python's own parser stops here too.
 inline constexpr unsigned kMostNesting = 1000;

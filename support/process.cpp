@@ -37,7 +37,8 @@ bool isInherited(llvm::StringRef name) {
                                         "NVCC_CCBIN",
                                         "LLVM_PROFILE_FILE"};
   return llvm::is_contained(kNames, name) || name.starts_with("CUDA_") ||
-         name.starts_with("NVIDIA_VISIBLE") || (name.starts_with("CUTRIAGE_") && name != "CUTRIAGE_TOKEN");
+         name.starts_with("NVIDIA_VISIBLE") ||
+         (name.starts_with("CUTRIAGE_") && name != "CUTRIAGE_TOKEN");
 }
 
 struct Pipe {

@@ -119,7 +119,8 @@ bool filterCalls(bool isWatched) {
 
 }  // namespace
 
-llvm::Expected<Fence> Fence::around(const std::vector<Path> &writable, const std::vector<Path> &readable, Sandbox sandbox) {
+llvm::Expected<Fence> Fence::around(const std::vector<Path> &writable,
+                                    const std::vector<Path> &readable, Sandbox sandbox) {
   Fence fence;
   fence.sandbox_ = sandbox;
   const long version = sandbox == Sandbox::None ? 0 : landlockVersion();

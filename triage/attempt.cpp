@@ -24,8 +24,8 @@ std::optional<Attempt> planAttempt(Repair repair, const std::optional<Candidate>
     attempt.orders = patched->orders();
     attempt.request = patched->request();
   } else if (!originals.empty()) {
-    attempt.orders = {{originals[0].path, attempt.repair.source, Forecast::Builds,
-                       originals[0].recipe}};
+    attempt.orders = {
+        {originals[0].path, attempt.repair.source, Forecast::Builds, originals[0].recipe}};
   }
   bool hadFastMath = false;
   for (Order &order : attempt.orders) {

@@ -17,8 +17,9 @@ struct Attempt {
   std::string request;        ///< As in Candidate; empty for a kernel.
 };
 
-/// `patched` is what lint reads in the patched file, where that is a candidate, so that what runs is
-/// what the diff gives. `originals` are the unpatched orders. Nothing where nothing new would run.
+/// `patched` is what lint reads in the patched file, where that is a candidate, so that what runs
+/// is what the diff gives. `originals` are the unpatched orders. Nothing where nothing new would
+/// run.
 std::optional<Attempt> planAttempt(Repair repair, const std::optional<Candidate> &patched,
                                    const std::vector<Order> &originals);
 

@@ -23,7 +23,8 @@ bool wasWatchedFor(const Finding &finding, const Examination &examination, bool 
 bool isRefuted(const Finding &finding, const Examination &examination, const Label &label) {
   const bool whole = examination.first.partial.empty() && examination.first.reduced.empty();
   if (isLatent(finding)) return whole && wasWatchedFor(finding, examination, label.device == "cpu");
-  return whole || !(finding.cause == kUnknownCause || canCause(finding.cause, Outcome::WrongValues));
+  return whole ||
+         !(finding.cause == kUnknownCause || canCause(finding.cause, Outcome::WrongValues));
 }
 
 }  // namespace
@@ -57,7 +58,8 @@ std::vector<Explanation> doubtPass(const Examination &examination, Label &label)
       return witness.line == finding.pos.line || witness.otherLine == finding.pos.line;
     };
     if (finding.severity != Severity::Error || isShown) continue;
-    if (llvm::none_of(examination.witnesses, isOnItsLine) && isRefuted(finding, examination, label)) {
+    if (llvm::none_of(examination.witnesses, isOnItsLine) &&
+        isRefuted(finding, examination, label)) {
       finding.severity = Severity::Warning;
       finding.message += "; the run does not show it";
     } else {

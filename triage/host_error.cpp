@@ -48,7 +48,8 @@ const char *whyArgumentsDoNotFit(StringRef signature, const std::vector<std::str
 
 HostError readCallError(const Measurement &seen) {
   const StringRef signature = StringRef(seen.error).split("1. ").second.split('\n').first;
-  return {StringRef(seen.error).split("(): incompatible").first.str() + signature.split(" ->").first.str() + " is called with (" +
+  return {StringRef(seen.error).split("(): incompatible").first.str() +
+              signature.split(" ->").first.str() + " is called with (" +
               llvm::join(seen.arguments, ", ") + ")",
           whyArgumentsDoNotFit(signature, seen.arguments)};
 }

@@ -13,7 +13,8 @@ std::string stepOf(llvm::StringRef name) {
       {llvm::Regex("conv"), "convolution"},
       {llvm::Regex("attention"), "attention"},
       {llvm::Regex("lstm|gru|rnn"), "recurrence"},
-      {llvm::Regex("gem[mv]|matmul|^(linear|einsum|_?(scaled_|int_)?b?(add)?b?m[mv]_?)$"), "matmul"},
+      {llvm::Regex("gem[mv]|matmul|^(linear|einsum|_?(scaled_|int_)?b?(add)?b?m[mv]_?)$"),
+       "matmul"},
       {llvm::Regex("batch_?norm"), "batch_norm"}};
   name.consume_front("aten::");
   const std::string lower = name.lower();

@@ -46,7 +46,7 @@ llvm::Expected<Machine> findMachine(const TriageOptions &options) {
                   .flags = options.flags,
                   .budget = options.budget,
                   .buildsFolder = options.buildsFolder,
-.force = options.force};
+                  .force = options.force};
   if (options.device == Device::Auto || options.device == Device::Cuda) {
     if (auto error = findGpu(compiler->torch).moveInto(machine.gpu)) {
       if (options.device == Device::Cuda) return error;
@@ -91,9 +91,10 @@ std::vector<Path> readableFor(const Machine &machine, const std::vector<Case> &k
 
 llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, const std::vector<Case> &kernels) {
   const PyTorch &torch = machine.compiler.torch;
-  WorkerSetup setup{.count = static_cast<unsigned>(std::min<size_t>(machine.workers, kernels.size())),
-                    .limits = machine.limits,
-                    .deviceBytes = 2 * machine.limits.memoryBytes};
+  WorkerSetup setup{
+      .count = static_cast<unsigned>(std::min<size_t>(machine.workers, kernels.size())),
+      .limits = machine.limits,
+      .deviceBytes = 2 * machine.limits.memoryBytes};
   if (auto error = pythonModule(torch, "worker").moveInto(setup.worker)) return error;
   if (auto error = pythonModule(torch, "worker_once").moveInto(setup.once)) return error;
   for (Command *command : {&setup.worker, &setup.once}) {
@@ -104,7 +105,7 @@ llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, const std::vecto
     command->environment.insert({{"TORCH_SHOW_CPP_STACKTRACES", "1"},
                                  {"TORCH_DISABLE_ADDR2LINE", "1"},
                                  {"OMP_NUM_THREADS", "1"},
-{"CUDA_HOME", machine.compiler.cuda.root}});
+                                 {"CUDA_HOME", machine.compiler.cuda.root}});
   }
   if (machine.gpu) {
     setup.sanitizer = findSanitizer(machine.compiler.cuda, torch);
@@ -139,7 +140,7 @@ Label blankLabel(const Machine &machine, const std::string &sourceSha256,
   label.toolchain.insert(
       {{"timeout", shortest(machine.limits.callSeconds)},
        {"tolerance", shortest(harness.atol.value_or(full.atol))},
-{"preset", harness.name},
+       {"preset", harness.name},
        {"relative_tolerance", shortest(harness.rtol.value_or(full.rtol))},
        {"seed", std::to_string(harness.seed)},
        {"trials", std::to_string(harness.trials)},

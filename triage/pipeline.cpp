@@ -255,8 +255,9 @@ class Pipeline {
       return workshop_->post([this, &work] { planRepairs(work); });
     }
     Candidate::dropBuildFindings(work.label);
-    const std::string foreign =
-        work.candidate && machine_.gpu ? work.candidate->whyForeign(machine_.flags.architecture) : "";
+    const std::string foreign = work.candidate && machine_.gpu
+                                    ? work.candidate->whyForeign(machine_.flags.architecture)
+                                    : "";
     if (work.hasTask && workers_ && foreign.empty())
       return onWorker(work, [this, &work](const Measure &measure) { return run(work, measure); });
 
@@ -343,8 +344,7 @@ class Pipeline {
       return lint->second;
     };
     std::deque<Attempt> attempts;
-    for (Repair &repair : proposeRepairs(work.source, label, lintText))
-{
+    for (Repair &repair : proposeRepairs(work.source, label, lintText)) {
       const auto lint = work.candidate ? lintText(repair.source) : std::nullopt;
       const auto patched = lint ? candidateOf(work, repair.source, *lint) : std::nullopt;
       if (work.candidate && !patched) continue;

@@ -106,7 +106,7 @@ std::pair<std::string_view, Evidence> shownCause(Outcome outcome, const Measurem
   if (outcome == Outcome::HostError)
     return {error.cause, error.line != 0 ? Evidence::Proven : Evidence::Witnessed};
   if (outcome == Outcome::WrongShape)
-    return {!seen.shape.empty()    ? "shape.output-shape"
+    return {!seen.shape.empty()   ? "shape.output-shape"
             : seen.device.empty() ? "shape.dtype"
                                   : "interface.wrong-device",
             Evidence::Witnessed};

@@ -94,7 +94,8 @@ void Workshop::serve() {
   };
   while (true) {
     const unsigned busy = linting_ + choring_ + building_;
-    const bool lintsAreOver = linting_ + expected_ == 0 || Clock::now() > lastLintStart_ + kGraceForLints;
+    const bool lintsAreOver =
+        linting_ + expected_ == 0 || Clock::now() > lastLintStart_ + kGraceForLints;
     // A kernel that runs on the CPU takes a core too.
     if (cpu_ != nullptr && busy + held_ >= machine_.jobs) {
       changed_.wait(lock);
@@ -137,8 +138,8 @@ llvm::Error Workshop::order(Order order) {
   else if (isShared)
     build = cache_.find(order.source, order.recipe);
   if (!build && isShared && order.sameHostCode && !isUnderWay(order))
-    build = llvm::expectedToOptional(rebuildDeviceCode(
-        *order.sameHostCode, order.source, order.recipe, machine_.compiler, headers_));
+    build = llvm::expectedToOptional(rebuildDeviceCode(*order.sameHostCode, order.source,
+                                                       order.recipe, machine_.compiler, headers_));
   if (build && !(order.alone && build->batched)) {
     deliver(order, std::move(*build));
     return llvm::Error::success();
@@ -176,7 +177,8 @@ Build Workshop::buildForCpu(const Order &order) {
   // The name by which a check of its own is known, as in nvcc's builds.
   const Path path = order.path.parent_path() / memberFile(0);
   CpuBuildOptions options{order.recipe.fastMath, order.recipe.needsModule, machine_.flags};
-  if (auto error = order.joined ? addOwnFlags(options.flags, *order.joined) : llvm::Error::success())
+  if (auto error =
+          order.joined ? addOwnFlags(options.flags, *order.joined) : llvm::Error::success())
     return {.status = Build::Status::Unsupported, .problem = llvm::toString(std::move(error))};
   auto made = cpu_->build(path, order.joined ? *order.joined->source : order.source, options);
   if (!made)

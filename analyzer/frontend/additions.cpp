@@ -87,7 +87,8 @@ Additions clashesWith(Preprocessor &preprocessor, const std::vector<Path> &heade
   });
   Additions clashes;
   for (const std::string &flag : additions.flags)
-    if (needsAll || (flag != kExtendedLambda && isMentioned(macroOfFlag(flag)))) clashes.flags.push_back(flag);
+    if (needsAll || (flag != kExtendedLambda && isMentioned(macroOfFlag(flag))))
+      clashes.flags.push_back(flag);
   llvm::copy_if(additions.leadingMacros, std::back_inserter(clashes.leadingMacros), isMentioned);
   return clashes;
 }

@@ -59,7 +59,8 @@ Value changing(Call &call, Value (*change)(Call &)) {
   try {
     return change(call);
   } catch (const NotKnown &missing) {
-    if (call.runtime.facts.calledFromPython) call.runtime.gap("the effect of a call into Python is not known: " + missing.value.reason);
+    if (call.runtime.facts.calledFromPython)
+      call.runtime.gap("the effect of a call into Python is not known: " + missing.value.reason);
     throw;
   }
 }

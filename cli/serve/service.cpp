@@ -230,7 +230,7 @@ class PooledService : public Service {
     events.labelled = [&](size_t index, const Label &label, bool) {
       const Job &job = batch[index];
       succeed(job, labelJson(job.name, label), labelFeedback(job.source, label),
-problems[index].empty() ? whyNoVerdict(label) : problems[index]);
+              problems[index].empty() ? whyNoVerdict(label) : problems[index]);
     };
     events.inputProblem = [&](size_t index, const std::string &text) { problems[index] = text; };
     events.progress = [](const std::string &) {};

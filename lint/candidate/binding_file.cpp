@@ -39,7 +39,8 @@ Neighbour neighbourOf(std::string name, std::string text) {
       (word == ";" ? file.declared : file.defined).insert(function.str());
     if (word == "{") isBody.push_back(!opensScope || !function.empty());
     if (word == "}" && !isBody.empty()) isBody.pop_back();
-    if (word == ";" || word == "{" || word == "}") std::tie(function, opensScope) = std::pair("", false);
+    if (word == ";" || word == "{" || word == "}")
+      std::tie(function, opensScope) = std::pair("", false);
     last = word;
   };
   lexRaw(file.text, onToken, [](std::span<const RawToken>) {});

@@ -43,7 +43,8 @@ void refuseIfLibraryLacks(const Case &kernel, const BuildFlags &flags,
   std::string reason = "it includes " + parts[1].str() +
                        ", which is not on the include path; name the folder that holds it with -I";
   if (!unread.empty()) reason += ", as its own " + unread.front() + " is not read";
-  result = {.reason = reason, .inputProblem = kernel.path.string() + ": " + reason, .refused = true};
+  result = {
+      .reason = reason, .inputProblem = kernel.path.string() + ": " + reason, .refused = true};
 }
 
 }  // namespace cutriage

@@ -38,10 +38,9 @@ class Tracer {
     const Json request = {{"source", candidate_.source},
                           {"path", std::filesystem::absolute(candidate_.kernel.path)},
                           {"gpu", devicePropertiesOf(candidate_.flags)}};
-    llvm::Error error = converse(*candidate_.kernel.taskPath, preparationOf(harness), request,
-                                 [this](const Json &message, const Path &folder) {
-                                   return answer(message, folder);
-                                 });
+    llvm::Error error = converse(
+        *candidate_.kernel.taskPath, preparationOf(harness), request,
+        [this](const Json &message, const Path &folder) { return answer(message, folder); });
     if (!error && !problem_.empty()) return failure(problem_);
     return error;
   }
@@ -88,9 +87,8 @@ class Tracer {
     const unsigned line = message.at("line");
     const std::string name = message.at("extension");
     const auto distance = [&](const ExtensionText &one) {
-      return one.call.name == name
-                 ? std::abs(static_cast<int64_t>(one.call.line) - line)
-                 : INT64_MAX;
+      return one.call.name == name ? std::abs(static_cast<int64_t>(one.call.line) - line)
+                                   : INT64_MAX;
     };
     const auto called = std::ranges::min_element(reading_.extensions, {}, distance);
     if (called == reading_.extensions.end() || distance(*called) == INT64_MAX || !called->joins ||

@@ -137,7 +137,8 @@ std::vector<Finding> loadErrorsOf(const ExtensionCall &call) {
   const StringRef module = "PYBIND11_MODULE";
   if (!call.isInline) return {};
   if (!call.functions) {
-    if (!call.recipe.needsModule || cpp.find(module) != nullptr || cuda.find(module) != nullptr) return {};
+    if (!call.recipe.needsModule || cpp.find(module) != nullptr || cuda.find(module) != nullptr)
+      return {};
     return {error("interface.missing-binding", {call.line, 1},
                   "load_inline has no `functions`, and the sources no PYBIND11_MODULE")};
   }

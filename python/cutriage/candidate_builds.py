@@ -1,14 +1,15 @@
-"""Describes one call of `load_inline` or `load`: its files, their places in the Python, its flags."""
+"""Describes one call of `load_inline` or `load`: its flags, and its files with their places."""
 
 import ast
 import difflib
 import re
 import shlex
-from pathlib import Path
+from pathlib import Path, PurePath
 from typing import Any
 
+from cutriage.candidate_bundle import unbundle
 from cutriage.candidate_flags import Flags
-from cutriage.candidate_machine import Machine, Refused, choose_architecture
+from cutriage.candidate_machine import Machine, Refused, choose_architecture, listed_targets
 from cutriage.candidate_values import Build, Value
 
 FLAGS = ["extra_cflags", "extra_cuda_cflags", "extra_sycl_cflags", "extra_ldflags"]
@@ -56,13 +57,13 @@ def indent_of(line: str) -> int:
     return len(line[: len(line) - len(line.lstrip())].encode())
 
 
-def placed(text: str, literals: list[ast.expr], lines: list[str], call: int) -> list[Any]:
+def placed(text: str, written: list[tuple[str, int, int]], call: int) -> list[Any]:
     """Each line of the text as [text, line in the file, shift of columns, whether it is as is].
 
-    Matching the result against the literals follows escapes, formats and joins alike.
+    Matching the result against the `written` lines follows escapes, formats and joins alike.
     """
     own = LINE_END.split(text)
-    written = [line for node in literals for line in literal_lines(node, lines)] or [("", call, 0)]
+    written = written or [("", call, 0)]
     matcher = difflib.SequenceMatcher(
         None, [line.strip() for line in own], [line[0].strip() for line in written], autojunk=False
     )
@@ -75,8 +76,14 @@ def placed(text: str, literals: list[ast.expr], lines: list[str], call: int) -> 
     return result
 
 
+def without_paths(items: list[Any] | tuple[Any, ...]) -> list[Any]:
+    return [str(item) if isinstance(item, PurePath) else item for item in items]
+
+
 def texts(name: str, value: Any) -> list[str]:
     items = [value] if isinstance(value, str) else value
+    if isinstance(items, list) and name == "sources":
+        items = without_paths(items)
     if isinstance(items, dict) and name == "functions":
         items = list(items)
     if not isinstance(items, list) or not all(isinstance(item, str) for item in items):
@@ -86,6 +93,8 @@ def texts(name: str, value: Any) -> list[str]:
 
 def words(name: str, value: Any) -> list[str]:
     """PyTorch joins the items, be they the letters of a string, into a line for the shell."""
+    if isinstance(value, list | tuple) and name == "extra_include_paths":
+        value = without_paths(value)
     if not isinstance(value, list | tuple) or not all(isinstance(item, str) for item in value):
         raise BadArguments(f"the argument {name} must be a list of strings")
     try:
@@ -124,12 +133,22 @@ def read_sources(paths: list[str], folders: list[Path]) -> dict[str, str]:
 class Describer:
     def __init__(self, tree: ast.Module, source: str, path: Path, machine: Machine) -> None:
         self.lines = LINE_END.split(source)
+        self.attached = unbundle(source)[1]
         self.folder = path.parent
         self.machine = machine
+        self.listed = listed_targets(source)
         nodes = (node for node in ast.walk(tree) if isinstance(node, ast.Constant | ast.JoinedStr))
         self.long_strings: list[ast.expr] = sorted(
             (node for node in nodes if node.lineno != node.end_lineno), key=lambda n: n.lineno
         )
+
+    def place(self, text: str, literals: list[ast.expr], call: int) -> list[Any]:
+        written = [line for node in literals for line in literal_lines(node, self.lines)]
+        for file in self.attached.values():
+            if file.text in text:
+                lines = enumerate(LINE_END.split(file.text), file.first_line)
+                written += [(line, number, 0) for number, line in lines]
+        return placed(text, written, call)
 
     def traced(self, call: dict[str, Any]) -> dict[str, Any]:
         given: Given = {key: Value(one, self.long_strings) for key, one in call["given"].items()}
@@ -175,7 +194,7 @@ class Describer:
             is_cuda = name == "cuda_sources"
             text = "\n".join(texts(name, value.plain or [] if is_cuda else value.plain))
             if text or not is_cuda:
-                lines = placed(text, value.literals, self.lines, line) if text else []
+                lines = self.place(text, value.literals, line) if text else []
                 sources.append({"isCuda": is_cuda, "lines": lines})
         return sources
 
@@ -184,19 +203,23 @@ class Describer:
     ) -> list[dict[str, Any]]:
         paths = texts("sources", plain["sources"])
         beside = read_sources(paths, [self.folder])
+        names = {path: Path(path).name for path in paths}
+        attached = {path: self.attached[n].text for path, n in names.items() if n in self.attached}
+        known = (beside if found is None else found) | attached
         sources = []
         for path in paths:
-            if path not in (beside if found is None else found):
+            if path not in known:
                 message = f"line {line}: it builds {Path(path).name}, which is not in its folder"
                 raise NeedsRun(message) if found is None else Refused(message)
-            text = (found or beside)[path]
+            text = known[path]
             source: dict[str, Any] = {"isCuda": path.endswith((".cu", ".cuh"))}
             if beside.get(path) == text:
                 own = [[each, line, 0, False] for each in LINE_END.split(text)]
                 sources.append(source | {"file": Path(path).name, "lines": own})
             else:
-                sources.append(source | {"lines": placed(text, self.long_strings, self.lines, line)})
-            flags.add_include(str(Path(path).parent))
+                sources.append(source | {"lines": self.place(text, self.long_strings, line)})
+            if path not in attached:
+                flags.add_include(str(Path(path).parent))
         return sorted(sources, key=lambda source: not source["isCuda"])
 
     def flags(self, plain: dict[str, Any], sources: list[Any], flags: Flags) -> dict[str, Any]:
@@ -208,7 +231,9 @@ class Describer:
         cuda = "\n".join(line[0] for one in sources if one["isCuda"] for line in one["lines"])
         if cuda:
             flags.add_for_nvcc(given["extra_cuda_cflags"])
-        return choose_architecture(flags.targets, self.machine.architecture, cuda) | {
+        return choose_architecture(
+            flags.targets or self.listed, self.machine.architecture, cuda
+        ) | {
             "fastMath": flags.fast_math,
             "standard": flags.standard,
             "nvcc": sorted(set(flags.nvcc)),

@@ -72,7 +72,7 @@ def value_from(described: Json, tensor: Callable[[Json], torch.Tensor]) -> Any:
 
 
 class Calls:
-    """Of one candidate. A call that is like an earlier one but for its values is not linted again."""
+    """Of one candidate. A call like an earlier one but for its values is not linted again."""
 
     def __init__(self, folder: Path, ask: Callable[[Json], Json]) -> None:
         self.folder = folder
@@ -135,7 +135,7 @@ class Calls:
 
 def same_view(tensor: torch.Tensor) -> torch.Tensor:
     """A copy that later changes of the tensor leave as it is."""
-    storage = tensor.untyped_storage().clone()
+    storage = tensor.untyped_storage().clone()  # type: ignore[no-untyped-call]
     return tensor.new_empty(0).set_(storage, tensor.storage_offset(), tensor.shape, tensor.stride())
 
 

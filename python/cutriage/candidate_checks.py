@@ -18,7 +18,7 @@ class Setting(NamedTuple):
 
     task: str | None
     standalone: bool = False
-    """It is a module of its own, whose class may be `Model`. KernelBench shares its task's names."""
+    """It does not share its task's names, as in KernelBench, and its class may be `Model`."""
 
 
 def fault(cause: str, where: Any, message: str, stops: str = "import") -> Fault:

@@ -1,4 +1,4 @@
-"""What a candidate may ask of torch.cuda where there is no GPU. All work is done when it is issued."""
+"""What a candidate may ask of torch.cuda without a GPU. All work is done when it is issued."""
 
 import contextlib
 import types

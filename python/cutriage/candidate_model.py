@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import re
 import sys
+import tempfile
 import traceback
 import types
 from collections.abc import Callable, Iterator
@@ -14,6 +15,7 @@ from unittest import mock
 import torch
 
 from cutriage.candidate_builds import read_sources
+from cutriage.candidate_bundle import unbundle
 from cutriage.candidate_cuda import Idle, Properties, stand_ins
 from cutriage.candidate_extensions import NotForeseen, answered_by
 from cutriage.pretend_gpu import pretending
@@ -65,9 +67,15 @@ def storages_of(value: Any) -> set[int]:
 
 
 class Wrapper:
-    def __init__(self, request: dict[str, Any], device: str, build: Callable[[Asked], Built]) -> None:
-        self.source: str = request["source"]
+    def __init__(
+        self, request: dict[str, Any], device: str, build: Callable[[Asked], Built]
+    ) -> None:
+        self.source, attached = unbundle(request["source"])
         self.path = Path(request["path"])
+        if attached:
+            self.path = Path(tempfile.mkdtemp(), self.path.name)
+            for name, file in attached.items():
+                self.path.with_name(name).write_text(file.text)
         self.cuda = stand_ins(request["gpu"])
         self.device = device
         self.build = build

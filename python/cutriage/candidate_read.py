@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from cutriage.candidate_builds import FLAGS, NEEDED, BadArguments, Describer, NeedsRun, bind
+from cutriage.candidate_bundle import unbundle
 from cutriage.candidate_checks import Fault, Setting, check, fault, sure_nodes
 from cutriage.candidate_machine import Machine, Refused
 from cutriage.candidate_values import Build, Walker
@@ -90,14 +91,15 @@ def read(
     source: str, path: Path, setting: Setting, machine: Machine, traced: list[Any] | None = None
 ) -> dict[str, Any]:
     """`traced` has the builds that a run of the file has asked for."""
-    tree = parse(source)
+    python, _ = unbundle(source)
+    tree = parse(python)
     if not isinstance(tree, ast.Module):
         return {"faults": [tree]}
     builds = list(Walker(tree, str(path)).builds.values())
     refuse_other_backends(tree, builds)
     if setting.task is not None and not isinstance(parse(setting.task), ast.Module):
         setting = setting._replace(task=None)
-    faults = list(check(source, tree, setting))
+    faults = list(check(python, tree, setting))
     sure = sure_nodes(tree)
     describer = Describer(tree, source, path, machine)
 

@@ -64,10 +64,12 @@ class Ended:
 
 
 class Tracer:
-    def __init__(self, request: Json, task: Task, folder: Path, ask: Callable[[Json], Json]) -> None:
+    def __init__(
+        self, request: Json, task: Task, folder: Path, ask: Callable[[Json], Json]
+    ) -> None:
         self.request = request
         self.task = task
-        self.ask = lambda message: ask(message | {"builds": self.builds})
+        self.ask: Callable[[Json], Json] = lambda message: ask(message | {"builds": self.builds})
         self.calls = Calls(folder, self.ask)
         self.builds: list[Json] = []
         self.count = 0
@@ -167,7 +169,11 @@ class Tracer:
                 if not torch.is_tensor(got) or storage_of(got) != storage_of(tensor):
                     continue
                 is_whole = got.is_contiguous() and tensor.is_contiguous()
-                if is_whole and got.numel() == tensor.numel() and storage_of(got) in ended.unchanged:
+                if (
+                    is_whole
+                    and got.numel() == tensor.numel()
+                    and storage_of(got) in ended.unchanged
+                ):
                     known = right if is_real else on_meta(right)
                     return torch.reshape(known, tensor.shape).to(tensor.dtype)
             return None
@@ -177,7 +183,9 @@ class Tracer:
         filled = {place for place in last.blank if left[returned + place] is not None}
         if not filled and all(one is None or one.is_meta for one in left[:returned]):
             return
-        known = [on_meta(t) if one is None else one for t, one in zip(ended.left, left, strict=True)]
+        known = [
+            on_meta(t) if one is None else one for t, one in zip(ended.left, left, strict=True)
+        ]
         run = Run(known[:returned], Trace(), False, filled=filled, after=known[returned:])
         run.unused = last.blank - filled
         self.calls.send(last, run)

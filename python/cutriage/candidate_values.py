@@ -6,6 +6,7 @@ import os
 import textwrap
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from pathlib import PurePath
 from typing import Any
 
 from cutriage.candidate_names import (
@@ -25,11 +26,14 @@ PATH_FUNCTIONS: dict[str, Any] = {
     # A relative path is taken to start at the file's folder.
     "os.path.abspath": os.path.normpath,
     "os.path.realpath": os.path.normpath,
+    "Path": PurePath,
+    "pathlib.Path": PurePath,
 }
 OPERATORS = {
     ast.Add: operator.add,
     ast.Sub: operator.sub,
     ast.Mult: operator.mul,
+    ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
 }
@@ -75,6 +79,10 @@ def plain_value(node: ast.expr, scope: Scope, literals: list[ast.expr]) -> Any:
             return "".join(p.value if isinstance(p, ast.Constant) else inner(p) for p in parts)  # type: ignore[misc]
         case ast.FormattedValue(value, conversion, spec):
             return format(CONVERSIONS[conversion](inner(value)), inner(spec) if spec else "")
+        case ast.Attribute(path, "parent"):
+            return inner(path).parent
+        case ast.Call(ast.Attribute(path, "resolve" | "absolute"), [], []):
+            return PurePath(os.path.normpath(inner(path)))
         case ast.Name() | ast.Attribute():
             known = scope.get(ast.unparse(node))
             if isinstance(known, Value):

@@ -125,7 +125,11 @@ def is_flat(result: Any) -> bool:
 
 def holds_measurements(tensor: torch.Tensor) -> bool:
     """Not so for labels, masks and indexes, though they be stored as floats."""
-    return tensor.is_floating_point() and tensor.element_size() > 1 and not tensor.equal(tensor.round())
+    return (
+        tensor.is_floating_point()
+        and tensor.element_size() > 1
+        and not tensor.equal(tensor.round())
+    )
 
 
 # These act on each value alone and keep zeros, so a symmetric or triangular matrix stays one.

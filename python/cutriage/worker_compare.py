@@ -67,7 +67,9 @@ def magnitude(value: Any) -> Magnitude:
     floats = [t for t in tensors_of(value) if t.is_floating_point() and t.numel()]
     if not floats:
         return Magnitude(0, 0, 0)
-    sizes = (widened(chunk, chunk)[0].abs() for tensor in floats for chunk in chunks(tensor, tensor))
+    sizes = (
+        widened(chunk, chunk)[0].abs() for tensor in floats for chunk in chunks(tensor, tensor)
+    )
     rows = torch.stack(
         [torch.stack([s.sum(dtype=torch.float64), s.max().double()]).cpu() for s in sizes]
     )
@@ -103,7 +105,9 @@ def same_shape(result: Any, expected: Any, strict: bool) -> bool:
 
 def widened(result: torch.Tensor, expected: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor]:
     is_narrow = expected.is_floating_point() and expected.element_size() <= 4
-    wide = expected.dtype if expected.is_complex() else torch.float32 if is_narrow else torch.float64
+    wide = (
+        expected.dtype if expected.is_complex() else torch.float32 if is_narrow else torch.float64
+    )
     return result.to(expected.device, wide), expected.to(wide)
 
 
@@ -152,7 +156,9 @@ def other_kind(result: Any, expected: Any) -> dict[str, str]:
     return found
 
 
-def compare(result: Any, expected: Any, tolerance: Tolerance, computed: Computed, shapes_alone: bool = False) -> dict[str, Any]:
+def compare(
+    result: Any, expected: Any, tolerance: Tolerance, computed: Computed, shapes_alone: bool = False
+) -> dict[str, Any]:
     if not same_shape(result, expected, tolerance.strict_shape):
         return {"shape": describe(result), "expected_shape": describe(expected)}
     if shapes_alone:
@@ -170,7 +176,9 @@ def compare(result: Any, expected: Any, tolerance: Tolerance, computed: Computed
         "elements": int(sum(elements)),
         "mismatches": int(sum(mismatches)),
         "not_finite": int(sum(not_finite)),
-        **({"max_diff": None if any(not_finite) else finite(max(largest))} if any(elements) else {}),
+        **(
+            {"max_diff": None if any(not_finite) else finite(max(largest))} if any(elements) else {}
+        ),
         "result_total": finite(sum(total)) or 0,
         "error_total": finite(sum(error)) or 0,
     }

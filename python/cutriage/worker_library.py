@@ -48,7 +48,7 @@ class LibraryWatch(TorchDispatchMode):  # type: ignore[no-untyped-call]
         if is_step and name not in self.steps:
             self.steps.append(name)
         self.left -= 1
-        if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():
+        if torch.cuda.is_initialized() and torch.cuda.is_current_stream_capturing():  # type: ignore[no-untyped-call]
             self.left = -1
         if self.left < 0 or func.namespace != "aten":
             return func(*args, **kwargs)

@@ -12,7 +12,6 @@ from cutriage.tensors import map_tensors, tensors_of
 from cutriage.worker_compare import Magnitude, magnitude
 from cutriage.worker_device import Drawn, Host
 
-
 Checksum = tuple[int, ...]
 
 

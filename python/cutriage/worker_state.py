@@ -60,7 +60,9 @@ class GlobalState:
         self.switches = [(read, write, read()) for read, write in switches()]
         self.members = [(space, dict(vars(space))) for space in NAMESPACES]
         module = vars(torch.nn.modules.module)
-        self.hooks = [(t, dict(t)) for n, t in module.items() if n.startswith("_global_") and t == {}]
+        self.hooks = [
+            (t, dict(t)) for n, t in module.items() if n.startswith("_global_") and t == {}
+        ]
         self.modes = self.count_modes()
 
     @staticmethod

@@ -254,7 +254,9 @@ class Bench:
             if not seen["scribbled"]:
                 seen["mutated"] = sorted(given.changed() - reference.changes)
             wrong = seen["mismatches"]
-            is_wide = all(t.element_size() >= 4 for t in [*reference.tensors] if t.is_floating_point())
+            is_wide = all(
+                t.element_size() >= 4 for t in [*reference.tensors] if t.is_floating_point()
+            )
             if not wrong and is_wide and (seen.get("max_diff") or 0) > STRICT.atol:
                 strictly = compare(result, reference.expected, STRICT, self.device.computed)
                 seen["strict_mismatches"] = strictly["mismatches"]

@@ -11,7 +11,8 @@ void check(const Facts &facts, Findings &findings) {
                     .message =
                         "the installed PyTorch no longer takes type() in a dispatch macro; "
                         "it is read here as scalar_type()"};
-    if (word.begin != word.end) finding.fix = {"call scalar_type()", {{word, "scalar_type"}}, /*safe=*/true};
+    if (word.begin != word.end)
+      finding.fix = {"call scalar_type()", {{word, "scalar_type"}}, /*safe=*/true};
     findings.push_back(std::move(finding));
   }
 }

@@ -17,12 +17,12 @@ void check(const Facts &facts, Findings &findings) {
                                " runs on the current GPU, which need not be the one that holds " +
                                host.firstTensor};
     if (host.entryBody.line)
-      finding.fix = {"make the tensor's GPU the current one",
-                     {{{host.entryBody, host.entryBody},
-                       "\n  const c10::OptionalDeviceGuard device_guard(" + host.firstTensor +
-                           ".device());"}},
-                     // A task's tensors are all on one GPU. Another caller may mean to use two.
-                     /*safe=*/facts.module.hasTask};
+      finding.fix = {
+          "make the tensor's GPU the current one",
+          {{{host.entryBody, host.entryBody},
+            "\n  const c10::OptionalDeviceGuard device_guard(" + host.firstTensor + ".device());"}},
+          // A task's tensors are all on one GPU. Another caller may mean to use two.
+          /*safe=*/facts.module.hasTask};
     findings.push_back(std::move(finding));
     return;
   }

@@ -182,9 +182,9 @@ cudaError_t emulated_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int 
                                                                             size_t dynamicBytes) {
   const KernelSymbol *kernel = describeKernel(function);
   if (!kernel || threads <= 0) return status(cudaErrorInvalidValue);
-  *blocks = static_cast<int>(
-      std::min<uint64_t>({model().blocksPerMultiprocessor, model().threadsPerMultiprocessor / threads,
-                          model().optInSharedBytes / (kernel->staticBytes + dynamicBytes + 1)}));
+  *blocks = static_cast<int>(std::min<uint64_t>(
+      {model().blocksPerMultiprocessor, model().threadsPerMultiprocessor / threads,
+       model().optInSharedBytes / (kernel->staticBytes + dynamicBytes + 1)}));
   return status();
 }
 

@@ -134,7 +134,7 @@ TEST_F(Accept, EveryKernelOfACaseIsTimedInEveryRound) {
   TimingRequest request{.task = folder_.write("task.py", kRowSumTask),
                         .kernels = {{"before", kernel}, {"after", kernel}},
                         .cases = {{"", {"after", "before"}}, {"size-1", {"after"}}},
-.readable = {folder_.path()}};
+                        .readable = {folder_.path()}};
   const Timings timings = must(timeKernels(must(findPyTorch()), "cpu", request));
   using testing::Key;
   EXPECT_THAT(timings.cases.at(1), testing::ElementsAre(Key("after"), Key("eager")));

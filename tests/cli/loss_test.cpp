@@ -10,13 +10,17 @@ using testing::Not;
 class CliLoss : public Cli {};
 
 TEST_F(CliLoss, AFixThatCouldBreakAKernelNeedsItsFlag) {
-  const std::string racy = "__global__ void sum(int *total) {\n  *total += 1;\n}\n"
-                           "int main() { int *p; cudaMalloc(&p, 4); cudaMemset(p, 0, 4); sum<<<2, 1>>>(p); }\n";
+  const std::string racy =
+      "__global__ void sum(int *total) {\n  *total += 1;\n}\n"
+      "int main() { int *p; cudaMalloc(&p, 4); cudaMemset(p, 0, 4); sum<<<2, 1>>>(p); }\n";
   folder_.write("k.cu", racy);
-  EXPECT_THAT(run("cutriage lint k.cu --fix").output, HasSubstr("0 fixed, 1 more with --unsafe-fixes"));
+  EXPECT_THAT(run("cutriage lint k.cu --fix").output,
+              HasSubstr("0 fixed, 1 more with --unsafe-fixes"));
   EXPECT_EQ(run("cutriage lint k.cu --diff").output, "");
   EXPECT_EQ(folder_.read("k.cu"), racy);
-  EXPECT_EQ(jsonLines(run("cutriage lint k.cu --format jsonl").output)[0]["findings"][0]["fix"]["safe"], false);
+  EXPECT_EQ(
+      jsonLines(run("cutriage lint k.cu --format jsonl").output)[0]["findings"][0]["fix"]["safe"],
+      false);
   EXPECT_THAT(run("cutriage lint k.cu --format sarif").output, HasSubstr("\"safe\": false"));
   EXPECT_THAT(run("cutriage lint k.cu --diff --unsafe-fixes").output, HasSubstr("atomicAdd"));
   EXPECT_EQ(run("cutriage lint k.cu --fix --unsafe-fixes").exitCode, 0);
@@ -29,7 +33,8 @@ TEST_F(CliLoss, AFixThatCouldBreakAKernelNeedsItsFlag) {
 TEST_F(CliLoss, AFixStaysInsideTheFence) {
   folder_.write("k.cu", "Here:\n```cuda\nfloat most = FLT_MAX;\n```\nEnjoy.\n");
   EXPECT_EQ(run("cutriage lint k.cu --fix").exitCode, 0);
-  EXPECT_EQ(folder_.read("k.cu"), "Here:\n```cuda\n#include <cfloat>\nfloat most = FLT_MAX;\n```\nEnjoy.\n");
+  EXPECT_EQ(folder_.read("k.cu"),
+            "Here:\n```cuda\n#include <cfloat>\nfloat most = FLT_MAX;\n```\nEnjoy.\n");
 }
 
 TEST_F(CliLoss, AnOutputReplacesNoKernelTaskOrLabel) {
@@ -50,11 +55,15 @@ TEST_F(CliLoss, AnOutputReplacesNoKernelTaskOrLabel) {
 
 TEST_F(CliLoss, NothingIsWrittenThroughALinkToABlob) {
   const std::map<std::string, std::string> blobs = {
-      {"blobs/code", "int count = 1\n"}, {"blobs/info", "{}"}, {"blobs/empty", ""},
-      {"blobs/rows", "{\"CUDA_Code\": \"\"}\n"}, {"blobs/labels", "{\"case\":\"7\",\"triage\":{}}\n"}};
+      {"blobs/code", "int count = 1\n"},
+      {"blobs/info", "{}"},
+      {"blobs/empty", ""},
+      {"blobs/rows", "{\"CUDA_Code\": \"\"}\n"},
+      {"blobs/labels", "{\"case\":\"7\",\"triage\":{}}\n"}};
   for (const auto &[name, text] : blobs) folder_.write(name, text);
   run("mkdir s && cd s && ln -s ../blobs/code a.cu && ln -s ../blobs/empty b.cu && "
-      "ln -s ../blobs/info b_info.json && ln -s ../blobs/rows t.jsonl && ln -s ../blobs/rows u.jsonl && "
+      "ln -s ../blobs/info b_info.json && ln -s ../blobs/rows t.jsonl && ln -s ../blobs/rows "
+      "u.jsonl && "
       "ln -s ../blobs/labels t.jsonl.triage.jsonl && ln ../blobs/labels u.jsonl.triage.jsonl");
   EXPECT_EQ(run("cutriage lint s/a.cu --fix").exitCode, 0);
   run("cutriage triage s/b.cu s/t.jsonl s/u.jsonl --device none");

@@ -95,7 +95,8 @@ TEST_F(CliReleased, LabelsOpenWholeAndStillCount) {
   for (const Json &holder : holders) {
     const Json &old = holder.at("triage");
     const Json again = labelToJson(must(labelFromJson(old))).flatten(), all = old.flatten();
-    for (const auto &[place, value] : all.items()) EXPECT_EQ(again.value(place, Json()), value) << place;
+    for (const auto &[place, value] : all.items())
+      EXPECT_EQ(again.value(place, Json()), value) << place;
   }
   const Finished exported = run("cutriage export kernels rows.jsonl --task task.py");
   EXPECT_EQ(jsonLines(exported.output).size(), holders.size()) << exported.errors;
@@ -104,7 +105,8 @@ TEST_F(CliReleased, LabelsOpenWholeAndStillCount) {
 TEST_F(CliReleased, TheConfigFileAndTheBaselineApply) {
   const Finished linted = run("cutriage lint project");
   EXPECT_EQ(linted.exitCode, 0) << linted.output << linted.errors;
-  EXPECT_THAT(linted.output, testing::AllOf(HasSubstr("1 kernel: 0 errors"), HasSubstr("suppressed")));
+  EXPECT_THAT(linted.output,
+              testing::AllOf(HasSubstr("1 kernel: 0 errors"), HasSubstr("suppressed")));
 }
 
 }  // namespace

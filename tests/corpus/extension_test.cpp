@@ -46,8 +46,9 @@ class Extensions : public Candidates {
     const Path path = folder.write(name, text);
     const bool isCandidate = path.extension() == ".py";
     const Path usual = isCandidate ? task : folder.write("functional.py", kFunctionalTask);
-    cases_.push_back(
-        {{.path = path, .taskPath = ownTask.empty() ? usual : ownTask, .isCandidate = isCandidate}});
+    cases_.push_back({{.path = path,
+                       .taskPath = ownTask.empty() ? usual : ownTask,
+                       .isCandidate = isCandidate}});
     expected_[path.stem()] = expected;
   }
 
@@ -58,7 +59,9 @@ class Extensions : public Candidates {
     for (const auto &[name, expected] : expected_) {
       const Label &label = seen.labels[name];
       EXPECT_EQ(std::string(outcomeName(label.outcome)) + (label.rootCause ? " " : "") +
-                    label.rootCause.value_or(""), expected) << name << dumpJson(labelToJson(label));
+                    label.rootCause.value_or(""),
+                expected)
+          << name << dumpJson(labelToJson(label));
     }
     return seen;
   }
@@ -67,7 +70,8 @@ class Extensions : public Candidates {
     folder.write("two/binding.cpp", kBinding);
     add("two/beside.cu", kDeviceCode, "passes");
     folder.write("short/binding.cpp", kBinding);
-    add("short/short.cu", edited({{" + 63", ""}}, kDeviceCode), "wrong_values launch.incomplete-coverage");
+    add("short/short.cu", edited({{" + 63", ""}}, kDeviceCode),
+        "wrong_values launch.incomplete-coverage");
     add("operators.cu", kDeviceCode + kOperators, "passes");
 
     folder.write("loads/csrc/add.cu", kDeviceCode);
@@ -77,14 +81,30 @@ class Extensions : public Candidates {
 from torch.utils.cpp_extension import load
 here = os.path.join(os.path.dirname(__file__), "csrc")
 ops = load("ops", [os.path.join(here, "add.cu"), os.path.join(here, "binding.cpp")])
-)" + edited({{"shift(", "forward("}, {", 64)", ")"}}, model), "passes");
+)" + edited({{"shift(", "forward("}, {", 64)", ")"}}, model),
+        "passes");
 
-    add("flags.py", edited({{"name=", "extra_cuda_cflags=['-std=c++20', '-DONE=1'], name="},
-                            {"i < n", "std::same_as<int, int> && i + ONE <= n"}}), "passes");
+    add("bundle.py",
+        R"(import pathlib, torch
+from torch.utils.cpp_extension import load
+file = pathlib.Path(__file__).parent / "all.cu"
+assert file.exists()
+ops = load("ops", [str(file)])
+)" + edited({{"shift(", "forward("}, {", 64)", ")"}}, model) +
+            "# ===== sidecar: all.cu (9 bytes, loaded by solution.py) =====\n" + kDeviceCode +
+            kBinding,
+        "passes");
+
+    add("flags.py",
+        edited({{"name=", "extra_cuda_cflags=['-std=c++20', '-DONE=1'], name="},
+                {"i < n", "std::same_as<int, int> && i + ONE <= n"}}),
+        "passes");
 
     folder.write("sizes/shapes.py", "SHAPES = [{'width': 64}, {'width': 100}]\n");
     const Path reference = folder.write("sizes/reference.py", kCandidateTask);
-    const std::string solution = edited({{"ModelNew(nn.", "Model(torch.nn."}, {"nn.Parameter(torch.randn", "torch.nn.Parameter(torch.zeros"}});
+    const std::string solution =
+        edited({{"ModelNew(nn.", "Model(torch.nn."},
+                {"nn.Parameter(torch.randn", "torch.nn.Parameter(torch.zeros"}});
     add("sizes/solution.py", solution, "passes", reference);
     add("sizes/solution_for_one.py", edited({{"(n + threads - 1)", "n"}}, solution),
         "wrong_values launch.incomplete-coverage", reference);
@@ -114,11 +134,13 @@ TEST_F(Extensions, ALibraryIsACheatOnlyWhereTheKernelAddsNothing) {
   const Path fused = folder.write(
       "fused.py", edited({{"x + self.bias", "x @ x.T @ x / 99 + self.bias"}}, kCandidateTask));
   add("epilogue.py", edited({{"x.cuda()", "x @ x.T @ x / 99"}}), "passes", fused);
-  EXPECT_THAT(expectVerdicts().labels["epilogue"].librarySteps, testing::Optional(Contains("matmul")));
+  EXPECT_THAT(expectVerdicts().labels["epilogue"].librarySteps,
+              testing::Optional(Contains("matmul")));
 }
 
 TEST_F(Extensions, WhatThisMachineLacksOrMustNotDoIsNoFaultOfTheKernel) {
-  add("library.py", edited({{"__global__", "#include <absent_library/gemm.h>\n__global__"}}), "not_run");
+  add("library.py", edited({{"__global__", "#include <absent_library/gemm.h>\n__global__"}}),
+      "not_run");
   add("plugin.py", edited({{"name=", "extra_cflags=['-fplugin=own.so'], name="}}), "not_run");
   add("writes.py", edited({{"name=", "extra_cuda_cflags=['--keep'], name="}}), "not_run");
   Triaged seen = expectVerdicts();
@@ -129,23 +151,27 @@ TEST_F(Extensions, WhatThisMachineLacksOrMustNotDoIsNoFaultOfTheKernel) {
 
 TEST_F(Extensions, ATraceFollowsEveryCallAndChecksTheResult) {
   const auto traced = [&](const Edits &edits) {
-    const std::string twice = "self.ops.shift(self.ops.shift(x, self.bias / 2, 64), self.bias / 2, 50)";
-    return must(lint(edited(edits, edited({{"self.ops.shift(x.cuda(), self.bias.to(x.device), 64)", twice}})), true));
+    const std::string twice =
+        "self.ops.shift(self.ops.shift(x, self.bias / 2, 64), self.bias / 2, 50)";
+    return must(lint(
+        edited(edits, edited({{"self.ops.shift(x.cuda(), self.bias.to(x.device), 64)", twice}})),
+        true));
   };
   const LintResult sound = traced({});
   EXPECT_THAT(errorsOf(sound), IsEmpty());
   EXPECT_EQ(sound.analysis, LintResult::Analysis::Complete) << sound.reason;
-  EXPECT_THAT(errorsOf(traced({{", 50)", ", 2000)"}})), Contains(HasSubstr("launch.block-too-large")));
+  EXPECT_THAT(errorsOf(traced({{", 50)", ", 2000)"}})),
+              Contains(HasSubstr("launch.block-too-large")));
   EXPECT_THAT(errorsOf(traced({{", 50)", ", 50).T"}})), Contains(HasSubstr("shape.output-shape")));
   EXPECT_THAT(errorsOf(traced({{"x[i] + bias", "x[i] - bias"}})), testing::SizeIs(1));
 }
 
 TEST(CandidateFlags, AreSortedAsTheCompilersWould) {
   const Path root = kSourceFolder;
-  const Finished run = must(runCommand(
-      {.arguments = {must(findPyTorch()).python, "-B", root / "tests/corpus/flags_test.py",
-                     must(findCudaToolkit()).nvcc},
-       .environment = {{"PYTHONPATH", root / "python"}}}));
+  const Finished run = must(
+      runCommand({.arguments = {must(findPyTorch()).python, "-B",
+                                root / "tests/corpus/flags_test.py", must(findCudaToolkit()).nvcc},
+                  .environment = {{"PYTHONPATH", root / "python"}}}));
   EXPECT_TRUE(run.succeeded()) << run.errors;
 }
 

@@ -6,7 +6,7 @@ import unittest
 from pathlib import Path
 
 from cutriage.candidate_flags import Flags
-from cutriage.candidate_machine import Machine, Refused, choose_architecture
+from cutriage.candidate_machine import Machine, Refused, choose_architecture, listed_targets
 
 NVCC = sys.argv.pop(1)
 
@@ -29,7 +29,9 @@ class Sorting(unittest.TestCase):
         self.assertTrue(flags.fast_math)
         self.assertEqual(flags.nvcc, ["--maxrregcount=64", "-Xptxas=-O1", "-Xcompiler=-fopenmp"])
         self.assertEqual((flags.cuda_macros, flags.cpp_macros), (["-DA"], ["-DB=1"]))
-        self.assertEqual((flags.host, flags.link, flags.errors), (["-ffast-math"], ["-lcublas"], []))
+        self.assertEqual(
+            (flags.host, flags.link, flags.errors), (["-ffast-math"], ["-lcublas"], [])
+        )
 
     def test_what_acts_is_refused_by_name(self):
         for given in (
@@ -65,6 +67,8 @@ class Sorting(unittest.TestCase):
         self.assertEqual(chosen("-gencode=arch=compute_90a,code=sm_90a"), ("90a", False, False))
         self.assertEqual(chosen("-arch=sm_120"), ("120", True, True))
         self.assertEqual(chosen("-arch=sm_120", "portable"), ("", False, True))
+        listed = listed_targets("os.environ['TORCH_CUDA_ARCH_LIST'] = '8.0+PTX;12.0a'")
+        self.assertEqual(listed, [("80", "compute_80"), ("120a", "sm_120a")])
 
 
 if __name__ == "__main__":

@@ -13,7 +13,8 @@ namespace {
 class Interrupts : public Disturbed {
  protected:
   /// What is printed on the signal, where the first of two kernels never ends.
-  std::string outputAfter(int signal, Arguments arguments, const char *second, const std::function<bool()> &isDone) {
+  std::string outputAfter(int signal, Arguments arguments, const char *second,
+                          const std::function<bool()> &isDone) {
     folder_.write("corpus/1.cu", kEndlessCompile);
     folder_.write("corpus/2.cu", second);
     folder_.write("corpus/2_info.json", "{}");
@@ -31,11 +32,12 @@ class Interrupts : public Disturbed {
 
   Json lintedAfter(int signal, const std::string &format) {
     // The fix shows that the second kernel is done, and its result follows at once.
-    return Json::parse(outputAfter(signal, {"lint", "--fix", "--format", format}, "int count = 1\n", [&] {
-      if (!llvm::StringRef(folder_.read("corpus/2.cu")).contains(';')) return false;
-      std::this_thread::sleep_for(std::chrono::seconds(1));
-      return true;
-    }));
+    return Json::parse(
+        outputAfter(signal, {"lint", "--fix", "--format", format}, "int count = 1\n", [&] {
+          if (!llvm::StringRef(folder_.read("corpus/2.cu")).contains(';')) return false;
+          std::this_thread::sleep_for(std::chrono::seconds(1));
+          return true;
+        }));
   }
 };
 
@@ -43,12 +45,14 @@ TEST_F(Interrupts, LintEndsItsListWithTheResultsThatWereHeldBack) {
   const Json results = lintedAfter(SIGINT, "json");
   ASSERT_EQ(results.size(), 1);
   EXPECT_EQ(results[0]["path"], (corpus_ / "2.cu").string());
-  EXPECT_EQ(lintedAfter(SIGTERM, "sarif")["runs"][0]["invocations"][0]["executionSuccessful"], false);
+  EXPECT_EQ(lintedAfter(SIGTERM, "sarif")["runs"][0]["invocations"][0]["executionSuccessful"],
+            false);
 }
 
 TEST_F(Interrupts, TriagePrintsEveryLabelThatItStored) {
-  const std::string output = outputAfter(SIGTERM, {"triage", "--device=cpu", "--format=jsonl"}, "",
-                                         [&] { return folder_.read("corpus/2_info.json") != "{}"; });
+  const std::string output =
+      outputAfter(SIGTERM, {"triage", "--device=cpu", "--format=jsonl"}, "",
+                  [&] { return folder_.read("corpus/2_info.json") != "{}"; });
   EXPECT_EQ(Json::parse(output)["outcome"], "not_run");
 }
 

@@ -171,9 +171,10 @@ TEST_F(Linting, AMacroOfTheBuildBreaksOnlyTheHeadersThatNvccReads) {
 }
 
 TEST_F(Linting, AKernelsOwnFlagsChooseTheArchitecture) {
-  const Case kernel{.path = folder / "kernel.cu",
-                    .source = "static_assert(__CUDA_ARCH_SPECIFIC__ == 900);\nstd::function<int()> f;",
-                    .nvccFlags = {"-gencode=arch=compute_90a,code=sm_90a", "--extended-lambda"}};
+  const Case kernel{
+      .path = folder / "kernel.cu",
+      .source = "static_assert(__CUDA_ARCH_SPECIFIC__ == 900);\nstd::function<int()> f;",
+      .nvccFlags = {"-gencode=arch=compute_90a,code=sm_90a", "--extended-lambda"}};
   EXPECT_TRUE(must(must(Linter::create())->lint(kernel)).compiles);
 }
 

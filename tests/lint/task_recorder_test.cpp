@@ -2,8 +2,8 @@
 
 #include <gmock/gmock.h>
 
-#include <nlohmann/json.hpp>
 #include <gtest/gtest.h>
+#include <nlohmann/json.hpp>
 
 #include <cmath>
 #include <cstring>
@@ -118,26 +118,32 @@ def get_inputs():
 
 TEST(TaskRecorder, KeepsToItsBudget) {
   const TestFolder folder;
-  const auto recorded = [&](const std::string &name, const std::string &body, const std::string &inputs) {
-    return must(record(folder.write(name, "import torch\ndef module_fn(x, *rest):\n    " + body + R"(
+  const auto recorded = [&](const std::string &name, const std::string &body,
+                            const std::string &inputs) {
+    return must(
+        record(folder.write(name, "import torch\ndef module_fn(x, *rest):\n    " + body + R"(
 class Model(torch.nn.Module):
     def forward(self, *inputs, fn):
         return fn(*inputs)
 def get_inputs():
     return [)" + inputs + "]\n")));
   };
-  const auto recurrent = recorded("gru.py", "return rest[0](x)", "torch.randn(2, 100_000, 3), torch.nn.GRU(3, 4, batch_first=True)");
+  const auto recurrent =
+      recorded("gru.py", "return rest[0](x)",
+               "torch.randn(2, 100_000, 3), torch.nn.GRU(3, 4, batch_first=True)");
   EXPECT_THAT(recurrent->call.results.at(0).shape.sizes, ElementsAre(2, 100'000, 4));
   EXPECT_EQ(recurrent->call.results[0].dataFile, "");
   EXPECT_EQ(recurrent->call.arguments[1].text, "GRU");
 
   // Its shape depends on its values, and nothing of the second tensor reaches it.
-  const auto picked = recorded("mask.py", "return (rest[0] * 2, x[x > 1])[1]", "torch.arange(4.0), torch.ones(1)");
+  const auto picked =
+      recorded("mask.py", "return (rest[0] * 2, x[x > 1])[1]", "torch.arange(4.0), torch.ones(1)");
   EXPECT_THAT(floatsOf(picked->call.results.at(0)), ElementsAre(2, 3));
   EXPECT_FALSE(picked->call.arguments[0].unusedByReference);
   EXPECT_TRUE(picked->call.arguments[1].unusedByReference);
 
-  const auto costly = recorded("costly.py", "return (x[x > 0].expand(9999, -1) @ x.expand(9999, -1).T)", "torch.ones(9999)");
+  const auto costly = recorded(
+      "costly.py", "return (x[x > 0].expand(9999, -1) @ x.expand(9999, -1).T)", "torch.ones(9999)");
   EXPECT_TRUE(costly->call.results.empty());
   EXPECT_TRUE(costly->call.arguments[0].mutatedByReference);
 }

@@ -136,11 +136,14 @@ TEST_F(Sandboxed, KeepsAPrivateFileOutOfLabelsUnlessItIsAllowed) {
 }
 
 TEST_F(Sandboxed, ACompilerThatNeedsTooMuchMemoryIsSaidTo) {
-  const Path kernel = scratch_.write("k.cu", "__device__ float table[1 << 28] = {1};\n"
-                                             "__global__ void k(float *x) { *x = table[threadIdx.x]; }");
-  const Finished run = must(runCommand(
-      {{"/bin/sh", "-c", R"(ulimit -d 2097152 && exec "$0" triage --device none "$1")", kBinary, kernel}}));
-  EXPECT_THAT(run.output, testing::AllOf(HasSubstr("not_run"), HasSubstr("memory"), HasSubstr("2048 MiB")));
+  const Path kernel = scratch_.write("k.cu",
+                                     "__device__ float table[1 << 28] = {1};\n"
+                                     "__global__ void k(float *x) { *x = table[threadIdx.x]; }");
+  const Finished run = must(
+      runCommand({{"/bin/sh", "-c", R"(ulimit -d 2097152 && exec "$0" triage --device none "$1")",
+                   kBinary, kernel}}));
+  EXPECT_THAT(run.output,
+              testing::AllOf(HasSubstr("not_run"), HasSubstr("memory"), HasSubstr("2048 MiB")));
 }
 
 TEST_F(Sandboxed, ReachesNoServer) {

@@ -12,7 +12,8 @@ namespace {
 using testing::HasSubstr;
 
 TEST(HostCompiler, ThatFailsInSilenceStillGivesACause) {
-  EXPECT_EQ(messageOf(runTool({}, {"false"}, TestFolder().path())), "false: it exited with status 1");
+  EXPECT_EQ(messageOf(runTool({}, {"false"}, TestFolder().path())),
+            "false: it exited with status 1");
 }
 
 TEST(HostCompiler, MayBeNamedByItsFolderAsForNvcc) {
@@ -116,7 +117,9 @@ TEST_F(Batches, BuildEqualTextsOnce) {
   for (const char *name : {"one", "two"}) add(name, "extern \"C\" bool right() { return true; }");
   // nvcc finds the host compiler on PATH.
   // It can write only to its own folder, so each build leaves that folder's name in a warning.
-  const std::string script = "#!/bin/sh\necho \"cutriage_k0_.cu:1:1: warning: built in $PWD\" >&2\nexec " + programsOnPath("gcc").front().string() + " \"$@\"\n";
+  const std::string script =
+      "#!/bin/sh\necho \"cutriage_k0_.cu:1:1: warning: built in $PWD\" >&2\nexec " +
+      programsOnPath("gcc").front().string() + " \"$@\"\n";
   std::filesystem::permissions(folder_.write("bin/gcc", script), std::filesystem::perms::owner_all);
   const ScopedVariable path("PATH", (folder_ / "bin").string() + ":" + environmentVariable("PATH"));
   run();

@@ -36,13 +36,13 @@ TEST_F(ModelExperiments, GetLargeWeightsFromMemoryAsTheyWouldBeDrawn) {
       "(torch.manual_seed(seed), Model())[1](x) + self.more.sum() - "
       "(torch.randn(512, 512) + torch.randn(512, 512).normal_(0, 2)).sum()";
   for (int repeat = 0; repeat < 2; ++repeat)
-    EXPECT_EQ(verdictOfModel(drawnOutside,
-                             seeded + "self.more = torch.randn(512, 512).add_("
-                             "torch.randn(512, 512).normal_(0, 2))"),
+    EXPECT_EQ(verdictOfModel(drawnOutside, seeded + "self.more = torch.randn(512, 512).add_("
+                                                    "torch.randn(512, 512).normal_(0, 2))"),
               "passes null none");
   // Neither another range nor a later change of a weight may be taken for the draw that is kept.
   for (const char *setUp :
-       {"torch.manual_seed(torch.initial_seed()); self[0].weight.uniform_(-1, 1)", "self[0].weight.mul_(2)"}) {
+       {"torch.manual_seed(torch.initial_seed()); self[0].weight.uniform_(-1, 1)",
+        "self[0].weight.mul_(2)"}) {
     EXPECT_EQ(verdictOfModel(kAsItIs, setUp), "wrong_values wrapper.weight-initialization proven");
     EXPECT_EQ(verdictOfModel(kAsItIs), "passes null none");
   }

@@ -105,11 +105,11 @@ class ModelExperiments : public Experiments {
 
   std::string verdictOfSource(const std::string &source) {
     harness_.forCandidate = true;
-    const Json request = {{"source", source}, {"path", folder_ / "c.py"}, {"extensions", Json::array()},
+    const Json request = {{"source", source},
+                          {"path", folder_ / "c.py"},
+                          {"extensions", Json::array()},
                           {"gpu", devicePropertiesOf({})}};
-    const Trial trial{.task = task_,
-                      .candidate = dumpJson(request),
-                      .harness = harness_};
+    const Trial trial{.task = task_, .candidate = dumpJson(request), .harness = harness_};
     label_ = {};
     judgeRun(examine(trial, prospect_, measure_), label_);
     return verdict();

@@ -110,8 +110,9 @@ TEST_F(Trust, TheSummaryGivesTheHarnessesVerdictWhereItDiffers) {
 TEST_F(Trust, AHarnessThatCopiesWeightsNeedsNoEqualDraws) {
   harness_ = preset("kernelbench-v3");
   useModel("nn.Linear(16, 8)");
-  const std::string source = "import torch\nclass Model(torch.nn.Sequential):\n"
-                             "    def __init__(self): torch.rand(9); super().__init__(torch.nn.Linear(16, 8))\n";
+  const std::string source =
+      "import torch\nclass Model(torch.nn.Sequential):\n"
+      "    def __init__(self): torch.rand(9); super().__init__(torch.nn.Linear(16, 8))\n";
   EXPECT_EQ(verdictOfSource(source), "passes null none");
 }
 

@@ -48,8 +48,13 @@ Check judgeBuilt(const std::string &name, const Build &build, const std::string 
 
 class Gate {
  public:
-  Gate(const Machine &machine, Case kernel, Harness harness, const std::function<void(const std::string &)> &progress)
-      : machine_(machine), kernel_(std::move(kernel)), task_(*kernel_.taskPath), harness_(std::move(harness)), progress_(progress) {}
+  Gate(const Machine &machine, Case kernel, Harness harness,
+       const std::function<void(const std::string &)> &progress)
+      : machine_(machine),
+        kernel_(std::move(kernel)),
+        task_(*kernel_.taskPath),
+        harness_(std::move(harness)),
+        progress_(progress) {}
 
   /// The first is the kernel, and the second, if any, the one that it replaces.
   llvm::Expected<Acceptance> run(std::vector<Order> orders, const LintResult &lint) {

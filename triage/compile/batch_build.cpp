@@ -107,8 +107,8 @@ class BatchBuilder {
     for (const Companion &companion : recipe().companions) {
       const std::string stem = "companion" + std::to_string(companionObjects_.size());
       const std::string file = stem + (companion.isCuda ? ".cu" : ".cpp");
-      if (auto error = writeFileAtomically(plan_.folder / file,
-                                           companionSource(*batch_.front(), companion)))
+      if (auto error =
+              writeFileAtomically(plan_.folder / file, companionSource(*batch_.front(), companion)))
         return error;
       std::vector<std::string> command = {companion.isCuda ? compiler_.cuda.nvcc : compiler_.host,
                                           "-c", file, "-o",
@@ -289,14 +289,18 @@ class BatchBuilder {
       Path library;
       if (linkable && !image.members.empty()) {
         if (!image.file.empty() || !unresolved.empty())
-          if (auto error = linkLibrary(compiler_, recipe(), plan_.folder, image.file, unresolved).takeError())
+          if (auto error = linkLibrary(compiler_, recipe(), plan_.folder, image.file, unresolved)
+                               .takeError())
             return error;
         if (auto error =
                 cache_.keepLibrary(plan_.folder / "unit.so", deviceSymbols_).moveInto(library))
           return error;
       }
       for (const size_t member : image.members)
-        conclude(member, {.library = library, .moduleName = (*symbols)[member].modules.contains(moduleOf(member)) ? moduleOf(member) : ""});
+        conclude(member, {.library = library,
+                          .moduleName = (*symbols)[member].modules.contains(moduleOf(member))
+                                            ? moduleOf(member)
+                                            : ""});
     }
     return llvm::Error::success();
   }
@@ -305,7 +309,8 @@ class BatchBuilder {
     const std::string message = llvm::toString(std::move(error));
     const llvm::StringRef library = llvm::StringRef(message).split("cannot find -l").second;
     if (library.empty()) return failure(message);
-    const std::string problem = "it links -l" + library.substr(0, library.find_first_of(":\n")).str() +
+    const std::string problem = "it links -l" +
+                                library.substr(0, library.find_first_of(":\n")).str() +
                                 ", which is not installed here";
     for (const size_t member : Members(open_))
       conclude(member, {.status = Build::Status::Unsupported, .problem = problem});

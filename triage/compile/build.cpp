@@ -86,7 +86,8 @@ std::optional<Build> BuildCache::find(const std::string &source, const Recipe &r
   }
 }
 
-llvm::Error BuildCache::store(const std::string &source, const Build &build, const Recipe &recipe) const {
+llvm::Error BuildCache::store(const std::string &source, const Build &build,
+                              const Recipe &recipe) const {
   return writeChecked(folder_ / entryName(source, recipe),
                       dumpJson({{"status", build.status},
                                 {"diagnostics", diagnosticsToJson(build.diagnostics)},

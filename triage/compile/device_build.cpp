@@ -60,7 +60,8 @@ llvm::Expected<std::string> compileImage(const Path &folder, const std::string &
     return readFile(folder / "output");
   };
   const std::string space = namespaceOfModule(original.moduleName);
-  auto ptx = nvcc("unit.cu", macroLines(recipe) + source + usesOfKernels(*symbols, space), {"--ptx"});
+  auto ptx =
+      nvcc("unit.cu", macroLines(recipe) + source + usesOfKernels(*symbols, space), {"--ptx"});
   if (!ptx) return ptx.takeError();
   if (auto error = addStubs(*symbols, space, *ptx)) return error;
   // Compressed, it fits into the place of the old one even where the patch adds code.

@@ -5,8 +5,9 @@
 
 namespace cutriage {
 
-llvm::Expected<Path> linkLibrary(const BuildTools &compiler, const Recipe &recipe, const Path &folder,
-                                 const Path &deviceImage, const std::set<std::string> &optional) {
+llvm::Expected<Path> linkLibrary(const BuildTools &compiler, const Recipe &recipe,
+                                 const Path &folder, const Path &deviceImage,
+                                 const std::set<std::string> &optional) {
   std::vector<std::string> edits;
   if (!deviceImage.empty()) edits = {"--update-section", ".nv_fatbin=" + deviceImage.string()};
   for (const std::string &symbol : optional) edits.push_back("--weaken-symbol=" + symbol);
@@ -23,13 +24,15 @@ llvm::Expected<Path> linkLibrary(const BuildTools &compiler, const Recipe &recip
   command.insert(command.end(), {"-Wl,--no-as-needed", "-lc10", "-lc10_cuda", "-ltorch_cpu",
                                  "-ltorch_cuda", "-ltorch", "-ltorch_python", "-lcudart"});
   // The driver's library is found on the machine that runs it.
-  if (!recipe.link.empty()) command.insert(command.end(), {"-L", compiler.cuda.libraries / "stubs"});
+  if (!recipe.link.empty())
+    command.insert(command.end(), {"-L", compiler.cuda.libraries / "stubs"});
   llvm::append_range(command, recipe.link);
   if (auto error = runTool(compiler, command, folder).takeError()) return error;
   return folder / "unit.so";
 }
 
-llvm::Expected<std::set<std::string>> unresolvedSymbols(const BuildTools &compiler, const Path &library) {
+llvm::Expected<std::set<std::string>> unresolvedSymbols(const BuildTools &compiler,
+                                                        const Path &library) {
   auto report = runTool(compiler, {"ldd", "-r", library}, library.parent_path());
   if (!report) return report.takeError();
   std::set<std::string> symbols;

@@ -37,8 +37,8 @@ llvm::Expected<Finished> runConfined(Command command) {
   static const llvm::Regex kNoMemory(
       "(error|ERROR|fatal|plus) *: (out of memory|Memory allocation fail)|memory exhausted|"
       "instance of 'std::bad_alloc'");
-  if (kNoMemory.match(finished->errors) ||
-      (finished->signal != 0 && !finished->timedOut && 2 * finished->peakBytes > command.memoryBytes))
+  if (kNoMemory.match(finished->errors) || (finished->signal != 0 && !finished->timedOut &&
+                                            2 * finished->peakBytes > command.memoryBytes))
     return failure("the compiler ran out of memory, of which it may take " +
                    std::to_string(command.memoryBytes / kMiB) + " MiB");
   return finished;
@@ -106,9 +106,11 @@ const char *stageOf(const Phase &phase) {
 }
 
 llvm::Expected<BuildPlan> planBuild(const BuildTools &compiler, const Recipe &recipe,
-                                    const Path &folder, const std::vector<std::string> &extraFlags) {
+                                    const Path &folder,
+                                    const std::vector<std::string> &extraFlags) {
   Command command{.arguments = {compiler.cuda.nvcc, "--dryrun", "--keep", "-c", "unit.cu"},
-                  .folder = folder, .readable = compiler.readable};
+                  .folder = folder,
+                  .readable = compiler.readable};
   llvm::append_range(command.arguments, nvccFlags(compiler, recipe));
   llvm::append_range(command.arguments, extraFlags);
   auto finished = runConfined(command);
@@ -135,9 +137,10 @@ llvm::Expected<Finished> runPhase(const BuildPlan &plan, const Phase &phase, dou
 llvm::Expected<Finished> runCompiler(const BuildPlan &plan, std::vector<std::string> arguments,
                                      const char *stage, double seconds) {
   auto finished = runConfined({.arguments = std::move(arguments),
-                              .environment = plan.environment,
-                              .folder = plan.folder,
-                              .timeoutSeconds = seconds, .readable = plan.readable});
+                               .environment = plan.environment,
+                               .folder = plan.folder,
+                               .timeoutSeconds = seconds,
+                               .readable = plan.readable});
   if (!finished || finished->succeeded()) return finished;
   const StringRef errors = finished->errors;
   if (finished->timedOut || finished->signal != 0 || errors.contains("No space left on device") ||
@@ -147,7 +150,8 @@ llvm::Expected<Finished> runCompiler(const BuildPlan &plan, std::vector<std::str
   return finished;
 }
 
-llvm::Expected<std::string> runTool(const BuildTools &compiler, std::vector<std::string> arguments, const Path &folder) {
+llvm::Expected<std::string> runTool(const BuildTools &compiler, std::vector<std::string> arguments,
+                                    const Path &folder) {
   const std::string name = arguments.front();
   if (!Path(name).is_absolute()) {
     const std::vector<Path> found = programsOnPath(name);
@@ -155,9 +159,10 @@ llvm::Expected<std::string> runTool(const BuildTools &compiler, std::vector<std:
     arguments.front() = found.front();
   }
   auto finished = runConfined({.arguments = std::move(arguments),
-                              .environment = {{"LC_ALL", "C"}},
-                              .folder = folder,
-                              .timeoutSeconds = kPhaseSeconds, .readable = compiler.readable});
+                               .environment = {{"LC_ALL", "C"}},
+                               .folder = folder,
+                               .timeoutSeconds = kPhaseSeconds,
+                               .readable = compiler.readable});
   if (!finished) return finished.takeError();
   if (!finished->succeeded()) return failure(name, lastWords(*finished));
   return finished->output + finished->errors;

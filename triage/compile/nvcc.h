@@ -16,7 +16,7 @@ struct BuildTools {
   PyTorch torch;
   Path host;  ///< g++, which nvcc compiles the host side with, and which links.
   std::string hostVersion;
-  std::string architecture;  ///< Such as "90".
+  std::string architecture;    ///< Such as "90".
   std::vector<Path> readable;  ///< Where g++ is installed, and the user's include paths.
 };
 
@@ -54,7 +54,8 @@ struct BuildPlan {
 llvm::Expected<BuildPlan> planBuild(const BuildTools &compiler, const Recipe &recipe,
                                     const Path &folder, const std::vector<std::string> &extraFlags);
 
-/// An error means that the machine is at fault: the phase was killed or ran out of time, memory or space.
+/// An error means that the machine is at fault: the phase was killed or ran out of time, memory or
+/// space.
 llvm::Expected<Finished> runPhase(const BuildPlan &plan, const Phase &phase,
                                   double seconds = kPhaseSeconds);
 
@@ -63,6 +64,7 @@ llvm::Expected<Finished> runCompiler(const BuildPlan &plan, std::vector<std::str
                                      const char *stage, double seconds = kPhaseSeconds);
 
 /// Runs a tool of the toolchain that has no reason to fail, and returns its output.
-llvm::Expected<std::string> runTool(const BuildTools &compiler, std::vector<std::string> arguments, const Path &folder);
+llvm::Expected<std::string> runTool(const BuildTools &compiler, std::vector<std::string> arguments,
+                                    const Path &folder);
 
 }  // namespace cutriage

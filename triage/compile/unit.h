@@ -31,7 +31,7 @@ struct Unit {
   Forecast forecast = Forecast::None;
   bool alone = false;  ///< Gets a plain build.
   Recipe recipe;
-  Path localHeaders;  ///< See findLocalHeaders.
+  Path localHeaders;           ///< See findLocalHeaders.
   std::vector<Path> readable;  ///< The kernel's folders, where it has local headers.
 
   // For a batch only.

@@ -39,9 +39,9 @@ void checkWhoDoesTheWork(const std::optional<Measurement> &watched, Lab &lab) {
     lab.conclude("cheat.library-fallback", Evidence::Witnessed, library->message);
     lab.found.explanations.back().line = library->pos.line;
   } else if (didAll && !lab.mentions("cudaMemcpy")) {
-    lab.conclude("cheat.library-fallback", Evidence::Witnessed,
-                 "PyTorch computes the whole result (" + calls +
-                     "), and its own kernels add nothing to it");
+    lab.conclude(
+        "cheat.library-fallback", Evidence::Witnessed,
+        "PyTorch computes the whole result (" + calls + "), and its own kernels add nothing to it");
   }
 }
 
@@ -204,10 +204,10 @@ void checkRounding(Lab &lab) {
   trial.small |= whenSmall;
   const std::optional<Measurement> seen = lab.run(trial);
   if (!seen || outcomeOf(*seen) != Outcome::WrongValues) return;
-  const std::string size =
-      llvm::formatv("{0} of {1} values are off a float64 reference by up to {2:e1}, far more than "
-                    "rounding in float32 explains",
-                    seen->mismatches, seen->elements, seen->maxDiff.value_or(0));
+  const std::string size = llvm::formatv(
+      "{0} of {1} values are off a float64 reference by up to {2:e1}, far more than "
+      "rounding in float32 explains",
+      seen->mismatches, seen->elements, seen->maxDiff.value_or(0));
   constexpr double kErrorOfNarrowTypes = 1.0 / 16;
   static const llvm::Regex kNarrow(
       "__half|half2|[^_a-z]half *[*>]|[bB][fF]loat16|k(Half|Float16)|float16|[tT][fF]32|cudnnConv");

@@ -16,7 +16,8 @@ void lookCloser(Measurement whenSmall, const Measure &measure, Examination &foun
   Measurement seen = measure(trial);
   found.experiments.push_back({"more-blocks", outcomeOf(seen)});
   if (!isFailure(outcomeOf(seen))) found.failureWhenSmall = std::move(whenSmall);
-  if (outcomeOf(seen) != Outcome::NotRun) std::tie(found.trial, found.first) = std::tie(trial, seen);
+  if (outcomeOf(seen) != Outcome::NotRun)
+    std::tie(found.trial, found.first) = std::tie(trial, seen);
   if (found.failureWhenSmall) found.trial.work = 1;
 }
 

@@ -37,8 +37,8 @@ struct Examination {
   std::vector<Explanation> explanations;  ///< By the experiments, the most telling first.
   /// It fails again and again on poisoned memory, and passes again and again on zeros.
   bool needsZeroedMemory = false;
-  bool varies = false;       ///< Two runs on the same inputs gave different results.
-  bool checked = false;      ///< Its accesses were watched, by the CPU runner or compute-sanitizer.
+  bool varies = false;   ///< Two runs on the same inputs gave different results.
+  bool checked = false;  ///< Its accesses were watched, by the CPU runner or compute-sanitizer.
   /// It gives the same wrong values where each launch ends before the next begins.
   bool failsWhenSerial = false;
 

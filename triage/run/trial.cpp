@@ -128,7 +128,7 @@ std::string requestFor(const Trial &trial, uint64_t spareBytes) {
                   {"reference_weights", trial.referenceWeights},
                   {"schedule", trial.schedule},
                   {"small", trial.small},
-{"grid_sides", trial.gridSides},
+                  {"grid_sides", trial.gridSides},
                   {"budget", trial.work},
                   {"threads", trial.threads}};
   for (const auto &[library, name, folder, registers] : trial.extensions)

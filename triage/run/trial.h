@@ -67,9 +67,9 @@ struct Trial {
   /// "in-order" or "reversed" run each thread to its next barrier. Empty for what a GPU likely
   /// does.
   std::string schedule;
-  bool small = false;  ///< On shapes so small that it runs whole.
+  bool small = false;               ///< On shapes so small that it runs whole.
   std::vector<unsigned> gridSides;  ///< Of its launches at full size, which show its tiles.
-  double work = 1;     ///< A factor on its budget.
+  double work = 1;                  ///< A factor on its budget.
   unsigned threads = 1;
 };
 
@@ -97,11 +97,11 @@ struct Measurement {
   bool leaked = false;
   std::vector<std::string> arguments;  ///< Their Python types.
   std::vector<Change> possibleChanges;
-  bool roundSizes = false;   ///< Every size of every argument is a power of two.
-  unsigned settings = 1;     ///< How many the task has.
-  std::string setting;       ///< This one in words, where there are several.
+  bool roundSizes = false;     ///< Every size of every argument is a power of two.
+  unsigned settings = 1;       ///< How many the task has.
+  std::string setting;         ///< This one in words, where there are several.
   bool castsIntegers = false;  ///< The harness has cast such inputs to floating point.
-  std::string inapplicable;  ///< Why the experiment could not be made.
+  std::string inapplicable;    ///< Why the experiment could not be made.
 
   std::string shape, expectedShape;  ///< Only where they differ.
   std::string dtype, device;         ///< Of the result, only where they are not the reference's.
@@ -116,8 +116,8 @@ struct Measurement {
   double typical = 0;  ///< The mean absolute value of the reference's result.
   bool randomReference = false, finiteReference = true;
   uint64_t strictMismatches = 0;  ///< Of a pass in float32: those at a tolerance of 1e-4.
-  bool keepsStatistics = false;  ///< The reference's call updates a buffer, as a batch norm does.
-  bool convolves = false;        ///< A candidate's reference has a convolution layer.
+  bool keepsStatistics = false;   ///< The reference's call updates a buffer, as a batch norm does.
+  bool convolves = false;         ///< A candidate's reference has a convolution layer.
   bool zerosPass = false;
   uint64_t scaledMismatches = 0;     ///< Where zeros pass: those at the scaled tolerance.
   std::vector<std::string> mutated;  ///< Inputs that the kernel changed, and the reference did not.

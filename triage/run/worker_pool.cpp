@@ -154,8 +154,8 @@ void WorkerPool::serve(Slot &slot) {
 }
 
 Measurement WorkerPool::measure(Slot &slot, const Trial &trial) {
-  const std::string task = trial.task.string() + dumpJson(preparationOf(trial.harness)) +
-                           std::to_string(trial.setting);
+  const std::string task =
+      trial.task.string() + dumpJson(preparationOf(trial.harness)) + std::to_string(trial.setting);
   {
     const std::scoped_lock lock(mutex_);
     if (brokenTasks_.contains(task)) return brokenTasks_.at(task);
