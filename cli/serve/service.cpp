@@ -167,8 +167,11 @@ class PooledService : public Service {
     if (request.contains("task")) return request["task"].get<Path>();
     if (request.contains("task_source")) {
       const std::string text = request["task_source"];
-      Path file = scratch_.path() / ("task_" + sha256(text) + ".py");
+      // A task may read its folder, so it shares that with no other client's.
+      Path file = scratch_.path() / sha256(text) / "task.py";
       if (!fileStamp(file).empty()) return file;
+      std::error_code ignored;
+      std::filesystem::create_directory(file.parent_path(), ignored);
       if (auto error = writeFileAtomically(file, text))
         throw Refused{Status::Failed, llvm::toString(std::move(error))};
       return file;

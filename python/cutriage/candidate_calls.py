@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from cutriage.pretend_gpu import is_on_host
 from cutriage.record_call import Call, Describer, Json, Run
 from cutriage.record_trace import Trace, on_meta, storage_of
 from cutriage.tensors import tensors_of
@@ -34,6 +35,7 @@ class Followed:
     place: Json
     call: Call
     blank: set[int]
+    on_host: set[int]
     """The tensors that come from `torch.empty`, and that nothing has written."""
     effects: Json
 
@@ -82,7 +84,9 @@ class Calls:
 
     def describe(self, followed: Followed, run: Run) -> Json:
         count = len(followed.call.tensors())
-        describer = Describer(lambda: None, self.folder, set(), set(range(count)), followed.blank)
+        describer = Describer(
+            lambda: None, self.folder, followed.on_host, set(range(count)), followed.blank
+        )
         describer.names = [f"argument {number + 1}" for number in range(len(followed.call.args))]
         described = describer.call(followed.call, run)
         for number, tensor in enumerate(tensors_in(described["arguments"])):
@@ -98,9 +102,12 @@ class Calls:
     def follow(self, place: Json, call: Call, trace: Trace, turn: int) -> Followed:
         tensors = call.tensors()
         blank = {i for i, tensor in enumerate(tensors) if storage_of(tensor) in trace.blank}
-        followed = Followed(self.asked, turn, place, call, blank, {})
+        on_host = {i for i, tensor in enumerate(tensors) if is_on_host(tensor)}
+        followed = Followed(self.asked, turn, place, call, blank, on_host, {})
         nothing = Run([], Trace(), random=False)
-        outline = self.describe(Followed(0, 0, place, call.map(on_meta), blank, {}), nothing)
+        outline = self.describe(
+            Followed(0, 0, place, call.map(on_meta), blank, on_host, {}), nothing
+        )
         key = json.dumps([place, outline])
         has_data = not any(tensor.is_meta for tensor in tensors)
         if key in self.known and not has_data:

@@ -14,6 +14,7 @@ from typing import Any
 import torch
 
 from cutriage.cpu_shapes import LIMIT, SMALL, Sizes, draw_resized, shrink, within_memory
+from cutriage.pretend_gpu import is_on_host
 from cutriage.tasks import Task
 from cutriage.tensors import map_tensors, tensors_of
 from cutriage.worker_device import MIB, POISON, Drawn, Host, Scale, load_module, scale_of
@@ -152,7 +153,7 @@ class Cpu(Host):
             copies: dict[int, torch.Tensor] = {}
             result = None
             with self.trial(options) as seen:
-                copies = {id(tensor): shim.to_device(tensor) for tensor in given}
+                copies = {id(t): t if is_on_host(t) else shim.to_device(t) for t in given}
                 placed, named = swapped([arguments, keywords], copies)
                 result = shim.call(functools.partial(entry, *placed, **named))
             if not seen["raced"] or options.get("schedule") or seen.get("faulted"):
@@ -164,7 +165,8 @@ class Cpu(Host):
             options = options | {"schedule": "lockstep", "budget": budget}
 
         for tensor in given:
-            if not shim.is_partial(copy := copies[id(tensor)]) and copy.shape == tensor.shape:
+            copy = copies[id(tensor)]
+            if copy.is_cuda and not shim.is_partial(copy) and copy.shape == tensor.shape:
                 with contextlib.suppress(RuntimeError):  # An expanded tensor cannot be written.
                     tensor.data.copy_(shim.host_view(copy))
         if self.returns_result and not all(tensor.is_cuda for tensor in tensors_of(result)):

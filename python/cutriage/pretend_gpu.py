@@ -11,7 +11,10 @@ import torch
 import torch.utils._device as default_device
 from torch.overrides import TorchFunctionMode
 
+from cutriage.tensors import tensors_of
+
 MOVED = "_cutriage_moved"
+ON_HOST = "_cutriage_on_host"
 IDLE = {
     "torch.cuda.synchronize": lambda *_, **__: None,
     "torch.cuda.set_device": lambda _: None,
@@ -28,10 +31,16 @@ def was_moved(value: Any) -> bool:
     return isinstance(value, torch.Tensor) and MOVED in vars(value)
 
 
-def mark_moved(value: Any) -> Any:
+def is_on_host(value: Any) -> bool:
+    """Whether a candidate has made the tensor on the host, and nothing may have moved it since."""
+    return isinstance(value, torch.Tensor) and ON_HOST in vars(value)
+
+
+def marked(value: Any, mark: str) -> Any:
     for item in value if isinstance(value, list | tuple) else [value]:
         if isinstance(item, torch.Tensor):
-            vars(item)[MOVED] = True
+            vars(item).pop(ON_HOST, None)
+            vars(item)[mark] = True
     return value
 
 
@@ -61,13 +70,14 @@ class PretendGpu(TorchFunctionMode):
         if self.paused or func is torch.device:
             return func(*args, **kwargs)
         if func is torch.Tensor.cuda:
-            return mark_moved(args[0].to(self.stand_in(args)))
+            return marked(args[0].to(self.stand_in(args)), MOVED)
         if func is torch.Tensor.pin_memory:
             return args[0]
         getter = getattr(func, "__self__", None)
         if getter is torch.Tensor.is_cuda:
-            return True
-        if getter is torch.Tensor.device and sys._getframe(1).f_code.co_filename == self.file:
+            return not is_on_host(args[0])
+        in_file = bool(self.file) and sys._getframe(1).f_code.co_filename == self.file
+        if getter is torch.Tensor.device and in_file and not is_on_host(args[0]):
             return torch.device("cuda", 0)
 
         moves = func in (torch.Tensor.to, torch.Tensor.type_as) or "device" in kwargs
@@ -78,8 +88,16 @@ class PretendGpu(TorchFunctionMode):
         if func in (torch.Tensor.to, torch._C._nn._parse_to):
             args = [self.stand_in(args) if names_gpu(value) else value for value in args]
         result = func(*args, **kwargs)
-        follows = func is not torch.Tensor.cpu and any(map(was_moved, args))
-        return mark_moved(result) if moves or follows else result
+        if moves or (func is not torch.Tensor.cpu and any(map(was_moved, args))):
+            return marked(result, MOVED)
+        if not self.file:
+            return result
+        tensors = tensors_of([args, kwargs])
+        is_new = in_file and func in default_device._device_constructors() and not tensors
+        if in_file and func is torch.Tensor.cpu:
+            return marked(result.view_as(result), ON_HOST)
+        stays = tensors and all(map(is_on_host, tensors))
+        return marked(result, ON_HOST) if is_new or stays else result
 
 
 def current() -> PretendGpu | None:

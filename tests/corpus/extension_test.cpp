@@ -149,6 +149,17 @@ TEST_F(Extensions, WhatThisMachineLacksOrMustNotDoIsNoFaultOfTheKernel) {
   EXPECT_THAT(seen.labels["writes"].reason, HasSubstr("--keep"));
 }
 
+TEST_F(Extensions, ATensorThatThePythonLeavesOnTheHostStaysThere) {
+  add("forgets.py", edited({{"self.bias.to(x.device)", "self.bias.cpu()"}}),
+      "device_fault memory.host-device-pointer");
+  add("sizes.py",
+      edited({{"int threads = 64);", "torch::Tensor sizes);"},
+              {"int threads = 64) {", "torch::Tensor sizes) { int threads = *sizes.data_ptr<long>();"},
+              {", 64)\n", ", torch.tensor([32]) * 2)\n"}}),
+      "passes");
+  expectVerdicts();
+}
+
 TEST_F(Extensions, ATraceFollowsEveryCallAndChecksTheResult) {
   const auto traced = [&](const Edits &edits) {
     const std::string twice =
