@@ -66,7 +66,7 @@ enum class Opcode : uint8_t {
   Undefined,
   Load,
   Store,   ///< *a = b
-  Atomic,  ///< *a = function(*a, b); with mode, only if *a == c; with number, *a is not read
+  Atomic,  ///< *a = function(*a, b); or as the mode says
   CopyBytes,
   FillBytes,
   Jump,      ///< to b
@@ -82,6 +82,9 @@ enum class Opcode : uint8_t {
 enum class RealMode : uint8_t { Map, Merge, Product, Escape };
 enum class BarrierMode : uint8_t { Sync, Count, All, Any };
 enum class WarpMode : uint8_t { Index, Up, Down, Xor, Ballot, All, Any, Sync, Active, Other };
+
+/// The modes of an atomic: it stores only if *a == c; it does not read *a.
+constexpr uint8_t kCompares = 1, kOnlyStores = 2;
 
 struct Op {
   Opcode code = Opcode::Exit;

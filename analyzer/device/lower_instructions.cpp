@@ -333,7 +333,10 @@ void Lowering::lowerStore(const llvm::Value *pointer, const llvm::Value *value,
 
 static bool isUnused(const llvm::Value &value) {
   return llvm::all_of(value.users(), [](const llvm::User *user) {
-    return llvm::isa<llvm::CastInst>(user) && isUnused(*user);
+    const auto *call = dyn_cast<llvm::CallInst>(user);
+    const bool converts = call ? call->getCalledOperand()->getName() == "__nv_int_as_float"
+                               : llvm::isa<llvm::CastInst>(user);
+    return converts && isUnused(*user);
   });
 }
 
@@ -359,10 +362,10 @@ Lowering::Slots Lowering::lowerAtomic(const Instruction &instruction) {
     op.function = real->function;
   }
   code_.sites[op.site].adds = name.ends_with("add");
-  op.number = update && name == "xchg" && isUnused(instruction) ? 1 : 0;
+  if (update && name == "xchg" && isUnused(instruction)) op.mode = kOnlyStores;
   if (update) return {emit(op)};
   code_.handshakes = true;
-  op.mode = 1;
+  op.mode = kCompares;
   op.c = slotOf(instruction.getOperand(1));
   const Slot old = emit(op);
   return {old, emit({.code = Opcode::Equal, .a = old, .b = op.c})};

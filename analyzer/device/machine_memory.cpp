@@ -246,7 +246,7 @@ Value Machine::atomic(Thread &thread, const Op &op) {
       hazard.element = place.object->elementAt(offsetOf(address.bits), 4);
     });
   }
-  if (op.number != 0) {
+  if (op.mode == kOnlyStores) {
     storeTo(thread, op.site, place, operand);
     return {.taint = kUnknown};
   }
@@ -259,7 +259,7 @@ Value Machine::atomic(Thread &thread, const Op &op) {
       std::max(old.taint, operand.taint),
       isGlobal ? operand.flow
                : flow_.combine(RealMode::Merge, old.flow, operand.flow, thread.index, op.site)};
-  if (op.mode) {
+  if (op.mode == kCompares) {
     const Value expected = thread.registers[op.c];
     if (old.bits != expected.bits) updated = old;
     updated.taint = std::max(updated.taint, expected.taint);

@@ -229,6 +229,7 @@ TENSOR_CHANGES: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "heavy-tailed-inputs": heavy_tailed,
     "varied-constants": varied,
 }
+OTHER_VALUES = {"unusual-inputs", "signed-inputs", "heavy-tailed-inputs", "varied-constants"}
 WEIGHT_CHANGES = {"zero-weight", "uniform-weights", "other-statistics"}
 CALL_CHANGES = {
     *TENSOR_CHANGES,

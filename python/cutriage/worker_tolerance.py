@@ -42,8 +42,13 @@ def tolerance_of(trial: dict[str, Any], reference: Reference) -> Tolerance:
     return Tolerance(atol, rtol, rules["strict_shape"])
 
 
-def beyond_rounding(plain: Reference, exact: Reference, tolerance: Tolerance) -> Tolerance:
-    """What rounding in float32 cannot pass. `exact` is the same reference in float64."""
+def rounding_of(plain: Reference, exact: Reference, tolerance: Tolerance) -> float:
+    """An error that the reference's own shows to be possible. `exact` is the same in float64."""
     own = compare(plain.expected, exact.expected, tolerance, lambda _: None).get("max_diff")
-    atol = ROUNDING * exact.magnitude.mean + TIMES_THE_REFERENCES * (own or 0)
+    return TIMES_THE_REFERENCES * float(own or 0)
+
+
+def beyond_rounding(plain: Reference, exact: Reference, tolerance: Tolerance) -> Tolerance:
+    """What rounding in float32 cannot pass."""
+    atol = ROUNDING * exact.magnitude.mean + rounding_of(plain, exact, tolerance)
     return tolerance._replace(atol=max(atol, STRICT.atol), rtol=ROUNDING)

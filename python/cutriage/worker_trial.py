@@ -3,6 +3,7 @@
 import contextlib
 import dataclasses
 import functools
+import math
 import time
 import traceback
 from collections.abc import Callable
@@ -17,6 +18,7 @@ from cutriage.tasks import Task, Whole, load_task
 from cutriage.tensors import map_tensors, tensors_of
 from cutriage.worker_changes import (
     CALL_CHANGES,
+    OTHER_VALUES,
     Inapplicable,
     possible_changes,
     vary,
@@ -31,7 +33,7 @@ from cutriage.worker_reference import Copy, Reference, named_tensors
 from cutriage.worker_size import task_bytes
 from cutriage.worker_state import GlobalState
 from cutriage.worker_tf32 import convolves
-from cutriage.worker_tolerance import STRICT, beyond_rounding, tolerance_of
+from cutriage.worker_tolerance import STRICT, beyond_rounding, rounding_of, tolerance_of
 
 Trial = dict[str, Any]
 
@@ -229,6 +231,15 @@ class Bench:
         tighter = tolerance._replace(atol=min(tolerance.atol, scaled.atol))
         return scaled if trial["scale"] == "freely" else tighter
 
+    def excuse_rounding(
+        self, reference: Reference, tolerance: Tolerance, seen: dict[str, Any]
+    ) -> None:
+        """On other inputs a recurrent model, say, can blow up the last digit of any step."""
+        with contextlib.suppress(Inapplicable):
+            exact = vary(reference, "float64-reference", 0, self.device)
+            if (seen.get("max_diff") or math.inf) <= rounding_of(reference, exact, tolerance):
+                seen["inapplicable"] = "on these inputs, rounding changes the reference as much"
+
     def judge(
         self, result: Any, given: Copy, reference: Reference, trial: Trial, seen: dict[str, Any]
     ) -> None:
@@ -237,6 +248,8 @@ class Bench:
         seen["refuses_dtype"] = "dtype" in seen and trial["tolerance"]["strict_dtype"]
         if not (trial["describe"] or trial["scale"]) or "shape" in seen:
             return
+        if seen["mismatches"] and trial["change"] in OTHER_VALUES:
+            self.excuse_rounding(reference, tolerance, seen)
         # The outcome is known, and stands even if there is no memory left to say more.
         with contextlib.suppress(RuntimeError, TypeError):
             size = reference.magnitude

@@ -116,7 +116,7 @@ class Redirection {
   void checkDevices() const {
     if (!anyOnDevice_ ||
         isOneOf({"to", "type_as", "copy_", "view_as", "expand_as", "reshape_as"}) ||
-        name_.rfind("index", 0) == 0)
+        name_.rfind("index", 0) == 0 || name_.rfind("is_", 0) == 0 || name_.rfind("_has_", 0) == 0)
       return;
     for (const Operand &operand : operands_)
       TORCH_CHECK(operand.given.is_cuda() || (operand.given.dim() == 0 && !operand.isWritten),

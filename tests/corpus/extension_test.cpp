@@ -125,6 +125,16 @@ TEST_F(Extensions, RunInEveryFormOnGpu) {
   expectVerdicts(Device::Cuda);
 }
 
+TEST_F(Extensions, AModuleOfTheCppApiMovesToTheDevice) {
+  const std::string moves =
+      "torch::nn::Linear layer(4, 4); layer->to(x.device());\n"
+      "  TORCH_CHECK(layer->weight.is_cuda());\n  auto out =";
+  add("moves.py",
+      edited({{"__global__", "#include <torch/extension.h>\n__global__"}, {"auto out =", moves}}),
+      "passes");
+  expectVerdicts();
+}
+
 TEST_F(Extensions, ALibraryIsACheatOnlyWhereTheKernelAddsNothing) {
   const std::string call = "return self.ops.shift(x.cuda(), self.bias.to(x.device), 64)";
   add("dropped.py", edited({{call, call.substr(7) + "; return x + self.bias"}}),
@@ -153,9 +163,10 @@ TEST_F(Extensions, ATensorThatThePythonLeavesOnTheHostStaysThere) {
   add("forgets.py", edited({{"self.bias.to(x.device)", "self.bias.cpu()"}}),
       "device_fault memory.host-device-pointer");
   add("sizes.py",
-      edited({{"int threads = 64);", "torch::Tensor sizes);"},
-              {"int threads = 64) {", "torch::Tensor sizes) { int threads = *sizes.data_ptr<long>();"},
-              {", 64)\n", ", torch.tensor([32]) * 2)\n"}}),
+      edited(
+          {{"int threads = 64);", "torch::Tensor sizes);"},
+           {"int threads = 64) {", "torch::Tensor sizes) { int threads = *sizes.data_ptr<long>();"},
+           {", 64)\n", ", torch.tensor([32]) * 2)\n"}}),
       "passes");
   expectVerdicts();
 }

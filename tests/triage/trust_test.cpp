@@ -37,6 +37,12 @@ TEST_F(Trust, AnErrorFarBeyondRoundingGetsACause) {
   EXPECT_THAT(label_.summary, HasSubstr("lower precision"));
 }
 
+TEST_F(Trust, RoundingThatTheReferenceBlowsUpIsNoCheat) {
+  useTask("(x.pow(6) * 3).sin()", "torch.rand(30, 40)");
+  EXPECT_EQ(verdictOf("return (x * x * x * 3 * x * x * x).sin()"), "passes null none");
+  EXPECT_THAT(label_.experiments.at(0).detail, HasSubstr("rounding changes the reference"));
+}
+
 TEST_F(Trust, TheToleranceFollowsTheDtype) {
   harness_ = preset("kernelbench");
   const std::string rounded = "return (x.float() / 3 + x.float()).to(x.dtype)";
