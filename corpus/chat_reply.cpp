@@ -49,17 +49,17 @@ bool mayBeIn(SourceLanguage language, StringRef tag) {
 
 /// None for plain source.
 std::vector<CodeBlock> blocksOf(StringRef text, SourceLanguage language) {
-  const std::vector<Fence> all = fencesOf(text, language);
+  const std::vector<FencedBlock> all = fencesOf(text, language);
   if (all.empty()) return {};
   std::vector<CodeBlock> blocks;
-  const auto add = [&](const Fence &open, size_t end) {
+  const auto add = [&](const FencedBlock &open, size_t end) {
     const StringRef code = text.slice(open.end, end);
     if (!code.trim().empty())
       blocks.push_back({code, open.tag, open.indent, partsIn(code, language)});
   };
-  llvm::ArrayRef<Fence> fences = all;
+  llvm::ArrayRef<FencedBlock> fences = all;
   // Whoever cut the code out of an answer, or began the answer for the model, left no first fence.
-  if (const Fence &first = all.front(); first.tag.empty()) {
+  if (const FencedBlock &first = all.front(); first.tag.empty()) {
     const bool unpaired = all.size() % 2 == 1 || !all[1].tag.empty();
     if (text.substr(first.end).trim().empty() ||
         (unpaired && partsIn(text.take_front(first.begin), language) != 0 &&
@@ -67,7 +67,7 @@ std::vector<CodeBlock> blocksOf(StringRef text, SourceLanguage language) {
       add({}, fences.consume_front().begin);
   }
   while (!fences.empty()) {
-    const Fence &open = fences.consume_front();
+    const FencedBlock &open = fences.consume_front();
     add(open, fences.empty() ? text.size() : fences.front().begin);
     if (!fences.empty() && fences.front().tag.empty()) fences.consume_front();
   }

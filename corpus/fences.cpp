@@ -32,7 +32,7 @@ class FenceScanner {
         isPython_(language == SourceLanguage::Python),
         budget_(kMostReadings * text.size()) {}
 
-  std::vector<Fence> run() {
+  std::vector<FencedBlock> run() {
     while (at_ < text_.size()) {
       const StringRef rest = text_.substr(at_);
       if (rest.starts_with("```") || rest.starts_with("~~~"))
@@ -134,12 +134,12 @@ class FenceScanner {
   const bool isPython_;
   size_t budget_, at_ = 0, lineEnd_ = 0;
   std::optional<StringRef> open_;  ///< The marks of the block that the place is in.
-  std::vector<Fence> fences_;
+  std::vector<FencedBlock> fences_;
 };
 
 }  // namespace
 
-std::vector<Fence> fencesOf(llvm::StringRef text, SourceLanguage language) {
+std::vector<FencedBlock> fencesOf(llvm::StringRef text, SourceLanguage language) {
   if (!text.contains("```") && !text.contains("~~~")) return {};
   return FenceScanner(text, language).run();
 }

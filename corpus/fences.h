@@ -10,7 +10,7 @@ namespace cutriage {
 enum class SourceLanguage { Cuda, Python };
 
 /// A run of three or more backticks or tildes at the start or the end of a line.
-struct Fence {
+struct FencedBlock {
   size_t begin = 0;  ///< With the blanks before it.
   size_t end = 0;    ///< After its line.
   size_t indent = 0;
@@ -19,6 +19,6 @@ struct Fence {
 };
 
 /// The fences of a text with LF line ends. One inside a comment or a string of `language` is none.
-std::vector<Fence> fencesOf(llvm::StringRef text, SourceLanguage language);
+std::vector<FencedBlock> fencesOf(llvm::StringRef text, SourceLanguage language);
 
 }  // namespace cutriage

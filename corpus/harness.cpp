@@ -4,6 +4,7 @@
 
 #include "corpus/layout.h"
 #include "corpus/solution.h"
+#include "llvm/ADT/SmallString.h"
 #include "llvm/Support/SourceMgr.h"
 #include "llvm/Support/YAMLParser.h"
 #include "support/limits.h"

@@ -15,7 +15,7 @@ void check(const std::string &input) {
   const auto lines = linesOf(reply);
   for (const SourceLanguage language : {SourceLanguage::Cuda, SourceLanguage::Python}) {
     size_t end = 0;
-    for (const Fence &fence : fencesOf(reply, language)) {
+    for (const FencedBlock &fence : fencesOf(reply, language)) {
       REQUIRE(end <= fence.begin && fence.begin < fence.end && fence.end <= reply.size());
       end = fence.end;
     }

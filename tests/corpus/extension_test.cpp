@@ -24,7 +24,7 @@ torch::Tensor shift(torch::Tensor x, torch::Tensor bias) {
   return out;
 }
 )";
-const std::string kBinding = R"(#include <torch/extension.h>
+const std::string kBindingFile = R"(#include <torch/extension.h>
 torch::Tensor shift(torch::Tensor x, torch::Tensor bias);
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("forward", &shift); }
 )";
@@ -67,15 +67,15 @@ class Extensions : public Candidates {
   }
 
   void addEveryForm() {
-    folder.write("two/binding.cpp", kBinding);
+    folder.write("two/binding.cpp", kBindingFile);
     add("two/beside.cu", kDeviceCode, "passes");
-    folder.write("short/binding.cpp", kBinding);
+    folder.write("short/binding.cpp", kBindingFile);
     add("short/short.cu", edited({{" + 63", ""}}, kDeviceCode),
         "wrong_values launch.incomplete-coverage");
     add("operators.cu", kDeviceCode + kOperators, "passes");
 
     folder.write("loads/csrc/add.cu", kDeviceCode);
-    folder.write("loads/csrc/binding.cpp", kBinding);
+    folder.write("loads/csrc/binding.cpp", kBindingFile);
     const std::string model = kCandidate.substr(kCandidate.find("class ModelNew"));
     add("loads/loads.py", R"(import os, torch
 from torch.utils.cpp_extension import load
@@ -92,7 +92,7 @@ assert file.exists()
 ops = load("ops", [str(file)])
 )" + edited({{"shift(", "forward("}, {", 64)", ")"}}, model) +
             "# ===== sidecar: all.cu (9 bytes, loaded by solution.py) =====\n" + kDeviceCode +
-            kBinding,
+            kBindingFile,
         "passes");
 
     add("flags.py",
