@@ -98,7 +98,7 @@ class WarmLinter : public Linter {
 
 }  // namespace
 
-llvm::Expected<std::unique_ptr<Linter>> Linter::create(LintOptions options) {
+llvm::Expected<std::unique_ptr<Linter>> Linter::create(const LintOptions &options) {
   auto dialect = Dialect::find();
   if (!dialect) return dialect.takeError();
   auto harness = harnessOf({}, "", options.harness);

@@ -43,7 +43,7 @@ struct LintOptions {
 class Linter {
  public:
   /// An error names the missing dependency.
-  static llvm::Expected<std::unique_ptr<Linter>> create(LintOptions options = {});
+  static llvm::Expected<std::unique_ptr<Linter>> create(const LintOptions &options = {});
   virtual ~Linter() = default;
 
   /// Reads a task ahead of its kernels, so that their jobs need not all wait for it. Thread-safe.

@@ -149,7 +149,7 @@ Json labelJson(const Path &path, const Label &label) {
 }
 
 std::string lintFeedback(const std::string &source, const LintResult &result) {
-  const std::string findings = findingsFeedback(source, result.findings);
+  std::string findings = findingsFeedback(source, result.findings);
   if (!result.compiles && !findings.empty()) return "The kernel does not compile.\n" + findings;
   if (result.analysis == LintResult::Analysis::Complete) return findings;
   return findings +

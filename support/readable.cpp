@@ -16,9 +16,10 @@ std::mutex allowedMutex;
 std::vector<Path> allowed;
 
 std::vector<Path> installed() {
-  std::vector<Path> places = {"/usr",      "/bin",      "/sbin",       "/lib",        "/lib64",
-                              "/etc",      "/proc",     "/sys",        "/nix/store",  "/run/nvidia",
-                              "/dev/null", "/dev/zero", "/dev/random", "/dev/urandom"};
+  std::vector<Path> places = {"/usr",      "/bin",        "/sbin",       "/lib",
+                              "/lib64",    "/etc",        "/proc",       "/sys",
+                              "/opt",      "/nix/store",  "/run/nvidia", "/dev/null",
+                              "/dev/zero", "/dev/random", "/dev/urandom"};
   if (const auto torch = llvm::expectedToOptional(findPyTorch()))
     llvm::append_range(places, torch->environment);
   if (const auto cuda = llvm::expectedToOptional(findCudaToolkit())) {

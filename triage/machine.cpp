@@ -83,6 +83,7 @@ llvm::Expected<std::unique_ptr<Linter>> createLinter(const Machine &machine) {
 std::vector<Path> readableFor(const Machine &machine, const std::vector<Case> &kernels) {
   std::set<Path> places(machine.compiler.readable.begin(), machine.compiler.readable.end());
   places.insert(machine.buildsFolder);
+  if (machine.gpu) places.insert(machine.gpu->folders.begin(), machine.gpu->folders.end());
   for (const Case &kernel : kernels)
     for (const Path &file : {kernel.path, *kernel.taskPath})
       for (Path &folder : foldersOf(file)) places.insert(std::move(folder));

@@ -272,6 +272,7 @@ const ModelTable eventMethods{
 
 std::vector<Argument> argumentsOfSettings(const Tuple &settings) {
   std::vector<Argument> arguments;
+  arguments.reserve(settings.places.size());
   for (size_t i = 0; i < settings.places.size(); ++i)
     arguments.push_back({peek(settings.places[i], *settings.types[i]), settings.places[i],
                          settings.types[i], settings.places[i].object->memory.name});

@@ -48,7 +48,7 @@ std::optional<Value> sequenceFromPython(const PythonObject &object, const Type &
 }
 
 std::optional<Value> mapFromPython(const PythonObject &object, const Type &type) {
-  const Unknown unknown{object.name + " taken as a " + type.name};
+  Unknown unknown{object.name + " taken as a " + type.name};
   if (object.kind == Py::Object || !type.name.ends_with("map")) return unknown;
   if (!isMapping(object)) return std::nullopt;
   Map map;
@@ -116,9 +116,8 @@ Python objectOf(const TaskValue &value, const std::string &name,
                             : value.keys[i].kind == Py::String
                                 ? value.keys[i].text
                                 : std::to_string(value.keys[i].integer);
-    object->items.push_back(
-        objectOf(value.items[i],
-                 value.kind == Py::Object ? name + "." + key : name + "[" + key + "]", place));
+    const std::string suffix = value.kind == Py::Object ? "." + key : "[" + key + "]";
+    object->items.push_back(objectOf(value.items[i], name + suffix, place));
   }
   return object;
 }

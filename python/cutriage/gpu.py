@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import re
 from typing import Any
 
 MAJOR, MINOR = 75, 76
@@ -23,6 +24,12 @@ def twins(driver: Any) -> list[str]:
     return [name for index, name in enumerate(ids) if name_of(driver, index) == name_of(driver, 0)]
 
 
+def driver_folders() -> list[str]:
+    with open("/proc/self/maps", errors="replace") as maps:
+        files = re.findall(r"(/.*/)lib(?:cuda|nvidia|dxcore)[^/\n]*\.so", maps.read())
+    return sorted(set(files))
+
+
 def describe(driver: Any) -> dict[str, Any]:
     major, minor, memory = ctypes.c_int(), ctypes.c_int(), ctypes.c_size_t()
     status = (
@@ -38,6 +45,7 @@ def describe(driver: Any) -> dict[str, Any]:
         "architecture": f"{major.value}{minor.value}",
         "bytes": memory.value,
         "ids": twins(driver),
+        "folders": driver_folders(),
     }
 
 

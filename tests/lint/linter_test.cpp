@@ -180,7 +180,7 @@ TEST_F(Linting, AKernelsOwnFlagsChooseTheArchitecture) {
 
 TEST_F(Linting, AnIncludePathComesBeforeTheToolkit) {
   folder.write("first/curand_mtgp32_kernel.h", "#include_next <curand_mtgp32_kernel.h>\nint mine;");
-  const BuildFlags flags{{"-I" + (folder / "first").string()}};
+  BuildFlags flags{{"-I" + (folder / "first").string()}};
   EXPECT_TRUE(
       must(lint("int *use = &mine;", {.flagsOf = [&](const Case &) { return flags; }})).compiles);
 }
@@ -269,8 +269,8 @@ TEST_F(WarmProcess, ServesAllFlagsThatLeaveItsHeadersAlone) {
   for (const std::string name : {"near", "system", "last"}) {
     const std::string option = name == "near" ? "-I" : name == "last" ? "-idirafter" : "-isystem";
     const Path header = folder.write(name + "/own_header.h", "int " + name + "_value;");
-    const BuildFlags flags{{option + header.parent_path().string(), "-DMY_GONE", "-UMY_GONE",
-                            "-DMY_ONE", "-DMY_VALUE(x)=" + name + "_##x"}};
+    BuildFlags flags{{option + header.parent_path().string(), "-DMY_GONE", "-UMY_GONE", "-DMY_ONE",
+                      "-DMY_VALUE(x)=" + name + "_##x"}};
     EXPECT_TRUE(must(lint("#include <own_header.h>\nint MY_GONE[MY_ONE] = {MY_VALUE(value)};",
                           {.flagsOf = [&](const Case &) { return flags; }}))
                     .compiles)

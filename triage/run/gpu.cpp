@@ -28,7 +28,8 @@ llvm::Expected<FoundGpu> findGpu(const PyTorch &torch) {
   if (found.contains("problem")) return failure("no GPU: " + found.value("problem", ""));
   if (torch.cudaVersion.empty())
     return failure("no GPU: PyTorch " + torch.version + " is a CPU build; install one for CUDA");
-  return FoundGpu{found.at("name"), found.at("architecture"), found.at("bytes"), found.at("ids")};
+  return FoundGpu{found.at("name"), found.at("architecture"), found.at("bytes"), found.at("ids"),
+                  found.at("folders").get<std::vector<Path>>()};
 }
 
 }  // namespace cutriage

@@ -15,6 +15,7 @@ struct FoundGpu {
   std::string architecture;  ///< Such as "90".
   uint64_t bytes = 0;
   std::vector<std::string> ids;      ///< All visible ones of its kind, for CUDA_VISIBLE_DEVICES.
+  std::vector<Path> folders;         ///< Of its driver's libraries.
   std::string torchDevice = "cuda";  ///< Where the workers put their tensors.
 };
 
