@@ -22,8 +22,12 @@ FLOOR = 90
 MOST_MODULES, MOST_LINES = 256, 1024
 
 
-def first_slot(module: Path) -> int:
-    return sorted(module.parent.glob("*.py")).index(module) * MOST_LINES
+def package_of(module: Path) -> Path | None:
+    return next((folder for folder in module.parents[:2] if folder.name == "cutriage"), None)
+
+
+def first_slot(module: Path, package: Path) -> int:
+    return sorted(package.rglob("*.py")).index(module) * MOST_LINES
 
 
 def is_counted(node: ast.AST) -> bool:
@@ -51,9 +55,10 @@ def install() -> None:
 
     def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
         module = Path(loader.path)
-        if module.parent.name != "cutriage":
+        package = package_of(module)
+        if package is None or not (package / "results.py").exists():
             return plain(loader, name)
-        tree, first = ast.parse(module.read_bytes()), first_slot(module)
+        tree, first = ast.parse(module.read_bytes()), first_slot(module, package)
         for node in list(ast.walk(tree)):
             for part in ("body", "orelse", "finalbody"):
                 if isinstance(body := getattr(node, part, None), list):
@@ -75,8 +80,9 @@ def start(counts: Path) -> None:
 
 def report(counts: Path) -> bool:
     marks, run, total = counts.read_bytes(), 0, 0
-    for module in sorted(Path("python/cutriage").glob("*.py")):
-        nodes, first = ast.walk(ast.parse(module.read_bytes())), first_slot(module)
+    package = Path("python/cutriage")
+    for module in sorted(package.rglob("*.py")):
+        nodes, first = ast.walk(ast.parse(module.read_bytes())), first_slot(module, package)
         lines = {node.lineno for node in nodes if isinstance(node, ast.stmt) and is_counted(node)}
         missed = sorted(line for line in lines if not marks[first + line])
         run, total = run + len(lines) - len(missed), total + len(lines)

@@ -19,7 +19,7 @@ from pathlib import Path
 sys.path.insert(0, str(Path(__file__).resolve().parent.parent / "python"))
 
 import cutriage  # noqa: E402
-from cutriage.binary import binary_environment, find_binary  # noqa: E402
+from cutriage._serve.binary import binary_environment, find_binary  # noqa: E402
 
 COPIES = 11
 

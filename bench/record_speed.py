@@ -15,7 +15,7 @@ from pathlib import Path
 
 
 def record(task: Path, folder: Path) -> dict:
-    from cutriage.recorder import CAUSE, answer
+    from cutriage._workers.recorder import CAUSE, answer
 
     before = os.times()
     cause = answer({"task": str(task), "seconds": 300}, folder)
@@ -56,7 +56,7 @@ def main() -> int:
 
     os.environ |= {"OMP_NUM_THREADS": "1", "MKL_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
     sys.path.append(str(Path(__file__).resolve().parents[1] / "python"))
-    from cutriage.recorder import import_for_shapes
+    from cutriage._workers.recorder import import_for_shapes
 
     import_for_shapes()
     print(f"importing PyTorch: {time.process_time():.1f} s", flush=True)

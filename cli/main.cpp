@@ -4,8 +4,8 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/commands.h"
+#include "emulator/cpu_build.h"
 #include "lint/linter.h"
-#include "runner/cpu_build.h"
 #include "support/toolchain.h"
 
 namespace cutriage {

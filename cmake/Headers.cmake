@@ -26,7 +26,7 @@ set(clang <clang/AST/ASTContext.h> <clang/AST/Attr.h> <clang/AST/DeclTemplate.h>
           <clang/AST/ExprCXX.h> <clang/Lex/Lexer.h> <llvm/IR/IntrinsicInst.h> <llvm/IR/Module.h>)
 
 cutriage_share_headers("${common};${json}" ${CUTRIAGE_PARSERS})
-cutriage_share_headers("${common};${json}" rules label runner report cli)
+cutriage_share_headers("${common};${json}" rules task label emulator report cli)
 cutriage_share_headers("${common};${clang}" analyzer)
 if(TARGET cutriage_tests)
   cutriage_share_headers("${common};${json};<gmock/gmock.h>" cutriage_tests)

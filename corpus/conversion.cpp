@@ -49,7 +49,7 @@ llvm::Expected<Path> tableAsLines(const Path &table, TablePart part) {
   const auto convert = [&]() -> llvm::Error {
     for (const Path &older : fs::directory_iterator(*folder, code))
       if (older != version) fs::remove_all(older, code);
-    if (auto error = runPythonModule("table", {mode, real, lines, ending}).takeError())
+    if (auto error = runPythonModule("_tables.convert", {mode, real, lines, ending}).takeError())
       return failure(
           table, "cannot read as " + formatName(ending) + ": " + llvm::toString(std::move(error)));
     for (const Path &partial : fs::directory_iterator(version, code))

@@ -58,9 +58,9 @@ const std::vector<Harness> &presets();
 llvm::Expected<Harness> harnessOf(const Case &kernel, const std::string &source,
                                   const HarnessOptions &options);
 
-/// For python/cutriage/harness.py.
+/// For python/cutriage/_tasks/harness.py.
 Json preparationOf(const Harness &harness);
-/// For python/cutriage/worker_tolerance.py.
+/// For python/cutriage/_trials/tolerance.py.
 Json toleranceOf(const Harness &harness);
 
 }  // namespace cutriage

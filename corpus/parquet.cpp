@@ -15,7 +15,8 @@ llvm::Error writeParquet(const Path &lines, const Path &table) {
   if (!scratch) return scratch.takeError();
   const Path made = scratch->path() / "rows.parquet";
   if (auto error =
-          runPythonModule("table", {"write", fs::absolute(lines), made, ".parquet"}).takeError())
+          runPythonModule("_tables.convert", {"write", fs::absolute(lines), made, ".parquet"})
+              .takeError())
     return failure(table, "cannot write as Parquet: " + llvm::toString(std::move(error)));
   auto bytes = readFile(made);
   if (!bytes) return bytes.takeError();

@@ -13,7 +13,7 @@ from typing import Any
 import atheris
 
 with atheris.instrument_imports(include=["cutriage"]):
-    from cutriage.candidate_values import Walker
+    from cutriage._candidates.values import Walker
 
 # A capital letter in angle brackets stands for one of the forms under that letter.
 FORMS = {

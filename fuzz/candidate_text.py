@@ -11,9 +11,9 @@ from typing import Any
 import atheris
 
 with atheris.instrument_imports(include=["cutriage"]):
-    from cutriage import candidate_read
-    from cutriage.candidate_checks import Setting
-    from cutriage.candidate_machine import Machine, Refused
+    from cutriage._candidates import read
+    from cutriage._candidates.checks import Setting
+    from cutriage._candidates.machine import Machine, Refused
 
 TASK = "import torch\ndef get_init_inputs():\n    return [1]\n"
 
@@ -34,7 +34,7 @@ def fuzz(data: bytes) -> None:
     # A program that objects to no flag stands in for the compilers.
     machine = Machine(nvcc="true", gxx="true")
     try:
-        reply = candidate_read.read(source, Path("/nowhere/candidate.py"), setting, machine)
+        reply = read.read(source, Path("/nowhere/candidate.py"), setting, machine)
     except Refused:
         return
     json.dumps(reply, allow_nan=False)
@@ -48,7 +48,7 @@ def fuzz(data: bytes) -> None:
 
 
 if __name__ == "__main__":
-    resource.setrlimit(resource.RLIMIT_AS, (candidate_read.MEMORY_BYTES,) * 2)
+    resource.setrlimit(resource.RLIMIT_AS, (read.MEMORY_BYTES,) * 2)
     warnings.simplefilter("ignore")
     atheris.Setup(sys.argv, fuzz)
     atheris.Fuzz()

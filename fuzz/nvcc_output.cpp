@@ -1,8 +1,8 @@
 // Whatever a compiler prints, each diagnostic fits a label, and a later error is still found.
 #include "fuzz/fuzz.h"
 #include "support/text.h"
-#include "triage/compile/diagnostics.h"
-#include "triage/compile/members.h"
+#include "triage/build/diagnostics.h"
+#include "triage/build/members.h"
 
 namespace cutriage {
 

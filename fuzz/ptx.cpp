@@ -1,5 +1,5 @@
 // Cutting PTX down to some members leaves theirs alone, and leaves no more to cut.
-#include "triage/compile/ptx.h"
+#include "triage/build/ptx.h"
 
 #include "fuzz/fuzz.h"
 

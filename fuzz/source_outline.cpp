@@ -3,7 +3,7 @@
 
 #include "fuzz/fuzz.h"
 #include "support/text.h"
-#include "triage/compile/outline.h"
+#include "triage/build/outline.h"
 
 namespace cutriage {
 

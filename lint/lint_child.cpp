@@ -5,11 +5,11 @@
 #include "analyzer/frontend/warm_server.h"
 #include "lint/candidate/effects.h"
 #include "lint/lint_job.h"
-#include "lint/task_recorder.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
 #include "rules/rule.h"
+#include "task/recorder.h"
 
 namespace cutriage {
 namespace {

@@ -8,8 +8,8 @@
 #include "lint/candidate/linter.h"
 #include "lint/lint_job.h"
 #include "lint/project/own_flags.h"
-#include "lint/task_recorder.h"
 #include "support/process.h"
+#include "task/recorder.h"
 
 namespace cutriage {
 namespace {

@@ -19,7 +19,7 @@ std::vector<Folder> documentedFolders() {
   const std::string page = must(readFile(Path(kSourceFolder) / "docs/architecture.md"));
   std::vector<Folder> folders;
   for (const StringRef row : splitLines(page)) {
-    if (!row.starts_with("| `")) continue;
+    if (!row.starts_with("| `") || row.starts_with("| `_")) continue;
     const auto cells = llvm::to_vector(llvm::split(row.trim("| "), " | "));
     Folder &folder = folders.emplace_back(Folder{cells.front().trim('`').str()});
     for (const StringRef name : llvm::split(cells.back(), ", "))
@@ -62,6 +62,30 @@ TEST(Architecture, EachFolderIncludesOnlyWhatItMay) {
             << file << " includes " << header.str();
       }
     }
+}
+
+TEST(Architecture, EachPythonPackageImportsOnlyThoseAboveIt) {
+  const Path root = kSourceFolder;
+  const std::string page = must(readFile(root / "docs/architecture.md"));
+  std::vector<std::string> listed, packages;
+  for (const StringRef row : splitLines(page)) {
+    if (!row.starts_with("| `_")) continue;
+    listed.push_back(row.drop_front(3).split('`').first.str());
+    for (const Path &file :
+         std::filesystem::directory_iterator(root / "python/cutriage" / listed.back())) {
+      if (file.extension() != ".py") continue;
+      const std::string text = must(readFile(file));
+      for (StringRef line : splitLines(text)) {
+        line = line.ltrim();
+        if (!line.consume_front("from cutriage.") || !line.starts_with('_')) continue;
+        EXPECT_THAT(listed, testing::Contains(line.substr(0, line.find_first_of(". ")).str()))
+            << file;
+      }
+    }
+  }
+  for (const Path &folder : std::filesystem::directory_iterator(root / "python/cutriage"))
+    if (std::filesystem::exists(folder / "__init__.py")) packages.push_back(folder.filename());
+  EXPECT_THAT(listed, testing::UnorderedElementsAreArray(packages));
 }
 
 }  // namespace

@@ -1,1 +1,1 @@
-cutriage_library(triage USES lint label runner LLVMObject)
+cutriage_library(triage USES lint label emulator LLVMObject)

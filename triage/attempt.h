@@ -6,7 +6,7 @@
 #include <vector>
 
 #include "triage/candidate/candidate.h"
-#include "triage/experiment/repair.h"
+#include "triage/repair/repair.h"
 #include "triage/workshop.h"
 
 namespace cutriage {

@@ -6,7 +6,7 @@
 #include <string>
 
 #include "lint/linter.h"
-#include "triage/compile/nvcc.h"
+#include "triage/build/nvcc.h"
 #include "triage/run/gpu.h"
 #include "triage/run/worker_pool.h"
 #include "triage/triage.h"

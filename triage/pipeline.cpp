@@ -6,11 +6,11 @@
 #include "corpus/record.h"
 #include "lint/candidate/binding_file.h"
 #include "triage/attempt.h"
-#include "triage/causes.h"
-#include "triage/compile/device_text.h"
-#include "triage/host_error.h"
+#include "triage/build/device_text.h"
+#include "triage/diagnose/causes.h"
+#include "triage/diagnose/host_error.h"
+#include "triage/diagnose/verdict.h"
 #include "triage/recording_queue.h"
-#include "triage/verdict.h"
 #include "triage/workshop.h"
 
 namespace cutriage {

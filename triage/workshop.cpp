@@ -4,10 +4,10 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "support/parallel.h"
 #include "support/readable.h"
-#include "triage/causes.h"
-#include "triage/compile/batch_build.h"
-#include "triage/compile/device_build.h"
-#include "triage/compile/members.h"
+#include "triage/build/batch_build.h"
+#include "triage/build/device_build.h"
+#include "triage/build/members.h"
+#include "triage/diagnose/causes.h"
 
 namespace cutriage {
 namespace {

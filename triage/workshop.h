@@ -8,11 +8,11 @@
 #include <map>
 #include <mutex>
 
+#include "emulator/cpu_build.h"
 #include "lint/linter.h"
-#include "runner/cpu_build.h"
-#include "triage/compile/build.h"
-#include "triage/compile/build_queue.h"
-#include "triage/compile/headers.h"
+#include "triage/build/build.h"
+#include "triage/build/build_queue.h"
+#include "triage/build/headers.h"
 #include "triage/machine.h"
 
 namespace cutriage {

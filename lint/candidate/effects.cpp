@@ -2,8 +2,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "lint/task_recorder.h"
 #include "llvm/Support/Base64.h"
+#include "task/recorder.h"
 
 namespace cutriage {
 

@@ -1,4 +1,4 @@
-// What a traced call leaves behind, for python/cutriage/candidate_calls.py to go on with.
+// What a traced call leaves behind, for python/cutriage/_candidates/calls.py to go on with.
 #pragma once
 
 #include <string>

@@ -70,7 +70,7 @@ Reading readingFrom(const Json &reply) {
   return reading;
 }
 
-/// For python/cutriage/candidate_machine.py.
+/// For python/cutriage/_candidates/machine.py.
 Json machineOf(const BuildFlags &flags) {
   Json machine = {{"architecture", flags.architecture.substr(std::strlen("sm_"))},
                   {"libraries", libraryFolders(flags)}};
@@ -95,7 +95,7 @@ llvm::Expected<Reading> readCandidate(const CandidateFile &candidate,
     if (kernel.taskPath)
       if (const auto task = llvm::expectedToOptional(readFile(*kernel.taskPath, kMostSourceBytes)))
         request["task"] = withoutByteOrderMark(*task).str();
-    auto reply = runPythonModule("candidate_read", {}, dumpJson(request));
+    auto reply = runPythonModule("_candidates.read", {}, dumpJson(request));
     if (reply) return readingFrom(Json::parse(*reply));
     return failure(kernel.path, "cannot read its Python: " + llvm::toString(reply.takeError()));
   } catch (const Json::exception &error) {

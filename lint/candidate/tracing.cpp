@@ -4,15 +4,15 @@
 
 #include "analyzer/gpus.h"
 #include "lint/candidate/two_files.h"
-#include "lint/task_recorder.h"
 #include "llvm/ADT/STLExtras.h"
+#include "task/recorder.h"
 
 namespace cutriage {
 namespace {
 
 using Analysis = LintResult::Analysis;
 
-/// The other end is python/cutriage/candidate_trace.py.
+/// The other end is python/cutriage/_candidates/trace.py.
 class Tracer {
  public:
   Tracer(const CandidateFile &candidate, Reading &reading, ExtensionLinter &linter)

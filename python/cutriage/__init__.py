@@ -4,8 +4,8 @@ Only the standard library is imported here. The modules that call PyTorch run in
 the binary starts.
 """
 
-from .client import Client
-from .results import CutriageError, Edit, Finding, Fix, Label, LintResult
+from cutriage.client import Client
+from cutriage.results import CutriageError, Edit, Finding, Fix, Label, LintResult
 
 _shared = Client()
 lint = _shared.lint

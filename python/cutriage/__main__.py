@@ -3,6 +3,6 @@
 import os
 import sys
 
-from .binary import binary_environment, find_binary
+from cutriage._serve.binary import binary_environment, find_binary
 
 os.execve(find_binary(), ["cutriage", *sys.argv[1:]], binary_environment())

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from concurrent.futures import Future
 from typing import Any, Literal
 
-from .connection import Connection, Lost
-from .results import Label, LintResult
+from cutriage._serve.connection import Connection, Lost
+from cutriage.results import Label, LintResult
 
 Source = str | os.PathLike[str]
 """A kernel's text, or a path object that names its file."""

@@ -15,10 +15,10 @@ from typing import Any
 
 import ray
 
-from .binary import binary_environment, find_binary
-from .client import Device
-from .connection import Lost
-from .results import CutriageError, Label
+from cutriage._serve.binary import binary_environment, find_binary
+from cutriage._serve.connection import Lost
+from cutriage.client import Device
+from cutriage.results import CutriageError, Label
 
 PR_SET_PDEATHSIG = 1
 

@@ -5,8 +5,8 @@ import tempfile
 import unittest
 from pathlib import Path
 
-from cutriage.candidate_flags import Flags
-from cutriage.candidate_machine import Machine, Refused, choose_architecture, listed_targets
+from cutriage._candidates.flags import Flags
+from cutriage._candidates.machine import Machine, Refused, choose_architecture, listed_targets
 
 NVCC = sys.argv.pop(1)
 

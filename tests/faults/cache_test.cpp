@@ -3,8 +3,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "support/toolchain.h"
 #include "tests/faults/harness.h"
-#include "triage/compile/build.h"
-#include "triage/compile/nvcc.h"
+#include "triage/build/build.h"
+#include "triage/build/nvcc.h"
 
 namespace cutriage {
 namespace {

@@ -4,7 +4,7 @@
 #include <sys/stat.h>
 
 #include "tests/triage/batches.h"
-#include "triage/compile/diagnostics.h"
+#include "triage/build/diagnostics.h"
 
 namespace cutriage {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "tests/triage/harness.h"
-#include "triage/compile/build.h"
+#include "triage/build/build.h"
 
 namespace cutriage {
 

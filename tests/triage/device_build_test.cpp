@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 
 #include "tests/triage/batches.h"
-#include "triage/compile/device_build.h"
-#include "triage/compile/device_text.h"
+#include "triage/build/device_build.h"
+#include "triage/build/device_text.h"
 
 namespace cutriage {
 namespace {

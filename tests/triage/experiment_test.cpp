@@ -1,6 +1,6 @@
 // The experiments that look for the cause of a failure, and that doubt a pass.
 #include "tests/triage/experiments.h"
-#include "triage/experiment/repair.h"
+#include "triage/repair/repair.h"
 
 namespace cutriage {
 namespace {

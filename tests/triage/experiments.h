@@ -7,7 +7,7 @@
 
 #include "lint/candidate/tracing.h"
 #include "tests/triage/harness.h"
-#include "triage/verdict.h"
+#include "triage/diagnose/verdict.h"
 
 namespace cutriage {
 

@@ -1,10 +1,10 @@
 // Edits of the text, with no build involved.
-#include "triage/experiment/guesses.h"
+#include "triage/repair/guesses.h"
 
 #include <gmock/gmock.h>
 
 #include "rules/fix.h"
-#include "triage/build_cause.h"
+#include "triage/diagnose/build_cause.h"
 
 namespace cutriage {
 namespace {

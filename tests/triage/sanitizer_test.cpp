@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "tests/triage/harness.h"
-#include "triage/verdict.h"
+#include "triage/diagnose/verdict.h"
 
 namespace cutriage {
 namespace {

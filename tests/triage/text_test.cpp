@@ -5,10 +5,10 @@
 
 #include "rules/taxonomy.h"
 #include "tests/helpers.h"
-#include "triage/build_cause.h"
-#include "triage/compile/diagnostics.h"
-#include "triage/compile/members.h"
-#include "triage/compile/outline.h"
+#include "triage/build/diagnostics.h"
+#include "triage/build/members.h"
+#include "triage/build/outline.h"
+#include "triage/diagnose/build_cause.h"
 
 namespace cutriage {
 namespace {

@@ -1,5 +1,5 @@
 // From measurements to labels, with no process involved.
-#include "triage/verdict.h"
+#include "triage/diagnose/verdict.h"
 
 #include <gmock/gmock.h>
 

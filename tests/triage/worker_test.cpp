@@ -3,7 +3,7 @@
 #include <sys/wait.h>
 
 #include "tests/triage/harness.h"
-#include "triage/host_error.h"
+#include "triage/diagnose/host_error.h"
 #include "triage/run/worker_pool.h"
 
 namespace cutriage {
@@ -34,7 +34,7 @@ class Workers : public testing::Test {
   }
 
   static Command workerCommand() {
-    Command command = must(pythonModule(must(findPyTorch()), "worker"));
+    Command command = must(pythonModule(must(findPyTorch()), "_workers.serve"));
     command.arguments.emplace_back("cpu");
     return command;
   }

@@ -6,8 +6,8 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "support/text.h"
-#include "triage/host_error.h"
-#include "triage/verdict.h"
+#include "triage/diagnose/host_error.h"
+#include "triage/diagnose/verdict.h"
 #include "triage/workshop.h"
 
 namespace cutriage {
@@ -111,7 +111,7 @@ class Gate {
     auto setup = workerSetup(machine_, {kernel_});
     if (!setup) return setup.takeError();
     for (Command *command : {&setup->worker, &setup->once})
-      *(command->arguments.end() - 2) = "cutriage.accept_worker";  // The device's name is last.
+      *(command->arguments.end() - 2) = "cutriage._accept.serve";  // The device's name is last.
     setup->once.arguments.emplace_back("once");
     if (cpu_) cpu_->equip(setup->worker);
     WorkerPool(std::move(*setup)).submit(task_, job);

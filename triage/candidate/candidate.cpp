@@ -5,8 +5,8 @@
 #include "lint/candidate/tracing.h"
 #include "lint/candidate/two_files.h"
 #include "llvm/ADT/STLExtras.h"
+#include "triage/diagnose/verdict.h"
 #include "triage/run/trial.h"
-#include "triage/verdict.h"
 
 namespace cutriage {
 namespace {
@@ -41,7 +41,7 @@ void retract(const std::string &reason, Label &label) {
   judgeNotRun(reason, false, label);
 }
 
-/// The text of a WrapperError in python/cutriage/candidate_model.py.
+/// The text of a WrapperError in python/cutriage/_candidates/model.py.
 Finding wrapperFault(StringRef error) {
   const auto [cause, rest] = error.split('|');
   const auto [line, message] = rest.split('|');

@@ -25,7 +25,7 @@ class Candidate {
   /// One for each extension. The first that does not build gives the outcome.
   std::vector<Order> orders() const;
 
-  /// JSON text for python/cutriage/candidate_worker.py; empty for a kernel.
+  /// JSON text for python/cutriage/_candidates/entry.py; empty for a kernel.
   const std::string &request() const { return request_; }
 
   /// Why it cannot run on a GPU of this architecture; else empty.

@@ -16,7 +16,7 @@ llvm::Expected<Command> pythonModule(const PyTorch &torch, const std::string &mo
 }
 
 llvm::Expected<FoundGpu> findGpu(const PyTorch &torch) {
-  auto command = pythonModule(torch, "gpu");
+  auto command = pythonModule(torch, "_workers.gpu");
   if (!command) return command.takeError();
   // Python looks for modules in its working folder first, and the user's may hold anything.
   command->folder = "/";

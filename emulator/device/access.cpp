@@ -1,0 +1,302 @@
+// Every load, store and atomic: where it lands, and the checks of bounds, initialization and races.
+#include <cstring>
+
+#include "emulator/device/block.h"
+#include "llvm/Support/FormatVariadic.h"
+
+namespace cutriage::emulated {
+namespace {
+
+using Kind = Site::Kind;
+
+/// PyTorch takes memory from the GPU in large pieces, so a near miss lands in some other tensor.
+constexpr int64_t kReadableDistance = int64_t{256} << 20, kWritableDistance = int64_t{2} << 20;
+/// The driver keeps the start of the shared window, and a thread's stack has room around its
+/// arrays.
+constexpr int64_t kSharedBefore = 1024, kLocalAround = 512;
+
+constexpr uint64_t kLowestHostAddress = 4 << 20;
+
+enum Checker : uint8_t { kBounds = 1, kInitialization = 2, kRace = 4 };
+
+struct Access {
+  Thread &thread;
+  Block &block;
+  const Site &site;
+  uint64_t address;
+  uint64_t value;  ///< To be stored.
+
+  bool isFirst(Checker checker) const {
+    uint8_t &reported = block.reported[site.id];
+    if ((reported & checker) != 0 || block.hasStopped()) return false;
+    reported |= checker;
+    return true;
+  }
+};
+
+uint64_t readBytes(const char *from, unsigned bytes) {
+  uint64_t value = 0;
+  if (bytes == 4)
+    std::memcpy(&value, from, 4);
+  else
+    std::memcpy(&value, from, bytes);
+  return value;
+}
+
+bool holds(const char *place, unsigned bytes, uint32_t word) {
+  const uint64_t pattern =
+      (uint64_t{word} << 32 | word) >> 8 * (reinterpret_cast<uintptr_t>(place) & 1);
+  return readBytes(place, std::min(bytes, 4U)) ==
+         (pattern & (bytes >= 4 ? UINT32_MAX : (1U << 8 * bytes) - 1));
+}
+
+const char *verbOf(Kind kind) {
+  return kind == Kind::Load ? "reads" : kind == Kind::Store ? "writes" : "updates";
+}
+
+/// "block (0,0,0), thread (1,0,0) reads tile[33]"
+std::string tell(const Access &access, int64_t offset, const char *space) {
+  const Site &site = access.site;
+  const int64_t index = (offset - site.begin) / site.bytes;
+  const std::string element = site.text.empty()
+                                  ? llvm::formatv("element {0} of {1}", index, space).str()
+                                  : llvm::formatv("{0}[{1}]", site.text, index).str();
+  return llvm::formatv("{0} {1} {2}", access.block.describe(access.thread.number, access.block.run),
+                       verbOf(site.kind), element);
+}
+
+char *nowhere(const Access &access) {
+  const uint32_t words[] = {access.block.board.fill, access.block.board.fill};
+  std::memcpy(access.block.nowhere, words, sizeof words);
+  return access.block.nowhere;
+}
+
+[[gnu::cold]] char *fault(const Access &access, int error, const char *cause,
+                          const std::string &what) {
+  access.block.end({State::Faulted, error, {cause, what, access.site.line}});
+  return nowhere(access);
+}
+
+[[gnu::cold]] char *faultAt(const Access &access, int error, const char *cause,
+                            const std::string &where) {
+  return fault(
+      access, error, cause,
+      llvm::formatv("{0} {1} {2}", access.block.describe(access.thread.number, access.block.run),
+                    verbOf(access.site.kind), where));
+}
+
+/// `size` is that of the variable or the buffer.
+[[gnu::cold]] char *overrun(const Access &access, int64_t offset, uint64_t size, const char *cause,
+                            const char *space, bool faults) {
+  if (!faults && !access.isFirst(kBounds)) return nowhere(access);
+  const std::string message = llvm::formatv("{0}, which has {1} elements",
+                                            tell(access, offset, space), size / access.site.bytes);
+  if (faults) return fault(access, kIllegalAddress, cause, message);
+  access.block.seen.add({cause, message, access.site.line});
+  return nowhere(access);
+}
+
+[[gnu::cold]] void uninitialized(const Access &access, int64_t offset, const char *space) {
+  if (access.isFirst(kInitialization))
+    access.block.seen.add({"memory.uninitialized-read",
+                           tell(access, offset, space) + ", which nothing has written",
+                           access.site.line});
+}
+
+[[gnu::cold]] void race(const Access &access, int64_t offset, const char *space, const char *cause,
+                        uint32_t otherRun, uint32_t otherThread, uint32_t otherSite) {
+  Block &block = access.block;
+  if (!access.isFirst(kRace)) return;
+  const Site &other = block.grid.kernel.sites[otherSite];
+  block.seen.raced = true;
+  block.seen.add({cause,
+                  llvm::formatv("{0}, and nothing orders that after {1}, which {2} it on line {3}",
+                                tell(access, offset, space), block.describe(otherThread, otherRun),
+                                verbOf(other.kind), other.line),
+                  access.site.line, other.line});
+}
+
+const char *raceCause(const SharedAccess &now, const SharedAccess &other) {
+  // Two writes of one statement, between which no barrier can stand.
+  if (now.site == other.site) return "sync.non-atomic-update";
+  return now.thread / kWarpSize == other.thread / kWarpSize ? "sync.warp-synchronous"
+                                                            : "sync.missing-barrier";
+}
+
+bool changesNothing(const Access &access, const char *place) {
+  const unsigned bytes = access.site.bytes;
+  return access.site.kind == Kind::Store &&
+         readBytes(place, bytes) == (access.value & (~uint64_t{0} >> (64 - 8 * bytes)));
+}
+
+template <Kind Action>
+[[gnu::always_inline]] inline char *inShared(const Access &access, int64_t offset) {
+  constexpr const char *kSpace = "shared memory";
+  Block &block = access.block;
+  const Site &site = access.site;
+  const int64_t end = std::min(site.end, block.sharedBytes);
+  if (offset < site.begin || offset + site.bytes > end) [[unlikely]] {
+    const bool exists = offset >= 0 && offset + site.bytes <= std::ssize(block.shared);
+    char *stray = overrun(access, offset, end - site.begin,
+                          site.end == UINT32_MAX && offset >= end ? "launch.shared-too-small"
+                                                                  : "memory.shared-out-of-bounds",
+                          kSpace, !exists && (offset >= 0 || offset < -kSharedBefore));
+    return exists ? block.shared.data() + offset : stray;
+  }
+
+  char *place = block.shared.data() + offset;
+  const uint32_t thread = access.thread.number;
+  const SharedAccess now{block.clock, static_cast<uint16_t>(thread),
+                         static_cast<uint16_t>(site.id)};
+  const auto conflict = [&](const SharedAccess &other) {
+    if (block.isConcurrent(thread, other.thread, other.clock) && !changesNothing(access, place))
+        [[unlikely]]
+      race(access, offset, kSpace, raceCause(now, other), block.run, other.thread, other.site);
+  };
+  Block::SharedCell *cell = &block.sharedCells[offset >> block.cellShift];
+  for (const Block::SharedCell *last = cell + (site.bytes >> block.cellShift); cell != last;
+       ++cell) {
+    if (Action != Kind::Store && cell->write.clock < block.startClock) [[unlikely]]
+      uninitialized(access, offset, kSpace);
+    if (Action != Kind::Atomic || !cell->atomic) conflict(cell->write);
+    if constexpr (Action == Kind::Load) {
+      if (cell->read.thread == thread ||
+          !block.isConcurrent(thread, cell->read.thread, cell->read.clock))
+        cell->read = now;
+    } else {
+      conflict(cell->read);
+      cell->write = now;
+      cell->atomic = Action == Kind::Atomic;
+    }
+  }
+  return place;
+}
+
+template <Kind Action>
+char *inLocal(const Access &access, int64_t offset) {
+  constexpr const char *kSpace = "a local array";
+  if (Action == Kind::Atomic)
+    return faultAt(access, kInvalidAddressSpace, "memory.wrong-address-space",
+                   "a local variable with an atomic");
+  const Site &site = access.site;
+  const int64_t size = access.block.grid.kernel.localBytes, end = std::min<int64_t>(site.end, size);
+  if (offset < site.begin || offset + site.bytes > end) [[unlikely]] {
+    char *stray = overrun(access, offset, end - site.begin, "memory.local-out-of-bounds", kSpace,
+                          offset < -kLocalAround || offset > size + kLocalAround);
+    return offset >= 0 && offset + site.bytes <= size ? access.thread.local + offset : stray;
+  }
+  char *place = access.thread.local + offset;
+  const uint32_t fill = access.block.board.fill;
+  if (Action == Kind::Load && fill != 0 && holds(place, site.bytes, fill)) [[unlikely]]
+    uninitialized(access, offset, kSpace);
+  return place;
+}
+
+template <Kind Action>
+void trackGlobal(const Access &access, uint64_t slot, int64_t offset, const char *place,
+                 GlobalShadow::Cell *cells) {
+  Block &block = access.block;
+  const Site &site = access.site;
+  const uint32_t thread = access.thread.number, clock = block.clock - block.startClock;
+  for (uint64_t at = offset, end = offset + site.bytes; at < end; at = (at | 3) + 1) {
+    const uint32_t bytes = ((1U << std::min<uint64_t>(end - at, 4)) - 1) << (at & 3) & 15;
+    const GlobalWrite last = cells[at / 4].load(std::memory_order_relaxed);
+    // A narrow access knows only who wrote some byte of its word.
+    if (last.bytes == 15 && bytes == 15 && (Action != Kind::Atomic || !last.atomic)) {
+      const bool unordered =
+          last.run != block.run
+              ? !block.grid.kernel.hasFences
+              : clock < GlobalWrite::kLastClock &&
+                    block.isConcurrent(thread, last.thread, block.startClock + last.clock);
+      if (unordered && !changesNothing(access, place)) [[unlikely]]
+        race(access, offset, "a global buffer", "sync.global-race", last.run, last.thread,
+             last.site);
+    }
+    if constexpr (Action != Kind::Load) {
+      if (last.run == 0) block.grid.shadow.touch(cells, slot, at / 4);
+      cells[at / 4].store({block.run, thread, std::min<uint64_t>(site.id, GlobalWrite::kLastSite),
+                           std::min<uint64_t>(clock, GlobalWrite::kLastClock), last.bytes | bytes,
+                           static_cast<uint64_t>(Action == Kind::Atomic || last.atomic)},
+                          std::memory_order_relaxed);
+    }
+  }
+}
+
+template <Kind Action>
+[[gnu::always_inline]] inline char *inGlobal(const Access &access, uint64_t slot) {
+  constexpr const char *kSpace = "a global buffer";
+  Block &block = access.block;
+  const Site &site = access.site;
+  const Buffer &buffer = block.board.buffers[slot];
+  const int64_t offset = access.address - startOf(slot),
+                end = site.space == Space::Module ? site.end : buffer.bytes;
+  if (!buffer.live) [[unlikely]]
+    return faultAt(access, kIllegalAddress, "memory.use-after-free", "memory that has been freed");
+  if (offset < site.begin || offset + site.bytes > end) [[unlikely]] {
+    const int64_t reach = Action == Kind::Load ? kReadableDistance : kWritableDistance;
+    char *stray = overrun(access, offset, end - site.begin, "memory.global-out-of-bounds", kSpace,
+                          offset < -reach || offset > end + reach);
+    if (offset < 0 || offset + site.bytes > static_cast<int64_t>(buffer.bytes)) return stray;
+  }
+
+  char *place = reinterpret_cast<char *>(&block.board) + buffer.offset + offset;
+  if constexpr (Action != Kind::Store) {
+    if (buffer.partial && holds(place, site.bytes, kUnknownWord)) [[unlikely]] {
+      block.stop();
+      return nowhere(access);
+    }
+    if (site.bytes >= 2 && block.board.fill != 0 && holds(place, site.bytes, block.board.fill))
+        [[unlikely]]
+      uninitialized(access, offset, kSpace);
+  }
+  if (GlobalShadow::Cell *cells =
+          Action == Kind::Load ? block.grid.shadow.find(slot) : block.grid.shadow.obtain(slot))
+    trackGlobal<Action>(access, slot, offset, place, cells);
+  return place;
+}
+
+template <Kind Action>
+[[gnu::always_inline]] inline char *locate(Thread &thread, uint64_t address, const Site &site,
+                                           uint64_t value = 0) {
+  constexpr uint64_t kWindow = uint64_t{1} << 40;
+  Block &block = *thread.block;
+  const Access access{thread, block, site, address, value};
+  if (--block.registers.fuel < 0) [[unlikely]]
+    return block.nowhere;
+  if ((address & (site.alignment - 1)) != 0) [[unlikely]]
+    return faultAt(access, kMisalignedAddress, "memory.misaligned-access",
+                   llvm::formatv("an address {0} bytes past a multiple of {1}",
+                                 address % site.alignment, unsigned{site.alignment}));
+  if (const uint64_t slot = slotOf(address); slot < kSlots) return inGlobal<Action>(access, slot);
+  if (address - kSharedStart + kWindow < 2 * kWindow)
+    return inShared<Action>(access, address - kSharedStart);
+  if (address - kLocalStart + kWindow < 2 * kWindow)
+    return inLocal<Action>(access, address - kLocalStart);
+  if (address < kLowestHostAddress)
+    return faultAt(access, kIllegalAddress, "memory.global-out-of-bounds",
+                   "through a null pointer");
+  return faultAt(
+      access, kIllegalAddress,
+      address < kLocalStart ? "memory.host-device-pointer" : "memory.global-out-of-bounds",
+      "through a pointer that is not into device memory");
+}
+
+}  // namespace
+
+uint64_t load(Thread *thread, uint64_t address, const Site *site) {
+  return readBytes(locate<Kind::Load>(*thread, address, *site), site->bytes);
+}
+
+void store(Thread *thread, uint64_t address, const Site *site, uint64_t value) {
+  char *place = locate<Kind::Store>(*thread, address, *site, value);
+  if (site->bytes == 4)
+    std::memcpy(place, &value, 4);
+  else
+    std::memcpy(place, &value, site->bytes);
+}
+
+void *locateAtomic(Thread *thread, uint64_t address, const Site *site) {
+  return locate<Kind::Atomic>(*thread, address, *site);
+}
+
+}  // namespace cutriage::emulated

@@ -1,0 +1,108 @@
+// The threads and the shared memory of one block, used again for block after block.
+#pragma once
+
+#include <random>
+
+#include "emulator/device/launch.h"
+#include "emulator/device/shadow.h"
+
+namespace cutriage::emulated {
+
+// The values of cudaError_t for a fault.
+constexpr int kIllegalAddress = 700, kAssertError = 710, kMisalignedAddress = 716,
+              kInvalidAddressSpace = 717, kLaunchFailure = 719;
+
+/// What all blocks of a launch have in common.
+struct Grid {
+  const Kernel &kernel;
+  Board &board;
+  Schedule schedule;
+  GlobalShadow shadow;
+  /// The block of each turn. Empty where turns follow the blocks' numbers.
+  std::vector<uint64_t> chosen;
+
+  uint64_t blockCount() const { return uint64_t{board.grid[0]} * board.grid[1] * board.grid[2]; }
+  uint32_t threadCount() const { return board.block[0] * board.block[1] * board.block[2]; }
+  Triple indexOfRun(uint32_t run) const;
+};
+
+/// A bit for each lane.
+struct Warp {
+  uint32_t ready = 0, atWarpOperation = 0, atBarrier = 0;
+  uint32_t clock = 0;  ///< The block's, when the lanes last met.
+  uint32_t delay = 0;  ///< Turns to sit out.
+
+  uint32_t live() const { return ready | atWarpOperation | atBarrier; }
+};
+
+struct SharedAccess {
+  uint32_t clock = 0;
+  uint16_t thread = 0, site = 0;
+};
+
+class Block {
+ public:
+  explicit Block(Grid &grid);
+  Block(const Block &) = delete;
+
+  void begin(uint32_t run, int64_t fuel);
+  /// Gives each warp a turn. False once the block has ended.
+  bool advance();
+
+  int64_t spent() const {
+    return granted_ - (stopped_ ? leftAtStop_ : std::max<int64_t>(registers.fuel, 0));
+  }
+  bool hasStopped() const { return registers.fuel < 0; }
+  void stop();
+  void end(Ending ending);
+
+  /// "block (1,0,0), thread (7,0,0)"
+  std::string describe(uint32_t thread, uint32_t ofRun) const;
+  /// Whether an access at `then` by another thread has no barrier between it and now.
+  bool isConcurrent(uint32_t thread, uint32_t other, uint32_t then) const {
+    return thread != other && then >= barrierClock &&
+           (thread / kWarpSize != other / kWarpSize || then >= warps[thread / kWarpSize].clock);
+  }
+  void *allocateFrame(const Thread &thread, uint64_t bytes);
+
+  BlockRegisters registers;
+  Grid &grid;
+  Board &board;
+  uint32_t run = 0;
+  /// Those that ran to their end, where nothing that they did hangs on the others.
+  uint32_t finishedThreads = 0;
+  std::vector<Thread> threads;
+  std::vector<Warp> warps;
+
+  /// Ticks whenever threads meet, and goes on from block to block.
+  uint32_t clock = 0, startClock = 0, barrierClock = 0;
+  uint32_t sharedBytes = 0;  ///< As the launch asks; `shared` is as large as the GPU makes it.
+  std::vector<char> shared;
+  unsigned cellShift = 2;
+  struct SharedCell {
+    SharedAccess write, read;
+    bool atomic = false;
+  };
+  std::vector<SharedCell> sharedCells;
+  alignas(16) char nowhere[16] = {};  ///< Stands in for memory that is not there.
+
+  Observations seen;
+  std::vector<uint8_t> reported;  ///< For each site, a bit for each checker.
+
+ private:
+  void runThread(Thread &thread);
+  void runWithoutWaits();
+  bool advanceWarp(uint32_t warp);
+  void releaseBarrier();
+  void hang(uint32_t warp);
+
+  std::vector<char> local_, frames_;
+  std::minstd_rand random_;
+  int64_t granted_ = 0, leftAtStop_ = 0;
+  bool stopped_ = false;
+};
+
+/// Completes one warp operation for which all lanes have come.
+bool completeWarpOperation(Block &block, uint32_t warp);
+
+}  // namespace cutriage::emulated

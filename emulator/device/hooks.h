@@ -1,0 +1,51 @@
+// What a kernel's native code sees of the device: a thread's registers, and the functions it calls.
+#pragma once
+
+#include <array>
+
+#include "emulator/device/kernel.h"
+
+namespace cutriage::emulated {
+
+class Block;
+
+using Triple = std::array<uint32_t, 3>;
+
+/// The same for all threads of a block.
+struct BlockRegisters {
+  /// Steps left. A thread returns at the end of a loop's iteration once this is negative.
+  int64_t fuel = 0;
+  uint64_t variables = 0;
+  Triple index{}, size{}, gridSize{};
+};
+
+struct Thread {
+  BlockRegisters *registers = nullptr;
+  Triple index{};
+  uint32_t lane = 0;
+  uint64_t result = 0;  ///< Of the wait that has just ended.
+
+  Block *block = nullptr;
+  uint32_t number = 0;
+  const Site *waitsAt = nullptr;
+  uint64_t value = 0;
+  uint32_t mask = 0, source = 0, bounds = 0;  ///< As in PTX's shfl.sync.
+  void *frame = nullptr;
+  char *local = nullptr;
+};
+
+uint64_t load(Thread *thread, uint64_t address, const Site *site);
+void store(Thread *thread, uint64_t address, const Site *site, uint64_t value);
+/// Where the atomic instruction is to act.
+void *locateAtomic(Thread *thread, uint64_t address, const Site *site);
+
+/// The thread stops right after this.
+void wait(Thread *thread, const Site *site, uint32_t mask, uint64_t value, uint32_t source,
+          uint32_t bounds);
+/// At a site from Assert on, none of which a thread survives.
+void halt(Thread *thread, const Site *site);
+/// Room for what a thread keeps while it waits.
+void *allocateFrame(Thread *thread, uint64_t bytes);
+void noteLine(Thread *thread, uint32_t line);
+
+}  // namespace cutriage::emulated

@@ -1,0 +1,395 @@
+// Turns accesses, waits and special registers into hooks.
+#include "emulator/device/hooks.h"
+#include "emulator/device/loops.h"
+#include "emulator/device/passes.h"
+#include "emulator/device/places.h"
+#include "llvm/ADT/StringSwitch.h"
+#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/IntrinsicInst.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Local.h"
+
+namespace cutriage::emulated {
+namespace {
+
+using namespace llvm;
+using Kind = Site::Kind;
+
+std::optional<Kind> waitKind(StringRef name) {
+  if (name.consume_front("barrier.cta.")) {
+    if (!name.ends_with(".all")) return std::nullopt;
+    return name.contains("popc")  ? Kind::BarrierCount
+           : name.contains("and") ? Kind::BarrierAll
+           : name.contains(".or") ? Kind::BarrierAny
+                                  : Kind::Barrier;
+  }
+  return StringSwitch<std::optional<Kind>>(name)
+      .Cases({"shfl.sync.idx.i32", "shfl.sync.idx.f32"}, Kind::ShuffleIndex)
+      .Cases({"shfl.sync.up.i32", "shfl.sync.up.f32"}, Kind::ShuffleUp)
+      .Cases({"shfl.sync.down.i32", "shfl.sync.down.f32"}, Kind::ShuffleDown)
+      .Cases({"shfl.sync.bfly.i32", "shfl.sync.bfly.f32"}, Kind::ShuffleXor)
+      .Case("vote.ballot.sync", Kind::Ballot)
+      .Case("vote.all.sync", Kind::VoteAll)
+      .Case("vote.any.sync", Kind::VoteAny)
+      .Case("vote.uni.sync", Kind::VoteSame)
+      .StartsWith("match.any.sync", Kind::MatchAny)
+      .Case("redux.sync.add", Kind::ReduceAdd)
+      .Case("redux.sync.min", Kind::ReduceMin)
+      .Case("redux.sync.max", Kind::ReduceMax)
+      .Case("redux.sync.umin", Kind::ReduceUnsignedMin)
+      .Case("redux.sync.umax", Kind::ReduceUnsignedMax)
+      .Case("redux.sync.and", Kind::ReduceAnd)
+      .Case("redux.sync.or", Kind::ReduceOr)
+      .Case("redux.sync.xor", Kind::ReduceXor)
+      .Case("bar.warp.sync", Kind::WarpSync)
+      .Case("activemask", Kind::ActiveMask)
+      .Default(std::nullopt);
+}
+
+class Instrumenter {
+ public:
+  Instrumenter(Function &entry, const VariableLayout &variables, bool yields, Kernel &kernel)
+      : entry_(entry),
+        layout_(entry.getDataLayout()),
+        yields_(yields),
+        kernel_(kernel),
+        builder_(entry.getContext()),
+        places_(placeVariables(entry, variables, kernel)) {}
+
+  void run() {
+    std::vector<Instruction *> all;
+    for (BasicBlock *block : blocksInOrder(entry_)) append_range(all, make_pointer_range(*block));
+    SmallPtrSet<const Instruction *, 32> closeLoops;
+    SmallPtrSet<const BasicBlock *, 32> seen;
+    for (const Instruction *instruction : all) {
+      seen.insert(instruction->getParent());
+      if (instruction->isTerminator() &&
+          any_of(successors(instruction),
+                 [&](const BasicBlock *next) { return seen.contains(next); }))
+        closeLoops.insert(instruction);
+    }
+    for (Instruction *instruction : all) {
+      builder_.SetInsertPoint(instruction);
+      if (const unsigned line = lineIn(entry_, *instruction)) line_ = line;
+      if (closeLoops.contains(instruction)) {
+        // Lanes that skip the end of an iteration wait here for the others.
+        yield();
+        backEdges_.push_back(instruction);
+      } else if (isa<UnreachableInst>(instruction)) {
+        end(*instruction);
+      } else {
+        lower(*instruction);
+      }
+    }
+    for (Instruction *dead : reverse(dead_)) dead->eraseFromParent();
+    giveAddresses(entry_, places_);
+    for (Instruction *branch : backEdges_) spendFuel(*branch);
+    kernel_.waits = !waits_.empty();
+    entry_.setAttributes({});
+    entry_.setDoesNotThrow();
+    if (kernel_.waits) makeResumable(entry_, waits_);
+  }
+
+ private:
+  Value *thread() const { return entry_.getArg(0); }
+  Value *field(Value *base, size_t offset, Type *type) {
+    return loadField(builder_, base, offset, type);
+  }
+  Value *registers() { return field(thread(), offsetof(Thread, registers), builder_.getPtrTy()); }
+
+  Site &addSite(Kind kind, std::string text = "") {
+    const auto id = static_cast<uint32_t>(kernel_.sites.size());
+    return kernel_.sites.emplace_back(
+        Site{.kind = kind, .id = id, .line = line_, .text = std::move(text)});
+  }
+  Value *addressOf(const Site &site) {
+    return builder_.getInt64(reinterpret_cast<uint64_t>(&site));
+  }
+
+  bool isArguments(const Value *pointer) const {
+    return getUnderlyingObject(pointer, 0) == entry_.getArg(1);
+  }
+
+  void noteWrite(ArrayRef<const Value *> objects) {
+    for (const Value *object : objects) {
+      const auto *load = dyn_cast<LoadInst>(object);
+      int64_t offset = 0;
+      if (load && GetPointerBaseWithConstantOffset(load->getPointerOperand(), offset, layout_) ==
+                      entry_.getArg(1))
+        kernel_.writtenArguments.insert(offset);
+    }
+  }
+
+  /// `pointer` only says which variable is meant.
+  Site &accessSite(Kind kind, const Value *pointer, uint64_t bytes, Align alignment) {
+    SmallVector<const Value *> objects;
+    getUnderlyingObjects(pointer, objects, nullptr, 0);
+    if (kind != Kind::Load) noteWrite(objects);
+    const Place place =
+        objects.size() == 1 ? places_.lookup(const_cast<Value *>(objects[0])) : Place();
+    if (place.space != Space::Local && place.space != Space::Module)
+      yield(kind == Kind::Load && place.space == Space::Unknown ? Kind::YieldForMemory
+                                                                : Kind::Yield);
+    Site &site = addSite(kind, place.name);
+    site.bytes = bytes;
+    site.alignment = std::min<uint64_t>(alignment.value(), 16);
+    std::tie(site.space, site.begin, site.end) = std::tie(place.space, place.begin, place.end);
+    kernel_.hasNarrowAccesses |= bytes < 4 || site.alignment < 4;
+    return site;
+  }
+
+  Value *bitsOf(Value *pointer, uint64_t offset = 0) {
+    return builder_.CreateAdd(builder_.CreatePtrToInt(pointer, builder_.getInt64Ty()),
+                              builder_.getInt64(offset));
+  }
+
+  /// The hooks move at most eight bytes at a time. Only the first piece must be aligned as a whole.
+  template <typename Visit>
+  void inPieces(uint64_t bytes, Align alignment, uint64_t most, const Visit &visit) {
+    for (uint64_t offset = 0; offset < bytes;) {
+      const uint64_t piece = std::min(most, bit_floor(bytes - offset));
+      visit(offset, piece,
+            offset == 0 ? alignment : std::min(commonAlignment(alignment, offset), Align(piece)));
+      offset += piece;
+    }
+  }
+
+  Value *loadPiece(Value *pointer, uint64_t offset, uint64_t bytes, Align alignment) {
+    if (isArguments(pointer))
+      return builder_.CreateZExt(
+          builder_.CreateAlignedLoad(builder_.getIntNTy(8 * bytes),
+                                     builder_.CreatePtrAdd(pointer, builder_.getInt64(offset)),
+                                     Align(1)),
+          builder_.getInt64Ty());
+    const Site &site = accessSite(Kind::Load, pointer, bytes, alignment);
+    return callDevice(builder_, &load, builder_.getInt64Ty(),
+                      {thread(), bitsOf(pointer, offset), addressOf(site)});
+  }
+
+  void storePiece(Value *pointer, uint64_t offset, uint64_t bytes, Align alignment, Value *bits) {
+    const Site &site = accessSite(Kind::Store, pointer, bytes, alignment);
+    callDevice(builder_, &store, builder_.getVoidTy(),
+               {thread(), bitsOf(pointer, offset), addressOf(site), bits});
+  }
+
+  Value *loadValue(Type *type, Value *pointer, Align alignment) {
+    if (type->isAggregateType()) return unsupported("a load of a whole aggregate", type);
+    const uint64_t bytes = layout_.getTypeStoreSize(type);
+    Type *whole = builder_.getIntNTy(8 * bytes);
+    Value *bits = Constant::getNullValue(whole);
+    inPieces(bytes, alignment, 8, [&](uint64_t offset, uint64_t piece, Align aligned) {
+      Value *part = builder_.CreateZExtOrTrunc(loadPiece(pointer, offset, piece, aligned), whole);
+      bits = builder_.CreateOr(builder_.CreateShl(part, 8 * offset), bits);
+    });
+    return type->isIntegerTy() ? builder_.CreateTrunc(bits, type)
+                               : builder_.CreateBitOrPointerCast(bits, type);
+  }
+
+  void storeValue(Value *value, Value *pointer, Align alignment) {
+    Type *type = value->getType();
+    if (type->isAggregateType())
+      return static_cast<void>(unsupported("a store of a whole aggregate", type));
+    const uint64_t bytes = layout_.getTypeStoreSize(type);
+    Type *whole = builder_.getIntNTy(8 * bytes);
+    Value *bits = type->isIntegerTy() ? builder_.CreateZExt(value, whole)
+                                      : builder_.CreateBitOrPointerCast(value, whole);
+    inPieces(bytes, alignment, 8, [&](uint64_t offset, uint64_t piece, Align aligned) {
+      storePiece(
+          pointer, offset, piece, aligned,
+          builder_.CreateZExtOrTrunc(builder_.CreateLShr(bits, 8 * offset), builder_.getInt64Ty()));
+    });
+  }
+
+  /// A copy or a fill of any length, as a loop.
+  void lowerBytes(MemIntrinsic &call) {
+    auto *copy = dyn_cast<MemTransferInst>(&call);
+    const Align to = call.getDestAlign().valueOrOne(),
+                from = copy ? copy->getSourceAlign().valueOrOne() : to;
+    const auto move = [&](Value *target, Value *source, uint64_t offset, uint64_t piece,
+                          Align targetAlignment, Align sourceAlignment) {
+      Value *bits = copy ? loadPiece(source, offset, piece, sourceAlignment)
+                         : builder_.CreateMul(
+                               builder_.CreateZExt(call.getArgOperand(1), builder_.getInt64Ty()),
+                               builder_.getInt64(0x0101010101010101));
+      storePiece(target, offset, piece, targetAlignment, bits);
+    };
+    Value *source = copy ? copy->getRawSource() : nullptr;
+    const auto *length = dyn_cast<ConstantInt>(call.getLength());
+    if (length && length->getZExtValue() <= 128)
+      return inPieces(length->getZExtValue(), to, 4,
+                      [&](uint64_t offset, uint64_t piece, Align aligned) {
+                        move(call.getRawDest(), source, offset, piece, aligned,
+                             offset == 0 ? from : std::min(from, Align(piece)));
+                      });
+    const uint64_t piece = length && length->getZExtValue() % 4 == 0 ? 4 : 1;
+    Value *count =
+        builder_.CreateUDiv(call.getLength(), ConstantInt::get(call.getLength()->getType(), piece));
+    Instruction *guarded =
+        SplitBlockAndInsertIfThen(builder_.CreateIsNotNull(count), call.getIterator(), false);
+    const auto [body, index] = SplitBlockAndInsertSimpleForLoop(count, guarded->getIterator());
+    builder_.SetInsertPoint(body);
+    backEdges_.push_back(body->getParent()->getTerminator());
+    Type *unit = builder_.getIntNTy(8 * piece);
+    move(builder_.CreateGEP(unit, call.getRawDest(), index),
+         copy ? builder_.CreateGEP(unit, source, index) : nullptr, 0, piece, Align(1), Align(1));
+  }
+
+  void lowerAtomic(Instruction &atomic, Type *type) {
+    Value *pointer = atomic.getOperand(0);
+    const uint64_t bytes = layout_.getTypeStoreSize(type);
+    const Site &site = accessSite(Kind::Atomic, pointer, bytes, Align(bytes));
+    atomic.setOperand(0, callDevice(builder_, &locateAtomic, builder_.getPtrTy(),
+                                    {thread(), bitsOf(pointer), addressOf(site)}));
+    setAtomicSyncScopeID(&atomic, SyncScope::System);
+    kernel_.hasAtomics = true;
+  }
+
+  void emitWait(Kind kind, ArrayRef<Value *> operands) {
+    SmallVector<Value *> arguments = {thread(), addressOf(addSite(kind))};
+    for (unsigned place = 0; place < 4; ++place) {
+      Value *operand = place < operands.size() ? operands[place] : builder_.getInt32(0);
+      if (operand->getType()->isFloatTy())
+        operand = builder_.CreateBitCast(operand, builder_.getInt32Ty());
+      arguments.push_back(builder_.CreateZExt(operand, builder_.getIntNTy(place == 1 ? 64 : 32)));
+    }
+    waits_.push_back(callDevice(builder_, &wait, builder_.getVoidTy(), arguments));
+  }
+
+  void yield(Kind kind = Kind::Yield) {
+    if (yields_) emitWait(kind, {});
+  }
+
+  Value *lowerWait(CallInst &call, Kind kind) {
+    SmallVector<Value *> operands(call.args());
+    if (kind >= Kind::ReduceAdd && kind <= Kind::ReduceXor) std::swap(operands[0], operands[1]);
+    emitWait(kind, operands);
+    Type *type = call.getType();
+    if (type->isVoidTy()) return nullptr;
+    Value *result = field(thread(), offsetof(Thread, result), builder_.getInt64Ty());
+    return builder_.CreateBitCast(
+        builder_.CreateTrunc(result, builder_.getIntNTy(type->getPrimitiveSizeInBits())), type);
+  }
+
+  Value *specialRegister(StringRef name) {
+    const auto [which, axis] = name.split('.');
+    const size_t step = axis.empty() ? 0 : sizeof(uint32_t) * (axis.front() - 'x');
+    Type *type = builder_.getInt32Ty();
+    if (which == "tid") return field(thread(), offsetof(Thread, index) + step, type);
+    if (which == "ctaid") return field(registers(), offsetof(BlockRegisters, index) + step, type);
+    if (which == "ntid") return field(registers(), offsetof(BlockRegisters, size) + step, type);
+    if (which == "nctaid")
+      return field(registers(), offsetof(BlockRegisters, gridSize) + step, type);
+    if (which == "laneid") return field(thread(), offsetof(Thread, lane), type);
+    return nullptr;
+  }
+
+  Value *stop(Kind kind, const std::string &text, Type *type) {
+    callDevice(builder_, &halt, builder_.getVoidTy(), {thread(), addressOf(addSite(kind, text))});
+    return type->isVoidTy() ? nullptr : Constant::getNullValue(type);
+  }
+  Value *unsupported(const std::string &what, Type *type) {
+    return stop(Kind::Unsupported, what, type);
+  }
+
+  /// Gives the call itself where it can stay.
+  Value *lowerCall(CallInst &call) {
+    Type *type = call.getType();
+    const auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand());
+    if (assembly && !assembly->hasSideEffects() && call.use_empty()) return nullptr;
+    if (assembly)
+      return unsupported(
+          "the inline PTX '" +
+              StringRef(assembly->getAsmString()).ltrim("{ \n\t").split(' ').first.str() + "'",
+          type);
+    if (isa<ConstantExpr>(call.getCalledOperand())) return &call;  // A hook.
+    if (!call.getCalledFunction()) return unsupported("a call through a pointer", type);
+    if (auto *bytes = dyn_cast<MemIntrinsic>(&call)) return lowerBytes(*bytes), nullptr;
+
+    StringRef name = call.getCalledFunction()->getName();
+    if (name == "__assertfail") return stop(Kind::Assert, "", type);
+    if (name == kEndlessMark) return stop(Kind::Endless, "", type);
+    if (name == kNotGlobalMark) return stop(Kind::NotGlobal, "", type);
+    if (name == "llvm.trap") return stop(Kind::Trap, "", type);
+    if (name.consume_front("llvm.nvvm.")) {
+      if (const auto kind = waitKind(name)) return lowerWait(call, *kind);
+      if (name.starts_with("membar.")) return kernel_.hasFences = true, nullptr;
+      if (name.consume_front("read.ptx.sreg."))
+        if (Value *value = specialRegister(name)) return value;
+      return unsupported(
+          name.starts_with("envreg") ? "a grid-wide group" : "the intrinsic '" + name.str() + "'",
+          type);
+    }
+    if (const auto *intrinsic = dyn_cast<IntrinsicInst>(&call))
+      return type->isVoidTy() &&
+                     (intrinsic->isAssumeLikeIntrinsic() || name.starts_with("llvm.prefetch"))
+                 ? nullptr
+                 : &call;
+    if (call.doesNotAccessMemory() && findMathFunction(name)) return &call;
+    return unsupported("the call of '" + demangle(name) + "'", type);
+  }
+
+  void lower(Instruction &instruction) {
+    Value *value = &instruction;
+    if (auto *read = dyn_cast<LoadInst>(&instruction);
+        read && !isArguments(read->getPointerOperand())) {
+      value = loadValue(read->getType(), read->getPointerOperand(), read->getAlign());
+    } else if (auto *write = dyn_cast<StoreInst>(&instruction)) {
+      storeValue(write->getValueOperand(), write->getPointerOperand(), write->getAlign());
+      value = nullptr;
+    } else if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction)) {
+      lowerAtomic(instruction, instruction.getOperand(1)->getType());
+    } else if (isa<FenceInst>(instruction)) {
+      kernel_.hasFences = true;
+      value = nullptr;
+    } else if (auto *call = dyn_cast<CallInst>(&instruction)) {
+      value = lowerCall(*call);
+    } else if (instruction.getType()->isPointerTy()) {
+      // The addresses are made up, so nothing may be concluded from their bounds.
+      instruction.dropPoisonGeneratingFlags();
+    }
+    if (value == &instruction) return;
+    if (value) instruction.replaceAllUsesWith(value);
+    dead_.push_back(&instruction);
+  }
+
+  void end(Instruction &unreachable) {
+    unsupported("code whose behaviour is undefined", builder_.getVoidTy());
+    builder_.CreateRet(Constant::getNullValue(builder_.getPtrTy()));
+    dead_.push_back(&unreachable);
+  }
+
+  void spendFuel(Instruction &branch) {
+    builder_.SetInsertPoint(&branch);
+    Value *fuel =
+        builder_.CreatePtrAdd(registers(), builder_.getInt64(offsetof(BlockRegisters, fuel)));
+    Value *left =
+        builder_.CreateSub(builder_.CreateLoad(builder_.getInt64Ty(), fuel), builder_.getInt64(1));
+    builder_.CreateStore(left, fuel);
+    Instruction *spent = SplitBlockAndInsertIfThen(builder_.CreateIsNeg(left), branch.getIterator(),
+                                                   /*Unreachable=*/true);
+    IRBuilder<>(spent).CreateRet(Constant::getNullValue(builder_.getPtrTy()));
+    spent->eraseFromParent();
+  }
+
+  Function &entry_;
+  const DataLayout &layout_;
+  const bool yields_;
+  Kernel &kernel_;
+  IRBuilder<> builder_;
+  const Places places_;
+  unsigned line_ = 0;
+  std::vector<Instruction *> dead_, waits_, backEdges_;
+};
+
+}  // namespace
+
+void instrument(Function &entry, const VariableLayout &variables, bool yields, Kernel &kernel) {
+  removeUnreachableBlocks(entry);
+  markEndlessLoops(entry);
+  Instrumenter(entry, variables, yields, kernel).run();
+}
+
+}  // namespace cutriage::emulated

@@ -1,0 +1,174 @@
+#include "emulator/device/launch.h"
+
+#include <algorithm>
+#include <cstring>
+#include <deque>
+#include <random>
+
+#include "emulator/device/block.h"
+#include "llvm/ADT/SetVector.h"
+#include "support/parallel.h"
+
+namespace cutriage::emulated {
+namespace {
+
+constexpr size_t kMostWitnesses = 12;
+/// Blocks that take turns in lockstep.
+constexpr size_t kResidentBlocks = 8;
+constexpr uint64_t kMostChosenBlocks = 4096, kMostLocalBytes = uint64_t{256} << 20;
+/// Blocks are handed out in rounds of about this many steps, so that which ones run does not depend
+/// on the number of cores.
+constexpr int64_t kStepsPerRound = 4'000'000;
+
+/// The first, the last, their neighbours, the corners and the middle, and then any.
+std::vector<uint64_t> chooseBlocks(const Grid &grid) {
+  const uint64_t count = grid.blockCount(), row = grid.board.grid[0],
+                 layer = row * grid.board.grid[1];
+  llvm::SetVector<uint64_t, std::vector<uint64_t>> chosen;
+  for (const uint64_t number :
+       {uint64_t{0}, count - 1, count / 2 + layer / 2 + row / 2 + 1, uint64_t{1}, row, layer,
+        row - 1, layer - row, layer - 1, count - layer, count - 2, count - row})
+    if (number < count) chosen.insert(number);
+  std::mt19937_64 random(count);
+  while (chosen.size() < std::min(count, kMostChosenBlocks)) chosen.insert(random() % count);
+  return chosen.takeVector();
+}
+
+class Launcher {
+ public:
+  Launcher(const Kernel &kernel, Board &board, const LaunchOptions &options)
+      : grid_{kernel, board, options.schedule, GlobalShadow(board)}, options_(options) {}
+
+  LaunchResult run() {
+    result_.blocks = grid_.blockCount();
+    const bool lockstep = options_.schedule == Schedule::Lockstep;
+    if (uint64_t{grid_.kernel.localBytes} * grid_.threadCount() * (lockstep ? kResidentBlocks : 1) >
+        kMostLocalBytes) {
+      result_.seen.ending = {State::Unsupported, 0, {.message = "so much local memory"}};
+      return result_;
+    }
+    // Atomics on several cores would add up in another order each time.
+    const size_t count = lockstep ? kResidentBlocks : grid_.kernel.hasAtomics ? 1 : options_.cores;
+    while (blocks_.size() < std::min<uint64_t>(count, result_.blocks)) blocks_.emplace_back(grid_);
+
+    // The first block shows what the others will cost. In lockstep it must meet its neighbours.
+    const Budget &budget = options_.budget;
+    runRound(lockstep ? blocks_.size() : 1, budget.block / (lockstep ? blocks_.size() : 1));
+    const bool whole = static_cast<double>(cost()) * result_.blocks <= budget.whole &&
+                       result_.blocks <= GlobalWrite::kMostRuns;
+    if (!whole) chooseOthers();
+    const uint64_t runs = whole ? result_.blocks : grid_.chosen.size();
+    // The first block may be among the cheapest, as in a triangular matrix.
+    const int64_t allowed = whole ? 2 * budget.whole : budget.part;
+    while (
+        !result_.seen.ending && finished_.size() < runs &&
+        (result_.steps < allowed || (finished_.size() < 3 && result_.steps < budget.block / 2))) {
+      const uint64_t wanted =
+          std::max<int64_t>(lockstep ? kResidentBlocks : 2, kStepsPerRound / cost());
+      runRound(std::min(runs - finished_.size(), wanted),
+               budget.block / (lockstep ? blocks_.size() : 2));
+    }
+    if (!result_.seen.ending && result_.finishedBlocks < result_.blocks) forgetTheRest();
+    return std::move(result_);
+  }
+
+ private:
+  int64_t cost() const { return result_.steps / std::ssize(finished_) + 1; }
+
+  void chooseOthers() {
+    std::vector<uint64_t> others = chooseBlocks(grid_);
+    std::erase_if(others, [&](uint64_t number) { return number < finished_.size(); });
+    for (uint64_t number = 0; number < finished_.size(); ++number) grid_.chosen.push_back(number);
+    llvm::append_range(grid_.chosen, others);
+  }
+
+  void runRound(uint64_t count, int64_t fuel) {
+    const uint64_t first = finished_.size(), end = first + count;
+    finished_.resize(end);
+    std::vector<int64_t> steps(blocks_.size());
+    const auto retire = [&](size_t which) {
+      const Block &block = blocks_[which];
+      finished_[block.run - 1] = block.finishedThreads;
+      steps[which] += block.spent();
+    };
+    if (options_.schedule == Schedule::Lockstep) {
+      for (uint64_t next = first; next < end && !hasEnded();) {
+        std::vector<size_t> resident;
+        for (; resident.size() < blocks_.size() && next < end; resident.push_back(resident.size()))
+          blocks_[resident.size()].begin(++next, fuel);
+        while (!resident.empty())
+          std::erase_if(resident, [&](size_t which) {
+            return !blocks_[which].advance() && (retire(which), true);
+          });
+      }
+    } else {
+      const size_t cores = std::min<uint64_t>(blocks_.size(), count);
+      parallelFor(cores, cores, [&](size_t which) {
+        Block &block = blocks_[which];
+        for (uint64_t next = first + count * which / cores;
+             next < first + count * (which + 1) / cores && !block.seen.ending; retire(which)) {
+          block.begin(++next, fuel);
+          while (block.advance()) {
+          }
+          // An endless loop in every block must not cost the whole allowance in each.
+          if (block.spent() >= fuel) next = end;
+        }
+      });
+    }
+    for (size_t which = 0; which < blocks_.size(); ++which) {
+      result_.steps += steps[which];
+      result_.seen.merge(std::exchange(blocks_[which].seen, {}));
+    }
+    result_.finishedBlocks +=
+        std::count(finished_.begin() + first, finished_.end(), grid_.threadCount());
+  }
+
+  bool hasEnded() const {
+    return llvm::any_of(blocks_, [](const Block &block) { return block.seen.ending.has_value(); });
+  }
+
+  void forgetTheRest() {
+    Board &board = grid_.board;
+    for (const uint32_t offset : grid_.kernel.writtenArguments) {
+      uint64_t address = 0;
+      std::memcpy(&address, board.arguments + offset, sizeof address);
+      if (slotOf(address) < kSlots && board.buffers[slotOf(address)].live)
+        grid_.shadow.obtain(slotOf(address));
+    }
+    const bool reversed = options_.schedule == Schedule::Reversed;
+    grid_.shadow.forgetUnless([&](GlobalWrite write) {
+      const uint32_t turn = reversed ? grid_.threadCount() - 1 - write.thread : write.thread;
+      return !write.atomic && turn < finished_[write.run - 1];
+    });
+  }
+
+  Grid grid_;
+  const LaunchOptions &options_;
+  std::deque<Block> blocks_;
+  std::vector<uint16_t> finished_;  ///< The threads of each turn's block that ran to their end.
+  LaunchResult result_;
+};
+
+}  // namespace
+
+void Observations::add(Witness witness) {
+  const auto isSame = [&](const Witness &known) {
+    return known.cause == witness.cause && known.line == witness.line;
+  };
+  if (witnesses.size() < kMostWitnesses && llvm::none_of(witnesses, isSame))
+    witnesses.push_back(std::move(witness));
+}
+
+void Observations::merge(Observations other) {
+  if (ending) return;
+  for (Witness &witness : other.witnesses) add(std::move(witness));
+  ending = std::move(other.ending);
+  raced |= other.raced;
+  lines.merge(other.lines);
+}
+
+LaunchResult launch(const Kernel &kernel, Board &board, const LaunchOptions &options) {
+  return Launcher(kernel, board, options).run();
+}
+
+}  // namespace cutriage::emulated

@@ -1,0 +1,96 @@
+#include "emulator/host_code.h"
+
+#include "llvm/ADT/StringExtras.h"
+#include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/LegacyPassManager.h"
+#include "llvm/IR/Module.h"
+#include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/Regex.h"
+#include "llvm/Support/TargetSelect.h"
+#include "llvm/Target/TargetMachine.h"
+#include "llvm/Transforms/IPO/AlwaysInliner.h"
+#include "support/error.h"
+
+namespace cutriage {
+namespace {
+
+using namespace llvm;
+
+constexpr StringRef kEmulatedPrefix = "emulated_";
+
+bool belongsToCuda(StringRef symbol) {
+  static const Regex kCuda(
+      "^((__)?cuda[A-Z]|cu[A-Z]|cu(blas|dnn|rand|fft|sparse|solver)|nccl|nvrtc|"
+      "_ZNK?(3c10|2at|5torch)(4cuda|6native[0-9]+getCudnn))");
+  return kCuda.match(symbol);
+}
+
+/// Without the parameters, whose types change between releases of PyTorch.
+std::string plainName(StringRef symbol) {
+  return StringRef(demangle(symbol)).take_until([](char c) { return c == '(' || c == '['; }).str();
+}
+
+std::string emulatedName(StringRef symbol) {
+  const std::string name = plainName(symbol);
+  SmallVector<StringRef> parts;
+  StringRef(name).ltrim('_').split(parts, "::");
+  return kEmulatedPrefix.str() + join(parts, "_");
+}
+
+void defineAsUnsupported(Function &function) {
+  IRBuilder<> builder(BasicBlock::Create(function.getContext(), "", &function));
+  const FunctionCallee refuse = function.getParent()->getOrInsertFunction(
+      "emulated_refuse", builder.getVoidTy(), builder.getPtrTy());
+  builder.CreateCall(refuse, builder.CreateGlobalString(plainName(function.getName())));
+  builder.CreateUnreachable();
+  function.setLinkage(GlobalValue::InternalLinkage);
+  function.removeFnAttr(Attribute::NoUnwind);
+}
+
+}  // namespace
+
+std::set<std::string> redirectCudaCalls(Module &module, const std::set<std::string> &emulated) {
+  std::set<std::string> defined;
+  for (const GlobalValue &value : module.global_values())
+    if (!value.isDeclaration() && value.getName().starts_with(kEmulatedPrefix))
+      defined.insert(value.getName().str());
+
+  for (Function &function : make_early_inc_range(module)) {
+    if (!function.isDeclaration() || !belongsToCuda(function.getName())) continue;
+    const std::string name = emulatedName(function.getName());
+    if (!emulated.contains(name)) {
+      defineAsUnsupported(function);
+      continue;
+    }
+    function.replaceAllUsesWith(
+        module.getOrInsertFunction(name, function.getFunctionType()).getCallee());
+    function.eraseFromParent();
+  }
+  return defined;
+}
+
+Expected<std::string> compileToObject(Module &module) {
+  InitializeNativeTarget();
+  InitializeNativeTargetAsmPrinter();
+  InitializeNativeTargetAsmParser();
+  std::string problem;
+  const Target *target = TargetRegistry::lookupTarget(module.getTargetTriple(), problem);
+  if (!target) return cutriage::failure(problem);
+  TargetOptions options;
+  options.UseInitArray = true;
+  const std::unique_ptr<TargetMachine> machine(target->createTargetMachine(
+      module.getTargetTriple(), "", "", options, Reloc::PIC_, std::nullopt, CodeGenOptLevel::None));
+
+  SmallString<0> object;
+  raw_svector_ostream stream(object);
+  legacy::PassManager passes;
+  // The C++ library has functions that exist only inline.
+  passes.add(createAlwaysInlinerLegacyPass(/*InsertLifetime=*/false));
+  if (machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile))
+    return cutriage::failure("LLVM cannot write object files for this processor");
+  passes.run(module);
+  return std::string(object);
+}
+
+}  // namespace cutriage

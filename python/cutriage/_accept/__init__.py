@@ -1,0 +1,1 @@
+"""The boundary cases and the timing of `cutriage accept`."""

@@ -1,0 +1,79 @@
+"""The boundary cases of `cutriage accept`: the call that a task makes, at other sizes or values."""
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+
+from cutriage._tasks.call import Call
+from cutriage._tasks.load import Drawn
+from cutriage._tasks.variants import Shrinker, odd_size, resized, strided
+from cutriage._trials.changes import Inapplicable, captured_calls, holds_measurements
+
+LARGEST_TILE = 1024
+# Enough for exp to overflow a float.
+LARGE = 100
+
+
+def call_of(drawn: Drawn) -> Call:
+    """Neither the kernel nor the reference runs."""
+    calls = captured_calls(lambda capture: drawn.model(*drawn.inputs, fn=capture))
+    if not calls or not calls[0].tensors():
+        raise Inapplicable("the task passes no tensor")
+    return calls[0]
+
+
+def tile_below(size: int) -> int:
+    return min(1 << ((size - 1).bit_length() - 1), LARGEST_TILE)
+
+
+SIZES: dict[str, Callable[[int], int]] = {
+    "size-1": lambda _: 1,
+    "tile-minus-1": lambda size: tile_below(size) - 1,
+    "tile-plus-1": lambda size: tile_below(size) + 1,
+}
+VALUES: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
+    "zeros": torch.zeros_like,
+    "large-values": lambda tensor: tensor * LARGE,
+    "large-negative-values": lambda tensor: -(tensor.abs() + 1) * LARGE,
+}
+
+
+def with_sizes(case: str, call: Call, shrinker: Shrinker) -> Call:
+    """Changes every size that the reference lets change."""
+    if case == "odd-sizes":
+        return shrinker.shrink(odd_size) or call
+    if case == "batch-1":
+        wanted = dict.fromkeys(call.tensors()[0].shape[:1], 1)
+    else:
+        wanted = {size: SIZES[case](size) for size in shrinker.free}
+    sizes: dict[int, int] = {}
+    for old, new in wanted.items():
+        if shrinker.elements(sizes | {old: new}) is not None:
+            sizes[old] = new
+    return resized(call, sizes)
+
+
+def case_call(case: str, drawn: Drawn, reference: Callable[..., Any]) -> Call:
+    """The empty case is the task's own call."""
+    call = call_of(drawn)
+    first = call.tensors()[0]
+    if not case:
+        return call
+    if case in VALUES:
+        if not holds_measurements(first):
+            raise Inapplicable("the first tensor holds whole numbers, such as indexes")
+        return call.map(lambda tensor: VALUES[case](tensor) if tensor is first else tensor)
+    if case == "strided":
+        if (other := strided(first)).is_contiguous():
+            raise Inapplicable("the first tensor has only one layout")
+        return call.map(lambda tensor: other if tensor is first else tensor)
+    weights = {size for weight in drawn.model.parameters() for size in weight.shape}
+    changed = with_sizes(case, call, Shrinker(reference, call, weights))
+    if [t.shape for t in changed.tensors()] == [t.shape for t in call.tensors()]:
+        raise Inapplicable("the reference takes no such sizes")
+    return changed
+
+
+def describe_call(call: Call) -> str:
+    return ", ".join(str(list(tensor.shape)) for tensor in call.tensors())

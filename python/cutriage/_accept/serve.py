@@ -1,0 +1,81 @@
+"""Triage's worker with the cases of `accept`: `python -m cutriage._accept.serve DEVICE [once]`.
+
+With `once` it calls the kernel on one case and compares nothing, for compute-sanitizer to watch.
+"""
+
+import json
+import math
+import sys
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from cutriage._accept.cases import VALUES, call_of, case_call, describe_call
+from cutriage._tasks.call import Call
+from cutriage._tasks.load import Drawn, load_task
+from cutriage._trials.changes import Direct, Inapplicable, widen
+from cutriage._trials.compare import compare
+from cutriage._trials.reference import Reference
+from cutriage._trials.tolerance import tolerance_of
+from cutriage._workers.opening import load_entry, open_device
+from cutriage._workers.serve import main as serve
+from cutriage._workers.trial import Bench, References, Trial
+
+
+def is_stable(reference: Reference, call: Call, trial: Trial) -> bool:
+    """Where the reference misses its own result in float64, a kernel cannot be held to it."""
+    wide = call.map(lambda tensor: widen(tensor).clone())
+    exact = reference.function(*wide.args, **wide.kwargs)
+    tolerance = reference.magnitude.scaled(tolerance_of(trial, reference))
+    return not compare(reference.expected, exact, tolerance, lambda _: None).get("mismatches")
+
+
+class CaseBench(Bench):
+    shapes = ""
+
+    def measure(self, trial: Trial) -> dict[str, Any]:
+        self.shapes = ""
+        seen = super().measure(trial | {"lines": True})
+        return seen | {"extra": {"shapes": self.shapes, "lines": seen.pop("lines", {})}}
+
+    def prepare(self, references: References, trial: Trial) -> Reference:
+        reference = references.get(trial["seed"])
+        if trial["change"]:
+            self.announce(stage="change")
+            with self.device.apart():
+                reference = self.boundary(reference, trial)
+        self.shapes = describe_call(call_of(reference.drawn))
+        return reference
+
+    def boundary(self, own: Reference, trial: Trial) -> Reference:
+        case = trial["change"]
+        call = case_call(case, own.drawn, own.function)
+        model = Direct(call.kwargs)
+        try:
+            reference = Reference(own.function, Drawn(model, call.args), own.seed, self.device)
+            stable = case not in VALUES or is_stable(reference, call, trial)
+        except (RuntimeError, ValueError, IndexError, AssertionError) as error:
+            raise Inapplicable("the reference refuses it") from error
+        if not math.isfinite(reference.magnitude.mean):
+            raise Inapplicable("the reference's result is not finite")
+        if not stable:
+            raise Inapplicable("rounding decides the reference's result")
+        return reference
+
+
+def call_once(name: str) -> None:
+    trial = json.load(sys.stdin)
+    torch.set_grad_enabled(False)
+    device = open_device(name)
+    task = load_task(Path(trial["task"]))
+    call = case_call(trial["change"], device.draw(task, trial["seed"]), task.reference)
+    load_entry(trial, task, device, lambda **_: None)(*call.args, **call.kwargs)
+    sys.exit(1 if device.finish(trial["library"]) else 0)
+
+
+if __name__ == "__main__":
+    if sys.argv[2:]:
+        call_once(sys.argv[1])
+    else:
+        serve(sys.argv[1], CaseBench)

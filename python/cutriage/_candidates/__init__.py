@@ -1,0 +1,1 @@
+"""Reads, traces and runs a candidate's Python."""

@@ -1,0 +1,1 @@
+"""The device on which an extension runs where there is no GPU."""

@@ -1,0 +1,1 @@
+"""Finds the binary, and talks to `cutriage serve` for the public API."""

@@ -1,0 +1,1 @@
+"""Converts between tables and JSON Lines."""

@@ -1,0 +1,1 @@
+"""Loads, resizes and records tasks."""

@@ -1,0 +1,1 @@
+"""The processes that the binary starts to record tasks and to run kernels."""

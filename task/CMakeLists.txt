@@ -1,0 +1,1 @@
+cutriage_library(task USES analyzer corpus)

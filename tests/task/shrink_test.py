@@ -1,0 +1,58 @@
+"""How the CPU runner makes a task smaller. It works on shapes alone, so the tasks can be huge."""
+
+import tempfile
+import unittest
+from pathlib import Path
+
+from cutriage._tasks.harness import Harness
+from cutriage._tasks.load import load_task
+from cutriage._tasks.shrink import LIMIT, SMALL, measure, shrink, within_memory
+
+
+def task_of(layer, arguments, inputs):
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "task.py")
+        path.write_text(
+            f"import torch\nfrom torch import nn\nModel = lambda *sizes: {layer}\n"
+            f"def get_init_inputs(): return [{arguments}]\n"
+            f"def get_inputs(): return [{inputs}]\n"
+        )
+        return within_memory(load_task(path, Harness(for_candidate=True)))
+
+
+def shapes_of(task):
+    return measure(task, shrink(task, LIMIT))[1]
+
+
+class Shapes(unittest.TestCase):
+    def test_a_batch_as_large_as_the_channels_shrinks_alone(self):
+        for inputs in ("64, 64, 1 << 16", "(64, 64, 1 << 16)", "size=[64, 64, 1 << 16]"):
+            task = task_of("nn.Conv1d(*sizes)", "64, 64, 1", f"torch.rand({inputs})")
+            self.assertEqual(shapes_of(task), [[16, 64, 1 << 16]])
+
+    def test_the_inputs_follow_the_constructors_sizes(self):
+        task = task_of("nn.Linear(*sizes)", "1 << 16, 40000", "torch.rand(5, 1 << 16)")
+        self.assertEqual(task.reduced, "the model was reduced from 65536 to 2048 and 40000 to 2496")
+        self.assertEqual(shapes_of(task), [[5, 2048]])
+
+    def test_weights_of_a_fixed_size_are_refused(self):
+        with self.assertRaisesRegex(MemoryError, "16384 MiB of weights"):
+            task_of("nn.Linear(1 << 16, 1 << 16)", "", "torch.rand(5, 1 << 16)")
+
+    def test_a_long_sequence_is_cut(self):
+        task = task_of("nn.RNN(*sizes)", "3, 5", "torch.rand(1 << 11, 300, 3)")
+        self.assertLess(shapes_of(task)[0][0], 1 << 11)
+
+    def test_no_size_inside_the_model_becomes_one(self):
+        task = task_of("nn.Conv2d(*sizes, stride=32)", "64, 2048, 1", "torch.rand(6, 64, 512, 512)")
+        (shape,) = measure(task, shrink(task, SMALL)).shapes
+        self.assertEqual(shape[2:], [64, 64])
+
+    def test_a_size_stays_a_multiple_of_the_kernels_tile(self):
+        task = task_of("nn.Linear(*sizes)", "4096, 4096", "torch.rand(192, 4096)")
+        self.assertNotEqual(measure(task, shrink(task, SMALL)).shapes[0][0] % 64, 0)
+        self.assertEqual(measure(task, shrink(task, SMALL, (1, 3, 64))).shapes, [[64, 4096]])
+
+
+if __name__ == "__main__":
+    unittest.main()

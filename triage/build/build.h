@@ -1,0 +1,62 @@
+// What building says of one kernel, and the cache that keeps it.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "label/label.h"
+#include "lint/candidate/recipe.h"
+#include "support/files.h"
+#include "triage/build/ptx.h"
+
+namespace cutriage {
+
+struct BuildTools;
+
+struct Build {
+  enum class Status {
+    Built,
+    CompileError,
+    Unresolved,   ///< It needs a symbol that nothing defines, so it cannot be loaded.
+    NoModule,     ///< It defines no Python module of the extension's name.
+    Unfinished,   ///< The machine or the toolchain is at fault, as `problem` says.
+    Unsupported,  ///< It cannot be built for this device, as `problem` says.
+  };
+  Status status = Status::Built;
+  std::vector<Diagnostic> diagnostics;
+  std::string problem;
+  Path library;  ///< Empty with a CPU build of PyTorch, which has nothing to link against.
+  std::string moduleName;  ///< Empty where it has only operators.
+  bool batched = false;
+  bool emulated = false;                  ///< By the CPU runner.
+  std::shared_ptr<ScratchFolder> folder;  ///< Keeps a library that is not in the cache.
+
+  /// nvcc's verdict, if it gave one.
+  std::optional<bool> compiles() const {
+    if (emulated || status == Status::Unfinished || status == Status::Unsupported)
+      return std::nullopt;
+    return status != Status::CompileError;
+  }
+};
+
+/// Builds by the kernel's text, the flags and the toolchain. Safe from many threads and processes.
+class BuildCache {
+ public:
+  /// In `parent`, or else in the cache. It first trims the builds there of every toolchain.
+  static llvm::Expected<BuildCache> open(const BuildTools &compiler, const Path &parent = {});
+
+  std::optional<Build> find(const std::string &source, const Recipe &recipe = {}) const;
+  llvm::Error store(const std::string &source, const Build &build, const Recipe &recipe = {}) const;
+
+  /// Copies a linked library into the cache, and returns its place there.
+  llvm::Expected<Path> keepLibrary(const Path &library, const PtxSymbols &symbols) const;
+  static std::optional<PtxSymbols> symbolsOf(const Path &keptLibrary);
+
+ private:
+  explicit BuildCache(Path folder) : folder_(std::move(folder)) {}
+  Path folder_;
+};
+
+}  // namespace cutriage
