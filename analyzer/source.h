@@ -21,6 +21,47 @@ struct SourceRange {
   bool contains(SourcePos pos) const { return begin <= pos && pos < end; }
 };
 
+struct Edit {
+  SourceRange range;  ///< Empty for an insertion.
+  std::string text;
+};
+
+struct Fix {
+  std::string message;
+  std::vector<Edit> edits;
+  bool safe = false;  ///< It cannot change what a right kernel does.
+};
+
+/// A change that the syntax allows at one place. Whether it mends anything is for others to say.
+struct Rewrite {
+  enum class Kind {
+    CompareIn64Bits,
+    NoHalfDispatch,
+    DropConst,
+    WidestSize,
+    SpellOutCheck,
+    ConstantToGlobal,
+    UnsizeShared,
+    SmallerBlock,
+    RoundUp,
+    Uncap,
+    SharedInBytes,
+    SharedPerThread,
+    AllocateZeros,
+    Initialize,
+    ExcludeBound,
+    ReturnAtBound,
+    WidenProduct,
+    AddAtomically,
+    AddBarrier,
+    StartFromExtreme,
+    StartFromZero,
+  };
+  Kind kind = Kind::CompareIn64Bits;
+  SourcePos pos;  ///< Of an operator, or else where the construct begins.
+  Fix fix;
+};
+
 /// The nesting of the statements in device code, from which fixes are placed.
 struct Statement {
   enum class Kind { Function, Compound, Branch, Loop, Return, Other };

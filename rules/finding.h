@@ -13,17 +13,6 @@ namespace cutriage {
 
 enum class Severity { Error, Warning, Note };
 
-struct Edit {
-  SourceRange range;  ///< Empty for an insertion.
-  std::string text;
-};
-
-struct Fix {
-  std::string message;
-  std::vector<Edit> edits;
-  bool safe = false;  ///< It cannot change what a right kernel does.
-};
-
 /// The named facts that trigger a bug, such as {"block", {63, 0, 0}} and {"index", 16384}.
 using WitnessValue = std::variant<int64_t, std::string, std::vector<int64_t>>;
 using Witness = std::vector<std::pair<std::string, WitnessValue>>;

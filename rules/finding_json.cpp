@@ -7,6 +7,14 @@
 namespace cutriage {
 namespace {
 
+WitnessValue witnessFromJson(const Json &json) {
+  if (json.is_string()) return json.get<std::string>();
+  if (json.is_array()) return json.get<std::vector<int64_t>>();
+  return json.get<int64_t>();
+}
+
+}  // namespace
+
 Json fixToJson(const Fix &fix) {
   Json edits = Json::array();
   for (const auto &[range, text] : fix.edits)
@@ -26,14 +34,6 @@ Fix fixFromJson(const Json &json) {
          edit.at("text")});
   return fix;
 }
-
-WitnessValue witnessFromJson(const Json &json) {
-  if (json.is_string()) return json.get<std::string>();
-  if (json.is_array()) return json.get<std::vector<int64_t>>();
-  return json.get<int64_t>();
-}
-
-}  // namespace
 
 const char *severityName(Severity severity) {
   if (severity == Severity::Error) return "error";

@@ -17,6 +17,12 @@ std::string textOf(const Facts &facts, SourceRange range) {
   return {at(range.begin), at(range.end)};
 }
 
+std::optional<Fix> rewriteAt(const Facts &facts, Rewrite::Kind kind, SourcePos pos) {
+  for (const Rewrite &rewrite : facts.compile.rewrites)
+    if (rewrite.kind == kind && rewrite.pos == pos) return rewrite.fix;
+  return std::nullopt;
+}
+
 std::optional<Edit> includeEdit(const CompileFacts &compile, const std::string &header) {
   if (llvm::is_contained(compile.includes, header)) return std::nullopt;
   const SourcePos place{compile.lineAfterIncludes, 1};

@@ -13,6 +13,9 @@ llvm::StringRef lineAt(const Facts &facts, unsigned line);
 
 std::string textOf(const Facts &facts, SourceRange range);
 
+/// Absent where the code at that place does not allow it.
+std::optional<Fix> rewriteAt(const Facts &facts, Rewrite::Kind kind, SourcePos pos);
+
 /// Adds an #include after the file's leading ones. Absent where the file has it already.
 std::optional<Edit> includeEdit(const CompileFacts &compile, const std::string &header);
 

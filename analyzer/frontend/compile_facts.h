@@ -33,16 +33,12 @@ struct CompileError {
     Truncated,
     UnresolvedSymbol,
   };
-  struct Replacement {
-    SourceRange range;
-    std::string text;
-  };
 
   Kind kind = Kind::Other;
   SourcePos pos;
   std::string message;
   std::vector<std::string> name;  ///< What was not found, such as {"cuda", "CUDAGuard"}.
-  std::vector<Replacement> repair;
+  std::vector<Edit> repair;
 };
 
 /// A use that compiles, of a symbol that nothing defines.
@@ -59,6 +55,7 @@ struct CompileFacts {
   uint64_t constantBytes = 0;
   std::map<std::string, KernelResources> kernels;  ///< By the name in the device IR.
   std::vector<Statement> deviceFunctions;
+  std::vector<Rewrite> rewrites;
 
   std::vector<CompileError> errors;
   std::vector<UnresolvedSymbol> unresolved;

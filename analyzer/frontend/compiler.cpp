@@ -310,8 +310,9 @@ llvm::Expected<CompileFacts> Compiler::compile(const Path &path, const std::stri
     return llvm::make_error<RefusedFile>(refused);
 
   facts.errors = std::exchange(collector.errors, {});
+  const Program program(context(), collector.positions, consumer.declarations);
+  if (state_->isForDevice()) facts.rewrites = findRewrites(program, source);
   if (facts.errors.empty() && state_->isForDevice()) {
-    const Program program(context(), collector.positions, consumer.declarations);
     checkNvccLimits(program, [this](const NamedDecl *kernel) { return deviceName(kernel); }, facts);
     findUnresolvedSymbols(program, facts);
     findDispatchesOnType(program, facts);

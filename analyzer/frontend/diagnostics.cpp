@@ -50,10 +50,9 @@ bool searchedOwnScope(const Diagnostic &diagnostic) {
 }
 
 /// Clang's fix-its, if all of them lie in the file itself.
-std::vector<CompileError::Replacement> repairOf(const Diagnostic &diagnostic,
-                                                const Positions &positions,
-                                                const LangOptions &language) {
-  std::vector<CompileError::Replacement> repair;
+std::vector<Edit> repairOf(const Diagnostic &diagnostic, const Positions &positions,
+                           const LangOptions &language) {
+  std::vector<Edit> repair;
   for (const FixItHint &hint : diagnostic.getFixItHints()) {
     const CharSourceRange range =
         Lexer::makeFileCharRange(hint.RemoveRange, *positions.sources, language);

@@ -188,16 +188,17 @@ Finding ExtensionText::place(Finding finding) const {
   for (auto &[name, value] : finding.witness)
     if (auto *line = std::get_if<int64_t>(&value); line != nullptr && name.ends_with("line"))
       *line = place(SourcePos{static_cast<unsigned>(*line)}).line;
-  if (!finding.fix) return finding;
-  for (Edit &edit : finding.fix->edits) {
+  if (finding.fix) finding.fix = place(*finding.fix);
+  return finding;
+}
+
+std::optional<Fix> ExtensionText::place(Fix fix) const {
+  for (Edit &edit : fix.edits) {
     moveOffTheQuotes(*this, edit);
-    if (!carriesOver(*this, edit)) {
-      finding.fix.reset();
-      break;
-    }
+    if (!carriesOver(*this, edit)) return std::nullopt;
     edit.range = {place(edit.range.begin), place(edit.range.end)};
   }
-  return finding;
+  return fix;
 }
 
 std::optional<Finding> ExtensionText::bindingError(unsigned line) const {

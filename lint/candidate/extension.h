@@ -76,8 +76,9 @@ struct ExtensionText {
   SourcePos place(SourcePos pos) const;
   /// The same for each "line 12" in a message.
   std::string placeText(std::string_view text) const;
-  /// A fix goes where the user's file does not hold its lines as they are.
   Finding place(Finding finding) const;
+  /// Absent where the user's file does not hold its lines as they are.
+  std::optional<Fix> place(Fix fix) const;
   /// Such as " (ops.cpp:12)"; empty for a line of the user's own file.
   std::string originOf(unsigned line) const;
 

@@ -53,8 +53,7 @@ Finding findingFor(const CompileError &error, const CompileFacts &compile) {
     finding.message += "; it is declared in <" + header + ">";
     finding.fix = {"include <" + header + ">", {*include}};
   } else if (!error.repair.empty()) {
-    finding.fix = {.message = "change the code as shown"};
-    for (const auto &[range, text] : error.repair) finding.fix->edits.push_back({range, text});
+    finding.fix = {"change the code as shown", error.repair};
   }
   // What does not compile is not right.
   if (finding.fix) finding.fix->safe = true;

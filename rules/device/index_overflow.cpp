@@ -1,5 +1,5 @@
 #include "rules/device/describe.h"
-#include "rules/device/token_fixes.h"
+#include "rules/source_text.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -40,7 +40,7 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
                                 fullName(scenario, hazard), hazard.number,
                                 static_cast<int32_t>(hazard.number))));
     findings.back().witness.emplace_back("value", hazard.number);
-    findings.back().fix = widenProduct(facts, hazard.event.pos);
+    findings.back().fix = rewriteAt(facts, Rewrite::Kind::WidenProduct, hazard.event.pos);
   }
   // The sizes in a whole program are fixed; those of an entry point are its caller's.
   if (findings.size() == before && !scenario.call.arguments.empty())

@@ -1,6 +1,5 @@
-#include "rules/device/barrier_fix.h"
+#include "rules/device/race_fixes.h"
 #include "rules/device/races.h"
-#include "rules/device/token_fixes.h"
 
 namespace cutriage::device_rules {
 namespace {

@@ -1,5 +1,5 @@
 #include "rules/device/races.h"
-#include "rules/device/token_fixes.h"
+#include "rules/source_text.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -26,8 +26,8 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
                                            .str()));
     // Zero is the right start for what is only added to.
     if (hazard.element.buffer && hazard.event.adds) {
-      findings.back().fix =
-          allocateZeros(facts, scenario.host.program.buffers[*hazard.element.buffer].pos);
+      findings.back().fix = rewriteAt(facts, Rewrite::Kind::AllocateZeros,
+                                      scenario.host.program.buffers[*hazard.element.buffer].pos);
     }
   }
 }

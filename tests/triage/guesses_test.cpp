@@ -3,38 +3,106 @@
 
 #include <gmock/gmock.h>
 
+#include "lint/linter.h"
 #include "rules/fix.h"
+#include "tests/helpers.h"
 #include "triage/diagnose/build_cause.h"
 
 namespace cutriage {
 namespace {
 
-TEST(Guesses, IncludeTheUsualMendOfEachCause) {
-  const std::array<const char *, 3> cases[] = {
-      {"build.ambiguous-call", "int b = min(n, 9);", "int b = std::min<int64_t>(n, 9);"},
-      {"build.type-mismatch", "int b = std::max(n, 9);", "int b = std::max<int64_t>(n, 9);"},
-      {"build.undeclared-name", "  CHECK_INPUT(x);",
-       "  TORCH_CHECK(x.is_cuda() && x.is_contiguous());"},
-      {"build.non-constant-size", "extern __shared__ float s[n];", "extern __shared__ float s[];"},
-      {"launch.block-too-large", "int threads = 2048;", "int threads = 1024;"},
-      {"launch.incomplete-coverage", "int b = x.numel() / t;", "int b = (x.numel() + t - 1) / t;"},
-      {"launch.incomplete-coverage", "int b = min(99, (n + 7) / 8);", "int b = (n + 7) / 8;"},
-      {"launch.shared-too-small", "k<<<g, b, n, s>>>(x);",
-       "k<<<g, b, (n) * sizeof(float), s>>>(x);"},
-      {"launch.shared-too-small", "k<<<g, b>>>(x);", "k<<<g, b, b * sizeof(float)>>>(x);"},
-      {"memory.uninitialized-read", "y = at::empty_like(x);", "y = at::zeros_like(x);"},
-      {"memory.global-out-of-bounds", "if (i <= n) y[i] = 0;", "if (i < n) y[i] = 0;"},
-      {"memory.global-out-of-bounds", "if (i > n) return;", "if (i >= n) return;"},
-      {"sync.missing-barrier", "  y = s[0];", "  __syncthreads();\n  y = s[0];"},
-      {"numeric.wrong-identity", "float sum = 1.0f;", "float sum = 0;"},
-      {"numeric.wrong-identity", "float best = FLT_MIN;", "float best = -INFINITY;"}};
-  for (const auto &[cause, before, after] : cases) {
-    std::vector<std::string> mended;
-    for (const Fix &fix : guessFixes(before, cause, 1))
-      mended.push_back(applyFixes(before, {fix}).text);
-    EXPECT_THAT(mended, testing::Contains(after));
-    EXPECT_TRUE(guessFixes(std::string("// ") + before, cause, 1).empty());
+class GuessedFixes : public testing::Test {
+ protected:
+  /// Each row is a cause, a line of the function's body, and what a guess makes of that line.
+  void expectMended(const std::string &head, const std::vector<std::array<std::string, 3>> &rows) {
+    std::string source = "#include <torch/extension.h>\n#include <cfloat>\n" + head + " {\n";
+    unsigned line = llvm::count(source, '\n');
+    for (const auto &row : rows) source += "  " + row[1] + "\n";
+    source += "}\n";
+    for (const auto &[cause, before, after] : rows) {
+      std::string expected = source;
+      expected.replace(expected.find(before), before.size(), after);
+      EXPECT_THAT(mended(source, cause, ++line), testing::Contains(expected)) << after;
+    }
   }
+
+  std::vector<std::string> mended(const std::string &source, const std::string &cause,
+                                  unsigned line) {
+    const auto [known, isNew] = rewrites_.try_emplace(source);
+    if (isNew)
+      known->second = must(linter_->lint({.path = folder_.write("kernel.cu", source)})).rewrites;
+    std::vector<std::string> texts;
+    for (const Fix &fix : guessFixes([&] { return known->second; }, cause, line))
+      texts.push_back(applyFixes(source, {fix}).text);
+    return texts;
+  }
+
+ private:
+  const TestFolder folder_;
+  const std::unique_ptr<Linter> linter_ = must(Linter::create({.rewrites = true}));
+  std::map<std::string, std::vector<Rewrite>> rewrites_;
+};
+
+TEST_F(GuessedFixes, MendHostCode) {
+  expectMended(
+      "__global__ void k(int) {}\nvoid f(at::Tensor x, int64_t n, int t)",
+      {{"launch.block-too-large", "int threads = 2048;", "int threads = 1024;"},
+       {"launch.incomplete-coverage", "int a = x.numel() / t;", "int a = (x.numel() + t - 1) / t;"},
+       {"launch.incomplete-coverage", "dim3 g(n * 2\n/ (t + 1));",
+        "dim3 g((n * 2 + (t + 1) - 1) / (t + 1));"},
+       {"launch.incomplete-coverage", "int b = min(99, (t + 7) / 8);", "int b = (t + 7) / 8;"},
+       {"launch.shared-too-small", "k<<<g, t, min(t, 4), 0>>>(1);",
+        "k<<<g, t, (min(t, 4)) * sizeof(float), 0>>>(1);"},
+       {"launch.shared-too-small", "k<<<g, t>>>(2);", "k<<<g, t, t * sizeof(float)>>>(2);"},
+       {"memory.uninitialized-read", "auto y = at::empty_like(x);",
+        "auto y = at::zeros_like(x);"}});
+}
+
+TEST_F(GuessedFixes, MendDeviceCode) {
+  expectMended(
+      "template <class T> __global__ void k(T *y, int i, int n)",
+      {{"memory.global-out-of-bounds", "if (i <= n) y[i] = 0;", "if (i < n) y[i] = 0;"},
+       {"memory.global-out-of-bounds", "if (i > n) { return; }", "if (i >= n) { return; }"},
+       {"memory.uninitialized-read", "T total;", "T total = 0;"},
+       {"sync.missing-barrier", "y[1] = y[0];", "__syncthreads();\n  y[1] = y[0];"},
+       {"numeric.wrong-identity", "float sum = 1.0f;", "float sum = 0;"},
+       {"numeric.wrong-identity", "T product = 0;", "T product = 1;"},
+       {"numeric.wrong-identity", "float best = FLT_MIN;", "float best = -INFINITY;"}});
+}
+
+TEST_F(GuessedFixes, MendCodeThatDoesNotCompile) {
+  expectMended(
+      "void f(at::Tensor x, int64_t n)",
+      {{"build.ambiguous-call", "int a = min(n, 9);", "int a = std::min<int64_t>(n, 9);"},
+       {"build.type-mismatch", "int b = std::max(n, 9);", "int b = std::max<int64_t>(n, 9);"},
+       {"build.type-mismatch", "const int c = 1; ++c;", "int c = 1; ++c;"},
+       {"build.undeclared-name", "int d = sizeof(scalar_t);", "int d = sizeof(double);"},
+       {"build.undeclared-name", "CHECK_INPUT(x);",
+        "TORCH_CHECK(x.is_cuda() && x.is_contiguous());"}});
+  expectMended("__global__ void k(int n)",
+               {{"build.non-constant-size", "extern __shared__ float s[n];",
+                 "extern __shared__ float s[];"}});
+}
+
+TEST_F(GuessedFixes, ReachIntoMacrosOnce) {
+  const std::string source = R"(#include <torch/extension.h>
+#define THREADS 2048
+template <class T> __global__ void k() {}
+void f(at::Tensor x) {
+  AT_DISPATCH_ALL_TYPES(x.scalar_type(), "f", [&] { k<scalar_t><<<x.numel() / THREADS, THREADS>>>(); });
+})";
+  using testing::ElementsAre, testing::HasSubstr;
+  EXPECT_THAT(mended(source, "launch.block-too-large", 5),
+              ElementsAre(HasSubstr("#define THREADS 1024")));
+  EXPECT_THAT(mended(source, "launch.incomplete-coverage", 5),
+              ElementsAre(HasSubstr("<<<(x.numel() + THREADS - 1) / THREADS, THREADS>>>")));
+}
+
+TEST_F(GuessedFixes, LeaveCommentsAndStringsAlone) {
+  EXPECT_THAT(mended(R"(__global__ void k(int i) { /* if (i <= 2) */ printf("if (i <= 2)");
+})",
+                     "memory.global-out-of-bounds", 1),
+              testing::IsEmpty());
 }
 
 TEST(BuildCauses, AreFinerForTheCommonestErrors) {

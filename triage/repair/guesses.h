@@ -1,15 +1,17 @@
 // Edits that often mend a cause. They are guesses, and count only once a run has borne them out.
 #pragma once
 
-#include <string>
 #include <vector>
 
+#include "llvm/ADT/STLFunctionalExtras.h"
 #include "llvm/ADT/StringRef.h"
 #include "rules/finding.h"
 
 namespace cutriage {
 
 /// For the cause at this line, which may be 0. The nearest to the line come first.
-std::vector<Fix> guessFixes(llvm::StringRef source, llvm::StringRef cause, unsigned line);
+/// `findRewrites` is called only for a cause that has guesses.
+std::vector<Fix> guessFixes(llvm::function_ref<std::vector<Rewrite>()> findRewrites,
+                            llvm::StringRef cause, unsigned line);
 
 }  // namespace cutriage

@@ -59,7 +59,10 @@ class Mender {
 
   /// By the suspect's own fix, or else by the first guess that lint approves of.
   std::optional<Draft> mend(const Draft &draft, const Finding &suspect) {
-    std::vector<Fix> fixes = guessFixes(draft.repair.source, suspect.cause, suspect.pos.line);
+    const auto findRewrites = [&] {
+      return lint_(draft.repair.source).value_or(LintResult()).rewrites;
+    };
+    std::vector<Fix> fixes = guessFixes(findRewrites, suspect.cause, suspect.pos.line);
     if (suspect.fix) fixes.insert(fixes.begin(), *suspect.fix);
     std::optional<Draft> best;
     for (const Fix &fix : fixes) {

@@ -1,4 +1,4 @@
-#include "rules/device/barrier_fix.h"
+#include "rules/device/race_fixes.h"
 
 #include <algorithm>
 #include "rules/source_text.h"
@@ -40,6 +40,12 @@ std::string indentAt(const Facts &facts, SourcePos pos) {
 }
 
 }  // namespace
+
+std::optional<Fix> addAtomically(const Facts &facts, const Hazard &race) {
+  // Not every wider or narrower type has an atomicAdd.
+  if (race.event.pos != race.other->pos || race.element.bytes != 4) return std::nullopt;
+  return rewriteAt(facts, Rewrite::Kind::AddAtomically, race.event.pos);
+}
 
 std::optional<Fix> barrierBetween(const Facts &facts, const Scenario &scenario,
                                   const Hazard &race) {
