@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cutriage._tasks.harness import Harness
 from cutriage._tasks.load import load_task
-from cutriage._tasks.shrink import LIMIT, SMALL, measure, shrink, within_memory
+from cutriage._tasks.resize import LIMIT, SMALL, measure, shrink, within_memory
 
 
 def task_of(layer, arguments, inputs):
@@ -21,7 +21,7 @@ def task_of(layer, arguments, inputs):
 
 
 def shapes_of(task):
-    return measure(task, shrink(task, LIMIT))[1]
+    return measure(task, shrink(task, LIMIT)).shapes
 
 
 class Shapes(unittest.TestCase):

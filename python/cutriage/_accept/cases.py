@@ -7,7 +7,8 @@ import torch
 
 from cutriage._tasks.call import Call
 from cutriage._tasks.load import Drawn
-from cutriage._tasks.variants import Shrinker, odd_size, resized, strided
+from cutriage._tasks.shrinker import odd_size
+from cutriage._tasks.variants import CallSizes, resized, strided
 from cutriage._trials.changes import Inapplicable, captured_calls, holds_measurements
 
 LARGEST_TILE = 1024
@@ -39,17 +40,17 @@ VALUES: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
 }
 
 
-def with_sizes(case: str, call: Call, shrinker: Shrinker) -> Call:
+def with_sizes(case: str, call: Call, search: CallSizes) -> Call:
     """Changes every size that the reference lets change."""
     if case == "odd-sizes":
-        return shrinker.shrink(odd_size) or call
+        return search.shrink(odd_size) or call
     if case == "batch-1":
         wanted = dict.fromkeys(call.tensors()[0].shape[:1], 1)
     else:
-        wanted = {size: SIZES[case](size) for size in shrinker.free}
+        wanted = {size: SIZES[case](size) for size in search.free}
     sizes: dict[int, int] = {}
     for old, new in wanted.items():
-        if shrinker.elements(sizes | {old: new}) is not None:
+        if search.accepts(sizes | {old: new}):
             sizes[old] = new
     return resized(call, sizes)
 
@@ -69,7 +70,7 @@ def case_call(case: str, drawn: Drawn, reference: Callable[..., Any]) -> Call:
             raise Inapplicable("the first tensor has only one layout")
         return call.map(lambda tensor: other if tensor is first else tensor)
     weights = {size for weight in drawn.model.parameters() for size in weight.shape}
-    changed = with_sizes(case, call, Shrinker(reference, call, weights))
+    changed = with_sizes(case, call, CallSizes(reference, call, weights))
     if [t.shape for t in changed.tensors()] == [t.shape for t in call.tensors()]:
         raise Inapplicable("the reference takes no such sizes")
     return changed

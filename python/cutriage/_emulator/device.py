@@ -15,7 +15,8 @@ import torch
 
 from cutriage._tasks.load import MIB, Drawn, Task
 from cutriage._tasks.pretend_gpu import is_on_host
-from cutriage._tasks.shrink import LIMIT, SMALL, Sizes, draw_resized, shrink, within_memory
+from cutriage._tasks.resize import LIMIT, SMALL, draw_resized, shrink, within_memory
+from cutriage._tasks.shrinker import Sizes
 from cutriage._tasks.tensors import map_tensors, tensors_of
 from cutriage._trials.device import POISON, Host, Scale, load_module, scale_of
 

@@ -13,9 +13,10 @@ import torch
 from cutriage._tasks.call import MAX_DATA_BYTES, Call, Describer, Json, Run, is_small, run_reference
 from cutriage._tasks.load import Task, TaskError
 from cutriage._tasks.pretend_gpu import was_moved
+from cutriage._tasks.shrinker import Sizes, aligned_size, odd_size
 from cutriage._tasks.tensors import storage_bytes, tensors_of
 from cutriage._tasks.trace import Cost, OverBudget, Trace, storage_of
-from cutriage._tasks.variants import Shrinker, Sizes, aligned_size, odd_size, variants
+from cutriage._tasks.variants import CallSizes, variants
 
 MAX_INPUT_BYTES = 1 << 30
 ON_SHAPES = Cost(steps=150_000, flops=math.inf, bytes=math.inf)
@@ -115,10 +116,10 @@ class Recording:
         """Odd ones and aligned ones."""
         if not self.outline or not self.own.call.tensors() or self.task.entry != "forward":
             return None, None
-        shrinker = Shrinker(
+        search = CallSizes(
             self.task.reference, self.own.call, self.own.parameter_sizes, SEARCH_STEPS, self.shapes
         )
-        return shrinker.sizes(odd_size), shrinker.sizes(aligned_size)
+        return search.sizes(odd_size), search.sizes(aligned_size)
 
     def other_runs(self, names: list[str]) -> Iterator[tuple[Json, Call, Run]]:
         odd, aligned = self.smaller_sizes()

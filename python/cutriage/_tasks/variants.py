@@ -1,43 +1,19 @@
 """Finds other calls that a task's reference accepts: other sizes, another layout, another dtype."""
 
-import contextlib
 import math
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator
 from typing import Any
 
 import torch
 
 from cutriage._tasks.call import Call, run_reference
+from cutriage._tasks.shrinker import Measured, Rounding, Shrinker, Sizes, channels, odd_size
 from cutriage._tasks.tensors import models_of, tensors_of
 from cutriage._tasks.trace import Cost, Trace
 
-Sizes = dict[int, int]  # Equal dimensions stay equal, so a change maps old sizes to new ones.
-Rounding = Callable[[float, set[int]], int]
-
-WANTED_ELEMENTS = 20_000
-MAX_ELEMENTS = 2_000_000
 # Dimensions below these are taken for the operator's own constants, such as a filter's width.
 SMALLEST_INPUT_SIZE = 8
 SMALLEST_PARAMETER_SIZE = 12
-
-
-def odd_size(size: float, taken: set[int]) -> int:
-    """A prime, so that no tile divides it, and one not yet taken, so that mixed-up sizes show."""
-    for candidate in range(int(size), 2, -1):
-        if candidate not in taken and all(
-            candidate % d for d in range(2, math.isqrt(candidate) + 1)
-        ):
-            return candidate
-    return 3
-
-
-def aligned_size(size: float, _: set[int]) -> int:
-    return 1 << max(1, int(size).bit_length() - 1)
-
-
-def channels(shapes: Iterable[Sequence[int]], parameter_sizes: set[int]) -> set[int]:
-    """The sizes of inputs that a convolution or a norm ties to its weights."""
-    return parameter_sizes & {shape[1] for shape in shapes if len(shape) > 2}
 
 
 def resized(call: Call, sizes: Sizes) -> Call:
@@ -66,8 +42,8 @@ def resized(call: Call, sizes: Sizes) -> Call:
     )
 
 
-class Shrinker:
-    """Searches on shapes alone, for at most `steps`."""
+class CallSizes:
+    """Which other sizes a reference accepts, as far as `steps` allow to find out."""
 
     def __init__(
         self,
@@ -83,7 +59,7 @@ class Shrinker:
         self.steps = steps
         self.shapes = {} if shapes is None else shapes
         self.parameter_sizes = parameter_sizes
-        self.tried: dict[frozenset[tuple[int, int]], int | None] = {}
+        self.shrinker = Shrinker(self._elements)
         self.all = {size for tensor in call.tensors() for size in tensor.shape}
         # A whole model keeps its weights, and without data not every operator checks its channels.
         held = [tensor.shape for tensor in call.tensors() if models_of(call.args)]
@@ -98,37 +74,32 @@ class Shrinker:
         return list(filter(self.is_free, self.candidates))
 
     def is_free(self, size: int) -> bool:
-        return self.elements({size: odd_size(size, self.all - {size})}) is not None
+        return self.accepts({size: odd_size(size, self.all - {size})})
 
-    def elements(self, sizes: Sizes) -> int | None:
-        """How large the call is with these sizes; None if the reference refuses them."""
-        key = frozenset(sizes.items())
-        if key not in self.tried and self.steps > 0:
-            call = resized(self.outline, sizes)
-            counts = [tensor.numel() for tensor in call.tensors()]
-            trace = Trace(Cost(self.steps, math.inf, math.inf), self.shapes)
-            self.tried[key] = None
-            with contextlib.suppress(Exception):
-                results = tensors_of(run_reference(self.reference, call, trace).results)
-                self.tried[key] = max(counts + [t.numel() // 4 for t in results], default=0)
+    def accepts(self, sizes: Sizes) -> bool:
+        return self.shrinker.measure(sizes) is not None
+
+    def _elements(self, sizes: Sizes) -> Measured | None:
+        if self.steps <= 0:
+            return None
+        call = resized(self.outline, sizes)
+        counts = [tensor.numel() for tensor in call.tensors()]
+        trace = Trace(Cost(self.steps, math.inf, math.inf), self.shapes)
+        try:
+            results = tensors_of(run_reference(self.reference, call, trace).results)
+            return Measured((max(counts + [t.numel() // 4 for t in results], default=0),))
+        except Exception:
+            return None
+        finally:
             self.steps -= trace.spent + len(counts)
-        return self.tried.get(key)
 
     def sizes(self, rounding: Rounding) -> Sizes | None:
         """Leaves the sizes of the model's parameters alone where that gives a small enough call."""
-        best: tuple[int, Sizes] | None = None
-        for kept in (self.parameter_sizes, set()):
-            free = [size for size in self.candidates if size not in kept and self.is_free(size)]
-            for percent in range(100, 35, -5):
-                sizes: Sizes = {}
-                for size in free:
-                    sizes[size] = rounding(size ** (percent / 100), set(sizes.values()))
-                elements = self.elements(sizes)
-                if elements is not None and elements <= WANTED_ELEMENTS:
-                    return sizes
-                if elements is not None and (best is None or elements < best[0]):
-                    best = (elements, sizes)
-        return best[1] if best and best[0] <= MAX_ELEMENTS else None
+        choices = (
+            [size for size in self.candidates if size not in kept and self.is_free(size)]
+            for kept in (self.parameter_sizes, set())
+        )
+        return self.shrinker.scale(choices, rounding)
 
     def shrink(self, rounding: Rounding) -> Call | None:
         sizes = self.sizes(rounding)

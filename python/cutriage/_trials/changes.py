@@ -10,8 +10,9 @@ import torch
 
 from cutriage._tasks.call import Call
 from cutriage._tasks.load import Drawn
+from cutriage._tasks.shrinker import aligned_size, odd_size
 from cutriage._tasks.tensors import map_tensors, tensors_of
-from cutriage._tasks.variants import Shrinker, aligned_size, odd_size
+from cutriage._tasks.variants import CallSizes
 from cutriage._trials.device import Host
 from cutriage._trials.gelu import OtherGelu
 from cutriage._trials.reference import Reference
@@ -183,7 +184,7 @@ def level(weight: torch.Tensor) -> torch.Tensor:
 
 def resized(reference: Reference, call: Call, rounding: Callable[[float, set[int]], int]) -> Call:
     sizes = {size for weight in reference.drawn.model.parameters() for size in weight.shape}
-    smaller = Shrinker(reference.function, call, sizes).shrink(rounding)
+    smaller = CallSizes(reference.function, call, sizes).shrink(rounding)
     if smaller is None:
         raise Inapplicable("the reference accepts no small sizes")
     return smaller

@@ -2,7 +2,7 @@
 
 import ctypes
 from collections.abc import Callable
-from typing import Any, cast
+from typing import Any
 
 from cutriage._candidates.entry import load as load_candidate
 from cutriage._emulator.device import Cpu
@@ -35,4 +35,4 @@ def load_entry(
         entry = operator_for(task.entry, trial["library"], device)
     # An error from before the call is not the call's.
     device.finish(trial["library"])
-    return cast("Callable[..., Any]", entry)
+    return entry

@@ -8,7 +8,7 @@ import torch
 
 from cutriage._tasks.harness import Harness
 from cutriage._tasks.load import load_task
-from cutriage._tasks.shrink import OperatorLimit
+from cutriage._tasks.resize import OperatorLimit
 from cutriage._tasks.tensors import storage_bytes
 
 

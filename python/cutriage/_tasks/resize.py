@@ -2,10 +2,9 @@
 
 import contextlib
 import dataclasses
-import math
 import types
-from collections.abc import Callable, Iterable
-from typing import Any, NamedTuple
+from collections.abc import Callable
+from typing import Any
 
 import torch
 from torch.overrides import TorchFunctionMode
@@ -14,12 +13,8 @@ from torch.utils.flop_counter import FlopCounterMode
 
 from cutriage._tasks.gpu_random import AsOnGpu
 from cutriage._tasks.load import MIB, Drawn, Task
+from cutriage._tasks.shrinker import Cost, Measured, Shrinker, Sizes, channels
 from cutriage._tasks.tensors import tensors_of
-from cutriage._tasks.variants import channels
-
-# Equal dimensions stay equal, so a change maps old sizes to new ones. A negated old size stands
-# for the first dimension alone.
-Sizes = dict[int, int]
 
 FACTORIES = (
     torch.rand,
@@ -30,21 +25,12 @@ FACTORIES = (
     torch.empty,
     torch.full,
 )
-TILES = (128, 64, 32, 16)
 LARGEST_BATCH = 256
 
-
-class Cost(NamedTuple):
-    bytes: int
-    operations: int
-
-    def within(self, limit: "Cost") -> bool:
-        return self.bytes <= limit.bytes and self.operations <= limit.operations
-
-
-LIMIT = Cost(540 * MIB, 150 * 10**9)
+# Bytes and operations.
+LIMIT = (540 * MIB, 150 * 10**9)
 # Most kernels run whole within the work budget at this size.
-SMALL = Cost(8 * MIB, 40 * 10**6)
+SMALL = (8 * MIB, 40 * 10**6)
 # A worker holds four copies of the weights.
 MOST_WEIGHTS, FEWER_WEIGHTS = 640 * MIB, 32 * MIB
 # Without data, a recurrent model takes a minute for a long sequence.
@@ -68,18 +54,6 @@ class OperatorLimit(TorchDispatchMode):  # type: ignore[no-untyped-call]
         result = func(*args, **(kwargs or {}))
         self.ones |= {(func, list(t.shape).count(1)) for t in tensors_of(result) if 1 in t.shape}
         return result
-
-
-class Measured(NamedTuple):
-    cost: Cost
-    shapes: list[list[int]]
-    """Of the inputs."""
-    ones: set[Any] | None
-    """The operators whose results have sizes of 1, with how many; None if the call is too long."""
-
-    def flattens(self, other: "Measured") -> bool:
-        """A mean over one value, say, hides that it is never divided."""
-        return self.ones is not None and other.ones is not None and not self.ones <= other.ones
 
 
 def resize(value: Any, sizes: Sizes) -> Any:
@@ -134,50 +108,26 @@ def measure(task: Task, sizes: Sizes) -> Measured | None:
                 result = model(*inputs, fn=task.reference)
         operations, ones = counter.get_total_flops(), seen.ones
     except TooManyOperators:
-        result, operations, ones = None, 2 * LIMIT.operations, None
+        result, operations, ones = None, 2 * LIMIT[1], None
     except Exception:
         return None
     size = sum(tensor.nbytes for tensor in tensors_of([inputs, result]))
-    return Measured(Cost(size, operations), [list(t.shape) for t in tensors_of(inputs)], ones)
-
-
-def tile_of(size: int, grid_sides: Iterable[int]) -> int:
-    """What a block takes of the size, where a grid seems to cover it."""
-    shares = [size // side for side in grid_sides if side > 1 and size % side == 0]
-    return max((share for share in shares if share <= TILES[0]), default=1)
-
-
-def halved(size: int, is_batch: bool, own_tile: int = 1) -> int:
-    """Keeps the remainder by the largest tile that fits twice, and keeps a power of two one."""
-    tile = next((tile for tile in TILES if 2 * tile <= size), size)
-    unit = math.lcm(2 if is_batch else tile, own_tile)
-    return min(size, max(size // 2 // unit, 1) * unit + size % unit)
+    return Measured((size, operations), [list(t.shape) for t in tensors_of(inputs)], ones)
 
 
 def shrink(task: Task, limit: Cost, grid_sides: tuple[int, ...] = ()) -> Sizes:
-    """Halves the batch as far as it goes, and then always the largest size that the task allows."""
-    sizes: Sizes = {}
-    last = measure(task, sizes)
-    if last is None:
-        return sizes
-    shapes = last.shapes
+    shrinker = Shrinker(lambda sizes: measure(task, sizes))
+    whole = shrinker.measure({})
+    shapes = whole.shapes if whole else []
     # Without data, not every operator checks that its input fits its weights.
     fixed = channels(shapes, {size for weight in outline_of(task) for size in weight.shape})
-    free = {size: size for shape in shapes for size in shape if size > 1 and size not in fixed}
+    free = [size for shape in shapes for size in shape if size > 1 and size not in fixed]
     # The rows of a matrix are tiled like any other dimension.
     batch = next((s[0] for s in shapes if len(s) > 2 and s[0] <= LARGEST_BATCH), 0)
     if batch in fixed:
         batch = -batch
-        free[batch] = -batch
-    while free and not last.cost.within(limit):
-        size = batch if batch in free else max(free, key=lambda size: free[size])
-        smaller = halved(free[size], size == batch, tile_of(abs(size), grid_sides))
-        measured = measure(task, sizes | {size: smaller}) if smaller < free[size] else None
-        if measured is None or measured.cost == last.cost or measured.flattens(last):
-            del free[size]
-        else:
-            last, sizes[size], free[size] = measured, smaller, smaller
-    return sizes
+        free.append(batch)
+    return shrinker.halve(free, limit, batch, grid_sides)
 
 
 def outline_of(task: Task) -> list[torch.Tensor]:
@@ -208,22 +158,17 @@ def within_memory(task: Task) -> Task:
     def weight_bytes(task: Task) -> int:
         return sum(weight.nbytes for weight in outline_of(task))
 
-    weights = needed = weight_bytes(task)
-    if weights <= MOST_WEIGHTS:
+    def weigh(sizes: Sizes) -> Measured | None:
+        smaller = with_sizes(task, sizes)
+        return Measured((weight_bytes(smaller),)) if not sizes or measure(smaller, {}) else None
+
+    if (weights := weight_bytes(task)) <= MOST_WEIGHTS:
         return task
-    sizes: Sizes = {}
-    free = {size: size for weight in outline_of(task) for size in weight.shape}
-    while free and needed > FEWER_WEIGHTS:
-        size = max(free, key=lambda size: free[size])
-        smaller = with_sizes(task, sizes | {size: halved(free[size], is_batch=False)})
-        if weight_bytes(smaller) < needed and measure(smaller, {}):
-            needed = weight_bytes(smaller)
-            sizes[size] = free[size] = halved(free[size], is_batch=False)
-        else:
-            del free[size]
-    if needed > MOST_WEIGHTS:
+    free = [size for weight in outline_of(task) for size in weight.shape]
+    smaller = with_sizes(task, Shrinker(weigh).halve(free, (FEWER_WEIGHTS,)))
+    if weight_bytes(smaller) > MOST_WEIGHTS:
         raise MemoryError(f"its {weights // MIB} MiB of weights are too many for the CPU runner")
-    return with_sizes(task, sizes)
+    return smaller
 
 
 def draw_resized(task: Task, seed: int, sizes: Sizes) -> Drawn:
