@@ -99,10 +99,10 @@ void f(at::Tensor x) {
 }
 
 TEST_F(GuessedFixes, LeaveCommentsAndStringsAlone) {
-  EXPECT_THAT(mended(R"(__global__ void k(int i) { /* if (i <= 2) */ printf("if (i <= 2)");
-})",
-                     "memory.global-out-of-bounds", 1),
-              testing::IsEmpty());
+  const std::string source =
+      R"cu(__global__ void k(int i) { /* if (i <= 2) */ printf("if (i <= 2)");
+})cu";
+  EXPECT_THAT(mended(source, "memory.global-out-of-bounds", 1), testing::IsEmpty());
 }
 
 TEST(BuildCauses, AreFinerForTheCommonestErrors) {
