@@ -20,8 +20,9 @@ DURATION = re.compile(r"(?<= in )(\d+[hms])+(?=:)")
 def pages_in_order() -> list[Path]:
     """A page may use what those before it in the README have left."""
     readme = ROOT / "README.md"
-    ordered = dict.fromkeys([readme, *(file for file, _ in links(readme)), *all_pages()])
-    return [page for page in ordered if page.suffix == ".md" and page.exists()]
+    pages = all_pages()
+    linked = [file for file, _ in links(readme) if file in pages]
+    return list(dict.fromkeys([readme, *linked, *pages]))
 
 
 def run(command: str, folder: Path) -> str:
