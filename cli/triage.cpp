@@ -59,7 +59,7 @@ void declare(Flags &flags, TriageCommand &command) {
   flags.count("--experiments", options.budget.runs, 0, 1000,
               "The most further runs of one kernel; 0 turns experiments and patches off");
   flags.number("--experiment-seconds", "SECONDS", options.budget.seconds, 0, 86400,
-               "The time for those runs; a kernel that passes gets a sixtieth of it");
+               "The time for those runs (60); a kernel that passes gets 1 s of each 60");
   declareBuildFlags(flags, command.nvccFlags);
   flags.path("--builds", "DIR", options.buildsFolder,
              "Where nvcc's builds are kept, if not in the cache");

@@ -89,6 +89,18 @@ class LintResult:
         return result
 
 
+_PASSES = ("passes", "passes_in_part")
+
+
+def _why_no_verdict(label: dict[str, Any]) -> str | None:
+    """`serve` says this itself, but a stored label does not."""
+    if label["outcome"] == "not_run":
+        return f"it was not run: {label['reason']}"
+    if label["outcome"] in _PASSES and label.get("max_diff") is None and not label["root_cause"]:
+        return "none of its values could be compared"
+    return None
+
+
 @dataclass(frozen=True)
 class Label:
     outcome: str
@@ -110,7 +122,7 @@ class Label:
     @property
     def ok(self) -> bool:
         """Its values were compared and were right, and nothing speaks against it."""
-        passes = self.outcome in ("passes", "passes_in_part") and self.max_diff is not None
+        passes = self.outcome in _PASSES and self.max_diff is not None
         errors = [finding for finding in self.findings if finding.severity == "error"]
         return passes and self.root_cause is None and not errors
 
@@ -118,5 +130,6 @@ class Label:
     def from_json(cls, json: dict[str, Any]) -> "Label":
         max_diff = None if json.get("max_diff") is None else float(json["max_diff"])
         given = {"max_diff": max_diff, "feedback": json.get("feedback", ""), "json": json}
-        label: Label = _pick(cls, json, findings=_findings(json), **given)
+        problem = json.get("problem") or _why_no_verdict(json)
+        label: Label = _pick(cls, json, findings=_findings(json), problem=problem, **given)
         return label

@@ -58,6 +58,7 @@ TEST(HttpAddress, OnlyLoopbackGoesWithoutAToken) {
 
 TEST_F(CliServe, OverHttp) { runPython("http_test.py"); }
 TEST_F(CliServe, FromPython) { runPython("api_test.py"); }
+TEST_F(CliServe, ARewardIsEarned) { runPython("results_test.py"); }
 TEST_F(CliServe, OnRayAndInShards) { runPython("ray_test.py"); }
 
 }  // namespace
