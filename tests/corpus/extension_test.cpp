@@ -55,7 +55,7 @@ class Extensions : public Candidates {
   /// Each is the outcome, and the root cause if there is one.
   Triaged expectVerdicts(Device device = Device::Cpu) {
     const Machine machine = must(findMachine({.device = device, .budget = {.seconds = 6000}}));
-    Triaged seen = triageOn(machine, cases_, [&] { return createLinter(machine); });
+    Triaged seen = triageOn(machine, cases_);
     for (const auto &[name, expected] : expected_) {
       const Label &label = seen.labels[name];
       EXPECT_EQ(std::string(outcomeName(label.outcome)) + (label.rootCause ? " " : "") +

@@ -39,11 +39,11 @@ struct Triaged {
   size_t current = 0;
 };
 
+/// With triage's own linter, unless another is given.
 inline Triaged triageOn(
     const Machine &machine, const std::vector<TriageCase> &cases,
-    const std::function<llvm::Expected<std::unique_ptr<Linter>>()> &makeLinter = [] {
-      return Linter::create();
-    }) {
+    std::function<llvm::Expected<std::unique_ptr<Linter>>()> makeLinter = nullptr) {
+  if (!makeLinter) makeLinter = [&] { return createLinter(machine); };
   Triaged seen;
   const auto nameOf = [&](size_t index) { return cases[index].kernel.path.stem().string(); };
   must(runPipeline(cases, machine, makeLinter,
