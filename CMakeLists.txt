@@ -50,7 +50,7 @@ include(cmake/Libraries.cmake)
 include(cmake/StaticClang.cmake)
 
 # Each folder may use only the folders above it in this list.
-foreach(folder support corpus analyzer rules task lint label emulator triage report cli)
+foreach(folder support corpus cuda analyzer rules task lint label emulator triage report cli)
   add_subdirectory(${folder})
 endforeach()
 
@@ -58,7 +58,7 @@ enable_testing()
 add_subdirectory(tests)
 
 # The libraries that the fuzzers reach, which get flags of their own.
-set(CUTRIAGE_PARSERS support corpus lint triage)
+set(CUTRIAGE_PARSERS support corpus cuda lint triage)
 include(cmake/Headers.cmake)
 if(CUTRIAGE_COVERAGE OR CUTRIAGE_SANITIZE)
   include(cmake/Unity.cmake)

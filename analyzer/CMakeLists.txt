@@ -1,5 +1,5 @@
 cutriage_library(analyzer USES
-  support clangCodeGen clangDriver clangFrontend LLVMCore LLVMAnalysis LLVMPasses)
+  support cuda clangCodeGen clangDriver clangFrontend LLVMCore LLVMAnalysis LLVMPasses)
 
 cutriage_embed(analyzer embeddedDialectHeaders
   FOLDER ${CMAKE_CURRENT_SOURCE_DIR}/frontend/headers PATTERNS *.h)

@@ -4,11 +4,6 @@
 
 namespace cutriage {
 
-static bool within(Dim3 size, Dim3 limit) {
-  return size.x > 0 && size.y > 0 && size.z > 0 && size.x <= limit.x && size.y <= limit.y &&
-         size.z <= limit.z;
-}
-
 const KernelResources &resourcesOf(const CompileFacts &compile, const std::string &symbol) {
   static const KernelResources none;
   const auto found = compile.kernels.find(symbol);
@@ -18,10 +13,10 @@ const KernelResources &resourcesOf(const CompileFacts &compile, const std::strin
 LaunchRefusal refusalOf(const Launch &launch, const KernelResources &kernel, const Gpu &gpu) {
   const uint64_t maxThreads = kernel.maxThreads ? kernel.maxThreads : limits::blockThreads;
   if (launch.block &&
-      (!within(*launch.block, limits::block) ||
+      (!launch.block->isWithin(limits::block) ||
        launch.block->count() > std::min<uint64_t>(maxThreads, limits::blockThreads)))
     return LaunchRefusal::BlockOutOfRange;
-  if (launch.grid && !within(*launch.grid, limits::grid)) return LaunchRefusal::GridOutOfRange;
+  if (launch.grid && !launch.grid->isWithin(limits::grid)) return LaunchRefusal::GridOutOfRange;
   const uint64_t dynamic = launch.dynamicSharedBytes.value_or(0);
   // Only a target such as sm_90a compiles with more static memory than the default.
   const uint64_t limit = kernel.staticSharedBytes > limits::defaultSharedBytes

@@ -8,9 +8,9 @@
 #include <variant>
 #include <vector>
 
-#include "analyzer/gpus.h"
 #include "analyzer/source.h"
 #include "analyzer/task.h"
+#include "cuda/gpus.h"
 
 namespace cutriage {
 
@@ -58,18 +58,13 @@ struct KernelArgument {
   std::vector<Field> fields;
 };
 
-struct Dim3 {
-  uint32_t x = 1, y = 1, z = 1;
-  uint64_t count() const { return uint64_t{x} * y * z; }
-  bool operator==(const Dim3 &) const = default;
-};
-
 struct Launch {
   std::string symbol;  ///< The kernel's name in the device IR.
   std::string name;
   std::optional<Dim3> grid, block;
   std::optional<uint64_t> dynamicSharedBytes;
-  uint64_t sharedLimitBytes = 48 << 10;   ///< Static plus dynamic; cudaFuncSetAttribute sets it.
+  /// Static plus dynamic; cudaFuncSetAttribute sets it.
+  uint64_t sharedLimitBytes = limits::defaultSharedBytes;
   std::vector<KernelArgument> arguments;  ///< One for each parameter in the source.
 };
 
@@ -110,14 +105,6 @@ struct DeviceProgram {
 
 /// Why the GPU would refuse the launch, if it would. A refused launch runs no thread.
 enum class LaunchRefusal { None, BlockOutOfRange, GridOutOfRange, SharedTooLarge };
-
-/// The limits that all architectures share.
-namespace limits {
-constexpr uint32_t blockThreads = 1024;
-constexpr Dim3 block{1024, 1024, 64};
-constexpr Dim3 grid{2147483647, 65535, 65535};
-constexpr uint64_t defaultSharedBytes = 48 << 10;
-}  // namespace limits
 
 struct CompileFacts;
 struct KernelResources;

@@ -1,7 +1,8 @@
 llvm_map_components_to_libnames(native native)
 cutriage_library(emulator USES analyzer LLVMBitReader LLVMCoroutines LLVMOrcJIT ${native})
 
-cutriage_embed(emulator embeddedShim FOLDER ${CMAKE_CURRENT_SOURCE_DIR}/shim PATTERNS *.h *.cu)
+cutriage_embed(emulator embeddedShim FOLDER ${PROJECT_SOURCE_DIR}
+  PATTERNS emulator/shim/*.h emulator/shim/*.cu cuda/gpus.h cuda/properties.h)
 
 set_source_files_properties(device/access.cpp device/block.cpp device/warp.cpp device/shadow.cpp
   PROPERTIES COMPILE_OPTIONS -O2)

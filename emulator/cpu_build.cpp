@@ -4,11 +4,9 @@
 #include <mutex>
 
 #include "analyzer/frontend/warm_client.h"
-#include "analyzer/gpus.h"
 #include "emulator/build_job.h"
 #include "emulator/device/server.h"
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/FormatVariadic.h"
 #include "support/cache.h"
 #include "support/embedded.h"
 #include "support/limits.h"
@@ -26,12 +24,13 @@ constexpr const char *kLibraryFile = "extension.so";
 
 class WarmBuilder : public CpuBuilder {
  public:
-  WarmBuilder(Dialect dialect, HostCompiler linker, Path program, Path shimFolder, const Gpu &gpu)
+  WarmBuilder(Dialect dialect, HostCompiler linker, Path program, Path shimFolder,
+              std::string architecture)
       : dialect_(std::move(dialect)),
         linker_(std::move(linker)),
         program_(std::move(program)),
         shimFolder_(std::move(shimFolder)),
-        gpu_(gpu) {}
+        architecture_(std::move(architecture)) {}
 
   llvm::Error prepare() override {
     std::call_once(shimBuilt_, [&] { shimProblem_ = toString(findShim()); });
@@ -64,16 +63,11 @@ class WarmBuilder : public CpuBuilder {
 
   void equip(Command &worker) const override {
     worker.readable.push_back(program_);
-    worker.environment.insert(
-        {{"CUTRIAGE_CPU_SHIM", shimFolder_ / kLibraryFile},
-         {"CUTRIAGE_CPU_DEVICE", program_},
-         {"CUTRIAGE_CPU_GPU",
-          llvm::formatv("{0} {1} {2} {3} {4} {5} {6} {7} {8}", gpu_.architecture,
-                        gpu_.threadsPerMultiprocessor, gpu_.blocksPerMultiprocessor,
-                        gpu_.sharedPerMultiprocessor, gpu_.optInSharedBytes, gpu_.multiprocessors,
-                        gpu_.l2Bytes, gpu_.memoryBytes, gpu_.product)},
-         {"CUDA_VISIBLE_DEVICES", ""},
-         {"THP_MEM_ALLOC_ENABLE", "1"}});
+    worker.environment.insert({{"CUTRIAGE_CPU_SHIM", shimFolder_ / kLibraryFile},
+                               {"CUTRIAGE_CPU_DEVICE", program_},
+                               {"CUTRIAGE_CPU_GPU", architecture_},
+                               {"CUDA_VISIBLE_DEVICES", ""},
+                               {"THP_MEM_ALLOC_ENABLE", "1"}});
   }
 
  private:
@@ -91,9 +85,9 @@ class WarmBuilder : public CpuBuilder {
     if (!sources) return sources.takeError();
     auto scratch = ScratchFolder::create();
     if (!scratch) return scratch.takeError();
-    BuildJob job{.path = *sources / "module.cu", .folder = scratch->path()};
+    BuildJob job{.path = *sources / "emulator/shim/module.cu", .folder = scratch->path()};
     if (auto error = readFile(job.path).moveInto(job.source)) return error;
-    auto reply = compileAndLink(job, {}, {Side::Host});
+    auto reply = compileAndLink(job, {.preprocessor = {"-I" + sources->string()}}, {Side::Host});
     if (!reply) return reply.takeError();
     if (reply->status != Status::Built) return failure(reply->problem);
     auto library = readFile(Path(job.folder) / kLibraryFile);
@@ -127,7 +121,7 @@ class WarmBuilder : public CpuBuilder {
   const Dialect dialect_;
   const HostCompiler linker_;
   const Path program_, shimFolder_;
-  const Gpu gpu_;
+  const std::string architecture_;
   std::once_flag shimBuilt_;
   std::string shimProblem_;
   std::set<std::string> emulated_;
@@ -154,7 +148,7 @@ llvm::Expected<std::unique_ptr<CpuBuilder>> CpuBuilder::create(const std::string
   const Path program = std::filesystem::canonical(warmProgram(), code);
   if (code) return failure(warmProgram(), "cannot find the program", code);
   return std::make_unique<WarmBuilder>(std::move(*dialect), *linker, program, *shimFolder,
-                                       gpuOf(architecture));
+                                       architecture);
 }
 
 std::optional<int> serveRunnerJobs(int argc, const char *const *argv) {

@@ -129,13 +129,12 @@ class Modeller {
       return make(llvm::ICmpInst::isLT(extreme->getPredicate()) ? Kind::Min : Kind::Max,
                   side(extreme->getLHS()), side(extreme->getRHS()));
     }
-    const auto [rest, last] = call.getCalledFunction()->getName().rsplit('.');
-    if (last == "warpsize") return number(32);
-    const unsigned axis = last.front() - 'x';
-    if (rest.ends_with(".tid")) return model_.thread[axis];
-    if (rest.ends_with(".ctaid")) return model_.block[axis];
-    if (rest.ends_with(".ntid")) return number(along(*launch_.block, axis));
-    if (rest.ends_with(".nctaid")) return number(along(*launch_.grid, axis));
+    using enum cuda::Register;
+    const cuda::Operation read = cuda::operationOf(call);
+    if (read.which == ThreadIndex) return model_.thread[read.axis];
+    if (read.which == BlockIndex) return model_.block[read.axis];
+    if (read.which == BlockSize) return number(along(*launch_.block, read.axis));
+    if (read.which == GridSize) return number(along(*launch_.grid, read.axis));
     return std::nullopt;
   }
 

@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "analyzer/device/device_facts.h"
+#include "cuda/collectives.h"
+#include "cuda/math.h"
 
 namespace llvm {
 class GlobalVariable;
@@ -42,7 +44,6 @@ enum : Slot {
   kFirstFreeSlot
 };
 
-using Function = uint64_t (*)(uint64_t, uint64_t);
 using SiteId = uint16_t;  ///< 0 is no site.
 
 enum class Opcode : uint8_t {
@@ -59,9 +60,9 @@ enum class Opcode : uint8_t {
   Less,
   Below,
   Select,
-  Integer,  ///< function(a, b)
+  Integer,  ///< function(a, b, c)
   Divide,
-  Real,  ///< function(a, b), followed in the data-flow graph; mode: a RealMode
+  Real,  ///< As Integer, followed in the data-flow graph; c is constant; mode: a RealMode
   Opaque,
   Undefined,
   Load,
@@ -72,16 +73,14 @@ enum class Opcode : uint8_t {
   Jump,      ///< to b
   Branch,    ///< a ? b : c; number: its Region
   LoopHead,  ///< a counts the visits; number: its Loop
-  Barrier,   ///< mode: a BarrierMode
-  Warp,      ///< mask a, value b, lane c, and the slot of the clamp in number; mode: a WarpMode
+  Barrier,   ///< function(threads whose a is set, all that wait)
+  Warp,      ///< mask a; number: its WarpOperation; mode: it gives a real
   Trap,
   Unsupported,  ///< number: its reason
   Exit,
 };
 
 enum class RealMode : uint8_t { Map, Merge, Product, Escape };
-enum class BarrierMode : uint8_t { Sync, Count, All, Any };
-enum class WarpMode : uint8_t { Index, Up, Down, Xor, Ballot, All, Any, Sync, Active, Other };
 
 /// The modes of an atomic: it stores only if *a == c; it does not read *a.
 constexpr uint8_t kCompares = 1, kOnlyStores = 2;
@@ -94,7 +93,7 @@ struct Op {
   Slot to = 0, a = 0, b = 0, c = 0;
   union {
     int64_t number = 0;
-    Function function;
+    cuda::MathFunction function;
   };
 };
 
@@ -106,6 +105,12 @@ struct Site {
   bool isReal = false;
   bool isVolatile = false;
   bool adds = false;
+};
+
+struct WarpOperation {
+  const cuda::Collective *collective = nullptr;
+  /// Each slot, with 64 less the width of its type.
+  std::vector<std::pair<Slot, uint8_t>> operands, results;
 };
 
 /// The memory that some instructions may touch: the slots of base pointers, or anything.
@@ -182,6 +187,7 @@ struct KernelCode {
   std::vector<Site> sites;
   std::vector<Region> regions;
   std::vector<Loop> loops;
+  std::vector<WarpOperation> warpOperations;
   std::vector<std::string> unsupported;
 
   std::vector<Parameter> parameters;

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analyzer/launch.h"
+#include "cuda/races.h"
 
 namespace cutriage {
 
@@ -66,6 +67,7 @@ struct Hazard {
   int64_t number = 0;
   /// The value that it gave was stored to global memory, or chose an address or a branch.
   bool consumed = false;
+  cuda::RaceKind raceKind = cuda::RaceKind::MissingBarrier;
   bool sameWarp = false;  ///< `other` is a lane of the same warp.
   bool again = false;    ///< Race: the thread has written the element before, and not waited since.
   bool inIndex = false;  ///< Overflow: in an index, and not on the way to a real.

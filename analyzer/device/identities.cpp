@@ -37,8 +37,8 @@ std::optional<Operation> operationOf(const llvm::Instruction &user, const llvm::
   if (user.getOpcode() == llvm::Instruction::FMul) return Operation::Product;
   const auto *call = llvm::dyn_cast<llvm::CallInst>(&user);
   const llvm::StringRef name = call ? call->getCalledOperand()->getName() : "";
-  if (name.starts_with("__nv_fmax") || name.starts_with("llvm.maxnum")) return Operation::Max;
-  if (name.starts_with("__nv_fmin") || name.starts_with("llvm.minnum")) return Operation::Min;
+  if (name.starts_with("llvm.maxnum")) return Operation::Max;
+  if (name.starts_with("llvm.minnum")) return Operation::Min;
   return std::nullopt;
 }
 

@@ -1,6 +1,7 @@
 #include "analyzer/device/loop_shape.h"
 
 #include "analyzer/device/prepare.h"
+#include "cuda/normalize.h"
 #include "llvm/Analysis/LoopInfo.h"
 #include "llvm/IR/Instructions.h"
 
@@ -39,8 +40,8 @@ bool isSameInBlock(const llvm::Value &value, const llvm::Loop &loop,
   const bool carried = isa<PHINode>(instruction) && instruction->getParent() == loop.getHeader();
   if (!carried && !isPure(*instruction)) return false;
   if (const auto *call = dyn_cast<CallInst>(instruction)) {
-    const StringRef name = call->getCalledFunction()->getName();
-    if (name.contains(".tid.") || name.contains(".lane") || name.contains(".warpid")) return false;
+    const auto which = cuda::operationOf(*call).which;
+    if (which == cuda::Register::ThreadIndex || which == cuda::Register::Lane) return false;
   }
   return all_of(instruction->operand_values(),
                 [&](const llvm::Value *operand) { return isSameInBlock(*operand, loop, seen); });

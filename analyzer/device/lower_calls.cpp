@@ -1,48 +1,21 @@
-// Intrinsics, the math library and inline PTX.
-#include "analyzer/device/arithmetic.h"
+// The operations of cuda/normalize.h, and copies of memory.
 #include "analyzer/device/lowering.h"
-#include "llvm/ADT/StringSwitch.h"
-#include "llvm/Demangle/Demangle.h"
-#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicInst.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
 
 namespace cutriage::device {
 
-using llvm::StringRef;
 using Action = ThreadEvent::Action;
 
-namespace {
-
-bool takesPointer(const llvm::CallInst &call) {
-  return llvm::any_of(call.args(),
-                      [](const llvm::Use &use) { return use->getType()->isPointerTy(); });
+/// The machine's addresses do not fit 32 bits, so it needs the pointer that one was made from.
+static const llvm::Value *sharedPointerBehind(const llvm::Value *address) {
+  const unsigned opcode = llvm::Operator::getOpcode(address);
+  if (opcode == llvm::Instruction::Trunc || opcode == llvm::Instruction::PtrToInt) {
+    return sharedPointerBehind(llvm::cast<llvm::User>(address)->getOperand(0));
+  }
+  const auto *type = llvm::dyn_cast<llvm::PointerType>(address->getType());
+  return type && type->getAddressSpace() == llvm::NVPTXAS::ADDRESS_SPACE_SHARED ? address : nullptr;
 }
-
-/// "fast_expf", "fadd_rn" and "maxnum.f32" are "exp", "fadd" and "fmax".
-std::string plainMathName(StringRef name) {
-  name = name.split('.').first;
-  name.consume_front("fast_");
-  for (const char *rounding : {"_rn", "_rz", "_ru", "_rd"}) name.consume_back(rounding);
-  name = llvm::StringSwitch<StringRef>(name)
-             .Case("maxnum", "fmax")
-             .Case("minnum", "fmin")
-             .Cases({"fmaf", "fmuladd", "fmaf_ieee"}, "fma")
-             .Cases({"fdividef", "ddiv"}, "fdiv")
-             .Case("dadd", "fadd")
-             .Case("dmul", "fmul")
-             .Cases({"fsqrt", "dsqrt"}, "sqrt")
-             .Case("frsqrt", "rsqrt")
-             .Cases({"frcp", "drcp"}, "rcp")
-             .Cases({"int2float", "ll2float"}, "sitofp")
-             .Cases({"float_as_int", "float_as_uint", "double_as_longlong"}, "bits")
-             .Cases({"int_as_float", "uint_as_float", "longlong_as_double"}, "bits")
-             .Case("llabs", "abs")
-             .Default(name);
-  if (!realFunction(name, false)) name.consume_back("f");
-  return name.str();
-}
-
-}  // namespace
 
 Lowering::Slots Lowering::opaque(const llvm::CallInst &call) {
   Slot joined = emit({.code = Opcode::Opaque});
@@ -55,147 +28,71 @@ Lowering::Slots Lowering::opaque(const llvm::CallInst &call) {
 }
 
 Lowering::Slots Lowering::lowerCall(const llvm::CallInst &call) {
-  if (call.isInlineAsm()) return lowerAssembly(call);
   if (llvm::isa<llvm::MemIntrinsic>(call)) return lowerBytes(call);
-  if (!call.getCalledFunction()) {
-    unsupported("a call through a pointer");
-    return {};
+  using Kind = cuda::Operation::Kind;
+  const cuda::Operation operation = cuda::operationOf(call);
+  switch (operation.kind) {
+    case Kind::Register:  // Their slots are in the same order, three for each.
+      return {kThreadIndexSlot + 3 * static_cast<Slot>(*operation.which) + operation.axis};
+    case Kind::Math:
+      return lowerMath(call, operation);
+    case Kind::Opaque:
+      return opaque(call);
+    case Kind::Collective:
+      return lowerCollective(call, operation);
+    case Kind::Barrier:
+      code_.waits = effects_[call.getParent()].waits = true;
+      code_.facts.barriers.push_back(siteOf(call, fileName_).kernelPos);
+      return {emit({.code = Opcode::Barrier,
+                    .shift = shiftOf(call.getType()),
+                    .site = here(),
+                    .a = slotOf(operation.operands.front()),
+                    .function = operation.function})};
+    case Kind::SharedPointer:
+      if (const llvm::Value *pointer = sharedPointerBehind(call.getOperand(0)))
+        return slotsOf(pointer);
+      unsupported("a computed address in the shared window");
+      return {};
+    case Kind::Fence:
+      code_.handshakes = true;
+      return {};
+    case Kind::Assert:
+    case Kind::Trap:
+      emit({.code = Opcode::Trap, .site = here()});
+      return {};
+    default:
+      if (operation.kind != Kind::Nothing) unsupported(operation.name);
+      return {};
   }
-  StringRef name = call.getCalledFunction()->getName();
-  if (name.starts_with("llvm.expect.")) return slotsOf(call.getOperand(0));
-  const auto *intrinsic = llvm::dyn_cast<llvm::IntrinsicInst>(&call);
-  if (name == "vprintf" || name.starts_with("llvm.prefetch") ||
-      (intrinsic && intrinsic->isAssumeLikeIntrinsic())) {
-    return {};
-  }
-  if (name == "__assertfail" || name == "llvm.trap") {
-    emit({.code = Opcode::Trap, .site = here()});
-    return {};
-  }
-  if (name.consume_front("llvm.nvvm.")) return lowerNvvm(call, name);
-  if (!takesPointer(call) && (name.consume_front("__nv_") || name.consume_front("llvm."))) {
-    return lowerMath(call, name);
-  }
-  unsupported("the call of '" + llvm::demangle(name) + "'");
-  return {};
 }
 
-Lowering::Slots Lowering::lowerMath(const llvm::CallInst &call, StringRef fullName) {
-  const llvm::Type *type = call.getType();
-  if (call.arg_empty() || !type->isSingleValueType() || type->isVectorTy() || type->is16bitFPTy()) {
+Lowering::Slots Lowering::lowerMath(const llvm::CallInst &call, const cuda::Operation &operation) {
+  const bool isFused = operation.name == "fma" || operation.name == "fmuladd";
+  if ((!operation.function && !isFused) || leavesOf(call.getType()).size() != 1)
     return opaque(call);
-  }
-  const std::string name = plainMathName(fullName);
-  const llvm::Type *from = call.getArgOperand(0)->getType();
-  const auto operand = [&](unsigned i) {
-    return i < call.arg_size() ? slotOf(call.getArgOperand(i)) : Slot{kZeroSlot};
-  };
-  const bool wide = (from->isFloatingPointTy() ? from : type)->isDoubleTy();
-  if (name == "fma") {
-    const Slot product = emitReal("fmul", wide, operand(0), operand(1), type);
-    return {emitReal("fadd", wide, product, operand(2), type)};
-  }
-  if (from->isIntegerTy() && type->isIntegerTy()) {
-    if (integerFunction(name)) return {emitInteger(name, operand(0), operand(1), type)};
-  } else if (realFunction(name, wide)) {
-    return {emitReal(name, wide, operand(0), operand(1), type)};
-  }
-  return opaque(call);
+  Slots x;
+  for (const llvm::Use &argument : call.args()) x.push_back(slotOf(argument));
+  x.resize(3, kZeroSlot);
+  // In two steps, as the data-flow graph tells a product from a sum.
+  if (isFused) return {emitFunction("fadd", emitFunction("fmul", x[0], x[1]), x[2])};
+  return {emitFunction(operation.name, x[0], x[1], x[2])};
 }
 
-Lowering::Slots Lowering::lowerWarp(const llvm::CallInst &call, WarpMode mode) {
-  Slots operands;
-  for (const llvm::Use &argument : call.args()) operands.push_back(slotOf(argument));
-  operands.resize(4, kZeroSlot);
+Lowering::Slots Lowering::lowerCollective(const llvm::CallInst &call,
+                                          const cuda::Operation &operation) {
+  WarpOperation &warp = code_.warpOperations.emplace_back(WarpOperation{operation.collective});
+  for (const llvm::Value *operand : operation.operands) {
+    warp.operands.emplace_back(slotOf(operand), shiftOf(operand->getType()));
+  }
+  for (const Leaf leaf : leavesOf(call.getType()))
+    warp.results.emplace_back(newSlot(), shiftOf(leaf.type));
   code_.waits = effects_[call.getParent()].waits = true;
-  return {emit({.code = Opcode::Warp,
-                .shift = shiftOf(call.getType()),
-                .mode = static_cast<uint8_t>(mode),
-                .site = here(),
-                .a = operands[0],
-                .b = operands[1],
-                .c = operands[2],
-                .number = operands[3]})};
-}
-
-Lowering::Slots Lowering::lowerNvvm(const llvm::CallInst &call, StringRef name) {
-  if (name.consume_front("read.ptx.sreg.")) {
-    const auto [which, axis] = name.split('.');
-    const Slot first = llvm::StringSwitch<Slot>(which)
-                           .Case("tid", kThreadIndexSlot)
-                           .Case("ctaid", kBlockIndexSlot)
-                           .Case("ntid", kBlockSizeSlot)
-                           .Case("nctaid", kGridSizeSlot)
-                           .Default(0);
-    if (first != 0) return {first + axis.front() - 'x'};
-    if (which == "laneid") return {kLaneSlot};
-    if (which == "warpsize") return {constant(32)};
-    if (which.starts_with("envreg")) unsupported("a grid-wide group");
-    return opaque(call);
-  }
-
-  const auto warpMode = llvm::StringSwitch<std::optional<WarpMode>>(name)
-                            .StartsWith("shfl.sync.idx", WarpMode::Index)
-                            .StartsWith("shfl.sync.up", WarpMode::Up)
-                            .StartsWith("shfl.sync.down", WarpMode::Down)
-                            .StartsWith("shfl.sync.bfly", WarpMode::Xor)
-                            .Case("vote.ballot.sync", WarpMode::Ballot)
-                            .Case("vote.all.sync", WarpMode::All)
-                            .Case("vote.any.sync", WarpMode::Any)
-                            .Case("bar.warp.sync", WarpMode::Sync)
-                            .Case("activemask", WarpMode::Active)
-                            .StartsWith("match.any.sync", WarpMode::Other)
-                            .Default(std::nullopt);
-  if (warpMode) return lowerWarp(call, *warpMode);
-
-  if (name.starts_with("barrier.cta.") && name.ends_with(".all")) {
-    const BarrierMode mode = name.contains(".popc")  ? BarrierMode::Count
-                             : name.contains(".and") ? BarrierMode::All
-                             : name.contains(".or")  ? BarrierMode::Any
-                                                     : BarrierMode::Sync;
-    code_.waits = effects_[call.getParent()].waits = true;
-    code_.facts.barriers.push_back(siteOf(call, fileName_).kernelPos);
-    return {emit({.code = Opcode::Barrier,
-                  .mode = static_cast<uint8_t>(mode),
-                  .site = here(),
-                  .a = slotOf(call.getArgOperand(call.arg_size() - 1))})};
-  }
-  if (name.starts_with("membar.")) {
-    code_.handshakes = true;
-    return {};
-  }
-  if (call.doesNotAccessMemory() || name.starts_with("redux.") || name == "nanosleep") {
-    return opaque(call);
-  }
-  unsupported("the intrinsic '" + name + "'");
-  return {};
-}
-
-Lowering::Slots Lowering::lowerAssembly(const llvm::CallInst &call) {
-  const StringRef text =
-      llvm::cast<llvm::InlineAsm>(call.getCalledOperand())->getAsmString().ltrim("{$( \t\n");
-  const bool single = text.count(';') <= 1;
-  const auto starts = [&](StringRef start) { return single && text.starts_with(start); };
-  llvm::Type *type = call.getType();
-  if (text.empty() || starts("prefetch")) return {};
-  if (starts("activemask")) return lowerWarp(call, WarpMode::Active);
-  if (starts("mov.u32") && text.contains("laneid")) return {kLaneSlot};
-  if (call.arg_size() == 1) {
-    const llvm::Value *operand = call.getArgOperand(0);
-    if (starts("cvt.f32.f16")) return {emitReal("fromhalf", false, slotOf(operand), 0, type)};
-    if (starts("cvt.rn.f16.f32")) return {emitReal("tohalf", false, slotOf(operand), 0, type)};
-    if (starts("ld.") && takesPointer(call) && !type->isVoidTy() && !text.contains('+') &&
-        !text.contains("8 ")) {
-      return lowerLoad(operand, type, llvm::PowerOf2Ceil(layout_.getTypeStoreSize(type)));
-    }
-  }
-  const auto mentions = [&](StringRef word) { return text.contains(word); };
-  if (llvm::any_of<std::vector<StringRef>>({"[", "bar", "sync", "async", "exit", "trap"},
-                                           mentions)) {
-    unsupported("inline PTX that touches memory or other threads");
-    return {};
-  }
-  return opaque(call);
+  emit({.code = Opcode::Warp,
+        .mode = call.getType()->isFloatingPointTy(),
+        .site = here(),
+        .a = warp.operands.front().first,
+        .number = std::ssize(code_.warpOperations) - 1});
+  return Slots(llvm::make_first_range(warp.results));
 }
 
 Lowering::Slots Lowering::lowerBytes(const llvm::CallInst &call) {

@@ -1,5 +1,4 @@
 // Arithmetic and memory instructions.
-#include "analyzer/device/arithmetic.h"
 #include "analyzer/device/lowering.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/GetElementPtrTypeIterator.h"
@@ -17,10 +16,6 @@ using llvm::isa;
 using Action = ThreadEvent::Action;
 
 namespace {
-
-bool isOddlyTyped(const llvm::Type *type) {
-  return type->getScalarType()->is16bitFPTy() || type->getScalarSizeInBits() > 64;
-}
 
 void addArithmeticOf(const llvm::Value *value, llvm::DenseSet<const llvm::Value *> &found) {
   llvm::SmallVector<const llvm::Value *> pending = {value};
@@ -117,10 +112,7 @@ Slot Lowering::lowerScalar(const Instruction &instruction, llvm::ArrayRef<Slot> 
     return emit({.code = Opcode::Select, .a = a, .b = b, .c = operands[2]});
   }
   const llvm::Type *from = instruction.getOperand(0)->getType()->getScalarType();
-  if (!isa<llvm::BitCastInst>(instruction) &&
-      (isOddlyTyped(from) || isOddlyTyped(instruction.getType()))) {
-    return emit({.code = Opcode::Opaque, .a = a, .b = b});
-  }
+  if (from->getScalarSizeInBits() > 64) return emit({.code = Opcode::Opaque, .a = a, .b = b});
   if (isa<llvm::CastInst>(instruction)) return lowerCast(instruction, a);
   if (const auto *compare = dyn_cast<llvm::ICmpInst>(&instruction)) {
     const auto predicate = compare->getPredicate();
@@ -133,9 +125,8 @@ Slot Lowering::lowerScalar(const Instruction &instruction, llvm::ArrayRef<Slot> 
   }
   if (!from->isFloatingPointTy()) return lowerBinary(instruction, a, b);
   const auto *compare = dyn_cast<llvm::FCmpInst>(&instruction);
-  const llvm::StringRef name = compare ? llvm::CmpInst::getPredicateName(compare->getPredicate())
-                                       : instruction.getOpcodeName();
-  return emitReal(name, from->isDoubleTy(), a, b, instruction.getType());
+  return emitFunction(instruction.getOpcodeName(), a, b,
+                      compare ? constant(compare->getPredicate()) : kZeroSlot);
 }
 
 Slot Lowering::lowerBinary(const Instruction &instruction, Slot a, Slot b) {
@@ -167,7 +158,7 @@ Slot Lowering::lowerBinary(const Instruction &instruction, Slot a, Slot b) {
       a = zeroExtended(a, type);
       [[fallthrough]];
     default:
-      return emitInteger(instruction.getOpcodeName(), a, b, type);
+      return emitFunction(instruction.getOpcodeName(), a, b);
   }
   if (checked) op.site = here();
   op.number = inIndex ? 0 : 1;
@@ -187,19 +178,15 @@ Slot Lowering::lowerCast(const Instruction &instruction, Slot a) {
       [[fallthrough]];
     case Instruction::PtrToInt:
       return emit({.code = Opcode::Add, .shift = shiftOf(to), .a = a});
-    case Instruction::FPToSI:
-      return emitReal(to->isIntegerTy(64) ? "toi64" : "toi32", from->isDoubleTy(), a, 0, to);
-    case Instruction::FPToUI:
-      return emitReal("tounsigned", from->isDoubleTy(), a, 0, to);
     case Instruction::UIToFP:
       a = zeroExtended(a, from);
       [[fallthrough]];
-    case Instruction::SIToFP:
-    case Instruction::FPExt:
-    case Instruction::FPTrunc:
-      return emitReal(instruction.getOpcodeName(), to->isDoubleTy(), a, 0, to);
     default:
-      return from->isFloatingPointTy() ? emitReal("bits", true, a, 0, to) : a;
+      // Only a float or a double has a flow, which ends where it becomes bits.
+      const bool onlyRenames = isa<llvm::BitCastInst>(instruction)
+                                   ? !from->isFloatTy() && !from->isDoubleTy()
+                                   : !from->isFloatingPointTy() && !to->isFloatingPointTy();
+      return onlyRenames ? a : emitFunction(instruction.getOpcodeName(), a);
   }
 }
 
@@ -333,10 +320,7 @@ void Lowering::lowerStore(const llvm::Value *pointer, const llvm::Value *value,
 
 static bool isUnused(const llvm::Value &value) {
   return llvm::all_of(value.users(), [](const llvm::User *user) {
-    const auto *call = dyn_cast<llvm::CallInst>(user);
-    const bool converts = call ? call->getCalledOperand()->getName() == "__nv_int_as_float"
-                               : llvm::isa<llvm::CastInst>(user);
-    return converts && isUnused(*user);
+    return isa<llvm::CastInst>(user) && isUnused(*user);
   });
 }
 
@@ -357,10 +341,7 @@ Lowering::Slots Lowering::lowerAtomic(const Instruction &instruction) {
                            layout_.getTypeStoreSize(type)),
         .a = slotOf(instruction.getOperand(0)),
         .b = slotOf(operand),
-        .function = integerFunction(name)};
-  if (const auto real = realFunction(name, type->isDoubleTy()); real && !isOddlyTyped(type)) {
-    op.function = real->function;
-  }
+        .function = cuda::findFunction(name, type, type)};
   code_.sites[op.site].adds = name.ends_with("add");
   if (update && name == "xchg" && isUnused(instruction)) op.mode = kOnlyStores;
   if (update) return {emit(op)};

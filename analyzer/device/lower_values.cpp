@@ -1,5 +1,4 @@
 // Slots, constants and sites.
-#include "analyzer/device/arithmetic.h"
 #include "analyzer/device/lowering.h"
 #include "llvm/IR/Constants.h"
 #include "llvm/IR/DebugInfoMetadata.h"
@@ -123,26 +122,27 @@ Slot Lowering::emit(Op op) {
   return op.to;
 }
 
-Slot Lowering::emitInteger(std::string_view name, Slot a, Slot b, const llvm::Type *type) {
-  const bool divides = name.ends_with("div") || name.ends_with("rem");
-  return emit({.code = divides ? Opcode::Divide : Opcode::Integer,
-               .shift = shiftOf(type),
-               .a = a,
-               .b = b,
-               .function = integerFunction(name)});
-}
-
-Slot Lowering::emitReal(std::string_view name, bool wide, Slot a, Slot b, const llvm::Type *type) {
-  const auto known = realFunction(name, wide);
-  if (!known) return emit({.code = Opcode::Opaque, .a = a, .b = b});
-  const bool merges = known->mode == RealMode::Merge || known->mode == RealMode::Product;
-  return emit({.code = Opcode::Real,
-               .shift = shiftOf(type),
-               .mode = static_cast<uint8_t>(known->mode),
-               .site = merges ? here() : SiteId{0},
-               .a = a,
-               .b = b,
-               .function = known->function});
+Slot Lowering::emitFunction(llvm::StringRef name, Slot a, Slot b, Slot c) {
+  const llvm::Type *from = current_->getOperand(0)->getType()->getScalarType();
+  const llvm::Type *to = current_->getType()->getScalarType();
+  if (name == "fptosi" || name == "fptoui") c = constant(to->getIntegerBitWidth());
+  Op op{.code = name.ends_with("div") || name.ends_with("rem") ? Opcode::Divide : Opcode::Integer,
+        .shift = shiftOf(to),
+        .a = a,
+        .b = b,
+        .c = c,
+        .function = cuda::findFunction(name, from, to)};
+  if (from->isFloatingPointTy() || to->isFloatingPointTy()) {
+    const RealMode mode = !to->isFloatTy() && !to->isDoubleTy() ? RealMode::Escape
+                          : llvm::is_contained({"fadd", "maxnum", "minnum"}, name) ? RealMode::Merge
+                          : name == "fmul" ? RealMode::Product
+                                           : RealMode::Map;
+    op.code = Opcode::Real;
+    op.mode = static_cast<uint8_t>(mode);
+    if (mode == RealMode::Merge || mode == RealMode::Product) op.site = here();
+  }
+  if (!op.function) op.code = Opcode::Opaque;
+  return emit(op);
 }
 
 Slot Lowering::zeroExtended(Slot slot, const llvm::Type *type) {

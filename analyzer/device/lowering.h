@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/device/code.h"
+#include "cuda/normalize.h"
 #include "llvm/ADT/DenseMap.h"
 #include "llvm/ADT/DenseSet.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -47,8 +48,8 @@ class Lowering {
   Slots slotsOf(const llvm::Value *value);
   Slot slotOf(const llvm::Value *value) { return slotsOf(value).front(); }
   Slot emit(Op op);
-  Slot emitInteger(std::string_view name, Slot a, Slot b, const llvm::Type *type);
-  Slot emitReal(std::string_view name, bool wide, Slot a, Slot b, const llvm::Type *type);
+  /// A function of cuda/math.h, on the types of the instruction at hand.
+  Slot emitFunction(llvm::StringRef name, Slot a, Slot b = kZeroSlot, Slot c = kZeroSlot);
   Slot zeroExtended(Slot slot, const llvm::Type *type);
   SiteId addSite(Site site);
   SiteId here() { return addSite(siteOf(*current_, fileName_)); }
@@ -71,11 +72,9 @@ class Lowering {
 
   // lower_calls.cpp
   Slots lowerCall(const llvm::CallInst &call);
-  Slots lowerNvvm(const llvm::CallInst &call, llvm::StringRef name);
-  Slots lowerMath(const llvm::CallInst &call, llvm::StringRef name);
-  Slots lowerAssembly(const llvm::CallInst &call);
+  Slots lowerMath(const llvm::CallInst &call, const cuda::Operation &operation);
+  Slots lowerCollective(const llvm::CallInst &call, const cuda::Operation &operation);
   Slots lowerBytes(const llvm::CallInst &call);
-  Slots lowerWarp(const llvm::CallInst &call, WarpMode mode);
   Slots opaque(const llvm::CallInst &call);
 
   // lower_control.cpp

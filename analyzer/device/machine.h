@@ -9,8 +9,6 @@
 
 namespace cutriage::device {
 
-constexpr unsigned kWarpSize = 32;
-
 /// How much of the long loops is passed over. What they would have computed becomes unknown.
 enum class Pace {
   Exact,
@@ -124,7 +122,7 @@ class Machine {
   // machine_schedule.cpp
   void runWarp(std::span<Thread> warp);
   void runWarpOperation(std::span<Thread> warp, const Thread &leader);
-  Value shuffle(std::span<Thread> warp, const Thread &thread, uint32_t present);
+  void takePart(std::span<Thread> warp, Thread &thread, uint32_t present, Taint doubt);
   void reportDivergence(Hazard::Kind kind, const Thread &waiting, const Thread &other);
   bool releaseBarrier();
 

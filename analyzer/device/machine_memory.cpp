@@ -1,5 +1,4 @@
 // Loads, stores and atomics, with the checks for bounds, initialization and races.
-#include "analyzer/device/arithmetic.h"
 #include "analyzer/device/machine.h"
 
 namespace cutriage::device {
@@ -13,7 +12,7 @@ uint64_t standIn(uint64_t address, const Site &site) {
   if (!site.isReal) return 1;
   const auto hash = static_cast<int32_t>(address * 0x9e3779b97f4a7c15 >> 32);
   const float real = static_cast<float>(hash) * 0x1p-30F;
-  return site.size == 8 ? bitsOf(double{real}) : bitsOf(real);
+  return site.size == 8 ? cuda::bitsOf(double{real}) : cuda::bitsOf(real);
 }
 
 bool holds(const Object &object, int64_t offset, unsigned size) {
@@ -255,7 +254,7 @@ Value Machine::atomic(Thread &thread, const Op &op) {
   old.bits = extend(old.bits, op.shift);
   if (!op.function || (isGlobal && !everyBlock_)) old.taint = std::max(old.taint, kUnknown);
   Value updated{
-      op.function ? op.function(old.bits, operand.bits) : operand.bits,
+      op.function ? op.function(old.bits, operand.bits, 0) : operand.bits,
       std::max(old.taint, operand.taint),
       isGlobal ? operand.flow
                : flow_.combine(RealMode::Merge, old.flow, operand.flow, thread.index, op.site)};

@@ -139,11 +139,13 @@ void Machine::run(Thread &thread) {
         }
         [[fallthrough]];
       case Opcode::Integer:
-        result(op.function(a.bits, r[op.b].bits));
+        result(op.function(a.bits, r[op.b].bits, r[op.c].bits));
+        r[op.to].taint = std::max(r[op.to].taint, r[op.c].taint);
         break;
       case Opcode::Real: {
         const Value &b = r[op.b];
-        Value value{extend(op.function(a.bits, b.bits), op.shift), std::max(a.taint, b.taint)};
+        Value value{extend(op.function(a.bits, b.bits, r[op.c].bits), op.shift),
+                    std::max(a.taint, b.taint)};
         if (value.taint >= kFirstHazard && isMasked(op, a, b)) value = {};
         if ((a.flow | b.flow) != 0) {
           value.flow =

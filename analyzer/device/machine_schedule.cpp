@@ -1,22 +1,11 @@
 // Barriers and warp operations. A thread runs until it has to wait, as far ahead as the GPU allows.
 #include "analyzer/device/machine.h"
+#include "llvm/ADT/STLExtras.h"
 
 namespace cutriage::device {
 namespace {
 
 uint32_t laneBit(uint16_t thread) { return 1U << thread % kWarpSize; }
-
-/// The lane that PTX's shfl reads.
-unsigned sourceLane(WarpMode mode, int lane, int operand, uint32_t clamp) {
-  const int segment = static_cast<int>(clamp >> 8 & 31);
-  const int limit = (lane & segment) | (static_cast<int>(clamp & 31) & ~segment);
-  operand &= 31;
-  if (mode == WarpMode::Up) return lane - operand >= limit ? lane - operand : lane;
-  const int source = mode == WarpMode::Down  ? lane + operand
-                     : mode == WarpMode::Xor ? lane ^ operand
-                                             : (lane & segment) | (operand & ~segment);
-  return source <= limit ? source : lane;
-}
 
 }  // namespace
 
@@ -70,16 +59,13 @@ void Machine::runWarp(std::span<Thread> warp) {
 void Machine::runWarpOperation(std::span<Thread> warp, const Thread &leader) {
   const uint32_t pc = leader.pc;
   const Op &op = code_.ops[pc - 1];
-  const auto mode = static_cast<WarpMode>(op.mode);
-  uint32_t present = 0, votes = 0, atBarrier = 0;
-  Taint doubt = kExact, voteTaint = kExact;
+  uint32_t present = 0, atBarrier = 0;
+  Taint doubt = kExact;
   for (const Thread &thread : warp) {
     if (thread.guessing) doubt = kUnknown;
     if (thread.state == Thread::State::AtBarrier) atBarrier |= laneBit(thread.index);
     if (thread.state != Thread::State::AtWarp || thread.pc != pc) continue;
     present |= laneBit(thread.index);
-    if (thread.registers[op.b].bits != 0) votes |= laneBit(thread.index);
-    voteTaint = std::max(voteTaint, thread.registers[op.b].taint);
     if (thread.registers[op.a].taint != kExact) doubt = kUnknown;
   }
   const uint32_t stranded = atBarrier & leader.registers[op.a].bits;
@@ -94,53 +80,50 @@ void Machine::runWarpOperation(std::span<Thread> warp, const Thread &leader) {
   }
 
   for (Thread &thread : warp) {
-    if ((present & laneBit(thread.index)) == 0) continue;
-    const uint32_t members = present & thread.registers[op.a].bits;
-    Value result{.taint = std::max(doubt, voteTaint)};
-    switch (mode) {
-      case WarpMode::Ballot:
-        result.bits = votes & members;
-        break;
-      case WarpMode::All:
-        result.bits = (votes & members) == members ? 1 : 0;
-        break;
-      case WarpMode::Any:
-        result.bits = (votes & members) != 0 ? 1 : 0;
-        break;
-      case WarpMode::Active:
-        result.bits = present;
-        break;
-      case WarpMode::Sync:
-      case WarpMode::Other:
-        result.taint = kUnknown;
-        break;
-      default:
-        result = doubt == kExact ? shuffle(warp, thread, present) : Value{.taint = kUnknown};
-    }
-    result.bits = extend(result.bits, op.shift);
-    thread.registers[op.to] = result;
-    thread.state = Thread::State::Ready;
+    if ((present & laneBit(thread.index)) != 0) takePart(warp, thread, present, doubt);
   }
   if (doubt != kExact) flow_.abandon();
-  if (mode != WarpMode::Active) warpClocks_[leader.index / kWarpSize] = ++memory_.clock;
+  if (code_.warpOperations[op.number].collective->synchronizes()) {
+    warpClocks_[leader.index / kWarpSize] = ++memory_.clock;
+  }
   run_.steps += warp.size();
 }
 
-Value Machine::shuffle(std::span<Thread> warp, const Thread &thread, uint32_t present) {
+/// A lane's results get the taint and the flow of all that the collective read for them.
+void Machine::takePart(std::span<Thread> warp, Thread &thread, uint32_t present, Taint doubt) {
   const Op &op = code_.ops[thread.pc - 1];
-  const Value operand = thread.registers[op.c], clamp = thread.registers[op.number];
-  if (operand.taint != kExact || clamp.taint != kExact) {
-    flow_.abandon();
-    return {.taint = kUnknown};
+  const WarpOperation &operation = code_.warpOperations[op.number];
+  Value joined{.taint = doubt};
+  const auto read = [&](unsigned lane, unsigned operand) -> uint64_t {
+    const auto [slot, shift] = operation.operands[operand];
+    // What was read before may have chosen this lane.
+    const bool isSure = joined.taint == kExact;
+    if (!isSure && op.mode) flow_.abandon();
+    Value value;
+    if ((present & laneBit(lane)) != 0) {
+      value = warp[lane].registers[slot];
+    } else if (isSure) {
+      value.taint = report(thread, Hazard::Kind::AbsentLane, op.site, 0, [&](Hazard &hazard) {
+        hazard.number = lane;
+        hazard.element.space = MemorySpace::Local;
+        if (lane < warp.size()) hazard.other = eventOf(warp[lane], 0);
+      });
+    }
+    joined.taint = std::max(joined.taint, value.taint);
+    if (value.flow != 0) {
+      joined.flow = flow_.combine(RealMode::Merge, joined.flow, value.flow, thread.index, op.site);
+    }
+    return value.bits << shift >> shift;
+  };
+  const auto members = static_cast<uint32_t>(present & thread.registers[op.a].bits);
+  const cuda::Results results =
+      operation.collective->compute({thread.index % kWarpSize, present, members, read});
+  // Where it is not known who takes part, no hazard is known to reach this lane.
+  if (doubt != kExact) joined.taint = doubt;
+  for (const auto [result, bits] : llvm::zip(operation.results, results)) {
+    thread.registers[result.first] = {extend(bits, result.second), joined.taint, joined.flow};
   }
-  const unsigned source = sourceLane(static_cast<WarpMode>(op.mode), thread.index % kWarpSize,
-                                     static_cast<int>(operand.bits), clamp.bits);
-  if ((present & laneBit(source)) != 0) return warp[source].registers[op.b];
-  return {.taint = report(thread, Hazard::Kind::AbsentLane, op.site, 0, [&](Hazard &hazard) {
-            hazard.number = source;
-            hazard.element.space = MemorySpace::Local;
-            if (source < warp.size()) hazard.other = eventOf(warp[source], 0);
-          })};
+  thread.state = Thread::State::Ready;
 }
 
 void Machine::reportDivergence(Hazard::Kind kind, const Thread &waiting, const Thread &other) {
@@ -179,9 +162,7 @@ bool Machine::releaseBarrier() {
   if (elsewhere && !guessed) reportDivergence(Hazard::Kind::SplitBarrier, *first, *elsewhere);
 
   // As on the GPU, any barrier pairs with any other, and threads that have returned do not count.
-  const auto mode = static_cast<BarrierMode>(op.mode);
-  const bool holds = mode == BarrierMode::All ? votes == waiting : votes > 0;
-  const Value result{mode == BarrierMode::Count ? votes : holds ? ~uint64_t{0} : 0, taint};
+  const Value result{extend(op.function(votes, waiting, 0), op.shift), taint};
   for (Thread &thread : threads_) {
     if (thread.state != Thread::State::AtBarrier) continue;
     thread.registers[code_.ops[thread.pc - 1].to] = result;

@@ -1,8 +1,8 @@
 #include "analyzer/device/prepare.h"
 
 #include "analyzer/device/inlining.h"
+#include "cuda/normalize.h"
 #include "llvm/ADT/PostOrderIterator.h"
-#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/LazyValueInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -10,7 +10,6 @@
 #include "llvm/Analysis/TargetTransformInfo.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/Dominators.h"
-#include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PassInstrumentation.h"
@@ -38,24 +37,6 @@ void runPass(llvm::Function &kernel, Pass pass) {
   analyses.registerPass([] { return TargetLibraryAnalysis(); });
   analyses.registerPass([] { return LazyValueAnalysis(); });
   pass.run(kernel, analyses);
-}
-
-/// Index arithmetic uses libdevice's min and max; as intrinsics, every later stage knows them.
-void replaceMinMax(llvm::Function &kernel) {
-  for (Instruction &instruction : make_early_inc_range(instructions(kernel))) {
-    auto *call = dyn_cast<CallInst>(&instruction);
-    if (!call || !call->getCalledFunction()) continue;
-    const auto id = StringSwitch<Intrinsic::ID>(call->getCalledFunction()->getName())
-                        .Cases({"__nv_min", "__nv_llmin"}, Intrinsic::smin)
-                        .Cases({"__nv_max", "__nv_llmax"}, Intrinsic::smax)
-                        .Cases({"__nv_umin", "__nv_ullmin"}, Intrinsic::umin)
-                        .Cases({"__nv_umax", "__nv_ullmax"}, Intrinsic::umax)
-                        .Default(Intrinsic::not_intrinsic);
-    if (id == Intrinsic::not_intrinsic) continue;
-    call->replaceAllUsesWith(
-        IRBuilder<>(call).CreateBinaryIntrinsic(id, call->getOperand(0), call->getOperand(1)));
-    call->eraseFromParent();
-  }
 }
 
 /// nvcc drops a load that nothing uses, so it cannot fault.
@@ -103,8 +84,7 @@ bool isPure(const Instruction &instruction) {
     return parameter && parameter->hasByValAttr() && isOnlyRead(*parameter);
   }
   const auto *call = dyn_cast<IntrinsicInst>(&instruction);
-  return call && call->doesNotAccessMemory() &&
-         call->getCalledFunction()->getName().starts_with("llvm.nvvm.read.ptx.sreg.");
+  return call && cuda::operationOf(*call).which;
 }
 
 void prepareKernel(llvm::Function &kernel) {
@@ -115,7 +95,7 @@ void prepareKernel(llvm::Function &kernel) {
   runPass(kernel, LowerSwitchPass());
   for (BasicBlock &block : kernel) ConstantFoldTerminator(&block);
   removeUnreachableBlocks(kernel);
-  replaceMinMax(kernel);
+  cuda::normalize(kernel, /*fastMath=*/false);
   removeDeadCode(kernel);
 
   DominatorTree dominators(kernel);

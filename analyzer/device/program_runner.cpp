@@ -1,6 +1,5 @@
 #include "analyzer/device/program_runner.h"
 
-#include "analyzer/device/arithmetic.h"
 #include "analyzer/device/contribution.h"
 #include "analyzer/device/lowering.h"
 #include "analyzer/device/prepare.h"
@@ -26,6 +25,20 @@ std::string whyNotRunnable(const Kernels::Kernel *kernel, const Launch &launch) 
 
 bool isOrdered(const TaskValue &value) {
   return value.keys.empty() && llvm::all_of(value.items, isOrdered);
+}
+
+void classifyRaces(std::vector<Hazard> &hazards) {
+  auto found = llvm::make_filter_range(
+      hazards, [](auto &hazard) { return hazard.kind == Hazard::Kind::Race; });
+  std::vector<cuda::Race> races;
+  for (const Hazard &hazard : found) {
+    const ThreadEvent &own = hazard.event, &other = *hazard.other;
+    const cuda::Race::Place first{own.pos.line, own.pos.column},
+        second{other.pos.line, other.pos.column};
+    races.push_back(
+        {first, second, own.action == other.action, own.block == other.block, hazard.sameWarp});
+  }
+  for (auto [hazard, race] : llvm::zip(found, races)) hazard.raceKind = cuda::kindOf(race, races);
 }
 
 }  // namespace
@@ -75,6 +88,7 @@ DeviceFacts ProgramRunner::run() && {
     ++step_;
   }
   facts_.hazards = log_.hazards();
+  classifyRaces(facts_.hazards);
   if (program_.whole && !refused_ && facts_.gaps.empty()) {
     checkResults();
     checkUses();
@@ -160,8 +174,9 @@ void ProgramRunner::describe(const KernelCode &code, const Launch &launch,
     if (identity.parameter) {
       const auto &fields = launch.arguments[*identity.parameter].fields;
       if (fields.empty()) continue;
+      const uint64_t bits = valueOf(fields[0]).bits;
       identity.value =
-          numberFrom(valueOf(fields[0]).bits, fields[0].size == 8 ? DType::Double : DType::Float);
+          fields[0].size == 8 ? cuda::numberFrom<double>(bits) : cuda::numberFrom<float>(bits);
     }
     facts.identities.push_back(identity);
   }

@@ -5,7 +5,7 @@
 #include <numeric>
 #include <set>
 
-#include "analyzer/device/arithmetic.h"
+#include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/STLExtras.h"
 
 namespace cutriage::device {
@@ -19,7 +19,11 @@ constexpr size_t kWitnessesOfFactor = 8;
 constexpr int64_t kMaxUnwrittenScan = 100'000;
 
 double numberOf(Value value, DType dtype) {
-  return numberFrom(extend(value.bits, 64 - 8 * elementBytes(dtype)), dtype);
+  if (dtype == DType::Float) return cuda::numberFrom<float>(value.bits);
+  const llvm::APInt bits(8 * elementBytes(dtype), value.bits, false, /*implicitTrunc=*/true);
+  const llvm::fltSemantics *format = floatFormat(dtype);
+  return format ? llvm::APFloat(*format, bits).convertToDouble()
+                : bits.roundToDouble(dtype != DType::UInt8);
 }
 
 class ResultCheck {

@@ -4,6 +4,7 @@
 #include "clang/AST/Attr.h"
 #include "clang/AST/ExprCXX.h"
 #include "clang/Basic/TargetInfo.h"
+#include "cuda/gpus.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Support/FormatVariadic.h"
 
@@ -13,14 +14,10 @@ namespace {
 using namespace clang;
 using Kind = CompileError::Kind;
 
-constexpr uint64_t kConstantLimit = 64 << 10;
-constexpr uint64_t kParameterLimit = 32764;
-
 /// Code for one architecture alone, such as sm_90a, may declare all that a block can have there.
 uint64_t staticSharedLimit(const ASTContext &context) {
   const StringRef target = context.getTargetInfo().getTargetOpts().CPU;
-  if (!target.ends_with("a")) return 48 << 10;
-  return target.starts_with("sm_12") ? 99 << 10 : 227 << 10;
+  return target.ends_with("a") ? gpuOf(target).optInSharedBytes : limits::defaultSharedBytes;
 }
 
 void refuse(const Program &program, CompileFacts &facts, Kind kind, SourceLocation location,
@@ -51,12 +48,12 @@ void checkConstantMemory(const Program &program, CompileFacts &facts) {
     const auto *constant = variable->getAttr<CUDAConstantAttr>();
     if (!constant || constant->isImplicit() || variable != variable->getMostRecentDecl()) continue;
     facts.constantBytes = place(*variable, facts.constantBytes);
-    if (!firstOver && facts.constantBytes > kConstantLimit) firstOver = variable;
+    if (!firstOver && facts.constantBytes > limits::constantBytes) firstOver = variable;
   }
   if (firstOver)
     refuse(program, facts, Kind::ResourceLimit, firstOver->getLocation(),
            llvm::formatv("the file declares {0} bytes of constant memory; the limit is {1}",
-                         facts.constantBytes, kConstantLimit));
+                         facts.constantBytes, limits::constantBytes));
 }
 
 /// The expression that names the variable, if the statement only stores into that variable.
@@ -107,10 +104,10 @@ KernelResources checkKernel(const Program &program, const FunctionDecl &kernel,
   uint64_t parameterBytes = 0;
   for (const ParmVarDecl *parameter : kernel.parameters())
     parameterBytes = place(*parameter, parameterBytes);
-  if (parameterBytes > kParameterLimit)
+  if (parameterBytes > limits::parameterBytes)
     refuse(program, facts, Kind::ResourceLimit, kernel.getLocation(),
            llvm::formatv("'{0}' has {1} bytes of parameters; the limit is {2}",
-                         kernel.getNameAsString(), parameterBytes, kParameterLimit));
+                         kernel.getNameAsString(), parameterBytes, limits::parameterBytes));
 
   if (const auto *bounds = kernel.getAttr<CUDALaunchBoundsAttr>())
     if (const auto threads = bounds->getMaxThreads()->getIntegerConstantExpr(program.context))

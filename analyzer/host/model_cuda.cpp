@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "analyzer/host/library.h"
+#include "cuda/properties.h"
 
 namespace cutriage::host {
 
@@ -9,37 +10,6 @@ namespace {
 
 using Fault = HostFault::Kind;
 using Space = Buffer::Space;
-
-struct Property {
-  std::string_view field;
-  std::vector<int> attributes;  ///< The cudaDeviceAttr of each value.
-  std::vector<int64_t> values;
-};
-
-std::vector<Property> propertiesOf(const Gpu &gpu) {
-  return {
-      {"maxThreadsPerBlock", {1}, {limits::blockThreads}},
-      {"maxThreadsDim", {2, 3, 4}, {limits::block.x, limits::block.y, limits::block.z}},
-      {"maxGridSize", {5, 6, 7}, {limits::grid.x, limits::grid.y, limits::grid.z}},
-      {"sharedMemPerBlock", {8}, {limits::defaultSharedBytes}},
-      {"totalConstMem", {9}, {64 << 10}},
-      {"warpSize", {10}, {32}},
-      {"regsPerBlock", {12}, {64 << 10}},
-      {"multiProcessorCount", {16}, {gpu.multiprocessors}},
-      {"concurrentKernels", {31}, {1}},
-      {"l2CacheSize", {38}, {gpu.l2Bytes}},
-      {"maxThreadsPerMultiProcessor", {39}, {gpu.threadsPerMultiprocessor}},
-      {"major", {75}, {gpu.architecture / 10}},
-      {"minor", {76}, {gpu.architecture % 10}},
-      {"sharedMemPerMultiprocessor", {81}, {gpu.sharedPerMultiprocessor}},
-      {"regsPerMultiprocessor", {82}, {64 << 10}},
-      {"cooperativeLaunch", {95}, {1}},
-      {"sharedMemPerBlockOptin", {97}, {gpu.optInSharedBytes}},
-      {"maxBlocksPerMultiProcessor", {106}, {gpu.blocksPerMultiprocessor}},
-      {"reservedSharedMemPerBlock", {111}, {gpu.reservedSharedBytes()}},
-      {"totalGlobalMem", {}, {static_cast<int64_t>(gpu.memoryBytes)}},
-  };
-}
 
 enum Direction { HostToHost, HostToDevice, DeviceToHost, DeviceToDevice };
 
@@ -230,16 +200,11 @@ Value setAttribute(Call &call) {
   return int{Success};
 }
 
-/// Registers are not known before ptxas runs, so they are taken not to limit the occupancy.
 int64_t activeBlocks(Call &call, size_t kernel, int64_t threads) {
   const KernelResources &resources =
       call.runtime.resourcesOf(call.machine.kernelInfo(call.get<Function>(kernel)).symbol);
-  const Gpu &gpu = call.runtime.gpu();
-  const auto shared = static_cast<int64_t>(resources.staticSharedBytes) +
-                      gpu.reservedSharedBytes() + std::max<int64_t>(call.integer(3), 0);
-  return std::min<int64_t>({gpu.blocksPerMultiprocessor,
-                            gpu.threadsPerMultiprocessor / std::max<int64_t>(threads, 32),
-                            gpu.sharedPerMultiprocessor / std::max<int64_t>(shared, 1)});
+  return call.runtime.gpu().activeBlocks(
+      threads, resources.staticSharedBytes + std::max<int64_t>(call.integer(3), 0));
 }
 
 Value bestBlockSize(Call &call) {
@@ -258,15 +223,16 @@ Value describeDevice(Call &call) {
       returnsPointer ? newVariable(call.result->element().size) : call.get<Address>(0);
   poke(record, Unknown{"a device property"},
        returnsPointer ? call.result->element() : call.type(0).element());
-  for (const Property &property : propertiesOf(call.runtime.gpu()))
-    call.machine.setField(record, property.field, property.values);
+#define SET(field, attribute, ...) \
+  call.machine.setField(record, #field, std::vector<int64_t>{__VA_ARGS__});
+  CUTRIAGE_DEVICE_PROPERTIES(SET, call.runtime.gpu())
+#undef SET
   return returnsPointer ? Value(record) : int{Success};
 }
 
 Value deviceAttribute(Call &call) {
-  for (const Property &property : propertiesOf(call.runtime.gpu()))
-    for (size_t i = 0; i < property.attributes.size(); ++i)
-      if (property.attributes[i] == call.integer(1)) return give(call, property.values[i]);
+  if (const auto value = attributeOf(call.runtime.gpu(), call.integer(1)))
+    return give(call, *value);
   return give(call, Unknown{"a device property"});
 }
 

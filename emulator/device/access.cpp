@@ -17,7 +17,7 @@ constexpr int64_t kSharedBefore = 1024, kLocalAround = 512;
 
 constexpr uint64_t kLowestHostAddress = 4 << 20;
 
-enum Checker : uint8_t { kBounds = 1, kInitialization = 2, kRace = 4 };
+enum Checker : uint8_t { kBounds = 1, kInitialization = 2 };
 
 struct Access {
   Thread &thread;
@@ -103,24 +103,24 @@ char *nowhere(const Access &access) {
                            access.site.line});
 }
 
-[[gnu::cold]] void race(const Access &access, int64_t offset, const char *space, const char *cause,
-                        uint32_t otherRun, uint32_t otherThread, uint32_t otherSite) {
+[[gnu::cold]] void race(const Access &access, int64_t offset, const char *space, uint32_t otherRun,
+                        uint32_t otherThread, uint32_t otherSite) {
   Block &block = access.block;
-  if (!access.isFirst(kRace)) return;
-  const Site &other = block.grid.kernel.sites[otherSite];
+  const Site &site = access.site, &other = block.grid.kernel.sites[otherSite];
+  const bool sameBlock = otherRun == block.run;
+  const bool sameWarp = sameBlock && otherThread / kWarpSize == access.thread.number / kWarpSize;
+  if (block.hasStopped() ||
+      !block.races.insert({site.id, otherSite << 2 | sameBlock << 1 | sameWarp}).second)
+    return;
   block.seen.raced = true;
-  block.seen.add({cause,
+  const cuda::Race::Place here{site.line, site.id}, there{other.line, other.id};
+  block.seen.add({"",
                   llvm::formatv("{0}, and nothing orders that after {1}, which {2} it on line {3}",
                                 tell(access, offset, space), block.describe(otherThread, otherRun),
                                 verbOf(other.kind), other.line),
-                  access.site.line, other.line});
-}
-
-const char *raceCause(const SharedAccess &now, const SharedAccess &other) {
-  // Two writes of one statement, between which no barrier can stand.
-  if (now.site == other.site) return "sync.non-atomic-update";
-  return now.thread / kWarpSize == other.thread / kWarpSize ? "sync.warp-synchronous"
-                                                            : "sync.missing-barrier";
+                  site.line, other.line,
+                  cuda::Race{here, there, site.kind == other.kind, sameBlock, sameWarp},
+                  slotOf(access.address) < kSlots});
 }
 
 bool changesNothing(const Access &access, const char *place) {
@@ -151,7 +151,7 @@ template <Kind Action>
   const auto conflict = [&](const SharedAccess &other) {
     if (block.isConcurrent(thread, other.thread, other.clock) && !changesNothing(access, place))
         [[unlikely]]
-      race(access, offset, kSpace, raceCause(now, other), block.run, other.thread, other.site);
+      race(access, offset, kSpace, block.run, other.thread, other.site);
   };
   Block::SharedCell *cell = &block.sharedCells[offset >> block.cellShift];
   for (const Block::SharedCell *last = cell + (site.bytes >> block.cellShift); cell != last;
@@ -209,8 +209,7 @@ void trackGlobal(const Access &access, uint64_t slot, int64_t offset, const char
               : clock < GlobalWrite::kLastClock &&
                     block.isConcurrent(thread, last.thread, block.startClock + last.clock);
       if (unordered && !changesNothing(access, place)) [[unlikely]]
-        race(access, offset, "a global buffer", "sync.global-race", last.run, last.thread,
-             last.site);
+        race(access, offset, "a global buffer", last.run, last.thread, last.site);
     }
     if constexpr (Action != Kind::Load) {
       if (last.run == 0) block.grid.shadow.touch(cells, slot, at / 4);

@@ -147,9 +147,9 @@ bool Block::advanceWarp(uint32_t number) {
       going &= ~(1U << lane);
       runThread(lanes[lane]);
       if (const Site *site = lanes[lane].waitsAt)
-        (site->isYield()     ? warp.ready
-         : site->isBarrier() ? warp.atBarrier
-                             : warp.atWarpOperation) |= 1U << lane;
+        (site->isYield()               ? warp.ready
+         : site->kind == Kind::Barrier ? warp.atBarrier
+                                       : warp.atWarpOperation) |= 1U << lane;
       if (going == 0 && lanes[lane].waitsAt && lanes[lane].waitsAt->kind == Kind::YieldForMemory)
         warp.delay = kLeastLatency + random_() % kLatencySpread;
     }
@@ -169,7 +169,7 @@ void Block::hang(uint32_t number) {
        0,
        {"sync.deadlock",
         llvm::formatv("{0} waits with the mask {1:x} for lane {2}, which waits on line {3}",
-                      describe(waiting.number, run), waiting.mask, absent.lane,
+                      describe(waiting.number, run), waiting.mask(), absent.lane,
                       absent.waitsAt->line),
         waiting.waitsAt->line, absent.waitsAt->line}});
 }
@@ -183,7 +183,7 @@ void Block::releaseBarrier() {
     if (!thread.waitsAt) continue;
     if (!first) first = &thread;
     ++waiting;
-    agreeing += thread.value != 0 ? 1 : 0;
+    agreeing += thread.operands[0] != 0 ? 1 : 0;
     // The GPU lets any barrier stand for any other, and does not wait for a thread that has left.
     if (thread.waitsAt->line != first->waitsAt->line &&
         std::exchange(reported[thread.waitsAt->id], 1) == 0)
@@ -194,12 +194,8 @@ void Block::releaseBarrier() {
                     describe(thread.number, run), thread.waitsAt->line),
                 first->waitsAt->line, thread.waitsAt->line});
   }
-  if (const Kind kind = first->waitsAt->kind; kind != Kind::Barrier)
-    for (Thread &thread : threads)
-      thread.result = kind == Kind::BarrierCount
-                          ? agreeing
-                          : static_cast<uint64_t>(kind == Kind::BarrierAll ? agreeing == waiting
-                                                                           : agreeing != 0);
+  const uint64_t tally = first->waitsAt->tally(agreeing, waiting, 0);
+  for (Thread &thread : threads) thread.results[0] = tally;
   for (Warp &warp : warps) warp.ready = std::exchange(warp.atBarrier, 0);
   barrierClock = ++clock;
 }
@@ -223,15 +219,6 @@ bool Block::advance() {
   if (!live) finishedThreads = threads.size();
   if (live && !moved) releaseBarrier();
   return live;
-}
-
-void wait(Thread *thread, const Site *site, uint32_t mask, uint64_t value, uint32_t source,
-          uint32_t bounds) {
-  thread->waitsAt = site;
-  thread->mask = mask;
-  thread->value = value;
-  thread->source = source;
-  thread->bounds = bounds;
 }
 
 void halt(Thread *thread, const Site *site) {

@@ -5,6 +5,7 @@
 
 #include "emulator/device/launch.h"
 #include "emulator/device/shadow.h"
+#include "llvm/ADT/DenseSet.h"
 
 namespace cutriage::emulated {
 
@@ -88,6 +89,8 @@ class Block {
 
   Observations seen;
   std::vector<uint8_t> reported;  ///< For each site, a bit for each checker.
+  /// Those reported: a site, and the other site with how near its thread is.
+  llvm::DenseSet<std::pair<uint32_t, uint32_t>> races;
 
  private:
   void runThread(Thread &thread);

@@ -1,5 +1,7 @@
 // Folds a kernel and all that it calls into one function.
 #include "analyzer/device/inlining.h"
+#include "cuda/emit.h"
+#include "cuda/normalize.h"
 #include "emulator/device/hooks.h"
 #include "emulator/device/passes.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -62,9 +64,8 @@ Value *asOnGpu(Instruction &instruction) {
   IRBuilder<> builder(&instruction);
   Type *type = instruction.getType();
   if (isa<FPToSIInst, FPToUIInst>(instruction))
-    return builder.CreateIntrinsic(
-        type, isa<FPToSIInst>(instruction) ? Intrinsic::fptosi_sat : Intrinsic::fptoui_sat,
-        instruction.getOperand(0));
+    return cuda::emitConversion(builder, instruction.getOperand(0), type,
+                                isa<FPToUIInst>(instruction));
   if (!instruction.isShift() && !instruction.isIntDivRem()) return nullptr;
 
   Value *left = instruction.getOperand(0), *right = instruction.getOperand(1);
@@ -86,15 +87,11 @@ Value *asOnGpu(Instruction &instruction) {
   return builder.CreateSelect(byZero, ones, builder.CreateBinOp(opcode, left, divisor));
 }
 
-void lowerArithmetic(Function &entry, bool fastMath) {
-  const SmallVector<Instruction *> all(make_pointer_range(instructions(entry)));
-  for (Instruction *instruction : all) {
-    auto *call = dyn_cast<CallInst>(instruction);
-    if (call && call->isInlineAsm()) {
-      lowerAssembly(*call);
-    } else if (Value *value = call ? lowerLibraryCall(*call, fastMath) : asOnGpu(*instruction)) {
-      if (!instruction->getType()->isVoidTy()) instruction->replaceAllUsesWith(value);
-      instruction->eraseFromParent();
+void defineArithmetic(Function &entry) {
+  for (Instruction &instruction : make_early_inc_range(instructions(entry))) {
+    if (Value *value = asOnGpu(instruction)) {
+      instruction.replaceAllUsesWith(value);
+      instruction.eraseFromParent();
     }
   }
 }
@@ -171,7 +168,8 @@ Expected<Function &> makeEntry(Function &kernel, bool fastMath, bool countsLines
   device::inlineCalls(entry, kMostInstructions);
   for (Function &function : module)
     if (&function != &entry && !function.isDeclaration()) function.deleteBody();
-  lowerArithmetic(entry, fastMath);
+  defineArithmetic(entry);
+  cuda::normalize(entry, fastMath);
   if (Error error = runPasses(module, kTidying)) return error;
   return entry;
 }

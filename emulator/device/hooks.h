@@ -23,15 +23,16 @@ struct Thread {
   BlockRegisters *registers = nullptr;
   Triple index{};
   uint32_t lane = 0;
-  uint64_t result = 0;  ///< Of the wait that has just ended.
+  const Site *waitsAt = nullptr;  ///< The thread stops right after it sets this.
+  std::array<uint64_t, cuda::kMostOperands> operands{};  ///< Of that wait.
+  cuda::Results results{};                               ///< Of the wait that has just ended.
 
   Block *block = nullptr;
   uint32_t number = 0;
-  const Site *waitsAt = nullptr;
-  uint64_t value = 0;
-  uint32_t mask = 0, source = 0, bounds = 0;  ///< As in PTX's shfl.sync.
   void *frame = nullptr;
   char *local = nullptr;
+
+  uint32_t mask() const { return operands[0]; }  ///< Of a collective.
 };
 
 uint64_t load(Thread *thread, uint64_t address, const Site *site);
@@ -39,9 +40,6 @@ void store(Thread *thread, uint64_t address, const Site *site, uint64_t value);
 /// Where the atomic instruction is to act.
 void *locateAtomic(Thread *thread, uint64_t address, const Site *site);
 
-/// The thread stops right after this.
-void wait(Thread *thread, const Site *site, uint32_t mask, uint64_t value, uint32_t source,
-          uint32_t bounds);
 /// At a site from Assert on, none of which a thread survives.
 void halt(Thread *thread, const Site *site);
 /// Room for what a thread keeps while it waits.

@@ -1,12 +1,11 @@
 // Turns accesses, waits and special registers into hooks.
+#include "cuda/emit.h"
+#include "cuda/normalize.h"
 #include "emulator/device/hooks.h"
 #include "emulator/device/loops.h"
 #include "emulator/device/passes.h"
 #include "emulator/device/places.h"
-#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/ValueTracking.h"
-#include "llvm/Demangle/Demangle.h"
-#include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Transforms/Utils/BasicBlockUtils.h"
@@ -17,37 +16,6 @@ namespace {
 
 using namespace llvm;
 using Kind = Site::Kind;
-
-std::optional<Kind> waitKind(StringRef name) {
-  if (name.consume_front("barrier.cta.")) {
-    if (!name.ends_with(".all")) return std::nullopt;
-    return name.contains("popc")  ? Kind::BarrierCount
-           : name.contains("and") ? Kind::BarrierAll
-           : name.contains(".or") ? Kind::BarrierAny
-                                  : Kind::Barrier;
-  }
-  return StringSwitch<std::optional<Kind>>(name)
-      .Cases({"shfl.sync.idx.i32", "shfl.sync.idx.f32"}, Kind::ShuffleIndex)
-      .Cases({"shfl.sync.up.i32", "shfl.sync.up.f32"}, Kind::ShuffleUp)
-      .Cases({"shfl.sync.down.i32", "shfl.sync.down.f32"}, Kind::ShuffleDown)
-      .Cases({"shfl.sync.bfly.i32", "shfl.sync.bfly.f32"}, Kind::ShuffleXor)
-      .Case("vote.ballot.sync", Kind::Ballot)
-      .Case("vote.all.sync", Kind::VoteAll)
-      .Case("vote.any.sync", Kind::VoteAny)
-      .Case("vote.uni.sync", Kind::VoteSame)
-      .StartsWith("match.any.sync", Kind::MatchAny)
-      .Case("redux.sync.add", Kind::ReduceAdd)
-      .Case("redux.sync.min", Kind::ReduceMin)
-      .Case("redux.sync.max", Kind::ReduceMax)
-      .Case("redux.sync.umin", Kind::ReduceUnsignedMin)
-      .Case("redux.sync.umax", Kind::ReduceUnsignedMax)
-      .Case("redux.sync.and", Kind::ReduceAnd)
-      .Case("redux.sync.or", Kind::ReduceOr)
-      .Case("redux.sync.xor", Kind::ReduceXor)
-      .Case("bar.warp.sync", Kind::WarpSync)
-      .Case("activemask", Kind::ActiveMask)
-      .Default(std::nullopt);
-}
 
 class Instrumenter {
  public:
@@ -98,6 +66,8 @@ class Instrumenter {
   Value *field(Value *base, size_t offset, Type *type) {
     return loadField(builder_, base, offset, type);
   }
+  Value *as(Value *value, Type *type) { return cuda::reinterpret(builder_, value, type); }
+  Value *toBits(Value *value) { return as(value, builder_.getInt64Ty()); }
   Value *registers() { return field(thread(), offsetof(Thread, registers), builder_.getPtrTy()); }
 
   Site &addSite(Kind kind, std::string text = "") {
@@ -142,8 +112,7 @@ class Instrumenter {
   }
 
   Value *bitsOf(Value *pointer, uint64_t offset = 0) {
-    return builder_.CreateAdd(builder_.CreatePtrToInt(pointer, builder_.getInt64Ty()),
-                              builder_.getInt64(offset));
+    return builder_.CreateAdd(toBits(pointer), builder_.getInt64(offset));
   }
 
   /// The hooks move at most eight bytes at a time. Only the first piece must be aligned as a whole.
@@ -159,11 +128,9 @@ class Instrumenter {
 
   Value *loadPiece(Value *pointer, uint64_t offset, uint64_t bytes, Align alignment) {
     if (isArguments(pointer))
-      return builder_.CreateZExt(
-          builder_.CreateAlignedLoad(builder_.getIntNTy(8 * bytes),
-                                     builder_.CreatePtrAdd(pointer, builder_.getInt64(offset)),
-                                     Align(1)),
-          builder_.getInt64Ty());
+      return toBits(builder_.CreateAlignedLoad(
+          builder_.getIntNTy(8 * bytes), builder_.CreatePtrAdd(pointer, builder_.getInt64(offset)),
+          Align(1)));
     const Site &site = accessSite(Kind::Load, pointer, bytes, alignment);
     return callDevice(builder_, &load, builder_.getInt64Ty(),
                       {thread(), bitsOf(pointer, offset), addressOf(site)});
@@ -184,8 +151,7 @@ class Instrumenter {
       Value *part = builder_.CreateZExtOrTrunc(loadPiece(pointer, offset, piece, aligned), whole);
       bits = builder_.CreateOr(builder_.CreateShl(part, 8 * offset), bits);
     });
-    return type->isIntegerTy() ? builder_.CreateTrunc(bits, type)
-                               : builder_.CreateBitOrPointerCast(bits, type);
+    return as(bits, type);
   }
 
   void storeValue(Value *value, Value *pointer, Align alignment) {
@@ -193,13 +159,9 @@ class Instrumenter {
     if (type->isAggregateType())
       return static_cast<void>(unsupported("a store of a whole aggregate", type));
     const uint64_t bytes = layout_.getTypeStoreSize(type);
-    Type *whole = builder_.getIntNTy(8 * bytes);
-    Value *bits = type->isIntegerTy() ? builder_.CreateZExt(value, whole)
-                                      : builder_.CreateBitOrPointerCast(value, whole);
+    Value *bits = as(value, builder_.getIntNTy(8 * bytes));
     inPieces(bytes, alignment, 8, [&](uint64_t offset, uint64_t piece, Align aligned) {
-      storePiece(
-          pointer, offset, piece, aligned,
-          builder_.CreateZExtOrTrunc(builder_.CreateLShr(bits, 8 * offset), builder_.getInt64Ty()));
+      storePiece(pointer, offset, piece, aligned, toBits(builder_.CreateLShr(bits, 8 * offset)));
     });
   }
 
@@ -211,9 +173,8 @@ class Instrumenter {
     const auto move = [&](Value *target, Value *source, uint64_t offset, uint64_t piece,
                           Align targetAlignment, Align sourceAlignment) {
       Value *bits = copy ? loadPiece(source, offset, piece, sourceAlignment)
-                         : builder_.CreateMul(
-                               builder_.CreateZExt(call.getArgOperand(1), builder_.getInt64Ty()),
-                               builder_.getInt64(0x0101010101010101));
+                         : builder_.CreateMul(toBits(call.getArgOperand(1)),
+                                              builder_.getInt64(0x0101010101010101));
       storePiece(target, offset, piece, targetAlignment, bits);
     };
     Value *source = copy ? copy->getRawSource() : nullptr;
@@ -247,43 +208,55 @@ class Instrumenter {
     kernel_.hasAtomics = true;
   }
 
-  void emitWait(Kind kind, ArrayRef<Value *> operands) {
-    SmallVector<Value *> arguments = {thread(), addressOf(addSite(kind))};
-    for (unsigned place = 0; place < 4; ++place) {
-      Value *operand = place < operands.size() ? operands[place] : builder_.getInt32(0);
-      if (operand->getType()->isFloatTy())
-        operand = builder_.CreateBitCast(operand, builder_.getInt32Ty());
-      arguments.push_back(builder_.CreateZExt(operand, builder_.getIntNTy(place == 1 ? 64 : 32)));
-    }
-    waits_.push_back(callDevice(builder_, &wait, builder_.getVoidTy(), arguments));
+  Instruction *setField(size_t offset, Value *value) {
+    return builder_.CreateStore(value, builder_.CreatePtrAdd(thread(), builder_.getInt64(offset)));
+  }
+
+  void waitAt(const Site &site) {
+    waits_.push_back(setField(offsetof(Thread, waitsAt), addressOf(site)));
   }
 
   void yield(Kind kind = Kind::Yield) {
-    if (yields_) emitWait(kind, {});
+    if (yields_) waitAt(addSite(kind));
   }
 
-  Value *lowerWait(CallInst &call, Kind kind) {
-    SmallVector<Value *> operands(call.args());
-    if (kind >= Kind::ReduceAdd && kind <= Kind::ReduceXor) std::swap(operands[0], operands[1]);
-    emitWait(kind, operands);
-    Type *type = call.getType();
-    if (type->isVoidTy()) return nullptr;
-    Value *result = field(thread(), offsetof(Thread, result), builder_.getInt64Ty());
-    return builder_.CreateBitCast(
-        builder_.CreateTrunc(result, builder_.getIntNTy(type->getPrimitiveSizeInBits())), type);
+  Value *lowerWait(const cuda::Operation &operation, Type *type) {
+    for (const auto [place, operand] : enumerate(operation.operands))
+      setField(offsetof(Thread, operands) + place * sizeof(uint64_t), toBits(operand));
+    Site &site = addSite(operation.collective ? Kind::Collective : Kind::Barrier);
+    std::tie(site.tally, site.collective) = std::tie(operation.function, operation.collective);
+    waitAt(site);
+    const auto result = [&](unsigned place, Type *part) {
+      const size_t offset = offsetof(Thread, results) + place * sizeof(uint64_t);
+      return as(field(thread(), offset, builder_.getInt64Ty()), part);
+    };
+    if (!type->isStructTy()) return type->isVoidTy() ? nullptr : result(0, type);
+    Value *results = PoisonValue::get(type);
+    for (const auto [place, part] : enumerate(type->subtypes()))
+      results = builder_.CreateInsertValue(results, result(place, part), place);
+    return results;
   }
 
-  Value *specialRegister(StringRef name) {
-    const auto [which, axis] = name.split('.');
-    const size_t step = axis.empty() ? 0 : sizeof(uint32_t) * (axis.front() - 'x');
-    Type *type = builder_.getInt32Ty();
-    if (which == "tid") return field(thread(), offsetof(Thread, index) + step, type);
-    if (which == "ctaid") return field(registers(), offsetof(BlockRegisters, index) + step, type);
-    if (which == "ntid") return field(registers(), offsetof(BlockRegisters, size) + step, type);
-    if (which == "nctaid")
-      return field(registers(), offsetof(BlockRegisters, gridSize) + step, type);
-    if (which == "laneid") return field(thread(), offsetof(Thread, lane), type);
-    return nullptr;
+  Value *readRegister(const cuda::Operation &operation) {
+    const std::pair<Value *, size_t> places[] = {{thread(), offsetof(Thread, index)},
+                                                 {registers(), offsetof(BlockRegisters, index)},
+                                                 {registers(), offsetof(BlockRegisters, size)},
+                                                 {registers(), offsetof(BlockRegisters, gridSize)},
+                                                 {thread(), offsetof(Thread, lane)}};
+    const auto [base, offset] = places[static_cast<size_t>(*operation.which)];
+    return field(base, offset + sizeof(uint32_t) * operation.axis, builder_.getInt32Ty());
+  }
+
+  Value *lowerMath(CallInst &call, cuda::MathFunction function) {
+    SmallVector<Value *> arguments;
+    for (Value *argument : call.args())
+      arguments.push_back(argument->getType()->isIntegerTy()
+                              ? builder_.CreateSExt(argument, builder_.getInt64Ty())
+                              : toBits(argument));
+    arguments.resize(3, builder_.getInt64(0));
+    CallInst *bits = callDevice(builder_, function, builder_.getInt64Ty(), arguments);
+    bits->setDoesNotAccessMemory();
+    return as(bits, call.getType());
   }
 
   Value *stop(Kind kind, const std::string &text, Type *type) {
@@ -297,38 +270,27 @@ class Instrumenter {
   /// Gives the call itself where it can stay.
   Value *lowerCall(CallInst &call) {
     Type *type = call.getType();
-    const auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand());
-    if (assembly && !assembly->hasSideEffects() && call.use_empty()) return nullptr;
-    if (assembly)
-      return unsupported(
-          "the inline PTX '" +
-              StringRef(assembly->getAsmString()).ltrim("{ \n\t").split(' ').first.str() + "'",
-          type);
     if (isa<ConstantExpr>(call.getCalledOperand())) return &call;  // A hook.
-    if (!call.getCalledFunction()) return unsupported("a call through a pointer", type);
     if (auto *bytes = dyn_cast<MemIntrinsic>(&call)) return lowerBytes(*bytes), nullptr;
-
-    StringRef name = call.getCalledFunction()->getName();
-    if (name == "__assertfail") return stop(Kind::Assert, "", type);
+    const StringRef name = call.getCalledOperand()->getName();
     if (name == kEndlessMark) return stop(Kind::Endless, "", type);
     if (name == kNotGlobalMark) return stop(Kind::NotGlobal, "", type);
-    if (name == "llvm.trap") return stop(Kind::Trap, "", type);
-    if (name.consume_front("llvm.nvvm.")) {
-      if (const auto kind = waitKind(name)) return lowerWait(call, *kind);
-      if (name.starts_with("membar.")) return kernel_.hasFences = true, nullptr;
-      if (name.consume_front("read.ptx.sreg."))
-        if (Value *value = specialRegister(name)) return value;
-      return unsupported(
-          name.starts_with("envreg") ? "a grid-wide group" : "the intrinsic '" + name.str() + "'",
-          type);
-    }
-    if (const auto *intrinsic = dyn_cast<IntrinsicInst>(&call))
-      return type->isVoidTy() &&
-                     (intrinsic->isAssumeLikeIntrinsic() || name.starts_with("llvm.prefetch"))
-                 ? nullptr
-                 : &call;
-    if (call.doesNotAccessMemory() && findMathFunction(name)) return &call;
-    return unsupported("the call of '" + demangle(name) + "'", type);
+
+    using Is = cuda::Operation::Kind;
+    const cuda::Operation operation = cuda::operationOf(call);
+    if (operation.which) return readRegister(operation);
+    if (operation.kind == Is::Barrier || operation.collective) return lowerWait(operation, type);
+    if (operation.kind == Is::Assert) return stop(Kind::Assert, "", type);
+    if (operation.kind == Is::Trap) return stop(Kind::Trap, "", type);
+    if (operation.kind == Is::Fence) return kernel_.hasFences = true, nullptr;
+    if (operation.kind == Is::SharedPointer)
+      return as(builder_.CreateOr(toBits(call.getOperand(0)), kSharedWindow), type);
+    if (call.use_empty() && (operation.kind == Is::Nothing || call.doesNotAccessMemory()))
+      return nullptr;
+    // The processor does those that LLVM has for any target.
+    if (isa<IntrinsicInst>(call) && !call.getCalledFunction()->isTargetIntrinsic()) return &call;
+    return operation.function ? lowerMath(call, operation.function)
+                              : unsupported(operation.name, type);
   }
 
   void lower(Instruction &instruction) {

@@ -7,6 +7,8 @@
 #include <string>
 #include <vector>
 
+#include "cuda/collectives.h"
+#include "cuda/math.h"
 #include "emulator/shim/protocol.h"
 
 namespace cutriage::emulated {
@@ -28,28 +30,7 @@ struct Site {
     Yield,
     YieldForMemory,  ///< Before a load from global memory.
     Barrier,
-    BarrierCount,
-    BarrierAll,
-    BarrierAny,
-    ShuffleIndex,
-    ShuffleUp,
-    ShuffleDown,
-    ShuffleXor,
-    Ballot,
-    VoteAll,
-    VoteAny,
-    VoteSame,
-    MatchAny,
-    ReduceAdd,
-    ReduceMin,
-    ReduceMax,
-    ReduceUnsignedMin,
-    ReduceUnsignedMax,
-    ReduceAnd,
-    ReduceOr,
-    ReduceXor,
-    WarpSync,
-    ActiveMask,
+    Collective,
     Assert,
     Trap,
     Endless,
@@ -64,10 +45,11 @@ struct Site {
   uint32_t id =
       0;  ///< Lanes with the lowest go first, which brings a divergent warp together again.
   uint32_t line = 0;
-  std::string text;  ///< The variable's name, or what is not supported.
+  std::string text;                    ///< The variable's name, or what is not supported.
+  cuda::MathFunction tally = nullptr;  ///< Of a barrier.
+  const cuda::Collective *collective = nullptr;
 
   bool isYield() const { return kind == Kind::Yield || kind == Kind::YieldForMemory; }
-  bool isBarrier() const { return kind >= Kind::Barrier && kind <= Kind::BarrierAny; }
 };
 
 /// What a launch needs to know before any code is made.

@@ -12,7 +12,8 @@
 namespace cutriage::emulated {
 namespace {
 
-constexpr size_t kMostWitnesses = 12;
+/// Far more than a label shows, as one race is seen in many ways before it has its cause.
+constexpr size_t kMostWitnesses = 256;
 /// Blocks that take turns in lockstep.
 constexpr size_t kResidentBlocks = 8;
 constexpr uint64_t kMostChosenBlocks = 4096, kMostLocalBytes = uint64_t{256} << 20;
@@ -69,6 +70,7 @@ class Launcher {
                budget.block / (lockstep ? blocks_.size() : 2));
     }
     if (!result_.seen.ending && result_.finishedBlocks < result_.blocks) forgetTheRest();
+    nameRaces();
     return std::move(result_);
   }
 
@@ -123,6 +125,15 @@ class Launcher {
         std::count(finished_.begin() + first, finished_.end(), grid_.threadCount());
   }
 
+  void nameRaces() {
+    std::vector<cuda::Race> races;
+    for (const Witness &witness : result_.seen.witnesses)
+      if (witness.race) races.push_back(*witness.race);
+    for (Witness &witness : result_.seen.witnesses)
+      if (const auto race = std::exchange(witness.race, std::nullopt))
+        witness.cause = cuda::causeOf(cuda::kindOf(*race, races), witness.inGlobalMemory);
+  }
+
   bool hasEnded() const {
     return llvm::any_of(blocks_, [](const Block &block) { return block.seen.ending.has_value(); });
   }
@@ -153,7 +164,7 @@ class Launcher {
 
 void Observations::add(Witness witness) {
   const auto isSame = [&](const Witness &known) {
-    return known.cause == witness.cause && known.line == witness.line;
+    return known.cause == witness.cause && known.line == witness.line && known.race == witness.race;
   };
   if (witnesses.size() < kMostWitnesses && llvm::none_of(witnesses, isSame))
     witnesses.push_back(std::move(witness));

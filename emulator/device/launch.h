@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "cuda/races.h"
 #include "emulator/device/hooks.h"
 #include "emulator/shim/protocol.h"
 
@@ -18,6 +19,9 @@ struct Witness {
   std::string cause;
   std::string message;
   unsigned line = 0, otherLine = 0;
+  /// Its cause is known only at the end of the launch, from all of its races.
+  std::optional<cuda::Race> race;
+  bool inGlobalMemory = false;
 };
 
 /// What ended a launch before its time.
@@ -33,7 +37,7 @@ struct Observations {
   bool raced = false;  ///< Another schedule may compute something else.
   std::set<unsigned> lines;
 
-  /// Keeps one witness for each cause and line.
+  /// Keeps one witness for each cause and line, and each race.
   void add(Witness witness);
   void merge(Observations other);
 };

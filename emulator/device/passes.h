@@ -18,15 +18,6 @@ Signature signatureOf(const llvm::Function &kernel);
 /// nvcc would. Its accesses and its waits are still the GPU's.
 llvm::Expected<llvm::Function &> makeEntry(llvm::Function &kernel, bool fastMath, bool countsLines);
 
-/// Replaces a call of the math library, or an intrinsic that is plain arithmetic or an atomic.
-/// Null where it is none of these.
-llvm::Value *lowerLibraryCall(llvm::CallInst &call, bool fastMath);
-/// The host's version of a function that lowerLibraryCall leaves to it; null if there is none.
-void *findMathFunction(llvm::StringRef name);
-
-/// Replaces inline PTX. False, with no change, where it has an instruction that is not supported.
-bool lowerAssembly(llvm::CallInst &call);
-
 /// Sends every access and wait of `entry` through the device, and describes them in `kernel`.
 void instrument(llvm::Function &entry, const VariableLayout &variables, bool yields,
                 Kernel &kernel);

@@ -5,7 +5,6 @@
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Demangle/Demangle.h"
-#include "llvm/ExecutionEngine/Orc/AbsoluteSymbols.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
 #include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/InstIterator.h"
@@ -66,12 +65,6 @@ struct Program::State {
   Error link(std::unique_ptr<Module> code, Kernel &kernel) {
     auto library = jit->createJITDylib("kernel" + std::to_string(kernels.size()));
     if (!library) return library.takeError();
-    orc::SymbolMap math;
-    for (const Function &function : *code)
-      if (void *address = function.isDeclaration() ? findMathFunction(function.getName()) : nullptr)
-        math[jit->mangleAndIntern(function.getName())] = {orc::ExecutorAddr::fromPtr(address), {}};
-    if (!math.empty())
-      if (Error error = library->define(orc::absoluteSymbols(math))) return error;
     if (Error error = jit->addIRModule(*library, {std::move(code), context})) return error;
 
     auto start = jit->lookup(*library, "start");

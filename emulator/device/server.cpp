@@ -10,7 +10,7 @@
 
 #include "emulator/device/launch.h"
 #include "emulator/device/program.h"
-#include "llvm/ADT/StringRef.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "support/json.h"
 
 namespace cutriage::emulated {
@@ -21,6 +21,7 @@ constexpr Budget kBudget{.whole = 120'000'000, .part = 25'000'000, .block = 400'
 constexpr int64_t kTrialSteps = 600'000'000;
 /// Keeps a loop of thousands of launches from outlasting the budget.
 constexpr int64_t kStepsPerLaunch = 20'000, kBytesPerStep = 64;
+constexpr size_t kWitnessesShown = 12;
 
 struct Trial {
   LaunchOptions options;
@@ -65,7 +66,7 @@ class Server {
     const Trial last = std::exchange(trial_, trialFrom(request));
     Json report = {
         {"witnesses", Json::array()}, {"raced", last.seen.raced}, {"partial", last.launches}};
-    for (const Witness &witness : last.seen.witnesses)
+    for (const Witness &witness : llvm::ArrayRef(last.seen.witnesses).take_front(kWitnessesShown))
       report["witnesses"].push_back(toJson(witness, false));
     if (const auto &ending = last.seen.ending) {
       if (ending->state == State::Unsupported)
@@ -127,7 +128,7 @@ class Server {
     const std::vector<Parameter> &parameters = signature->parameters;
     if (parameters.size() > kMostParameters ||
         (!parameters.empty() &&
-         parameters.back().offset + parameters.back().bytes > kMostParameterBytes))
+         parameters.back().offset + parameters.back().bytes > limits::parameterBytes))
       return failure("a kernel has too many parameters");
     board_.parameterCount = parameters.size();
     std::ranges::copy(parameters, board_.parameters);

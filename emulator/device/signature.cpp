@@ -25,7 +25,7 @@ void collectShared(const Value &value, SmallPtrSetImpl<const Value *> &seen, uin
 }  // namespace
 
 Signature signatureOf(const Function &kernel) {
-  Signature signature{.mostThreads = kMostThreads};
+  Signature signature{.mostThreads = limits::blockThreads};
   uint64_t end = 0;
   for (const Argument &argument : kernel.args()) {
     Type *type = argument.hasByValAttr() ? argument.getParamByValType() : argument.getType();
@@ -38,7 +38,7 @@ Signature signatureOf(const Function &kernel) {
   SmallPtrSet<const Value *, 32> seen;
   uint64_t shared = 0;
   collectShared(kernel, seen, shared);
-  signature.staticSharedBytes = std::min<uint64_t>(shared, kDefaultSharedBytes);
+  signature.staticSharedBytes = std::min<uint64_t>(shared, limits::defaultSharedBytes);
   return signature;
 }
 

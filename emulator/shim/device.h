@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include <cstdlib>
 #include <cstring>
 #include <stdexcept>
 #include <string>
@@ -15,6 +16,12 @@ namespace cutriage::emulated {
 inline Board *board = nullptr;
 inline int deviceSocket = -1;
 inline std::string unsupported;
+
+/// The GPU that the runner stands for, which emulator/cpu_build.cpp names.
+inline Gpu model() {
+  const char *architecture = std::getenv("CUTRIAGE_CPU_GPU");
+  return gpuOf(architecture != nullptr ? architecture : "");
+}
 
 /// Ends the trial without a verdict, whether or not the kernel's host code catches the exception.
 [[noreturn]] inline void refuse(const std::string &reason) {

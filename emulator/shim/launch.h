@@ -83,14 +83,6 @@ inline KernelSymbol *describeKernel(const void *function) {
   return &kernel;
 }
 
-inline bool fitsDevice(dim3 grid, dim3 block) {
-  const auto within = [](uint64_t value, uint64_t most) { return value >= 1 && value <= most; };
-  return within(grid.x, INT32_MAX) && within(grid.y, kTallestGrid) &&
-         within(grid.z, kTallestGrid) && within(block.x, kMostThreads) &&
-         within(block.y, kMostThreads) && within(block.z, kDeepestBlock) &&
-         block.x * block.y * block.z <= kMostThreads;
-}
-
 extern "C" {
 
 [[noreturn]] void emulated_refuse(const char *function) {
@@ -133,12 +125,16 @@ cudaError_t emulated_cudaLaunchKernel(const void *function, dim3 grid, dim3 bloc
   if (status() != cudaSuccess) return status();
   const KernelSymbol *kernel = describeKernel(function);
   if (!kernel) return status(cudaErrorInvalidDeviceFunction);
-  if (!fitsDevice(grid, block)) return status(cudaErrorInvalidConfiguration);
+  const Dim3 blocks{grid.x, grid.y, grid.z}, threads{block.x, block.y, block.z};
+  if (!blocks.isWithin(limits::grid) || !threads.isWithin(limits::block) ||
+      threads.count() > limits::blockThreads)
+    return status(cudaErrorInvalidConfiguration);
   // The driver takes the size as 32 bits.
   sharedBytes = static_cast<uint32_t>(sharedBytes);
-  const uint64_t mostDynamic = kernel->mostDynamicBytes ? kernel->mostDynamicBytes
-                                                        : kDefaultSharedBytes - kernel->staticBytes;
-  if (sharedBytes > mostDynamic || block.x * block.y * block.z > kernel->mostThreads)
+  const uint64_t mostDynamic = kernel->mostDynamicBytes
+                                   ? kernel->mostDynamicBytes
+                                   : limits::defaultSharedBytes - kernel->staticBytes;
+  if (sharedBytes > mostDynamic || threads.count() > kernel->mostThreads)
     return status(cudaErrorInvalidValue);
 
   for (const auto &[offset, bytes] : kernel->parameters)
@@ -182,9 +178,7 @@ cudaError_t emulated_cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags(int 
                                                                             size_t dynamicBytes) {
   const KernelSymbol *kernel = describeKernel(function);
   if (!kernel || threads <= 0) return status(cudaErrorInvalidValue);
-  *blocks = static_cast<int>(std::min<uint64_t>(
-      {model().blocksPerMultiprocessor, model().threadsPerMultiprocessor / threads,
-       model().optInSharedBytes / (kernel->staticBytes + dynamicBytes + 1)}));
+  *blocks = static_cast<int>(model().activeBlocks(threads, kernel->staticBytes + dynamicBytes));
   return status();
 }
 

@@ -9,7 +9,6 @@
 #include <map>
 
 #include "device.h"
-#include "model.h"
 
 namespace cutriage::emulated {
 

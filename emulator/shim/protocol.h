@@ -4,6 +4,8 @@
 
 #include <cstdint>
 
+#include "cuda/gpus.h"
+
 namespace cutriage::emulated {
 
 /// A device address names its buffer, and no process can dereference one.
@@ -32,10 +34,7 @@ struct Parameter {
   uint32_t offset, bytes;
 };
 
-// The limits of an H100.
-constexpr uint32_t kWarpSize = 32, kMostThreads = 1024, kDeepestBlock = 64, kTallestGrid = 65535;
-constexpr uint32_t kDefaultSharedBytes = 48 << 10;
-constexpr uint32_t kMostParameterBytes = 32764, kMostParameters = 1024;
+constexpr uint32_t kMostParameters = 1024;
 
 enum class Call : uint32_t {
   MeasureVariables,     ///< Gives `bytes`, for all variables of the code.
@@ -64,7 +63,7 @@ struct Board {
   uint64_t variables;
   uint32_t grid[3], block[3];
   uint64_t sharedBytes;
-  alignas(16) unsigned char arguments[kMostParameterBytes];
+  alignas(16) unsigned char arguments[limits::parameterBytes];
 
   uint64_t offset, bytes;
   uint32_t mostThreads, parameterCount;

@@ -8,30 +8,24 @@
 #include <cstdlib>
 #include <set>
 
+#include "cuda/properties.h"
 #include "launch.h"
 
 namespace cutriage::emulated {
 
+/// The field is a number or an array of them.
+template <typename Field>
+void setNumbers(Field &field, std::initializer_list<int64_t> numbers) {
+  std::copy(numbers.begin(), numbers.end(),
+            reinterpret_cast<std::remove_extent_t<Field> *>(&field));
+}
+
 inline cudaDeviceProp describeDevice() {
   cudaDeviceProp device{};
-  setText(device.name, ("Emulated " + model().product).c_str());
-  device.major = model().architecture / 10;
-  device.minor = model().architecture % 10;
-  device.totalGlobalMem = model().memoryBytes;
-  device.totalConstMem = 64 << 10;
-  device.l2CacheSize = model().l2Bytes;
-  device.warpSize = kWarpSize;
-  device.regsPerBlock = device.regsPerMultiprocessor = 64 << 10;
-  device.sharedMemPerBlock = kDefaultSharedBytes;
-  device.sharedMemPerBlockOptin = model().optInSharedBytes;
-  device.sharedMemPerMultiprocessor = model().sharedPerMultiprocessor;
-  device.maxThreadsPerBlock = device.maxThreadsDim[0] = device.maxThreadsDim[1] = kMostThreads;
-  device.maxThreadsDim[2] = kDeepestBlock;
-  device.maxGridSize[0] = INT32_MAX;
-  device.maxGridSize[1] = device.maxGridSize[2] = kTallestGrid;
-  device.multiProcessorCount = model().multiprocessors;
-  device.maxThreadsPerMultiProcessor = model().threadsPerMultiprocessor;
-  device.maxBlocksPerMultiProcessor = model().blocksPerMultiprocessor;
+  setText(device.name, std::string("Emulated ") + model().product);
+#define SET(field, attribute, ...) setNumbers(device.field, {__VA_ARGS__});
+  CUTRIAGE_DEVICE_PROPERTIES(SET, model())
+#undef SET
   return device;
 }
 
@@ -190,30 +184,9 @@ cudaError_t emulated_cudaDeviceGetStreamPriorityRange(int *least, int *greatest)
 }
 
 cudaError_t emulated_cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute) {
-  const cudaDeviceProp device = describeDevice();
-  const std::map<cudaDeviceAttr, size_t> values = {
-      {cudaDevAttrMaxThreadsPerBlock, device.maxThreadsPerBlock},
-      {cudaDevAttrMaxBlockDimX, device.maxThreadsDim[0]},
-      {cudaDevAttrMaxBlockDimY, device.maxThreadsDim[1]},
-      {cudaDevAttrMaxBlockDimZ, device.maxThreadsDim[2]},
-      {cudaDevAttrMaxGridDimX, device.maxGridSize[0]},
-      {cudaDevAttrMaxGridDimY, device.maxGridSize[1]},
-      {cudaDevAttrMaxGridDimZ, device.maxGridSize[2]},
-      {cudaDevAttrMaxSharedMemoryPerBlock, device.sharedMemPerBlock},
-      {cudaDevAttrMaxSharedMemoryPerBlockOptin, device.sharedMemPerBlockOptin},
-      {cudaDevAttrMaxSharedMemoryPerMultiprocessor, device.sharedMemPerMultiprocessor},
-      {cudaDevAttrTotalConstantMemory, device.totalConstMem},
-      {cudaDevAttrWarpSize, device.warpSize},
-      {cudaDevAttrMaxRegistersPerBlock, device.regsPerBlock},
-      {cudaDevAttrMultiProcessorCount, device.multiProcessorCount},
-      {cudaDevAttrMaxThreadsPerMultiProcessor, device.maxThreadsPerMultiProcessor},
-      {cudaDevAttrMaxBlocksPerMultiprocessor, device.maxBlocksPerMultiProcessor},
-      {cudaDevAttrComputeCapabilityMajor, device.major},
-      {cudaDevAttrComputeCapabilityMinor, device.minor}};
-  const auto found = values.find(attribute);
-  if (found == values.end())
-    refuse("the CPU runner lacks device attribute " + std::to_string(attribute));
-  return give(value, static_cast<int>(found->second));
+  const std::optional<int64_t> known = attributeOf(model(), attribute);
+  if (!known) refuse("the CPU runner lacks device attribute " + std::to_string(attribute));
+  return give(value, static_cast<int>(*known));
 }
 
 c10::Stream emulated_c10_cuda_getCurrentCUDAStream() {

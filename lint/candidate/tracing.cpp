@@ -2,7 +2,7 @@
 
 #include <nlohmann/json.hpp>
 
-#include "analyzer/gpus.h"
+#include "cuda/gpus.h"
 #include "lint/candidate/two_files.h"
 #include "llvm/ADT/STLExtras.h"
 #include "task/recorder.h"

@@ -11,7 +11,7 @@ bool hasConsequence(const Scenario &scenario, const Hazard &divergence) {
              hazard.event.block == divergence.event.block;
     }
     return hazard.kind == Hazard::Kind::Race && divergence.kind == Hazard::Kind::SplitBarrier &&
-           !isWarpSynchronous(scenario, hazard);
+           hazard.raceKind != cuda::RaceKind::WarpSynchronous;
   });
 }
 

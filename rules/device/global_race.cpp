@@ -6,10 +6,10 @@ namespace {
 
 void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : racesOf(scenario)) {
-    if (hazard.element.space != MemorySpace::Global || isWarpSynchronous(scenario, hazard))
+    if (hazard.element.space != MemorySpace::Global ||
+        hazard.raceKind == cuda::RaceKind::WarpSynchronous)
       continue;
-    const bool needsBarrier =
-        hazard.event.block == hazard.other->block && !writesCollide(scenario, hazard);
+    const bool needsBarrier = hazard.raceKind == cuda::RaceKind::MissingBarrier;
     findings.push_back(findingAt(scenario, hazard,
                                  needsBarrier ? "sync.missing-barrier" : "sync.global-race",
                                  isHarmful(scenario, hazard), describeRace(scenario, hazard)));

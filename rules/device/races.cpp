@@ -25,23 +25,6 @@ std::vector<Hazard> racesOf(const Scenario &scenario) {
   return races;
 }
 
-bool writesCollide(const Scenario &scenario, const Hazard &race) {
-  return std::ranges::any_of(hazardsOf(scenario, Hazard::Kind::Race), [&](const Hazard &hazard) {
-    return hazard.step == race.step && hazard.event.pos == hazard.other->pos &&
-           hazard.event.action == hazard.other->action &&
-           hazard.event.pos.line == race.event.pos.line &&
-           hazard.event.pos.line == race.other->pos.line;
-  });
-}
-
-bool isWarpSynchronous(const Scenario &scenario, const Hazard &race) {
-  const auto crossesWarps = [&](const Hazard &twin) {
-    return !twin.sameWarp && isSamePair(race, twin);
-  };
-  return race.sameWarp && !writesCollide(scenario, race) &&
-         std::ranges::none_of(hazardsOf(scenario, Hazard::Kind::Race), crossesWarps);
-}
-
 bool isHarmful(const Scenario &scenario, const Hazard &race) {
   // What becomes of a read is followed only if the write came first.
   return std::ranges::any_of(hazardsOf(scenario, Hazard::Kind::Race), [&](const Hazard &twin) {

@@ -7,10 +7,6 @@ namespace cutriage::device_rules {
 
 /// Each pair of lines once, seen from the later of the two where both orders were met.
 std::vector<Hazard> racesOf(const Scenario &scenario);
-/// The race is one of two threads that write an element from the same statement, or part of one.
-bool writesCollide(const Scenario &scenario, const Hazard &race);
-/// The race would go if the lanes of a warp ran in lockstep.
-bool isWarpSynchronous(const Scenario &scenario, const Hazard &race);
 
 /// False where the only thing at stake is a read whose value nothing uses.
 bool isHarmful(const Scenario &scenario, const Hazard &race);

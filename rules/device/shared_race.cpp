@@ -6,9 +6,10 @@ namespace {
 
 void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : racesOf(scenario)) {
-    if (hazard.element.space == MemorySpace::Global || isWarpSynchronous(scenario, hazard))
+    if (hazard.element.space == MemorySpace::Global ||
+        hazard.raceKind == cuda::RaceKind::WarpSynchronous)
       continue;
-    const bool collides = writesCollide(scenario, hazard);
+    const bool collides = hazard.raceKind == cuda::RaceKind::Collision;
     findings.push_back(findingAt(scenario, hazard,
                                  collides ? "sync.non-atomic-update" : "sync.missing-barrier",
                                  isHarmful(scenario, hazard), describeRace(scenario, hazard)));

@@ -8,7 +8,7 @@ namespace {
 bool isWrittenLate(const Scenario &scenario, const Hazard &read) {
   return std::ranges::any_of(hazardsOf(scenario, Hazard::Kind::Race), [&](const Hazard &race) {
     return race.step == read.step && race.element.array == read.element.array &&
-           !writesCollide(scenario, race) &&
+           race.raceKind != cuda::RaceKind::Collision &&
            (race.event.action == ThreadEvent::Action::Write ||
             race.other->action == ThreadEvent::Action::Write);
   });

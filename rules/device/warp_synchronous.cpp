@@ -16,7 +16,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
   // The steps of an unrolled reduction all have the one cause, so a launch is reported once.
   std::map<unsigned, const Hazard *> worst;
   for (const Hazard &race : hazardsOf(scenario, Hazard::Kind::Race)) {
-    if (!isWarpSynchronous(scenario, race)) continue;
+    if (race.raceKind != cuda::RaceKind::WarpSynchronous) continue;
     const Hazard *&kept = worst[race.step];
     if (!kept || (staysInRegisters(race) && !staysInRegisters(*kept))) kept = &race;
   }

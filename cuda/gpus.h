@@ -1,10 +1,28 @@
-// What a GPU of each architecture offers. It needs nothing else of the project.
+// What a GPU of each architecture offers. The emulator's shim compiles this file too.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string_view>
 
 namespace cutriage {
+
+constexpr uint32_t kWarpSize = 32;
+
+struct Dim3 {
+  uint32_t x = 1, y = 1, z = 1;
+  uint64_t count() const { return uint64_t{x} * y * z; }
+  bool isWithin(Dim3 most) const {
+    return std::min({x, y, z}) > 0 && x <= most.x && y <= most.y && z <= most.z;
+  }
+};
+
+/// The limits that all architectures share.
+namespace limits {
+constexpr uint32_t blockThreads = 1024, registers = 64 << 10;
+constexpr Dim3 block{1024, 1024, 64}, grid{2147483647, 65535, 65535};
+constexpr uint64_t defaultSharedBytes = 48 << 10, constantBytes = 64 << 10, parameterBytes = 32764;
+}  // namespace limits
 
 /// The limits are the architecture's. The counts and sizes after them are those of `product`.
 struct Gpu {
@@ -21,6 +39,13 @@ struct Gpu {
   /// What the driver takes of a multiprocessor's shared memory for each block.
   constexpr uint32_t reservedSharedBytes() const {
     return sharedPerMultiprocessor - optInSharedBytes;
+  }
+
+  /// On a multiprocessor. Registers are not known before ptxas runs, so they set no limit here.
+  constexpr int64_t activeBlocks(int64_t threads, int64_t sharedBytes) const {
+    return std::min<int64_t>(
+        {blocksPerMultiprocessor, threadsPerMultiprocessor / std::max<int64_t>(threads, kWarpSize),
+         sharedPerMultiprocessor / std::max<int64_t>(sharedBytes + reservedSharedBytes(), 1)});
   }
 };
 

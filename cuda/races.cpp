@@ -1,0 +1,28 @@
+#include "cuda/races.h"
+
+#include <algorithm>
+
+namespace cutriage::cuda {
+
+RaceKind kindOf(const Race &race, std::span<const Race> all) {
+  const auto collides = [&](const Race &other) {
+    return other.bothWrite && other.first == other.second && other.first.line == race.first.line &&
+           other.first.line == race.second.line;
+  };
+  const auto crossesWarps = [&](const Race &other) {
+    return !other.sameWarp &&
+           std::minmax(other.first, other.second) == std::minmax(race.first, race.second);
+  };
+  if (std::ranges::any_of(all, collides)) return RaceKind::Collision;
+  if (!race.sameBlock) return RaceKind::AcrossBlocks;
+  return std::ranges::any_of(all, crossesWarps) ? RaceKind::MissingBarrier
+                                                : RaceKind::WarpSynchronous;
+}
+
+const char *causeOf(RaceKind kind, bool inGlobalMemory) {
+  if (kind == RaceKind::MissingBarrier) return "sync.missing-barrier";
+  if (kind == RaceKind::WarpSynchronous) return "sync.warp-synchronous";
+  return inGlobalMemory ? "sync.global-race" : "sync.non-atomic-update";
+}
+
+}  // namespace cutriage::cuda
