@@ -51,10 +51,14 @@ struct SilentLinter : Linter {
   }
 };
 
+Path writeTask(const TestFolder &folder, const std::string &shape) {
+  std::string text = kIdentityTask;
+  return folder.write("task.py", text.replace(text.find("4, 3"), 4, shape));
+}
+
 void expectAll(const std::string &shape, const std::vector<Sample> &samples) {
   const TestFolder folder;
-  std::string text = kIdentityTask;
-  const Path task = folder.write("task.py", text.replace(text.find("4, 3"), 4, shape));
+  const Path task = writeTask(folder, shape);
   std::vector<TriageCase> cases;
   cases.reserve(samples.size());
   for (const Sample &sample : samples)
@@ -135,6 +139,48 @@ TEST(CpuCheckers, NameTheThreadAndTheElement) {
           {"freed", kCopy, DeviceFault, "memory.use-after-free", "has been freed",
            "cudaMalloc(&in, 4 * n); cudaFree(in); copy<<<4, 64>>>(in, to, n);"},
       });
+}
+
+TEST(CpuCheckers, GiveARaceTheCauseThatLintGives) {
+  const std::vector<Sample> samples = {
+      // The first two threads that meet are of one warp.
+      {"neighbour",
+       "__shared__ float s[65]; s[t] = s[64] = 0; __syncthreads(); s[t] = x[i]; out[i] = x[i] + "
+       "(s[t + 1] > 99);",
+       Passes, "sync.missing-barrier", "s["},
+      // Its read races before its write does.
+      {"total",
+       "__shared__ float s[1]; if (t == 0) s[0] = 0; __syncthreads(); s[0] += 1; __syncthreads(); "
+       "out[i] = s[0] > 0 ? x[i] : 0;",
+       Passes, "sync.non-atomic-update", "s[0]"},
+      {"global_warps",
+       "volatile float *v = out; v[i] = 1; const float other = v[i ^ 32]; __syncthreads(); v[i] = "
+       "other == 7 ? 0 : x[i];",
+       Passes, "sync.missing-barrier", "nothing orders that",
+       "out.zero_(); copy<<<4, 64>>>(in, to, n);"},
+      {"global_lanes",
+       "volatile float *v = out; v[i] = 1; const float other = v[i ^ 1]; __syncthreads(); v[i] = "
+       "other == 7 ? 0 : x[i];",
+       Passes, "sync.warp-synchronous", "nothing orders that",
+       "out.zero_(); copy<<<4, 64>>>(in, to, n);"},
+      {"global_blocks", "out[i] = x[i]; if (t == 0) const_cast<float *>(x)[n] = i;", Passes,
+       "sync.global-race", "nothing orders that",
+       "auto y = torch::cat({x, x}); copy<<<4, 64>>>(y.data_ptr<float>(), to, n);"},
+  };
+  expectAll("4, 64", samples);
+
+  const TestFolder folder;
+  const Path task = writeTask(folder, "4, 64");
+  const std::unique_ptr<Linter> linter = must(Linter::create());
+  for (const Sample &sample : samples) {
+    const LintResult result =
+        must(linter->lint({.path = folder.write("race.cu", sourceOf(sample)), .taskPath = task}));
+    std::set<std::string> causes;
+    for (const Finding &finding : result.findings)
+      if (finding.rule.ends_with("-race") || finding.rule == "warp-synchronous")
+        causes.insert(finding.cause);
+    EXPECT_THAT(causes, testing::ElementsAre(sample.cause)) << sample.name;
+  }
 }
 
 TEST(CpuHostCode, MeetsAGpuAndItsLimits) {

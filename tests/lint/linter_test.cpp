@@ -8,7 +8,7 @@
 
 #include "analyzer/frontend/dialect.h"
 #include "analyzer/frontend/source_scan.h"
-#include "analyzer/gpus.h"
+#include "cuda/gpus.h"
 #include "support/process.h"
 #include "tests/helpers.h"
 

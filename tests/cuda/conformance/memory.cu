@@ -6,7 +6,8 @@ __constant__ float copied[kThreads];
 __constant__ int primes[4] = {2, 3, 5, 7};
 __device__ int counter;
 
-__global__ void cases(const float *x, Rows row) {
+__global__ void cases(const float *x, const Rows rows) {
+  Rows row = rows;
   const int t = threadIdx.x;
   row(copied[63 - t] + primes[t % 4]);
   const float4 four = reinterpret_cast<const float4 *>(x)[t / 4];

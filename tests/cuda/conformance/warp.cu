@@ -6,7 +6,8 @@
 
 namespace cg = cooperative_groups;
 
-__global__ void cases(const float *x, Rows row) {
+__global__ void cases(const float *x, const Rows rows) {
+  Rows row = rows;
   const int t = threadIdx.x, lane = t % 32, signedValue = t * 7 % 23 - 11;
   row(__shfl_sync(kFull, t, 5));
   row(__shfl_sync(kFull, t, 11, 8));

@@ -4,7 +4,8 @@
 
 #include "cases.h"
 
-__global__ void cases(const float *x, Rows row) {
+__global__ void cases(const float *x, const Rows rows) {
+  Rows row = rows;
   const int t = threadIdx.x;
   const float v = x[t], size = fabsf(v) + 0.5F;
   const unsigned bits = t * 0x9E3779B9U;

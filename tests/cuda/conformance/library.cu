@@ -93,7 +93,8 @@ __device__ void atomics(int t, Rows &row) {
   row(wide[t % 2] + double{real});
 }
 
-__global__ void cases(const float *x, Rows row) {
+__global__ void cases(const float *x, const Rows rows) {
+  Rows row = rows;
   const int t = threadIdx.x;
   reals<float>(x[t], row);
   reals<double>(x[t], row);

@@ -1,0 +1,65 @@
+// What becomes of inline PTX. The conformance kernels check the values that it gives.
+#include "tests/cuda/inline_ptx.h"
+
+#include <gtest/gtest.h>
+
+#include "llvm/IR/Verifier.h"
+
+namespace cutriage {
+namespace {
+
+class InlinePtx : public testing::Test {
+ protected:
+  const llvm::Function &normalized(llvm::StringRef text) {
+    const llvm::Function &function = normalizedPtx(module_, text);
+    EXPECT_FALSE(llvm::verifyFunction(function, &llvm::errs())) << text.str();
+    return function;
+  }
+
+ private:
+  llvm::LLVMContext context_;
+  llvm::Module module_{"ptx", context_};
+};
+
+TEST_F(InlinePtx, ARealStaysARealSoThatLintCanFollowIt) {
+  const llvm::BasicBlock &code =
+      normalized("{ .reg .f32 t; mov.b32 t, $1; add.f32 $0, t, t; }").front();
+  EXPECT_EQ(code.size(), 2);
+  EXPECT_EQ(code.front().getOpcode(), llvm::Instruction::FAdd);
+}
+
+TEST_F(InlinePtx, AccessesAndPredicatesAreTranslated) {
+  for (const char *text : {"st.shared.v2.f32 [$2 + 8], {$1, $1}; ld.shared.f32 $0, [$2];",
+                           "ld.global.s8 r, [$4]; cvt.rn.f32.s32 $0, r;",
+                           "atom.add.noftz.f16 h, [$4], $3; cvt.f32.f16 $0, h;",
+                           "mov.b32 $0, $1; setp.ltu.f32 p, $1, 0f3F800000; @p neg.f32 $0, $1;",
+                           "prefetch.global.L2 [$4]; activemask.b32 $0;"})
+    EXPECT_EQ(ptxLeftIn(normalized(text)), nullptr) << text;
+}
+
+TEST_F(InlinePtx, WhatIsNotUnderstoodStaysAsItWas) {
+  using enum cuda::Operation::Kind;
+  const std::pair<const char *, cuda::Operation::Kind> samples[] = {
+      {"", Opaque},
+      {"add.f32 $0, $1;", Opaque},
+      {"add.sat.f32 $0, $1, $1;", Opaque},
+      {"add.s32 $0, $2, $2;", Opaque},
+      {"cvt $0;", Opaque},
+      {"cvt.f32.f8 $0, $1;", Opaque},
+      {"mov.b32 $0, {};", Opaque},
+      {"mov.b32 $0, %clock;", Opaque},
+      {"selp.f32 $0, $1;", Opaque},
+      {"neg.f32 $0, $1; @", Opaque},
+      {"neg.f32 $0, $1; bar.arrive 1, 64;", Unsupported},
+      {"ld.global.b128 $0, [$4];", Unsupported},
+      {"mov.b32 $0, $1; @$2 st.global.f32 [$4], $1;", Unsupported},
+      {"mov.b32 $0, $1; cp.async.ca.shared.global [$2], [$4], 3;", Unsupported}};
+  for (const auto &[text, kind] : samples) {
+    const llvm::Function &function = normalized(text);
+    ASSERT_EQ(ptxLeftIn(function), &function.front().front()) << text;
+    EXPECT_EQ(cuda::operationOf(*ptxLeftIn(function)).kind, kind) << text;
+  }
+}
+
+}  // namespace
+}  // namespace cutriage
