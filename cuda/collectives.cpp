@@ -33,6 +33,10 @@ uint32_t holding(const Lane &lane, uint64_t value) {
 
 uint32_t alike(const Lane &lane) { return holding(lane, lane.read(lane.number, 1)); }
 
+Results matchAll(const Lane &lane) {
+  return alike(lane) == lane.members ? Results{lane.members, 1} : Results{};
+}
+
 template <typename Number, auto Combine>
 Results reduce(const Lane &lane) {
   Number total = lane.read(lane.number, 1);
@@ -54,6 +58,7 @@ constexpr Collective kCollectives[] = {
     {"vote.any.sync", 0, [](const Lane &lane) { return Results{holding(lane, 1) != 0}; }},
     {"vote.uni.sync", 0, [](const Lane &lane) { return Results{alike(lane) == lane.members}; }},
     {"match.any.sync", 0, [](const Lane &lane) { return Results{alike(lane)}; }},
+    {"match.all.sync", 0, matchAll},
     {"redux.sync.add", 1, reduce<uint32_t, std::plus{}>},
     {"redux.sync.min", 1, reduce<int32_t, kLesser>},
     {"redux.sync.max", 1, reduce<int32_t, kGreater>},
