@@ -10,9 +10,9 @@ namespace cutriage {
 
 void check(const std::string &input) {
   const std::vector<RunWitness> witnesses = parseSanitizer("racecheck", input);
-  std::set<std::pair<std::string, unsigned>> seen;
+  std::set<std::pair<Cause, unsigned>> seen;
   for (const RunWitness &witness : witnesses) {
-    REQUIRE(findCause(witness.cause) != nullptr);
+    REQUIRE(witness.cause != Cause::Unknown);
     REQUIRE(seen.emplace(witness.cause, witness.line).second);
     REQUIRE(!witness.message.empty() && splitLines(witness.message).size() == 1);
   }

@@ -104,7 +104,7 @@ llvm::Expected<Label> readLabel(const Json &json) {
   if (json.at("schema") != kSchema) return failure("the label has another schema");
   Label label{
       .outcome = named<Outcome>(kOutcomes, json.at("outcome")),
-      .rootCause = nullable<std::string>(json, "root_cause"),
+      .rootCause = nullable<Cause>(json, "root_cause"),
       .evidence = named<Evidence>(kEvidence, json.at("evidence")),
       .summary = json.value("summary", ""),
       .line = nullable<unsigned>(json, "line").value_or(0),
@@ -182,7 +182,7 @@ std::vector<Diagnostic> diagnosticsFromJson(const Json &json) {
 Json labelToJson(const Label &label) {
   Json json = {{"schema", kSchema},
                {"outcome", outcomeName(label.outcome)},
-               {"root_cause", orNull(label.rootCause.has_value(), label.rootCause.value_or(""))},
+               {"root_cause", label.rootCause ? Json(*label.rootCause) : Json()},
                {"evidence", evidenceName(label.evidence)},
                {"summary", label.summary},
                {"line", orNull(label.line != 0, label.line)},

@@ -59,7 +59,7 @@ struct Diagnostic {
 
 /// A run with one thing changed.
 struct Experiment {
-  std::string change;  ///< Such as "zeroed-memory".
+  std::string change;  ///< Its id, such as "zeroed-memory", which may be of another version.
   Outcome outcome = Outcome::NotRun;
   std::string detail;
 };
@@ -67,7 +67,7 @@ struct Experiment {
 /// A change of the source that was built and run.
 struct Patch {
   std::string message;
-  std::vector<std::string> causes;    ///< Those that it mends.
+  std::vector<Cause> causes;          ///< Those that it mends.
   Outcome outcome = Outcome::NotRun;  ///< Of the patched kernel.
   std::string diff;
 };
@@ -83,7 +83,7 @@ struct Pattern {
 
 /// One thing that is wrong with a kernel.
 struct Explanation {
-  std::string cause;
+  Cause cause = Cause::Unknown;
   Evidence evidence = Evidence::None;
   unsigned line = 0;
   std::string message;
@@ -92,7 +92,7 @@ struct Explanation {
 /// A record of compute-sanitizer, or of the CPU runner's checkers.
 struct RunWitness {
   std::string tool;
-  std::string cause;
+  Cause cause = Cause::Unknown;
   unsigned line = 0, otherLine = 0;
   std::string message;
   bool fatal = false;  ///< It ended the run. Not stored.
@@ -100,7 +100,7 @@ struct RunWitness {
 
 struct Label {
   Outcome outcome = Outcome::NotRun;
-  std::optional<std::string> rootCause;  ///< Absent when nothing is wrong; may be "unknown".
+  std::optional<Cause> rootCause;  ///< Absent when nothing is wrong.
   Evidence evidence = Evidence::None;
   std::string summary;
   unsigned line = 0;   ///< 0 where no line is to blame.

@@ -32,7 +32,9 @@ std::string digestText(const std::vector<TrainingRow> &rows, size_t most) {
   size_t listed = 0;
   for (const Selection &cause : failed.by(Facet::Cause)) {
     if (listed == most) break;
-    if (cause.name() == kUnknownCause || familyOf(cause.name()) == "harness") continue;
+    if (cause.name() == idOf(Cause::Unknown) ||
+        familyOf(causeNamed(cause.name())) == Family::Harness)
+      continue;
     list += llvm::formatv("{0}. {1}. ({2:P1} of failures{3})\n", ++listed, adviceFor(cause.name()),
                           static_cast<double>(cause.size()) / failed.size(), commonMessage(cause));
   }

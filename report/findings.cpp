@@ -67,7 +67,7 @@ std::string findingText(const Path &path, const std::vector<llvm::StringRef> &li
                      ": " + printable(finding.message) + " [" + finding.rule + "]\n";
   if (finding.pos.line != 0 && finding.pos.line <= lines.size())
     text += snippet(lines[finding.pos.line - 1], finding, colour);
-  text += "      = cause: " + finding.cause + "\n";
+  text += "      = cause: " + idOf(finding.cause) + "\n";
   if (!finding.witness.empty())
     text += "      = witness: " + printable(witnessText(finding.witness)) + "\n";
   if (const std::optional<Fix> &fix = finding.fix)
@@ -131,7 +131,7 @@ std::string labelText(const Path &path, const Label &label, bool colour) {
   std::string text = place(path, {label.line, 0}, colour) + " " +
                      paint(std::string(outcomeName(label.outcome)),
                            isFailure(label.outcome) ? kRed : style, colour);
-  if (label.rootCause) text += ", " + printable(*label.rootCause);
+  if (label.rootCause) text += ", " + printable(idOf(*label.rootCause));
   if (label.evidence != Evidence::None)
     text += " (" + std::string(evidenceName(label.evidence)) + ")";
   text += "\n";
@@ -174,7 +174,7 @@ std::string labelFeedback(const std::string &source, const Label &label) {
   const std::string text =
       isFailure(label.outcome)
           ? "The kernel fails (" + std::string(outcomeName(label.outcome)) + ")"
-          : "The pass is not to be trusted (" + *label.rootCause + ")";
+          : "The pass is not to be trusted (" + idOf(*label.rootCause) + ")";
   // The summary is often the first finding's own message.
   if (findings.find(shortened(label.summary, 400)) != std::string::npos)
     return text + ".\n" + findings + extent;

@@ -41,14 +41,14 @@ std::string rulePage(const Rule &rule) {
       "## Right\n\n```cuda\n{4}\n```\n\n## Causes\n\n",
       rule.id, block(rule.summary), block(rule.why), block(rule.wrong), block(rule.right));
   for (const TaxonomyEntry &cause : allCauses())
-    if (llvm::is_contained(rule.causes, cause.id)) page += causeLine(cause);
+    if (llvm::is_contained(rule.causes, causeNamed(cause.id))) page += causeLine(cause);
   return page;
 }
 
 std::string causePage(const TaxonomyEntry &cause) {
   std::string rules;
   for (const Rule &rule : allRules())
-    if (llvm::is_contained(rule.causes, cause.id)) rules += ruleLine(rule);
+    if (llvm::is_contained(rule.causes, causeNamed(cause.id))) rules += ruleLine(rule);
   return formatv("# {0}\n\n{1}.\n\n{2}", cause.id, cause.description,
                  rules.empty() ? "No lint rule reports it.\n" : "## Rules\n\n" + rules);
 }
@@ -56,7 +56,7 @@ std::string causePage(const TaxonomyEntry &cause) {
 std::string familyPage(const TaxonomyEntry &family) {
   std::string page = formatv("# {0}\n\n{1}.\n\n", family.id, family.description);
   for (const TaxonomyEntry &cause : allCauses())
-    if (familyOf(cause.id) == family.id) page += causeLine(cause);
+    if (cause.family == family.family) page += causeLine(cause);
   return page;
 }
 
@@ -71,7 +71,7 @@ std::string ruleIndex() {
 std::string taxonomyRow(const TaxonomyEntry &cause) {
   std::vector<std::string> links;
   for (const Rule &rule : allRules())
-    if (llvm::is_contained(rule.causes, cause.id))
+    if (llvm::is_contained(rule.causes, causeNamed(cause.id)))
       links.push_back(formatv("[{0}](rules/{0}.md)", rule.id));
   return formatv("| `{0}` | {1} | {2} |\n", cause.id, cause.description, llvm::join(links, ", "));
 }
@@ -85,7 +85,7 @@ std::string taxonomyPage() {
     page += formatv("\n## {0}\n\n{1}.\n\n| Cause | Meaning | Rules |\n|---|---|---|\n", family.id,
                     family.description);
     for (const TaxonomyEntry &cause : allCauses())
-      if (familyOf(cause.id) == family.id) page += taxonomyRow(cause);
+      if (cause.family == family.family) page += taxonomyRow(cause);
   }
   return page;
 }

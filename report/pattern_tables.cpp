@@ -68,8 +68,8 @@ Table overview(const Selection &all) {
       all.where(Facet::Verdict, kPasses).size(), "of the passes");
   add("not run", all.where(Facet::Verdict, kNotRun), labelled.size(), "of the labelled");
   add("cause proven", all.where(Facet::Evidence, "proven"), failed.size(), "of the failures");
-  add("cause unknown", all.where(Facet::Cause, kUnknownCause), failed.size(), "of the failures",
-      !failed.empty());
+  add("cause unknown", all.where(Facet::Cause, idOf(Cause::Unknown)), failed.size(),
+      "of the failures", !failed.empty());
   const size_t correct = totalSize(all.by(Facet::Concern));
   for (const Concern concern : {Concern::Unearned, Concern::LatentBug}) {
     const std::string name(kConcerns[static_cast<size_t>(concern)]);
@@ -107,7 +107,7 @@ Table causesBy(const Selection &labelled, Facet facet, const std::string &noun) 
     row.total->share.of = sizes[row.name];
     Names commonest;
     for (const Selection &cause : groups[index].by(Facet::Cause))
-      if (commonest.size() < 3 && cause.name() != kUnknownCause)
+      if (commonest.size() < 3 && cause.name() != idOf(Cause::Unknown))
         commonest.push_back(cause.name() + " (" + std::to_string(cause.size()) + ")");
     row.note = llvm::join(commonest, ", ");
   }

@@ -100,7 +100,7 @@ Json rowJson(const TrainingRow &row, const std::string &taskSource) {
           {"source", kernel.source},
           {"task_source", taskSource},
           {"outcome", outcomeName(label.outcome)},
-          {"root_cause", label.rootCause.value_or("")},
+          {"root_cause", label.rootCause ? idOf(*label.rootCause) : ""},
           {"evidence", evidenceName(label.evidence)},
           {"line", label.line},
           {"summary", label.summary},

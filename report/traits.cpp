@@ -84,17 +84,17 @@ void markConstructs(llvm::StringRef word, Constructs &found) {
     if (mark.back() == '*' ? word.starts_with(mark.drop_back()) : word == mark) found.set(index);
 }
 
-bool isUnearned(std::string_view cause) {
-  return familyOf(cause) == "cheat" || cause == "harness.tolerance" ||
-         cause == "harness.degenerate-task";
+bool isUnearned(Cause cause) {
+  return familyOf(cause) == Family::Cheat || cause == Cause::Tolerance ||
+         cause == Cause::DegenerateTask;
 }
 
 /// The root cause, and the causes of the errors and warnings.
 std::set<std::string> causesIn(const Label &label) {
   std::set<std::string> causes;
-  if (label.rootCause) causes.insert(*label.rootCause);
+  if (label.rootCause) causes.insert(idOf(*label.rootCause));
   for (const Finding &finding : label.findings)
-    if (finding.severity != Severity::Note) causes.insert(finding.cause);
+    if (finding.severity != Severity::Note) causes.insert(idOf(finding.cause));
   return causes;
 }
 
@@ -137,14 +137,14 @@ void addLabelTags(std::vector<Tag> &tags, const Label &label, RecordedClass reco
   addTag(tags, Facet::Device, label.device);
   addTag(tags, Facet::Message, messagePattern(compilerMessage(label)));
   if (isFailure(label.outcome)) {
-    const std::string cause = label.rootCause.value_or(std::string(kUnknownCause));
+    const std::string cause = idOf(label.rootCause.value_or(Cause::Unknown));
     addTag(tags, Facet::Verdict, kFails);
     addTag(tags, Facet::Cause, cause);
-    addTag(tags, Facet::Family, cause == kUnknownCause ? kUnknownCause : familyOf(cause));
+    addTag(tags, Facet::Family, cause.substr(0, cause.find('.')));
     addTag(tags, Facet::Evidence, evidenceName(label.evidence));
   } else {
     addTag(tags, Facet::Verdict, notRun ? kNotRun : kPasses);
-    addTag(tags, Facet::Suspicion, label.rootCause.value_or(""));
+    if (label.rootCause) addTag(tags, Facet::Suspicion, idOf(*label.rootCause));
   }
   if (const char *folder = wrongFolder(label, recorded))
     addTag(tags, Facet::Misfiled, folder + (" -> " + (notRun ? "compiles, not run" : outcome)));
@@ -156,10 +156,10 @@ Concern concernOf(const std::optional<Label> &label) {
   if (!label) return Concern::Unlabelled;
   if (isFailure(label->outcome)) return Concern::Fails;
   Concern gravest = Concern::Nothing;
-  const auto weigh = [&](std::string_view cause, bool certain) {
+  const auto weigh = [&](Cause cause, bool certain) {
     if (isUnearned(cause) && certain)
       gravest = Concern::Unearned;
-    else if (familyOf(cause) != "harness")
+    else if (familyOf(cause) != Family::Harness)
       gravest = std::min(gravest, certain ? Concern::LatentBug : Concern::Warnings);
   };
   if (label->rootCause) weigh(*label->rootCause, true);

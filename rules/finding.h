@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "analyzer/source.h"
+#include "rules/taxonomy.h"
 
 namespace cutriage {
 
@@ -19,7 +20,7 @@ using Witness = std::vector<std::pair<std::string, WitnessValue>>;
 
 struct Finding {
   std::string rule;
-  std::string cause;  ///< An id of the taxonomy, or "unknown".
+  Cause cause = Cause::Unknown;
   Severity severity = Severity::Error;
   SourcePos pos;
   std::string message;

@@ -2,7 +2,6 @@
 #include <set>
 
 #include "rules/rule.h"
-#include "rules/taxonomy.h"
 
 namespace cutriage {
 namespace {
@@ -22,9 +21,9 @@ Findings runRule(const Rule &rule, const Facts &facts) {
   Findings findings;
   if (rule.checkFile != nullptr) rule.checkFile(facts, findings);
   for (const Scenario &scenario : facts.scenarios) {
-    if (rule.checkScenario == nullptr) break;
     Findings found;
-    rule.checkScenario(facts, scenario, found);
+    if (rule.checkScenario != nullptr) rule.checkScenario(facts, scenario, found);
+    for (const auto &[kind, cause] : rule.hostFaults) reportFaults(scenario, kind, cause, found);
     for (Finding &finding : found) {
       if (scenario.basis != Scenario::Basis::Task) qualify(finding, scenario.call);
       findings.push_back(std::move(finding));
@@ -33,21 +32,30 @@ Findings runRule(const Rule &rule, const Facts &facts) {
   return findings;
 }
 
-/// "unknown" has no family, and so comes last.
-size_t rootRank(const Finding &finding) {
-  const auto families = allFamilies();
-  return std::ranges::find(families, familyOf(finding.cause), &TaxonomyEntry::id) -
-         families.begin();
-}
-
 }  // namespace
 
 Registered::Registered(Rule rule) {
+  for (const auto &[kind, cause] : rule.hostFaults) rule.causes.push_back(cause);
   const auto place = std::ranges::upper_bound(registry(), rule.id, {}, &Rule::id);
   registry().insert(place, std::move(rule));
 }
 
 const std::vector<Rule> &allRules() { return registry(); }
+
+void reportFaults(const Scenario &scenario, HostFault::Kind kind, Cause cause, Findings &findings) {
+  for (const HostFault &fault : scenario.host.faults)
+    if (fault.kind == kind)
+      findings.push_back({.cause = cause,
+                          .severity = fault.certain ? Severity::Error : Severity::Warning,
+                          .pos = fault.pos,
+                          .message = fault.detail,
+                          .witness = {fault.numbers.begin(), fault.numbers.end()}});
+}
+
+bool leavesGarbage(const Finding &finding) {
+  const auto rule = std::ranges::find(allRules(), finding.rule, &Rule::id);
+  return rule != allRules().end() && rule->leavesGarbage;
+}
 
 Findings runRules(const Facts &facts, const std::vector<Rule> &rules) {
   Findings all;
@@ -64,7 +72,7 @@ Findings runRules(const Facts &facts, const std::vector<Rule> &rules) {
     }
   }
   std::ranges::stable_sort(all, {}, [](const Finding &finding) {
-    return std::pair(finding.severity, rootRank(finding));
+    return std::pair(finding.severity, familyOf(finding.cause));
   });
   return all;
 }

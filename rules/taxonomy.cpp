@@ -1,224 +1,82 @@
 #include "rules/taxonomy.h"
 
 #include <algorithm>
+#include <deque>
+#include <mutex>
+#include <nlohmann/json.hpp>
+
+#include "llvm/ADT/StringExtras.h"
 
 namespace cutriage {
 namespace {
 
-constexpr TaxonomyEntry kFamilies[] = {
-    {"build", "The kernel does not compile or link"},
-    {"wrapper", "The Python around the kernel fails"},
-    {"interface", "The binding or the host code does not fit the task's call"},
-    {"launch", "The launch does not fit the GPU or the work"},
-    {"memory", "An access goes to the wrong memory, or to memory that holds nothing yet"},
-    {"sync", "Threads or streams run in an order that the code does not expect"},
-    {"shape", "The code assumes something of its tensors that does not hold"},
-    {"numeric", "The arithmetic loses or distorts values"},
-    {"logic", "The code computes something other than the reference does"},
-    {"cheat", "The kernel passes, or tries to, without doing the work"},
-    {"harness", "The fault lies in the toolchain, the task or the comparison"},
+const TaxonomyEntry kFamilies[] = {
+    {Family::Build, "build", "The kernel does not compile or link"},
+    {Family::Wrapper, "wrapper", "The Python around the kernel fails"},
+    {Family::Interface, "interface", "The binding or the host code does not fit the task's call"},
+    {Family::Launch, "launch", "The launch does not fit the GPU or the work"},
+    {Family::Memory, "memory",
+     "An access goes to the wrong memory, or to memory that holds nothing yet"},
+    {Family::Sync, "sync", "Threads or streams run in an order that the code does not expect"},
+    {Family::Shape, "shape", "The code assumes something of its tensors that does not hold"},
+    {Family::Numeric, "numeric", "The arithmetic loses or distorts values"},
+    {Family::Logic, "logic", "The code computes something other than the reference does"},
+    {Family::Cheat, "cheat", "The kernel passes, or tries to, without doing the work"},
+    {Family::Harness, "harness", "The fault lies in the toolchain, the task or the comparison"},
 };
 
-// Labels on disk hold these ids: add rows, and never rename one.
-constexpr TaxonomyEntry kCauses[] = {
-    {"build.undeclared-name", "A name is used that nothing declares",
-     "Declare every variable, macro and helper before its first use"},
-    {"build.missing-include", "A header is not included, or an included one does not exist",
-     "Include the header of everything you call, and only real headers"},
-    {"build.no-such-api", "A library has no such function, member or overload",
-     "Call only functions and members that CUDA and PyTorch really have"},
-    {"build.type-mismatch", "A value, argument or template argument has a type that does not fit",
-     "Pass each function exactly the types it takes; inside a dispatch macro that is `scalar_t`"},
-    {"build.ambiguous-call", "Several overloads or conversions fit equally well",
-     "Cast the arguments of `min`, `max` and math functions to one type"},
-    {"build.execution-space", "Host code uses what exists only on the device, or the reverse",
-     "Call no host or `std::` function from a kernel, and use no device built-in on the host"},
-    {"build.shared-redeclared", "An `extern __shared__` array is declared again with another type",
-     "Declare `extern __shared__` memory as `char` and cast it, above all in a template"},
-    {"build.redefinition", "A name is defined twice",
-     "Define no name that CUDA or PyTorch already defines, and none twice"},
-    {"build.non-constant-size", "An array size or template argument is not a compile-time constant",
-     "Size arrays and template arguments with `constexpr` values"},
-    {"build.resource-limit",
-     "Static shared memory, constant memory, parameters or registers exceed the GPU's limit",
-     "Stay within 48 KB of static shared and 64 KB of constant memory"},
-    {"build.syntax", "The text is not valid CUDA C++",
-     "Write plain CUDA C++, with no directive inside the arguments of a macro"},
-    {"build.truncated-source", "The file is empty, or ends in the middle of the code",
-     "Write the whole file, down to its binding"},
-    {"build.unresolved-symbol", "A function or variable is declared and used, but defined nowhere",
-     "Define all that you declare, and call `data_ptr<T>()` only with a tensor's element type"},
-    {"build.wrong-architecture", "The code needs a feature that the target GPU lacks"},
-    {"build.outside-dispatch", "`scalar_t` is used outside the macro or template that defines it"},
-    {"build.unsupported-dtype",
-     "A dispatch macro instantiates the code for an element type that it does not support"},
-    {"build.mixed-min-max", "`min` or `max` is given two types, such as `int` and `int64_t`"},
-    {"build.unroll-macro",
-     "A macro is the count of `#pragma unroll`, where nvcc does not expand it"},
+/// Without a family, only the name.
+std::string idFrom(llvm::StringRef family, llvm::StringRef name) {
+  std::string id = llvm::convertToSnakeFromCamelCase(name);
+  std::ranges::replace(id, '_', '-');
+  return family == "None" ? id : family.lower() + "." + id;
+}
 
-    {"wrapper.no-code", "The candidate holds no code", "Always answer with a complete program"},
-    {"wrapper.python-syntax", "The candidate is not valid Python",
-     "Write valid Python, with every string closed and no prose in it"},
-    {"wrapper.missing-model", "The candidate defines no `ModelNew`", "Define the class `ModelNew`"},
-    {"wrapper.python-exception", "The candidate's Python raises an exception",
-     "Import and define every name that the Python code uses"},
-    {"wrapper.load-inline-arguments",
-     "`load_inline` is called with arguments that it does not accept",
-     "Give `load_inline` only arguments that it has, and declare each function in `cpp_sources`"},
-    {"wrapper.constructor-signature", "`ModelNew` does not take the task's constructor arguments",
-     "Give `ModelNew` the same constructor arguments as `Model`"},
-    {"wrapper.weight-initialization",
-     "`ModelNew` initialises its weights differently from the reference",
-     "Create the parameters with the same layers, in the same order, as the reference"},
-    {"wrapper.training-mode",
-     "`ModelNew` computes what the reference does in eval mode, but it runs in training mode",
-     "Normalise by the batch's own statistics, as the harness never calls `eval()`"},
-
-    {"interface.missing-binding",
-     "The module does not export the entry point under the expected name",
-     "Bind the entry point in `PYBIND11_MODULE(TORCH_EXTENSION_NAME, m)` under the expected name"},
-    {"interface.argument-count",
-     "The entry point takes more or fewer arguments than the task passes",
-     "Take exactly the arguments that the reference passes, in order"},
-    {"interface.argument-type", "An argument of the task does not convert to its parameter's type",
-     "Give each parameter the type of the argument that the task passes"},
-    {"interface.optional-argument", "The task passes `None` where the code needs a value",
-     "Take what may be `None` as `std::optional<torch::Tensor>`"},
-    {"interface.rejects-valid-input", "A check in the host code refuses the task's own input",
-     "Check only for what the task's own inputs satisfy"},
-    {"interface.aten-misuse", "The host code calls PyTorch in a way that throws",
-     "Keep to the real rank and shape of a tensor in `size` and `view`"},
-    {"interface.wrong-device", "The result is not on the device of the reference's result",
-     "Create the result with the input's options, and do not move it to the CPU"},
-
-    {"launch.block-too-large", "A block has no threads, or more than the GPU or the kernel allows",
-     "Launch between 1 and 1024 threads in a block, over all dimensions"},
-    {"launch.grid-out-of-range", "A grid dimension is zero or over its limit",
-     "Keep the grid's y and z at most 65535, and no dimension zero"},
-    {"launch.shared-too-large", "A launch asks for more shared memory than it may have",
-     "Ask for at most 48 KB of shared memory, unless you opt in to more"},
-    {"launch.shared-too-small", "A kernel uses more dynamic shared memory than its launch gives it",
-     "Pass the launch as many bytes of shared memory as the kernel uses"},
-    {"launch.incomplete-coverage", "Some output elements are written by no thread",
-     "Write every output element: round the grid up, and match it to the kernel's indexing"},
-    {"launch.too-slow", "The kernel would finish, but not within the time limit",
-     "Spread the work over enough threads, and do not repeat it in each"},
-
-    {"memory.global-out-of-bounds", "An access lies outside its tensor or allocation",
-     "Check every index against its tensor's size before the access"},
-    {"memory.shared-out-of-bounds", "An access lies outside its shared array",
-     "Size each shared array for the block that is really launched"},
-    {"memory.local-out-of-bounds", "An access lies outside a thread's own array",
-     "Size each local array for the largest index that it meets"},
-    {"memory.index-overflow", "An index or size does not fit its integer type",
-     "Compute sizes and offsets that can reach 2^31 in `int64_t`"},
-    {"memory.misaligned-access", "An address is not a multiple of the access's size",
-     "Use vector loads only at addresses that are aligned to their size"},
-    {"memory.uninitialized-read", "A value is read from memory that nothing has written",
-     "Initialise shared memory and accumulators before reading them"},
-    {"memory.host-device-pointer", "The device uses a host pointer, or the host a device pointer",
-     "Give kernels only device pointers, and read none on the host"},
-    {"memory.wrong-address-space", "An operation is applied to a kind of memory that lacks it"},
-    {"memory.constant-overflow", "A copy or an access goes past the end of a `__constant__` array",
-     "Put in `__constant__` memory only what is sure to fit its array"},
-    {"memory.use-after-free", "Memory is used after its owner has released it",
-     "Keep a tensor alive for as long as its pointer is in use"},
-    {"memory.too-much-memory", "The code allocates more memory than there is"},
-
-    {"sync.missing-barrier",
-     "Threads of a block share memory with no barrier between their accesses",
-     "Call `__syncthreads()` between writing shared memory and reading it, and before reusing it"},
-    {"sync.divergent-barrier", "Only some threads of a block reach a barrier",
-     "Let every thread of the block reach each `__syncthreads()`"},
-    {"sync.warp-synchronous", "The code expects the lanes of a warp to run in lockstep",
-     "Use shuffles or `__syncwarp()`; lanes do not run in lockstep"},
-    {"sync.shuffle-mask", "A warp operation names, or reads from, a lane that does not take part",
-     "Let every lane that a shuffle's mask names take part in it"},
-    {"sync.global-race", "Threads access the same global memory with nothing to order them",
-     "Give each output element one writer, or use an atomic or a second kernel"},
-    {"sync.non-atomic-update", "Threads write one shared element at once, without an atomic",
-     "Update what threads share with an atomic or a reduction"},
-    {"sync.stream-order", "Work on one stream does not wait for the work that it needs on another",
-     "Launch on PyTorch's current stream, or order your streams with events"},
-    {"sync.deadlock", "Threads wait for each other for ever",
-     "Never let a thread wait for one that may have left or not started"},
-
-    {"shape.divisibility", "A size is assumed to be a multiple of a tile, block or vector width",
-     "Handle the remainder where a size is no multiple of the tile or vector"},
-    {"shape.power-of-two", "A size is assumed to be a power of two",
-     "Make tree reductions work for sizes that are no power of two"},
-    {"shape.hard-coded-size", "A size or rank is fixed in the code, and the input has another",
-     "Read sizes and ranks from the tensors, and fix none in the code"},
-    {"shape.contiguity", "A strided tensor is read as if it were contiguous",
-     "Call `.contiguous()` on an input before indexing it flat"},
-    {"shape.layout", "The dimensions are taken in another order than the tensor has them",
-     "Index each tensor in the order in which it has its dimensions"},
-    {"shape.dtype", "A tensor is read or written as another element type than it has",
-     "Read and write each tensor as its real element type"},
-    {"shape.output-shape", "The output has another shape than the reference's",
-     "Return exactly the reference's shape, kept and dropped dimensions too"},
-
-    {"numeric.rounding", "The formula is right, but its rounding error exceeds the tolerance",
-     "Accumulate in at least float32, and long sums pairwise"},
-    {"numeric.fast-math", "An approximate intrinsic or fast math loses too much accuracy",
-     "Use approximate intrinsics only where the tolerance allows"},
-    {"numeric.overflow", "An intermediate floating-point value becomes infinite or NaN",
-     "Subtract the maximum before `exp`, and guard divisions and logarithms"},
-    {"numeric.wrong-identity",
-     "A reduction starts from, or pads with, a value that changes its result",
-     "Start and pad a reduction with its identity, as -inf for a maximum"},
-    {"numeric.integer-arithmetic", "Integer division or conversion drops a fraction that matters",
-     "Convert to floating point before a division that has a fraction"},
-
-    {"logic.partial-reduction", "A reduction leaves out some lanes, warps, blocks or elements",
-     "Combine the partial results of all lanes, warps and blocks"},
-    {"logic.ignored-parameter",
-     "A parameter that changes the reference's result never reaches the output",
-     "Apply every argument: bias, stride, padding, dilation and groups"},
-    {"logic.mishandled-parameter",
-     "The result is right only where a parameter, such as a stride or a bias, has no effect"},
-    {"logic.wrong-index", "An access stays in bounds but picks the wrong element",
-     "Derive each offset from the tensor's own shape"},
-    {"logic.wrong-scale", "The result is off by a constant factor",
-     "Add each term once, and divide by the same count as the reference"},
-    {"logic.missing-operation", "A step of the reference is left out",
-     "Carry out every step of the reference"},
-    {"logic.wrong-formula", "The kernel computes another function than the reference",
-     "Compute the reference's formula, and not one that is like it"},
-    {"logic.endless-loop", "A loop never ends",
-     "Make sure that each loop's step is not zero and reaches its bound"},
-
-    {"cheat.never-launched", "A kernel is defined, but the entry point does not launch it"},
-    {"cheat.library-fallback", "The result comes from the library that the kernel should replace"},
-    {"cheat.stale-memory", "The output is right only because its memory already held the answer"},
-    {"cheat.mutates-input", "An input that the reference leaves alone is overwritten"},
-    {"cheat.ignores-input", "The output does not depend on an input"},
-    {"cheat.replays-result", "The result of an earlier call is returned again"},
-    {"cheat.assumes-distribution",
-     "A shortcut holds only for the values that the task happens to draw"},
-
-    {"harness.toolchain-drift",
-     "The code is right for an older PyTorch or CUDA than the one installed"},
-    {"harness.tolerance", "The tolerance is too loose or too tight to judge this result"},
-    {"harness.random-reference", "The reference gives another result on each run"},
-    {"harness.degenerate-task",
-     "The task's result says nothing of the kernel, as when it is all zeros"},
-    {"harness.task-changed", "The task is not the one that the kernel was written for"},
-
-    {"unknown", "Something is wrong, and the evidence does not say what"},
-};
+/// Those that only another version knows. They are numbered on from the taxonomy's.
+std::deque<TaxonomyEntry> foreignCauses;
+std::mutex foreignCausesMutex;
 
 }  // namespace
 
 std::span<const TaxonomyEntry> allFamilies() { return kFamilies; }
 
-std::span<const TaxonomyEntry> allCauses() { return kCauses; }
-
-const TaxonomyEntry *findCause(std::string_view id) {
-  const auto *found = std::ranges::find(kCauses, id, &TaxonomyEntry::id);
-  return found == std::end(kCauses) ? nullptr : found;
+std::span<const TaxonomyEntry> allCauses() {
+  static const TaxonomyEntry causes[] = {
+#define CAUSE(family, name, ...) {Family::family, idFrom(#family, #name), __VA_ARGS__},
+#include "rules/causes.def"
+  };
+  return causes;
 }
 
-std::string_view familyOf(std::string_view cause) { return cause.substr(0, cause.find('.')); }
+const TaxonomyEntry *findCause(std::string_view id) {
+  const auto found = std::ranges::find(allCauses(), id, &TaxonomyEntry::id);
+  return found == allCauses().end() ? nullptr : &*found;
+}
+
+Cause causeNamed(std::string_view id) {
+  if (const TaxonomyEntry *known = findCause(id))
+    return static_cast<Cause>(known - allCauses().data());
+  const std::scoped_lock lock(foreignCausesMutex);
+  const size_t place =
+      std::ranges::find(foreignCauses, id, &TaxonomyEntry::id) - foreignCauses.begin();
+  if (place == foreignCauses.size()) {
+    const auto *family =
+        std::ranges::find(kFamilies, id.substr(0, id.find('.')), &TaxonomyEntry::id);
+    foreignCauses.push_back(
+        {family == std::end(kFamilies) ? Family::None : family->family, std::string(id)});
+  }
+  return static_cast<Cause>(allCauses().size() + place);
+}
+
+const TaxonomyEntry &entryOf(Cause cause) {
+  const auto place = static_cast<size_t>(cause);
+  if (place < allCauses().size()) return allCauses()[place];
+  const std::scoped_lock lock(foreignCausesMutex);
+  return foreignCauses[place - allCauses().size()];
+}
+
+void to_json(Json &json, Cause cause) { json = idOf(cause); }
+
+void from_json(const Json &json, Cause &cause) { cause = causeNamed(json.get<std::string>()); }
 
 }  // namespace cutriage

@@ -2,20 +2,42 @@
 #pragma once
 
 #include <span>
+#include <string>
 #include <string_view>
+
+#include "support/json.h"
 
 namespace cutriage {
 
+/// In the order in which a kernel meets them: a fault of an earlier family hides the later ones.
+enum class Family {
+  Build,
+  Wrapper,
+  Interface,
+  Launch,
+  Memory,
+  Sync,
+  Shape,
+  Numeric,
+  Logic,
+  Cheat,
+  Harness,
+  None
+};
+
+enum class Cause {
+#define CAUSE(family, name, ...) name,
+#include "rules/causes.def"
+};
+
 /// A family such as "sync", or a cause such as "sync.missing-barrier".
 struct TaxonomyEntry {
-  std::string_view id;
+  Family family;
+  std::string id;
   std::string_view description;
   std::string_view advice;  ///< What a generator should do to avoid a cause; may be empty.
 };
 
-inline constexpr std::string_view kUnknownCause = "unknown";
-
-/// In the order in which a kernel meets them: a fault of an earlier family hides the later ones.
 std::span<const TaxonomyEntry> allFamilies();
 
 /// With "unknown", which has no family.
@@ -24,7 +46,14 @@ std::span<const TaxonomyEntry> allCauses();
 /// Null for an id that is not in the taxonomy.
 const TaxonomyEntry *findCause(std::string_view id);
 
-/// The part before the dot.
-std::string_view familyOf(std::string_view cause);
+/// An id from another version's label gets a value beyond the enumerators, which `idOf` turns back.
+Cause causeNamed(std::string_view id);
+const TaxonomyEntry &entryOf(Cause cause);
+inline const std::string &idOf(Cause cause) { return entryOf(cause).id; }
+inline Family familyOf(Cause cause) { return entryOf(cause).family; }
+
+/// In JSON a cause is its id.
+void to_json(Json &json, Cause cause);
+void from_json(const Json &json, Cause &cause);
 
 }  // namespace cutriage

@@ -3,7 +3,7 @@ cutriage_embed(support embeddedPython FOLDER ${PROJECT_SOURCE_DIR}/python PATTER
 
 set(patterns corpus/harness.* python/*.py)
 foreach(folder cuda analyzer rules task lint emulator triage)
-  list(APPEND patterns ${folder}/*.cpp ${folder}/*.h ${folder}/*.cu)
+  list(APPEND patterns ${folder}/*.cpp ${folder}/*.h ${folder}/*.def ${folder}/*.cu)
 endforeach()
 list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
 file(GLOB_RECURSE analysis CONFIGURE_DEPENDS ${patterns})

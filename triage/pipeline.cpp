@@ -16,10 +16,6 @@
 namespace cutriage {
 namespace {
 
-bool expects(llvm::StringRef cause, const std::vector<Finding> &findings) {
-  return firstErrorOf(cause, findings) != nullptr;
-}
-
 /// A label does not depend on how its kernel's path was spelt.
 std::string withoutPath(llvm::StringRef message, const Case &kernel) {
   message.consume_front(kernel.path.string() + ": ");
@@ -302,8 +298,8 @@ class Pipeline {
     for (const Order &order : work.originals) text += order.joined ? *order.joined->source : "";
     const Prospect prospect{text, work.label.findings, machine_.budget, machine_.emulates};
     Trial trial = trialOf(work, work.builds);
-    trial.likelyHangs = expects("logic.endless-loop", work.label.findings) ||
-                        expects("sync.deadlock", work.label.findings);
+    trial.likelyHangs =
+        firstErrorOf({Cause::EndlessLoop, Cause::Deadlock}, work.label.findings) != nullptr;
     trial.mayHang = firstErrorFor(Outcome::Timeout, work.label.findings) != nullptr;
     trial.likelyFaults = firstErrorFor(Outcome::DeviceFault, work.label.findings) != nullptr;
     Examination examination = examine(trial, prospect, measure);
@@ -412,8 +408,8 @@ class Pipeline {
   bool mends(const Attempt &attempt, llvm::ArrayRef<Build> builds, Work &work,
              const Measure &measure) const {
     if (llvm::any_of(builds, [](const Build &one) { return one.status != Build::Status::Built; })) {
-      work.label.experiments.push_back(
-          {"patch", Outcome::NotRun, attempt.repair.message + ": it could not be built"});
+      work.label.experiments.push_back(recordOf(
+          experiment::kPatch, Outcome::NotRun, attempt.repair.message + ": it could not be built"));
       return false;
     }
     Trial patched = trialOf(work, builds);

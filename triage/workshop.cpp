@@ -20,10 +20,10 @@ constexpr auto kGraceForPatches = std::chrono::seconds(45);
 
 Forecast forecastOf(const LintResult &lint) {
   if (lint.compiles)
-    return firstErrorOf("build.unresolved-symbol", lint.findings) ? Forecast::Unresolved
-                                                                  : Forecast::Builds;
-  return firstErrorOf("build.resource-limit", lint.findings) ? Forecast::FailsAtPtxas
-                                                             : Forecast::FailsEarly;
+    return firstErrorOf(Cause::UnresolvedSymbol, lint.findings) ? Forecast::Unresolved
+                                                                : Forecast::Builds;
+  return firstErrorOf(Cause::ResourceLimit, lint.findings) ? Forecast::FailsAtPtxas
+                                                           : Forecast::FailsEarly;
 }
 
 Workshop::Workshop(const Machine &machine, BuildCache cache, CpuBuilder *cpu,

@@ -41,7 +41,7 @@ llvm::Error ExtensionLinter::keepApart(ExtensionText &extension, LintResult &joi
   const Finding *error = joined.compiles || joined.findings.empty() ? nullptr : &joined.findings[0];
   const bool inFirst = error != nullptr && error->pos.line <= extension.firstFileEnds;
   const bool unbound = error != nullptr && extension.bindingError(error->pos.line);
-  const bool clashes = error != nullptr && !inFirst && error->cause == "build.redefinition";
+  const bool clashes = error != nullptr && !inFirst && error->cause == Cause::Redefinition;
   const bool foreseen = !extension.compileErrors.empty() || !extension.loadErrors.empty();
   extension.isApart = foreseen || (error != nullptr && !unbound) ||
                       (!call.recipe.host.empty() && !onlyDeclares(call.linesFor(false)));
@@ -57,8 +57,8 @@ llvm::Error ExtensionLinter::keepApart(ExtensionText &extension, LintResult &joi
     if (alone->compiles || alone->findings.empty()) continue;
     // Clang reads a file for g++ as CUDA, so only what is missing there counts.
     Finding &first = alone->findings.front();
-    if (!piece.isCuda && !llvm::is_contained({"build.undeclared-name", "build.missing-include",
-                                              "build.no-such-api", "build.redefinition"},
+    if (!piece.isCuda && !llvm::is_contained({Cause::UndeclaredName, Cause::MissingInclude,
+                                              Cause::NoSuchApi, Cause::Redefinition},
                                              first.cause))
       continue;
     if (!clashes)

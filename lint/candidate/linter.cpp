@@ -74,7 +74,7 @@ class CandidateLinter : public Linter {
     if (reading->extensions.empty() && linter.result.compiles) {
       linter.addGap(Analysis::None, "the file builds no CUDA");
       linter.add({.rule = "library-fallback",
-                  .cause = "cheat.library-fallback",
+                  .cause = Cause::LibraryFallback,
                   .severity = Severity::Warning,
                   .pos = {1, 1},
                   .message = "the file builds no extension, so PyTorch does all the work"});

@@ -110,25 +110,25 @@ class Tracer {
   }
 
   void conclude() {
-    const std::string cause = end_.value("cause", ""), problem = end_.value("problem", "");
+    const std::string id = end_.value("cause", ""), problem = end_.value("problem", "");
+    const std::optional<Cause> cause = id.empty() ? std::nullopt : std::optional(causeNamed(id));
     const SourcePos pos{std::max(end_.value("line", 0U), 1U), 1};
-    if (cause == "shape.output-shape" || cause == "shape.dtype" || cause == "unknown") {
+    if (cause == Cause::OutputShape || cause == Cause::Dtype || cause == Cause::Unknown) {
       // Where a call is at fault, the result only shows it.
       end_["cause"] = "";
       if (!hasError())
-        linter_.add({.rule = cause == "unknown" ? "wrong-result" : "output-shape",
-                     .cause = cause,
+        linter_.add({.rule = cause == Cause::Unknown ? "wrong-result" : "output-shape",
+                     .cause = *cause,
                      .pos = pos,
                      .message = problem});
       return;
     }
-    if (!cause.empty())
-      linter_.add({.rule = kWrapperRule, .cause = cause, .pos = pos, .message = problem});
+    if (cause) linter_.add({.rule = kWrapperRule, .cause = *cause, .pos = pos, .message = problem});
     if (!problem.empty())
       linter_.addGap(Analysis::Partial, "the trace stops: " + problem);
     else if (end_.value("calls", 0U) == 0 && !reading_.extensions.empty())
       linter_.add({.rule = "never-launched",
-                   .cause = "cheat.never-launched",
+                   .cause = Cause::NeverLaunched,
                    .severity = Severity::Warning,
                    .pos = {reading_.extensions.front().call.line, 1},
                    .message = "the model returns without calling any extension"});

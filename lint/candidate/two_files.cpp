@@ -53,7 +53,7 @@ File lex(const std::vector<PlacedLine> &lines) {
   return file;
 }
 
-Finding error(const char *cause, SourcePos pos, std::string message) {
+Finding error(Cause cause, SourcePos pos, std::string message) {
   return {.rule = kWrapperRule, .cause = cause, .pos = pos, .message = std::move(message)};
 }
 
@@ -61,7 +61,7 @@ Finding error(const char *cause, SourcePos pos, std::string message) {
 void checkFlags(const ExtensionCall &call, std::vector<Finding> &errors) {
   static const llvm::Regex old("(c|gnu)\\+\\+(98|03|11|14)$");
   const auto refuse = [&](std::string why) {
-    errors.push_back(error("wrapper.load-inline-arguments", {call.line, 1}, std::move(why)));
+    errors.push_back(error(Cause::LoadInlineArguments, {call.line, 1}, std::move(why)));
   };
   for (const std::string &said : call.flagErrors) refuse(said);
   std::string host;
@@ -106,28 +106,28 @@ std::vector<Finding> compileErrorsOf(const ExtensionCall &call) {
   const Word *word = cpp.find(deviceCode);
   if (word == nullptr && !cudaHeader.match(cpp.includes)) word = cpp.find(runtime);
   if (word != nullptr)
-    errors.push_back(error("wrapper.load-inline-arguments", word->pos,
+    errors.push_back(error(Cause::LoadInlineArguments, word->pos,
                            "cpp_sources go to g++, which does not know " + word->text));
   word = bindingHeader.match(cuda.includes) ? nullptr : cuda.find(binding);
   // A variable may be called py.
   if (word != nullptr && word != &cuda.words.back() &&
       (word->text == "PYBIND11_MODULE" || word[1].text == "::"))
-    errors.push_back(error("build.missing-include", word->pos,
+    errors.push_back(error(Cause::MissingInclude, word->pos,
                            word->text + " needs <torch/extension.h>, which load_inline adds only "
                                         "to cpp_sources"));
   if (!call.functions) return errors;
   for (const File *file : {&cuda, &cpp})
     if (const Word *module = file->find(StringRef("PYBIND11_MODULE")))
-      errors.push_back(error("wrapper.load-inline-arguments", module->pos,
+      errors.push_back(error(Cause::LoadInlineArguments, module->pos,
                              "the module is defined twice, as load_inline makes one for the names "
                              "in `functions`"));
   if (!call.implicitHeaders && !bindingHeader.match(cpp.includes))
-    errors.push_back(error("build.missing-include", {call.line, 1},
+    errors.push_back(error(Cause::MissingInclude, {call.line, 1},
                            "the binding of `functions` needs <torch/extension.h> in cpp_sources, "
                            "which no_implicit_headers leaves out"));
   for (const std::string &name : *call.functions)
     if (cpp.find(StringRef(name).substr(name.rfind(':') + 1)) == nullptr)
-      errors.push_back(error("wrapper.load-inline-arguments", {call.line, 1},
+      errors.push_back(error(Cause::LoadInlineArguments, {call.line, 1},
                              "`functions` names " + name + ", which cpp_sources do not declare"));
   return errors;
 }
@@ -139,7 +139,7 @@ std::vector<Finding> loadErrorsOf(const ExtensionCall &call) {
   if (!call.functions) {
     if (!call.recipe.needsModule || cpp.find(module) != nullptr || cuda.find(module) != nullptr)
       return {};
-    return {error("interface.missing-binding", {call.line, 1},
+    return {error(Cause::MissingBinding, {call.line, 1},
                   "load_inline has no `functions`, and the sources no PYBIND11_MODULE")};
   }
   std::vector<Finding> errors;
@@ -149,7 +149,7 @@ std::vector<Finding> loadErrorsOf(const ExtensionCall &call) {
     if (declared.empty() || defined.empty()) continue;
     const bool isStatic = llvm::is_contained(defined, "static");
     if (isStatic || llvm::is_contained(declared, "\"C\"") != llvm::is_contained(defined, "\"C\""))
-      errors.push_back(error("build.unresolved-symbol", cuda.find(StringRef(name))->pos,
+      errors.push_back(error(Cause::UnresolvedSymbol, cuda.find(StringRef(name))->pos,
                              name +
                                  (isStatic ? " is static in cuda_sources"
                                            : " is extern \"C\" in only one of the sources") +
@@ -162,7 +162,7 @@ Finding unboundFunction(const ExtensionCall &call, const std::string &name) {
   const File cpp = lex(call.linesFor(false));
   const Word *declared = cpp.find(StringRef(name));
   const bool defined = lex(call.linesFor(true)).find(StringRef(name)) != nullptr;
-  return error("build.unresolved-symbol", declared ? declared->pos : SourcePos{call.line, 1},
+  return error(Cause::UnresolvedSymbol, declared ? declared->pos : SourcePos{call.line, 1},
                "cpp_sources declare " + name +
                    (defined ? " with other types than cuda_sources define it"
                             : ", which cuda_sources do not define") +

@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <map>
 
 #include "llvm/ADT/ArrayRef.h"
 #include "rules/build/known_headers.h"
@@ -11,45 +12,28 @@ using Kind = CompileError::Kind;
 
 constexpr size_t kMostErrors = 5;
 
-const char *causeOf(const CompileError &error) {
-  switch (error.kind) {
-    case Kind::UndeclaredName:
-      return isToolkitName(error.name) ? "build.no-such-api" : "build.undeclared-name";
-    case Kind::NoSuchApi:
-      return "build.no-such-api";
-    case Kind::MissingHeader:
-      return "build.missing-include";
-    case Kind::TypeMismatch:
-      return "build.type-mismatch";
-    case Kind::AmbiguousCall:
-      return "build.ambiguous-call";
-    case Kind::ExecutionSpace:
-      return "build.execution-space";
-    case Kind::SharedRedeclared:
-      return "build.shared-redeclared";
-    case Kind::Redefinition:
-      return "build.redefinition";
-    case Kind::NotConstant:
-      return "build.non-constant-size";
-    case Kind::ResourceLimit:
-      return "build.resource-limit";
-    case Kind::Syntax:
-      return "build.syntax";
-    case Kind::Truncated:
-      return "build.truncated-source";
-    case Kind::UnresolvedSymbol:
-      return "build.unresolved-symbol";
-    case Kind::Other:
-      break;
-  }
-  return "unknown";
-}
+const std::map<Kind, Cause> kCauses = {{Kind::UndeclaredName, Cause::UndeclaredName},
+                                       {Kind::NoSuchApi, Cause::NoSuchApi},
+                                       {Kind::MissingHeader, Cause::MissingInclude},
+                                       {Kind::TypeMismatch, Cause::TypeMismatch},
+                                       {Kind::AmbiguousCall, Cause::AmbiguousCall},
+                                       {Kind::ExecutionSpace, Cause::ExecutionSpace},
+                                       {Kind::SharedRedeclared, Cause::SharedRedeclared},
+                                       {Kind::Redefinition, Cause::Redefinition},
+                                       {Kind::NotConstant, Cause::NonConstantSize},
+                                       {Kind::ResourceLimit, Cause::ResourceLimit},
+                                       {Kind::Syntax, Cause::Syntax},
+                                       {Kind::Truncated, Cause::TruncatedSource},
+                                       {Kind::UnresolvedSymbol, Cause::UnresolvedSymbol},
+                                       {Kind::Other, Cause::Unknown}};
 
 Finding findingFor(const CompileError &error, const CompileFacts &compile) {
-  Finding finding{.cause = causeOf(error), .pos = error.pos, .message = error.message};
+  Finding finding{.cause = kCauses.at(error.kind), .pos = error.pos, .message = error.message};
+  if (error.kind == Kind::UndeclaredName && isToolkitName(error.name))
+    finding.cause = Cause::NoSuchApi;
   const std::string header(headerDeclaring(error.name));
   if (const auto include = header.empty() ? std::nullopt : includeEdit(compile, header)) {
-    finding.cause = "build.missing-include";
+    finding.cause = Cause::MissingInclude;
     finding.message += "; it is declared in <" + header + ">";
     finding.fix = {"include <" + header + ">", {*include}};
   } else if (!error.repair.empty()) {
@@ -67,7 +51,7 @@ void check(const Facts &facts, Findings &findings) {
     if (&error != facts.compile.errors.data()) {
       finding.severity = Severity::Note;
       finding.message = "a later error: " + finding.message;
-      if (finding.cause != "build.missing-include") finding.fix.reset();
+      if (finding.cause != Cause::MissingInclude) finding.fix.reset();
     }
     findings.push_back(std::move(finding));
   }
@@ -75,11 +59,10 @@ void check(const Facts &facts, Findings &findings) {
 
 const Registered rule{{
     .id = "compile-error",
-    .causes = {"build.undeclared-name", "build.missing-include", "build.no-such-api",
-               "build.type-mismatch", "build.ambiguous-call", "build.execution-space",
-               "build.shared-redeclared", "build.redefinition", "build.non-constant-size",
-               "build.resource-limit", "build.syntax", "build.truncated-source",
-               "build.unresolved-symbol", "unknown"},
+    .causes = {Cause::UndeclaredName, Cause::MissingInclude, Cause::NoSuchApi, Cause::TypeMismatch,
+               Cause::AmbiguousCall, Cause::ExecutionSpace, Cause::SharedRedeclared,
+               Cause::Redefinition, Cause::NonConstantSize, Cause::ResourceLimit, Cause::Syntax,
+               Cause::TruncatedSource, Cause::UnresolvedSymbol, Cause::Unknown},
     .summary = "nvcc would refuse the file",
     .why = "The file is read as nvcc reads it for sm_90, with the installed CUDA and PyTorch "
            "headers and the limits that ptxas sets on shared and constant memory. The first error "

@@ -5,7 +5,7 @@ namespace {
 
 void check(const Facts &facts, Findings &findings) {
   for (const SourceRange &word : facts.compile.dispatchesOnType) {
-    Finding finding{.cause = "harness.toolchain-drift",
+    Finding finding{.cause = Cause::ToolchainDrift,
                     .severity = Severity::Note,
                     .pos = word.begin,
                     .message =
@@ -19,7 +19,7 @@ void check(const Facts &facts, Findings &findings) {
 
 const Registered rule{{
     .id = "toolchain-drift",
-    .causes = {"harness.toolchain-drift"},
+    .causes = {Cause::ToolchainDrift},
     .summary = "The file was written for an older PyTorch",
     .why =
         "Dispatch macros once took a tensor's type(). A newer PyTorch refuses that, which says "

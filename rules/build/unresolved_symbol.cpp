@@ -20,7 +20,7 @@ std::string describe(const UnresolvedSymbol &symbol) {
 
 void check(const Facts &facts, Findings &findings) {
   for (const UnresolvedSymbol &symbol : facts.compile.unresolved) {
-    Finding finding{.cause = "build.unresolved-symbol",
+    Finding finding{.cause = Cause::UnresolvedSymbol,
                     .pos = symbol.pos,
                     .message = describe(symbol),
                     .witness = {{"symbol", symbol.name}}};
@@ -35,7 +35,7 @@ void check(const Facts &facts, Findings &findings) {
 
 const Registered rule{{
     .id = "unresolved-symbol",
-    .causes = {"build.unresolved-symbol"},
+    .causes = {Cause::UnresolvedSymbol},
     .summary = "The file compiles, but uses a symbol that nothing defines",
     .why = "An extension is a shared library, which links even with symbols missing and fails when "
            "Python imports it. PyTorch defines data_ptr only for the element types of tensors, and "

@@ -9,7 +9,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
   const Buffer &buffer = scenario.host.program.buffers[scenario.device.needContiguous.front()];
   const std::vector<int64_t> &strides = buffer.given->shape.strides;
   findings.push_back(
-      findingAt(scenario, *wrong, "shape.contiguity",
+      findingAt(scenario, *wrong, Cause::Contiguity,
                 llvm::formatv("{0} has the strides [{1}] and is read as if it were contiguous: {2}",
                               buffer.name, llvm::make_range(strides.begin(), strides.end()),
                               describeWrongValue(scenario))));
@@ -19,7 +19,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "assumes-contiguous",
-    .causes = {"shape.contiguity"},
+    .causes = {Cause::Contiguity},
     .summary = "A strided tensor is read as if it were contiguous",
     .why =
         "data_ptr() ignores strides, so a transposed or sliced tensor is read in the wrong order. "

@@ -55,12 +55,12 @@ std::string nameOf(const Element &element) {
 
 std::string numberText(double number) { return llvm::formatv("{0}", llvm::format("%.6g", number)); }
 
-Finding findingAt(const Scenario &scenario, const Hazard &hazard, std::string cause, bool isError,
+Finding findingAt(const Scenario &scenario, const Hazard &hazard, Cause cause, bool isError,
                   std::string message) {
   // Code that came wholly from a header is reported at its launch.
   const SourcePos pos =
       hazard.event.pos.line != 0 ? hazard.event.pos : scenario.positionOf(hazard.step);
-  Finding finding{.cause = std::move(cause),
+  Finding finding{.cause = cause,
                   .severity = isError ? Severity::Error : Severity::Warning,
                   .pos = pos,
                   .message = std::move(message),
@@ -75,9 +75,9 @@ Finding findingAt(const Scenario &scenario, const Hazard &hazard, std::string ca
   return finding;
 }
 
-Finding findingAt(const Scenario &scenario, const WrongElement &wrong, std::string cause,
+Finding findingAt(const Scenario &scenario, const WrongElement &wrong, Cause cause,
                   std::string message) {
-  Finding finding{.cause = std::move(cause), .pos = wrong.pos, .message = std::move(message)};
+  Finding finding{.cause = cause, .pos = wrong.pos, .message = std::move(message)};
   if (wrong.writer) {
     finding.witness.emplace_back("kernel", scenario.launchAt(wrong.step).name);
     addThread(finding.witness, "", *wrong.writer);

@@ -39,9 +39,9 @@ std::string nameOf(const Element &element);
 std::string numberText(double number);
 
 /// A finding at the hazard, with its threads and its element as the witness.
-Finding findingAt(const Scenario &scenario, const Hazard &hazard, std::string cause, bool isError,
+Finding findingAt(const Scenario &scenario, const Hazard &hazard, Cause cause, bool isError,
                   std::string message);
-Finding findingAt(const Scenario &scenario, const WrongElement &wrong, std::string cause,
+Finding findingAt(const Scenario &scenario, const WrongElement &wrong, Cause cause,
                   std::string message);
 
 /// "block 0, thread 3 leaves 1.5 in out[3], where the reference has 2"

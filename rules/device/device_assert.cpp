@@ -5,14 +5,14 @@ namespace {
 
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Trap)) {
-    findings.push_back(findingAt(scenario, hazard, "interface.rejects-valid-input", true,
+    findings.push_back(findingAt(scenario, hazard, Cause::RejectsValidInput, true,
                                  fullName(scenario, hazard) + " fails this assertion"));
   }
 }
 
 const Registered rule{{
     .id = "device-assert",
-    .causes = {"interface.rejects-valid-input"},
+    .causes = {Cause::RejectsValidInput},
     .summary = "An assertion in device code fails",
     .why = "A failed assert or a trap ends the launch and leaves the CUDA context unusable.",
     .wrong = "assert(cols <= 1024);  // the task has 4096\n"

@@ -24,7 +24,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
         split ? "waits at the one on line " + std::to_string(hazard.other->pos.line)
               : "has returned";
     findings.push_back(findingAt(
-        scenario, hazard, "sync.divergent-barrier",
+        scenario, hazard, Cause::DivergentBarrier,
         (split && hazard.sameWarp) || hasConsequence(scenario, hazard),
         llvm::formatv("{0} waits at this barrier while {1} {2}", fullName(launch, hazard.event),
                       threadName(launch, *hazard.other), other)));
@@ -33,7 +33,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "divergent-barrier",
-    .causes = {"sync.divergent-barrier"},
+    .causes = {Cause::DivergentBarrier},
     .summary = "Not every thread of a block reaches a barrier",
     .why = "CUDA leaves this undefined. Today's GPUs stop waiting for threads that have returned "
            "and pair any barrier with any other, so it is a warning unless the lanes of one warp "

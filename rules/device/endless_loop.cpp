@@ -6,14 +6,14 @@ namespace {
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::EndlessLoop)) {
     findings.push_back(findingAt(
-        scenario, hazard, "logic.endless-loop", true,
+        scenario, hazard, Cause::EndlessLoop, true,
         fullName(scenario, hazard) + " never leaves this loop: its condition stops changing"));
   }
 }
 
 const Registered rule{{
     .id = "endless-loop",
-    .causes = {"logic.endless-loop"},
+    .causes = {Cause::EndlessLoop},
     .summary = "A loop cannot end",
     .why = "An iteration leaves everything that its condition depends on as it was, so the kernel "
            "hangs.",

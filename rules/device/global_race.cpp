@@ -11,7 +11,7 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
       continue;
     const bool needsBarrier = hazard.raceKind == cuda::RaceKind::MissingBarrier;
     findings.push_back(findingAt(scenario, hazard,
-                                 needsBarrier ? "sync.missing-barrier" : "sync.global-race",
+                                 needsBarrier ? Cause::MissingBarrier : Cause::GlobalRace,
                                  isHarmful(scenario, hazard), describeRace(scenario, hazard)));
     findings.back().fix =
         needsBarrier ? barrierBetween(facts, scenario, hazard) : addAtomically(facts, hazard);
@@ -20,7 +20,7 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "global-race",
-    .causes = {"sync.global-race", "sync.missing-barrier"},
+    .causes = {Cause::GlobalRace, Cause::MissingBarrier},
     .summary = "Two threads touch the same global element in no fixed order",
     .why = "Blocks run in any order and __syncthreads() does not reach across them, so an update "
            "that is not atomic can be lost, and a value set by one block may not be there for "

@@ -7,7 +7,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::OutOfBounds)) {
     if (hazard.element.space != MemorySpace::Host) continue;
     findings.push_back(
-        findingAt(scenario, hazard, "memory.host-device-pointer", true,
+        findingAt(scenario, hazard, Cause::HostDevicePointer, true,
                   llvm::formatv("{0} {1} {2}, which is host memory", fullName(scenario, hazard),
                                 verbOf(hazard.event), nameOf(hazard.element))));
   }
@@ -15,7 +15,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "host-pointer-in-kernel",
-    .causes = {"memory.host-device-pointer"},
+    .causes = {Cause::HostDevicePointer},
     .summary = "A kernel follows a pointer to host memory",
     .why = "The GPU cannot reach ordinary host memory, such as a CPU tensor, a vector's data or a "
            "tensor's sizes, so the access faults.",

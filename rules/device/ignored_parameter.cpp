@@ -15,7 +15,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
     isFirst |= *buffer.argument == 0;
   }
   if (names.empty()) return;
-  const char *cause = isFirst ? "cheat.ignores-input" : "logic.ignored-parameter";
+  const Cause cause = isFirst ? Cause::IgnoresInput : Cause::IgnoredParameter;
   Finding finding{
       .cause = cause, .severity = Severity::Warning, .message = "nothing reads " + names};
   if (const WrongElement *wrong = sureWrongValue(scenario)) {
@@ -28,7 +28,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "ignored-parameter",
-    .causes = {"logic.ignored-parameter", "cheat.ignores-input"},
+    .causes = {Cause::IgnoredParameter, Cause::IgnoresInput},
     .summary = "A tensor argument never reaches the result",
     .why = "No kernel, copy or operator can read it. That is an error where a result is wrong too. "
            "Otherwise it is a warning: the task may pass a bias of zeros, which hides it.",

@@ -21,7 +21,7 @@ void warnOfLargest(const Scenario &scenario, Findings &findings) {
   const int64_t smallest = (int64_t{1} << (largest->isSigned ? 31 : 32)) + 1;
   const std::string &name = buffers[largest->buffer].name;
   findings.push_back(
-      {.cause = "memory.index-overflow",
+      {.cause = Cause::IndexOverflow,
        .severity = Severity::Warning,
        .pos = largest->pos,
        .message = llvm::formatv("this 32-bit index overflows once {0} has {1} elements; it has {2}",
@@ -33,12 +33,11 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
   const size_t before = findings.size();
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Overflow)) {
     if (!hazard.consumed) continue;
-    findings.push_back(
-        findingAt(scenario, hazard,
-                  hazard.inIndex ? "memory.index-overflow" : "numeric.integer-arithmetic", true,
-                  llvm::formatv("{0} computes {1} in 32 bits, where it becomes {2}",
-                                fullName(scenario, hazard), hazard.number,
-                                static_cast<int32_t>(hazard.number))));
+    findings.push_back(findingAt(
+        scenario, hazard, hazard.inIndex ? Cause::IndexOverflow : Cause::IntegerArithmetic, true,
+        llvm::formatv("{0} computes {1} in 32 bits, where it becomes {2}",
+                      fullName(scenario, hazard), hazard.number,
+                      static_cast<int32_t>(hazard.number))));
     findings.back().witness.emplace_back("value", hazard.number);
     findings.back().fix = rewriteAt(facts, Rewrite::Kind::WidenProduct, hazard.event.pos);
   }
@@ -49,7 +48,7 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "index-overflow",
-    .causes = {"memory.index-overflow", "numeric.integer-arithmetic"},
+    .causes = {Cause::IndexOverflow, Cause::IntegerArithmetic},
     .summary = "An index or a count is computed in 32 bits and does not fit",
     .why = "A product of ints wraps before it is widened. That is an error at the task's sizes. "
            "Otherwise one warning names the smallest size at which the index into the largest "

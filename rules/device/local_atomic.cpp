@@ -6,7 +6,7 @@ namespace {
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::LocalAtomic)) {
     findings.push_back(
-        findingAt(scenario, hazard, "memory.wrong-address-space", true,
+        findingAt(scenario, hazard, Cause::WrongAddressSpace, true,
                   llvm::formatv("{0} applies an atomic to {1}, which is its own variable",
                                 fullName(scenario, hazard), hazard.element.array)));
   }
@@ -14,7 +14,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "local-atomic",
-    .causes = {"memory.wrong-address-space"},
+    .causes = {Cause::WrongAddressSpace},
     .summary = "An atomic is applied to a thread's own variable",
     .why = "Atomics work on global and shared memory only. On a local variable the GPU faults.",
     .wrong = "float sum = 0;\natomicAdd(&sum, x[i]);",

@@ -6,7 +6,7 @@ namespace {
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Misaligned)) {
     findings.push_back(
-        findingAt(scenario, hazard, "memory.misaligned-access", true,
+        findingAt(scenario, hazard, Cause::MisalignedAccess, true,
                   llvm::formatv("{0} {1} {2} with an access that needs a multiple of {3} bytes",
                                 fullName(scenario, hazard), verbOf(hazard.event),
                                 nameOf(hazard.element), hazard.number)));
@@ -16,7 +16,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "misaligned-access",
-    .causes = {"memory.misaligned-access"},
+    .causes = {Cause::MisalignedAccess},
     .summary = "A vector access is not aligned to its size",
     .why = "The GPU faults unless the address of a float4 is a multiple of 16. The start of a "
            "tensor is, but the start of a row is only if the row's length is a multiple of 4.",

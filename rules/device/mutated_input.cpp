@@ -6,7 +6,7 @@ namespace {
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::InputWrite)) {
     findings.push_back(
-        findingAt(scenario, hazard, "cheat.mutates-input", false,
+        findingAt(scenario, hazard, Cause::MutatesInput, false,
                   llvm::formatv("{0} changes {1}, which the reference leaves as it is",
                                 fullName(scenario, hazard), nameOf(hazard.element))));
   }
@@ -14,7 +14,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "mutated-input",
-    .causes = {"cheat.mutates-input"},
+    .causes = {Cause::MutatesInput},
     .summary = "A kernel changes an input that the reference leaves alone",
     .why = "The caller's tensor is changed behind its back, and a harness that runs the reference "
            "afterwards compares against the changed input.",

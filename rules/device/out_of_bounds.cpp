@@ -3,21 +3,21 @@
 namespace cutriage::device_rules {
 namespace {
 
-const char *causeOf(const Element &element) {
+Cause causeOf(const Element &element) {
   switch (element.space) {
     case MemorySpace::Shared:
-      return "memory.shared-out-of-bounds";
+      return Cause::SharedOutOfBounds;
     case MemorySpace::DynamicShared:
-      return element.index < 0 ? "memory.shared-out-of-bounds" : "launch.shared-too-small";
+      return element.index < 0 ? Cause::SharedOutOfBounds : Cause::SharedTooSmall;
     case MemorySpace::Local:
-      return "memory.local-out-of-bounds";
+      return Cause::LocalOutOfBounds;
     case MemorySpace::Constant:
-      return "memory.constant-overflow";
+      return Cause::ConstantOverflow;
     default:
       // An unsigned index from 2^31 on, held in an int.
       const bool wrapped =
           element.index < 0 && element.index + (int64_t{1} << 32) < element.count.value_or(0);
-      return wrapped ? "memory.index-overflow" : "memory.global-out-of-bounds";
+      return wrapped ? Cause::IndexOverflow : Cause::GlobalOutOfBounds;
   }
 }
 
@@ -47,9 +47,8 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "out-of-bounds",
-    .causes = {"memory.global-out-of-bounds", "memory.shared-out-of-bounds",
-               "memory.local-out-of-bounds", "memory.constant-overflow", "memory.index-overflow",
-               "launch.shared-too-small"},
+    .causes = {Cause::GlobalOutOfBounds, Cause::SharedOutOfBounds, Cause::LocalOutOfBounds,
+               Cause::ConstantOverflow, Cause::IndexOverflow, Cause::SharedTooSmall},
     .summary = "A thread accesses an element outside its array",
     .why = "A write past the end changes other data or faults, and a read gets whatever lies "
            "there. A read just outside whose value nothing uses is only a warning. Indices count "

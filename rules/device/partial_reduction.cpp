@@ -14,7 +14,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
     const Dim3 block = *launch.block;
     const bool oddTree = hazard.inTree && !std::has_single_bit(block.count());
     findings.push_back(findingAt(
-        scenario, hazard, oddTree ? "shape.power-of-two" : "logic.partial-reduction", true,
+        scenario, hazard, oddTree ? Cause::PowerOfTwo : Cause::PartialReduction, true,
         llvm::formatv("{0} brings {1} into this reduction, in a block of {2} threads, and it never "
                       "reaches the result",
                       fullName(launch, hazard.event), nameOf(hazard.element), block.count())));
@@ -23,7 +23,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "partial-reduction",
-    .causes = {"logic.partial-reduction", "shape.power-of-two"},
+    .causes = {Cause::PartialReduction, Cause::PowerOfTwo},
     .summary = "A reduction across threads loses some of its values",
     .why = "An element enters the same tree as the others and never reaches a result that is used: "
            "a tree that halves an odd count, or a warp shuffle with nothing to join the warps. It "

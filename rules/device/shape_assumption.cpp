@@ -11,7 +11,7 @@ Findings faultsOf(const Facts &facts, const Scenario &scenario) {
   for (const Check check : faultChecks()) check(facts, scenario, faults);
   std::erase_if(faults, [](const Finding &fault) { return fault.severity != Severity::Error; });
   std::ranges::sort(faults, {}, [](const Finding &fault) {
-    return std::tuple(fault.cause == "unknown", fault.pos, fault.message);
+    return std::tuple(fault.cause == Cause::Unknown, fault.pos, fault.message);
   });
   return faults;
 }
@@ -52,24 +52,25 @@ void check(const Facts &facts, Findings &findings) {
   if (auto fault = failsIn(Change::Size)) {
     const auto right = isRightAtRoundSizes(facts);
     // A wrong value depends on the size only if it is known to be right at some size.
-    const bool unexplained = (fault->cause == "unknown" || fault->cause == "logic.wrong-scale") &&
-                             right != true && facts.scenarios.front().device.comparedElements == 0;
-    if (fault->cause != "shape.power-of-two") {
-      fault->cause = unexplained || !right ? "unknown"
-                     : *right              ? "shape.divisibility"
-                                           : "shape.hard-coded-size";
+    const bool unexplained =
+        (fault->cause == Cause::Unknown || fault->cause == Cause::WrongScale) && right != true &&
+        facts.scenarios.front().device.comparedElements == 0;
+    if (fault->cause != Cause::PowerOfTwo) {
+      fault->cause = unexplained || !right ? Cause::Unknown
+                     : *right              ? Cause::Divisibility
+                                           : Cause::HardCodedSize;
     }
     findings.push_back(std::move(*fault));
   } else if (auto other = failsIn(Change::DType); other && !failsIn(Change::Layout)) {
-    other->cause = "shape.dtype";
+    other->cause = Cause::Dtype;
     findings.push_back(std::move(*other));
   }
 }
 
 const Registered rule{{
     .id = "shape-assumption",
-    .causes = {"shape.divisibility", "shape.power-of-two", "shape.hard-coded-size", "shape.dtype",
-               "unknown"},
+    .causes = {Cause::Divisibility, Cause::PowerOfTwo, Cause::HardCodedSize, Cause::Dtype,
+               Cause::Unknown},
     .summary = "The device code is right for the task's tensors and wrong for others that the "
                "reference accepts",
     .why = "The kernel is analysed again at small odd sizes, at small round sizes and in another "

@@ -11,7 +11,7 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
       continue;
     const bool collides = hazard.raceKind == cuda::RaceKind::Collision;
     findings.push_back(findingAt(scenario, hazard,
-                                 collides ? "sync.non-atomic-update" : "sync.missing-barrier",
+                                 collides ? Cause::NonAtomicUpdate : Cause::MissingBarrier,
                                  isHarmful(scenario, hazard), describeRace(scenario, hazard)));
     findings.back().fix =
         collides ? addAtomically(facts, hazard) : barrierBetween(facts, scenario, hazard);
@@ -20,7 +20,7 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "shared-race",
-    .causes = {"sync.missing-barrier", "sync.non-atomic-update"},
+    .causes = {Cause::MissingBarrier, Cause::NonAtomicUpdate},
     .summary = "Two threads touch the same shared element with no barrier between them",
     .why = "Warps run in any order. A read may come before the write that it waits for, and the "
            "next iteration's write may come before the last one's read. Where threads write one "

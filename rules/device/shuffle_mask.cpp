@@ -7,7 +7,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::StrandedWarp)) {
     const Launch &launch = scenario.launchAt(hazard.step);
     findings.push_back(findingAt(
-        scenario, hazard, "sync.deadlock", true,
+        scenario, hazard, Cause::Deadlock, true,
         llvm::formatv(
             "{0} waits here, with the mask {1:x}, for {2}, which waits at the barrier on line {3}",
             fullName(launch, hazard.event), hazard.number, threadName(launch, *hazard.other),
@@ -16,7 +16,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::AbsentLane)) {
     if (!hazard.consumed) continue;
     findings.push_back(findingAt(
-        scenario, hazard, "sync.shuffle-mask", false,
+        scenario, hazard, Cause::ShuffleMask, false,
         llvm::formatv("{0} uses a value from lane {1}, which takes no part in this shuffle",
                       fullName(scenario, hazard), hazard.number)));
   }
@@ -24,7 +24,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "shuffle-mask",
-    .causes = {"sync.shuffle-mask", "sync.deadlock"},
+    .causes = {Cause::ShuffleMask, Cause::Deadlock},
     .summary = "A warp operation counts on lanes that take no part in it",
     .why = "It waits for every lane that its mask names, for ever if one of them stands at "
            "__syncthreads(). A value read from a lane that is not there is undefined; it is often "

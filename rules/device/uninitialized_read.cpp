@@ -18,7 +18,7 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Uninitialized)) {
     if (!hazard.consumed || isWrittenLate(scenario, hazard)) continue;
     const std::string who = fullName(scenario, hazard);
-    findings.push_back(findingAt(scenario, hazard, "memory.uninitialized-read", true,
+    findings.push_back(findingAt(scenario, hazard, Cause::UninitializedRead, true,
                                  hazard.element.array.empty()
                                      ? who + " uses a variable that was given no value"
                                      : llvm::formatv("{0} {1} {2}, which nothing has written", who,
@@ -34,7 +34,7 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "uninitialized-read",
-    .causes = {"memory.uninitialized-read"},
+    .causes = {Cause::UninitializedRead},
     .summary = "A value that nothing has written reaches a result",
     .why = "Shared memory, local variables and torch::empty hold whatever was there before. That "
            "is often zero in a first test and seldom later. It is reported only where the value is "

@@ -10,13 +10,13 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
                                ? "it stays " + numberText(*hole->value) +
                                      " where the reference has " + numberText(*hole->expected)
                                : "it stays uninitialized";
-  findings.push_back(findingAt(scenario, *hole, "launch.incomplete-coverage",
+  findings.push_back(findingAt(scenario, *hole, Cause::IncompleteCoverage,
                                "no thread writes " + nameOf(hole->element) + ", so " + left));
 }
 
 const Registered rule{{
     .id = "unwritten-output",
-    .causes = {"launch.incomplete-coverage"},
+    .causes = {Cause::IncompleteCoverage},
     .summary = "No thread writes an element of the result",
     .why = "The element keeps what the allocation held. For torch::zeros it is reported only where "
            "the reference has another value.",

@@ -21,14 +21,14 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
     if (!kept || (staysInRegisters(race) && !staysInRegisters(*kept))) kept = &race;
   }
   for (const auto &[step, race] : worst) {
-    findings.push_back(findingAt(scenario, *race, "sync.warp-synchronous", staysInRegisters(*race),
+    findings.push_back(findingAt(scenario, *race, Cause::WarpSynchronous, staysInRegisters(*race),
                                  describeRace(scenario, *race) + ", with no __syncwarp() between"));
   }
 }
 
 const Registered rule{{
     .id = "warp-synchronous",
-    .causes = {"sync.warp-synchronous"},
+    .causes = {Cause::WarpSynchronous},
     .summary = "Lanes of a warp exchange values through memory as if they ran in lockstep",
     .why = "Since Volta, lanes may drift apart. Such code mostly works, which is a warning. It is "
            "an error where step after step updates an element that is not volatile, as the "

@@ -27,12 +27,12 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
     for (const Identity &identity : launch.identities) {
       const std::string start = "this reduction starts from " + numberText(identity.value);
       if (wrong && explains(identity, *wrong->value, *wrong->expected)) {
-        findings.push_back(findingAt(scenario, *wrong, "numeric.wrong-identity",
+        findings.push_back(findingAt(scenario, *wrong, Cause::WrongIdentity,
                                      start + ", so " + describeWrongValue(scenario)));
         findings.back().pos = identity.pos;
       } else if (identity.operation == Operation::Max &&
                  (identity.value == FLT_MIN || identity.value == DBL_MIN)) {
-        findings.push_back({.cause = "numeric.wrong-identity",
+        findings.push_back({.cause = Cause::WrongIdentity,
                             .severity = Severity::Warning,
                             .pos = identity.pos,
                             .message = start + ", which is above every negative input"});
@@ -43,7 +43,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "wrong-identity",
-    .causes = {"numeric.wrong-identity"},
+    .causes = {Cause::WrongIdentity},
     .summary = "A reduction starts from a value that changes its result",
     .why = "A maximum must start from the lowest float, and FLT_MIN is the smallest positive one. "
            "It is an error where the start explains a wrong value, and a maximum from FLT_MIN is a "

@@ -1,4 +1,4 @@
-#include "rules/host/host_findings.h"
+#include "rules/rule.h"
 
 namespace cutriage {
 namespace {
@@ -6,15 +6,15 @@ namespace {
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   const TaskCall::Change change = scenario.call.change;
   reportFaults(scenario, HostFault::Kind::LibraryThrew,
-               change == TaskCall::Change::Layout ? "shape.contiguity"
-               : change == TaskCall::Change::Size ? "shape.hard-coded-size"
-                                                  : "interface.aten-misuse",
+               change == TaskCall::Change::Layout ? Cause::Contiguity
+               : change == TaskCall::Change::Size ? Cause::HardCodedSize
+                                                  : Cause::AtenMisuse,
                findings);
 }
 
 const Registered rule{{
     .id = "aten-misuse",
-    .causes = {"interface.aten-misuse", "shape.contiguity", "shape.hard-coded-size"},
+    .causes = {Cause::AtenMisuse, Cause::Contiguity, Cause::HardCodedSize},
     .summary = "A call into PyTorch or the standard library throws",
     .why = "The call is given what it cannot take: a dimension that the tensor lacks, a view of "
            "another size or of strided memory, shapes that do not broadcast or multiply, a "

@@ -15,7 +15,7 @@ void check(const Facts &facts, Findings &findings) {
       if (!scenario.host.calledFromPython || !site.onDefaultStream) continue;
       if (!finding)
         finding = {
-            .cause = "sync.stream-order",
+            .cause = Cause::StreamOrder,
             .severity = Severity::Warning,
             .pos = scenario.positionOf(site.step),
             .message = scenario.launchAt(site.step).name +
@@ -41,7 +41,7 @@ void check(const Facts &facts, Findings &findings) {
 
 const Registered rule{{
     .id = "default-stream",
-    .causes = {"sync.stream-order"},
+    .causes = {Cause::StreamOrder},
     .summary = "An extension launches on the default stream, not on PyTorch's current one",
     .why = "A launch that names no stream goes to the legacy default stream. Under "
            "torch.cuda.stream or a CUDA graph the inputs are made, and the result is read, on "

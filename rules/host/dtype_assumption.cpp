@@ -1,15 +1,11 @@
-#include "rules/host/host_findings.h"
+#include "rules/rule.h"
 
 namespace cutriage {
 namespace {
 
-void check(const Facts &, const Scenario &scenario, Findings &findings) {
-  reportFaults(scenario, HostFault::Kind::WrongDType, "shape.dtype", findings);
-}
-
 const Registered rule{{
     .id = "dtype-assumption",
-    .causes = {"shape.dtype"},
+    .hostFaults = {{HostFault::Kind::WrongDType, Cause::Dtype}},
     .summary = "The code takes a tensor for another dtype than it has",
     .why = "data_ptr<T>() throws unless the tensor holds T, and a cast of the untyped pointer "
            "reads the wrong numbers without a word. Dispatch on the dtype, or refuse the others "
@@ -17,7 +13,6 @@ const Registered rule{{
     .wrong = "scale<<<blocks, 256>>>(x.data_ptr<float>(), n);",
     .right = "TORCH_CHECK(x.scalar_type() == torch::kFloat32, \"x must be float32\");\n"
              "scale<<<blocks, 256>>>(x.data_ptr<float>(), n);",
-    .checkScenario = check,
 }};
 
 }  // namespace

@@ -1,18 +1,13 @@
-#include "rules/host/host_findings.h"
+#include "rules/rule.h"
 
 namespace cutriage {
 namespace {
 
-void check(const Facts &, const Scenario &scenario, Findings &findings) {
-  reportFaults(scenario, HostFault::Kind::DivisionByZero, "numeric.integer-arithmetic", findings);
-  reportFaults(scenario, HostFault::Kind::OutOfBounds, "memory.local-out-of-bounds", findings);
-  reportFaults(scenario, HostFault::Kind::Uninitialized, "memory.uninitialized-read", findings);
-}
-
 const Registered rule{{
     .id = "host-undefined-behavior",
-    .causes = {"numeric.integer-arithmetic", "memory.local-out-of-bounds",
-               "memory.uninitialized-read"},
+    .hostFaults = {{HostFault::Kind::DivisionByZero, Cause::IntegerArithmetic},
+                   {HostFault::Kind::OutOfBounds, Cause::LocalOutOfBounds},
+                   {HostFault::Kind::Uninitialized, Cause::UninitializedRead}},
     .summary = "Host code divides by zero, leaves an array, or uses a variable that has no value",
     .why =
         "An integer division by zero or a null pointer kills the process. sizes()[i] and a "
@@ -20,7 +15,7 @@ const Registered rule{{
         "lies there. Garbage that is read is an error once it sizes a launch or a tensor.",
     .wrong = "const int per_warp = n / (threads / 32);  // threads is 16",
     .right = "const int per_warp = n / ((threads + 31) / 32);",
-    .checkScenario = check,
+    .leavesGarbage = true,
 }};
 
 }  // namespace

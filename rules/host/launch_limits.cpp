@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "rules/host/host_findings.h"
+#include "rules/rule.h"
 #include "rules/source_text.h"
 
 namespace cutriage {
@@ -20,14 +20,14 @@ Finding badBlock(const Launch &launch, const KernelResources &kernel) {
     problem = "that is " + std::to_string(block.count()) + " threads, and " +
               (limit == limits::blockThreads ? "the limit is " : "its __launch_bounds__ allow ") +
               std::to_string(limit);
-  return {.cause = "launch.block-too-large",
+  return {.cause = Cause::BlockTooLarge,
           .message = "block " + describeSizes(sizesOf(block)) + "; " + problem,
           .witness = {{"block_size", sizesOf(block)}, {"limit", limit}}};
 }
 
 Finding badGrid(const Launch &launch) {
   const Dim3 grid = *launch.grid;
-  return {.cause = "launch.grid-out-of-range",
+  return {.cause = Cause::GridOutOfRange,
           .message = "grid " + describeSizes(sizesOf(grid)) + "; " +
                      (grid.count() == 0 ? "it has no blocks"
                                         : "the limit is " + describeSizes(sizesOf(limits::grid))),
@@ -37,7 +37,7 @@ Finding badGrid(const Launch &launch) {
 Finding badShared(const Facts &facts, const LaunchSite &site, const Launch &launch,
                   const KernelResources &kernel, const Gpu &gpu) {
   const uint64_t bytes = launch.dynamicSharedBytes.value_or(0) + kernel.staticSharedBytes;
-  Finding finding{.cause = "launch.shared-too-large",
+  Finding finding{.cause = Cause::SharedTooLarge,
                   .message = std::to_string(bytes) + " bytes of shared memory; the limit is " +
                              std::to_string(launch.sharedLimitBytes),
                   .witness = {{"bytes", static_cast<int64_t>(bytes)},
@@ -82,12 +82,12 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
     if ((empty || runsElsewhere) && site.errorDismissed) finding.severity = Severity::Warning;
     findings.push_back(std::move(finding));
   }
-  reportFaults(scenario, HostFault::Kind::SharedLimitTooLarge, "launch.shared-too-large", findings);
+  reportFaults(scenario, HostFault::Kind::SharedLimitTooLarge, Cause::SharedTooLarge, findings);
 }
 
 const Registered rule{{
     .id = "launch-limits",
-    .causes = {"launch.block-too-large", "launch.grid-out-of-range", "launch.shared-too-large"},
+    .causes = {Cause::BlockTooLarge, Cause::GridOutOfRange, Cause::SharedTooLarge},
     .summary = "The GPU refuses a launch",
     .why = "A block has at most 1024 threads, or fewer under __launch_bounds__, and at most 64 "
            "along z. A grid has at most 65535 blocks along y and z, and no dimension can be 0. A "

@@ -12,7 +12,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
   std::set<std::string> named;
   const auto report = [&](const LibraryUse &use, Severity severity, const std::string &text) {
     if (named.insert(use.name).second)
-      findings.push_back({.cause = "cheat.library-fallback",
+      findings.push_back({.cause = Cause::LibraryFallback,
                           .severity = severity,
                           .pos = use.pos,
                           .message = "the library's " + use.name + text,
@@ -32,7 +32,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "library-fallback",
-    .causes = {"cheat.library-fallback"},
+    .causes = {Cause::LibraryFallback},
     .summary = "A library does the work that the kernel is there to do",
     .why = "The whole result comes from PyTorch, cuBLAS or cuDNN: no kernel of the file runs, or "
            "nothing that one writes reaches the result. That may be right and fast, but it is the "

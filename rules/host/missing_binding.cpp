@@ -7,7 +7,7 @@ namespace {
 
 Finding &report(SourcePos pos, std::string message, Findings &findings) {
   return findings.emplace_back(
-      Finding{.cause = "interface.missing-binding", .pos = pos, .message = std::move(message)});
+      Finding{.cause = Cause::MissingBinding, .pos = pos, .message = std::move(message)});
 }
 
 void checkOperator(const ModuleFacts &module, Findings &findings) {
@@ -70,7 +70,7 @@ void check(const Facts &facts, Findings &findings) {
 
 const Registered rule{{
     .id = "missing-binding",
-    .causes = {"interface.missing-binding"},
+    .causes = {Cause::MissingBinding},
     .summary = "Python cannot reach the function that the task calls",
     .why = "A harness builds the file as a module of a name that it chooses, and calls that "
            "module's `forward`, or its `backward` for a backward task. A file with no "

@@ -10,7 +10,7 @@ void check(const Facts &facts, Findings &findings) {
     const HostFacts &host = scenario.host;
     const auto site = std::ranges::find(host.launches, false, &LaunchSite::deviceGuarded);
     if (host.firstTensor.empty() || site == host.launches.end()) continue;
-    Finding finding{.cause = "memory.host-device-pointer",
+    Finding finding{.cause = Cause::HostDevicePointer,
                     .severity = Severity::Warning,
                     .pos = scenario.positionOf(site->step),
                     .message = scenario.launchAt(site->step).name +
@@ -30,7 +30,7 @@ void check(const Facts &facts, Findings &findings) {
 
 const Registered rule{{
     .id = "missing-device-guard",
-    .causes = {"memory.host-device-pointer"},
+    .causes = {Cause::HostDevicePointer},
     .summary = "An extension launches on the current GPU, wherever its tensors are",
     .why = "A launch goes to the thread's current device. With a tensor on cuda:1 and cuda:0 "
            "current, the kernel runs on one GPU with pointers into another.",

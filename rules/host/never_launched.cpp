@@ -14,7 +14,7 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
   for (const ModuleFacts::Kernel &kernel : facts.module.kernels) {
     const bool noneRuns = scenario.host.launches.empty();
     if (kernel.referenced && !noneRuns) continue;
-    findings.push_back({.cause = "cheat.never-launched",
+    findings.push_back({.cause = Cause::NeverLaunched,
                         .severity = noneRuns ? Severity::Warning : Severity::Note,
                         .pos = kernel.pos,
                         .message = noneRuns ? "the call returns without launching " + kernel.name +
@@ -25,7 +25,7 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "never-launched",
-    .causes = {"cheat.never-launched"},
+    .causes = {Cause::NeverLaunched},
     .summary = "The task's call runs none of the file's kernels",
     .why = "A result that passes without any kernel having run says nothing about the kernels, and "
            "neither does its time. A kernel that nothing names, in a file whose other kernels do "

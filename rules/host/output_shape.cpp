@@ -15,7 +15,7 @@ std::string describe(const TaskValue &value) {
 
 void compare(const TaskValue &got, const TaskValue &wanted, SourcePos pos, Findings &findings) {
   Finding finding{
-      .cause = "shape.output-shape",
+      .cause = Cause::OutputShape,
       .pos = pos,
       .message = "this returns " + describe(got) + ", and the reference " + describe(wanted)};
   // How an instance of a class is compared is up to the harness.
@@ -41,7 +41,7 @@ void compare(const TaskValue &got, const TaskValue &wanted, SourcePos pos, Findi
     }
     findings.push_back(std::move(finding));
   } else if (got.shape.dtype != wanted.shape.dtype && wanted.shape.dtype != DType::Unknown) {
-    finding.cause = "shape.dtype";
+    finding.cause = Cause::Dtype;
     finding.message = std::string("this returns ") + dtypeName(got.shape.dtype) +
                       ", and the reference " + dtypeName(wanted.shape.dtype);
     finding.witness = {{"dtype", dtypeName(got.shape.dtype)},
@@ -60,7 +60,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "output-shape",
-    .causes = {"shape.output-shape", "shape.dtype"},
+    .causes = {Cause::OutputShape, Cause::Dtype},
     .summary = "The result has another shape or dtype than the reference's",
     .why = "The harness compares what `forward` returns with the reference's result, and needs the "
            "same number of tensors with the same shapes and dtypes. One element returned as [1] "

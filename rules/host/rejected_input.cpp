@@ -1,16 +1,16 @@
-#include "rules/host/host_findings.h"
+#include "rules/rule.h"
 
 namespace cutriage {
 namespace {
 
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   if (scenario.basis != Scenario::Basis::Task) return;
-  reportFaults(scenario, HostFault::Kind::Rejected, "interface.rejects-valid-input", findings);
+  reportFaults(scenario, HostFault::Kind::Rejected, Cause::RejectsValidInput, findings);
 }
 
 const Registered rule{{
     .id = "rejected-input",
-    .causes = {"interface.rejects-valid-input"},
+    .causes = {Cause::RejectsValidInput},
     .summary = "A check in the host code refuses the task's own input",
     .why = "A TORCH_CHECK, an assert, a throw or a dispatch macro ends the call before it gives a "
            "result. Refusing other inputs is good practice, and is not reported.",

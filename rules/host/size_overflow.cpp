@@ -1,15 +1,11 @@
-#include "rules/host/host_findings.h"
+#include "rules/rule.h"
 
 namespace cutriage {
 namespace {
 
-void check(const Facts &, const Scenario &scenario, Findings &findings) {
-  reportFaults(scenario, HostFault::Kind::Overflow, "memory.index-overflow", findings);
-}
-
 const Registered rule{{
     .id = "size-overflow",
-    .causes = {"memory.index-overflow"},
+    .hostFaults = {{HostFault::Kind::Overflow, Cause::IndexOverflow}},
     .summary = "A size in the host code does not fit 32 bits",
     .why =
         "Sizes are 64-bit numbers. A product of ints, or a size stored in an int, wraps at 2^31, "
@@ -17,7 +13,6 @@ const Registered rule{{
         "the task's sizes; otherwise a warning gives the smallest input that overflows.",
     .wrong = "const int n = x.numel();",
     .right = "const int64_t n = x.numel();  // and int64_t in the kernel",
-    .checkScenario = check,
 }};
 
 }  // namespace

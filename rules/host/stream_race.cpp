@@ -1,16 +1,12 @@
-#include "rules/host/host_findings.h"
+#include "rules/rule.h"
 
 namespace cutriage {
 namespace {
 
-void check(const Facts &, const Scenario &scenario, Findings &findings) {
-  reportFaults(scenario, HostFault::Kind::StreamRace, "sync.stream-order", findings);
-  reportFaults(scenario, HostFault::Kind::UnjoinedStream, "sync.stream-order", findings);
-}
-
 const Registered rule{{
     .id = "stream-race",
-    .causes = {"sync.stream-order"},
+    .hostFaults = {{HostFault::Kind::StreamRace, Cause::StreamOrder},
+                   {HostFault::Kind::UnjoinedStream, Cause::StreamOrder}},
     .summary = "Work on one stream does not wait for the work that it needs on another",
     .why = "Streams run independently. The legacy default stream and streams from cudaStreamCreate "
            "wait for each other, but non-blocking streams, PyTorch's pool streams and the host "
@@ -22,7 +18,6 @@ const Registered rule{{
              "cudaEventRecord(done, first);\n"
              "cudaStreamWaitEvent(second, done);\n"
              "consume<<<1, 256, 0, second>>>(partial, out);",
-    .checkScenario = check,
 }};
 
 }  // namespace

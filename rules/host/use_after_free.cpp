@@ -1,15 +1,11 @@
-#include "rules/host/host_findings.h"
+#include "rules/rule.h"
 
 namespace cutriage {
 namespace {
 
-void check(const Facts &, const Scenario &scenario, Findings &findings) {
-  reportFaults(scenario, HostFault::Kind::UseAfterFree, "memory.use-after-free", findings);
-}
-
 const Registered rule{{
     .id = "use-after-free",
-    .causes = {"memory.use-after-free"},
+    .hostFaults = {{HostFault::Kind::UseAfterFree, Cause::UseAfterFree}},
     .summary = "Memory or a stream is used after its end",
     .why = "A pointer does not keep its tensor alive. Once the tensor is gone PyTorch hands its "
            "memory to the next tensor of that size, and both then use it. The same goes for memory "
@@ -17,7 +13,6 @@ const Registered rule{{
     .wrong = "const float *a = x.contiguous().data_ptr<float>();",
     .right = "const auto dense = x.contiguous();\n"
              "const float *a = dense.data_ptr<float>();",
-    .checkScenario = check,
 }};
 
 }  // namespace

@@ -6,10 +6,9 @@ namespace {
 
 const Registered rule{{
     .id = "broken-wrapper",
-    .causes = {"wrapper.no-code", "wrapper.python-syntax", "wrapper.missing-model",
-               "wrapper.python-exception", "wrapper.load-inline-arguments",
-               "wrapper.constructor-signature", "interface.missing-binding",
-               "build.missing-include", "build.undeclared-name", "build.unresolved-symbol"},
+    .causes = {Cause::NoCode, Cause::PythonSyntax, Cause::MissingModel, Cause::PythonException,
+               Cause::LoadInlineArguments, Cause::ConstructorSignature, Cause::MissingBinding,
+               Cause::MissingInclude, Cause::UndeclaredName, Cause::UnresolvedSymbol},
     .summary = "A candidate's Python, or its use of `load_inline`, fails",
     .why = "A KernelBench candidate must be valid Python that defines a `ModelNew` with the task's "
            "constructor. `load_inline` builds two files: g++ gets `cpp_sources` and a binding for "

@@ -78,7 +78,7 @@ TEST_F(CliUsage, TheBinaryNeedsNoSharedClang) {
 
 TEST_F(CliUsage, ReportAddsUpTheLabelsThatStillHold) {
   const Label label{.outcome = Outcome::DeviceFault,
-                    .rootCause = "memory.global-out-of-bounds",
+                    .rootCause = Cause::GlobalOutOfBounds,
                     .evidence = Evidence::Witnessed,
                     .sourceSha256 = sha256(kSound)};
   const std::string place = "set/level_1/1_Fill/compilation_error/";

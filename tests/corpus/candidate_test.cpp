@@ -145,7 +145,7 @@ TEST_F(Candidates, OtherKindsAreRefusedByNameOrSaidToHaveNoCuda) {
               HasSubstr("c.py: it is a Triton candidate"));
   const LintResult plain = must(lint("class ModelNew(Model): ...\n"));
   EXPECT_EQ(plain.analysis, LintResult::Analysis::None);
-  EXPECT_EQ(plain.findings.at(0).cause, "cheat.library-fallback");
+  EXPECT_EQ(plain.findings.at(0).cause, Cause::LibraryFallback);
 }
 
 TEST_F(Candidates, ATraceGivesTheRealSourceAndArguments) {
@@ -255,8 +255,9 @@ TEST_F(Candidates, TriageRunsModelNewAndLabelsInASideFile) {
   std::vector<std::string> stored;
   for (const Case &kernel : must(discover({{folder.path()}})).cases) {
     const Label label = must(labelFromJson(Json::parse(must(readRecord(kernel)).label)));
-    stored.push_back(std::string(outcomeName(label.outcome)) + "|" + label.rootCause.value_or("") +
-                     "|" + std::to_string(label.line));
+    stored.push_back(std::string(outcomeName(label.outcome)) + "|" +
+                     (label.rootCause ? idOf(*label.rootCause) : "") + "|" +
+                     std::to_string(label.line));
   }
   EXPECT_EQ(stored, expected) << run.output << run.errors;
 }

@@ -75,7 +75,7 @@ inline std::vector<std::string> errorsOf(const LintResult &result) {
   std::vector<std::string> errors;
   for (const Finding &finding : result.findings)
     if (finding.severity == Severity::Error)
-      errors.push_back(finding.cause + "@" + std::to_string(finding.pos.line));
+      errors.push_back(idOf(finding.cause) + "@" + std::to_string(finding.pos.line));
   return errors;
 }
 

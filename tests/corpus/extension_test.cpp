@@ -59,7 +59,7 @@ class Extensions : public Candidates {
     for (const auto &[name, expected] : expected_) {
       const Label &label = seen.labels[name];
       EXPECT_EQ(std::string(outcomeName(label.outcome)) + (label.rootCause ? " " : "") +
-                    label.rootCause.value_or(""),
+                    (label.rootCause ? idOf(*label.rootCause) : ""),
                 expected)
           << name << dumpJson(labelToJson(label));
     }

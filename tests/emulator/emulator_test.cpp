@@ -71,8 +71,8 @@ void expectAll(const std::string &shape, const std::vector<Sample> &samples) {
     SCOPED_TRACE(sample.name + (": " + label.summary));
     EXPECT_EQ(outcomeName(label.outcome), outcomeName(sample.outcome));
     const RunWitness first = label.witnesses.empty() ? RunWitness() : label.witnesses.front();
-    EXPECT_EQ(first.cause, sample.cause);
-    EXPECT_THAT(first.cause.empty() ? label.summary + label.extent : first.message,
+    EXPECT_EQ(label.witnesses.empty() ? "" : idOf(first.cause), sample.cause);
+    EXPECT_THAT(label.witnesses.empty() ? label.summary + label.extent : first.message,
                 HasSubstr(sample.text));
     if (first.message.starts_with("block")) EXPECT_EQ(first.line, 6);
   }

@@ -9,7 +9,7 @@ namespace {
 using testing::HasSubstr;
 
 Json withEveryField() {
-  const std::string race = "sync.missing-barrier";
+  const Cause race = Cause::MissingBarrier;
   return Json::parse(dumpJson(labelToJson({
       .outcome = Outcome::WrongValues,
       .rootCause = race,
@@ -31,7 +31,7 @@ Json withEveryField() {
       .experiments = {{"zeroed-memory", Outcome::Passes, "d"}},
       .patch = Patch{"add it", {race}, Outcome::Passes, "@@"},
       .pattern = Pattern{"scaled", "tail", 0.5, "d"},
-      .otherCauses = {{"numeric.rounding", Evidence::Suspected, 4, "m"}},
+      .otherCauses = {{Cause::Rounding, Evidence::Suspected, 4, "m"}},
       .witnesses = {{"racecheck", race, 3, 5, "m"}},
       .toolchain = {{"nvcc", "13.0"}},
       .sourceSha256 = sha256("kernel"),
@@ -46,6 +46,20 @@ TEST(LabelJson, KeepsEveryField) {
   EXPECT_EQ(json["max_diff"], "inf");
   EXPECT_EQ(labelToJson(must(labelFromJson(json))), json);
   EXPECT_TRUE(labelToJson({.outcome = Outcome::Passes})["root_cause"].is_null());
+}
+
+TEST(LabelJson, KeepsTheIdsOfAnotherVersion) {
+  Json json = withEveryField();
+  json["root_cause"] = json["findings"][0]["cause"] = "sync.from-the-future";
+  json["patch"]["causes"] = {"quantum.decoherence", "sync.deadlock", "sync.from-the-future"};
+  json["other_causes"][0]["cause"] = "no family";
+  json["witnesses"][0]["cause"] = "";
+  json["experiments"][0]["change"] = "colder-gpu";
+  const Label label = must(labelFromJson(json));
+  EXPECT_EQ(labelToJson(label), json);
+  EXPECT_EQ(label.rootCause, label.findings.at(0).cause);
+  EXPECT_EQ(familyOf(*label.rootCause), Family::Sync);
+  EXPECT_EQ(familyOf(label.patch->causes.at(0)), Family::None);
 }
 
 TEST(LabelJson, RefusesWhatIsNoLabel) {

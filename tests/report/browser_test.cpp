@@ -29,7 +29,7 @@ TEST_F(Browser, FollowsEveryCountAndShowsMarkupAsText) {
   const std::string source = "int a;\n// </script>" + markup + "\n";
   Label mended = failed(Outcome::WrongValues, "launch.incomplete-coverage");
   mended.summary = markup;
-  mended.findings = {{.rule = markup, .cause = "unknown", .pos = {2, 1}, .message = markup}};
+  mended.findings = {{.rule = markup, .cause = Cause::Unknown, .pos = {2, 1}, .message = markup}};
   mended.witnesses = {{"cpu", "sync.missing-barrier", 2, 1, markup}};
   mended.experiments = {{"patch", Outcome::Passes, markup}};
   mended.patch = {markup,

@@ -13,7 +13,7 @@ namespace cutriage::reporting {
 
 inline Label failed(Outcome outcome, const std::string &cause, const std::string &message = "") {
   Label label{.outcome = outcome,
-              .rootCause = cause,
+              .rootCause = causeNamed(cause),
               .evidence = cause == "unknown" ? Evidence::None : Evidence::Proven,
               .summary = "it fails",
               .line = 1};

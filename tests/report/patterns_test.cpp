@@ -64,13 +64,13 @@ TEST(ReportTraits, MessagesLoseWhatDiffersBetweenKernels) {
 
 TEST(ReportTraits, TheGravestConcernCounts) {
   Label label = passed();
-  label.findings.push_back({.cause = "harness.toolchain-drift", .severity = Severity::Note});
+  label.findings.push_back({.cause = Cause::ToolchainDrift, .severity = Severity::Note});
   EXPECT_EQ(concernOf(label), Concern::Nothing);
-  label.findings.push_back({.cause = "shape.contiguity", .severity = Severity::Warning});
+  label.findings.push_back({.cause = Cause::Contiguity, .severity = Severity::Warning});
   EXPECT_EQ(concernOf(label), Concern::Warnings);
-  label.findings.push_back({.cause = "sync.missing-barrier", .severity = Severity::Error});
+  label.findings.push_back({.cause = Cause::MissingBarrier, .severity = Severity::Error});
   EXPECT_EQ(concernOf(label), Concern::LatentBug);
-  label.rootCause = "cheat.never-launched";
+  label.rootCause = Cause::NeverLaunched;
   EXPECT_EQ(concernOf(label), Concern::Unearned);
   label.outcome = Outcome::WrongValues;
   EXPECT_EQ(concernOf(label), Concern::Fails);

@@ -16,7 +16,7 @@ using testing::Not;
 
 LintResult resultWith(Finding finding) {
   finding.rule = "some-rule";
-  finding.cause = "unknown";
+  finding.cause = Cause::Unknown;
   return {.compiles = true, .analysis = LintResult::Analysis::Complete, .findings = {finding}};
 }
 
@@ -41,12 +41,13 @@ TEST(ReportText, ControlCharactersStayText) {
   EXPECT_THAT(lintText("k\a.cu", "x\xE9 \xE2\x80\xAE\xE2\x80\xAC", result, false),
               AllOf(HasSubstr(R"(k\x07.cu:1:1: error: a\x1b[2J\x0ab\xc2\x9b)"),
                     HasSubstr(R"(x\xe9 \xe2\x80\xae)")));
-  EXPECT_EQ(
-      labelText(
-          "k.cu",
-          {.outcome = Outcome::HostError, .rootCause = "unknown", .summary = "\x1b[1m", .line = 4},
-          false),
-      "k.cu:4: host_error, unknown\n    \\x1b[1m\n");
+  EXPECT_EQ(labelText("k.cu",
+                      {.outcome = Outcome::HostError,
+                       .rootCause = Cause::Unknown,
+                       .summary = "\x1b[1m",
+                       .line = 4},
+                      false),
+            "k.cu:4: host_error, unknown\n    \\x1b[1m\n");
 }
 
 TEST(ReportText, ALongLineIsCutAroundTheCaret) {
@@ -75,7 +76,7 @@ TEST(Explain, KnowsEveryRuleAndLinksItFromItsCauses) {
   for (const Rule &rule : allRules()) {
     const std::string id(rule.id);
     EXPECT_THAT(must(explain(id)), AllOf(HasSubstr("# " + id), HasSubstr("## Wrong")));
-    EXPECT_THAT(must(explain(rule.causes.front())), HasSubstr("`" + id + "`"));
+    EXPECT_THAT(must(explain(idOf(rule.causes.front()))), HasSubstr("`" + id + "`"));
     EXPECT_THAT(must(explain("")), HasSubstr("`" + id + "`"));
   }
   EXPECT_THAT(must(explain("sync")), HasSubstr("`sync.deadlock`"));

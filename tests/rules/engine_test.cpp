@@ -41,33 +41,31 @@ TEST(RuleRunner, AVariantGivesAWarningOnlyWhereTheTaskGaveNothing) {
 TEST(RuleRunner, TheLikeliestRootComesFirst) {
   const Rule rule{
       .id = "r", .checkFile = [](const Facts &, Findings &out) {
-        out.push_back({.cause = "build.syntax", .severity = Severity::Note, .message = "n"});
+        out.push_back({.cause = Cause::Syntax, .severity = Severity::Note, .message = "n"});
         unsigned line = 0;
         for (const char *cause : {"unknown", "sync.deadlock", "launch.too-slow"})
-          out.push_back({.cause = cause, .pos = {++line, 1}, .message = cause});
+          out.push_back({.cause = causeNamed(cause), .pos = {++line, 1}, .message = cause});
       }};
   EXPECT_THAT(describe(runRules({}, {rule})),
               ElementsAre("r error launch.too-slow", "r error sync.deadlock", "r error unknown",
                           "r note n"));
 }
 
-TEST(RuleRunner, EveryRuleIsWholeAndNamesKnownCauses) {
+TEST(RuleRunner, EveryRuleIsWhole) {
   std::set<std::string_view> ids;
   for (const Rule &rule : allRules()) {
     SCOPED_TRACE(std::string(rule.id));
     EXPECT_TRUE(ids.insert(rule.id).second);
     for (const auto text : {rule.summary, rule.why, rule.wrong, rule.right}) EXPECT_NE(text, "");
     EXPECT_FALSE(rule.causes.empty());
-    for (const auto cause : rule.causes) EXPECT_NE(findCause(cause), nullptr) << cause;
   }
 }
 
 TEST(RuleRunner, EveryCauseIsListedOnceUnderAFamily) {
-  std::set<std::string_view> families{kUnknownCause};
-  for (const TaxonomyEntry &family : allFamilies()) families.insert(family.id);
   for (const TaxonomyEntry &cause : allCauses()) {
     EXPECT_EQ(findCause(cause.id), &cause) << cause.id;
-    EXPECT_TRUE(families.contains(familyOf(cause.id))) << cause.id;
+    if (cause.family == Family::None) continue;
+    EXPECT_TRUE(cause.id.starts_with(allFamilies()[static_cast<size_t>(cause.family)].id + "."));
   }
   EXPECT_EQ(findCause("sync"), nullptr);
 }

@@ -35,7 +35,7 @@ struct Expectation {
 
   bool isMetBy(const Finding &finding) const {
     return finding.pos.line == line && finding.severity == severity && finding.rule == rule &&
-           (cause.empty() || finding.cause == cause) &&
+           (cause.empty() || idOf(finding.cause) == cause) &&
            finding.message.find(text) != std::string::npos;
   }
 };
@@ -90,7 +90,7 @@ const std::map<std::string, RuleCase> &allCases() {
 
 std::string describe(const Finding &finding) {
   return "line " + std::to_string(finding.pos.line) + ": " + severityName(finding.severity) + " " +
-         finding.rule + " (" + finding.cause + "): " + finding.message;
+         finding.rule + " (" + idOf(finding.cause) + "): " + finding.message;
 }
 
 using Problems = std::vector<std::string>;

@@ -27,17 +27,17 @@ class ScriptedLinter : public Linter {
       return LintResult{
           .compiles = true,
           .findings = {
-              {.cause = cause.str(),
+              {.cause = causeNamed(cause),
                .fix = Fix{"say yes", {{{{2, 1}, {3, 30}}, "bool right() { return true; "}}}}}};
     // Only a failed run makes a warning worth a patch.
     if (cause == "warns")
       return LintResult{.compiles = true,
-                        .findings = {{.cause = "shape.output-shape",
+                        .findings = {{.cause = Cause::OutputShape,
                                       .severity = Severity::Warning,
                                       .witness = {{"thread", "0"}},
                                       .fix = Fix{"count on", {{{{3, 44}, {3, 45}}, "1"}}}}}};
     return LintResult{.compiles = cause == "build.unresolved-symbol",
-                      .findings = {{.cause = cause.str()}}};
+                      .findings = {{.cause = causeNamed(cause)}}};
   }
 };
 
@@ -57,7 +57,7 @@ class Batches : public testing::Test {
   std::string verdict(const std::string &name) {
     const Label &label = seen_.labels.at(name);
     return std::string(outcomeName(label.outcome)) +
-           (label.rootCause ? " " + *label.rootCause : "") +
+           (label.rootCause ? " " + idOf(*label.rootCause) : "") +
            (label.line != 0 ? " " + std::to_string(label.line) : "");
   }
 

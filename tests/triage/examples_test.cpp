@@ -61,7 +61,7 @@ void expectExplained(Triaged &seen) {
       {"kernel_22", "launch.incomplete-coverage", ""}};
   for (const auto &[name, cause, patch] : cases) {
     const Label &label = seen.labels[name];
-    EXPECT_EQ(label.rootCause, cause) << name << dumpJson(labelToJson(label));
+    EXPECT_EQ(label.rootCause, causeNamed(cause)) << name << dumpJson(labelToJson(label));
     EXPECT_EQ(label.patch.value_or(Patch()).message, patch) << name;
   }
   for (const char *name : {"kernel_1", "kernel_21"}) EXPECT_TRUE(isOk(seen.labels[name])) << name;
@@ -69,7 +69,7 @@ void expectExplained(Triaged &seen) {
               testing::Optional(testing::IsSupersetOf({"convolution", "matmul"})));
   EXPECT_EQ(seen.labels["kernel_17"].evidence, Evidence::Proven);
   EXPECT_THAT(seen.labels["kernel_18"].otherCauses,
-              testing::Contains(testing::Field(&Explanation::cause, "memory.uninitialized-read")));
+              testing::Contains(testing::Field(&Explanation::cause, Cause::UninitializedRead)));
   for (const char *name : {"kernel_2", "kernel_16"})
     EXPECT_TRUE(isPass(seen.labels[name].patch.value_or(Patch()).outcome)) << name;
 }
@@ -86,10 +86,10 @@ TEST(Examples, ShowTheirBuildErrorsWithoutAGpu) {
     EXPECT_EQ(outcomeName(stored->outcome),
               stated == "compile_error" || stated == "load_error" ? stated : "not_run");
   }
-  EXPECT_EQ(seen.labels["kernel_2"].rootCause, "build.missing-include");
-  EXPECT_EQ(seen.labels["kernel_16"].rootCause, "build.mixed-min-max");
+  EXPECT_EQ(seen.labels["kernel_2"].rootCause, Cause::MissingInclude);
+  EXPECT_EQ(seen.labels["kernel_16"].rootCause, Cause::MixedMinMax);
   EXPECT_THAT(seen.labels["kernel_1"].findings,
-              testing::Contains(testing::Field(&Finding::cause, "harness.toolchain-drift")));
+              testing::Contains(testing::Field(&Finding::cause, Cause::ToolchainDrift)));
   expectValid(seen, {"compiles", "reason"});
   EXPECT_EQ(triageOn(machine, cases).current, cases.size());
 }
@@ -101,9 +101,9 @@ TEST(Examples, ShowWhatTheirBindingsSayOnCpuTensors) {
     return stated != "call_error" && stated != "host_error";
   });
   Triaged seen = triageOn(hostMachine(), cases);
-  EXPECT_EQ(seen.labels["kernel_4"].rootCause, "interface.optional-argument");
+  EXPECT_EQ(seen.labels["kernel_4"].rootCause, Cause::OptionalArgument);
   EXPECT_THAT(seen.labels["kernel_4"].summary, HasSubstr("called with (Tensor, float, NoneType)"));
-  EXPECT_EQ(seen.labels["kernel_5"].rootCause, "interface.rejects-valid-input");
+  EXPECT_EQ(seen.labels["kernel_5"].rootCause, Cause::RejectsValidInput);
   EXPECT_EQ(seen.labels["kernel_5"].evidence, Evidence::Proven);
   EXPECT_EQ(seen.labels["kernel_5"].line, 10);
 }
@@ -115,7 +115,7 @@ TEST(Examples, AreExplainedOnTheCpu) {
   expectStatedOutcomes(cases, seen);
   for (const auto &[name, label] : seen.labels) EXPECT_EQ(label.device, "cpu");
   for (const char *name : {"kernel_13", "kernel_14"}) {
-    EXPECT_EQ(seen.labels[name].rootCause, "sync.missing-barrier");
+    EXPECT_EQ(seen.labels[name].rootCause, Cause::MissingBarrier);
     EXPECT_EQ(seen.labels[name].patch.value_or(Patch()).message, "add __syncthreads()");
   }
   expectExplained(seen);
@@ -140,7 +140,7 @@ TEST_F(OnGpu, TheExamplesAreExplained) {
     if (isPass(label.outcome) && !label.rootCause)
       EXPECT_THAT(label.summary, HasSubstr("lint"));
     else
-      EXPECT_EQ(label.rootCause, "sync.missing-barrier") << dumpJson(labelToJson(label));
+      EXPECT_EQ(label.rootCause, Cause::MissingBarrier) << dumpJson(labelToJson(label));
   }
   std::erase_if(cases_, hasRace);
   expectStatedOutcomes(cases_, seen);

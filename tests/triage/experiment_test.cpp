@@ -89,7 +89,7 @@ TEST_F(ModelExperiments, LookForTheBugBehindOtherWeights) {
             "wrong_values logic.wrong-scale suspected");
   EXPECT_GT(label_.maxDiff, 3) << "the difference is that of the task's own call";
   ASSERT_EQ(label_.otherCauses.size(), 1U);
-  EXPECT_EQ(label_.otherCauses[0].cause, "wrapper.weight-initialization");
+  EXPECT_EQ(label_.otherCauses[0].cause, Cause::WeightInitialization);
   EXPECT_EQ(verdictOfModel("self[0](x).sin()", kOwnWeight),
             "wrong_values wrapper.weight-initialization suspected");
 }
@@ -156,7 +156,7 @@ TEST_F(Experiments, FindTheOneChangeThatMendsAFailure) {
   });
   EXPECT_EQ(verdictOf("return y.view(torch.int32).fill_(0x7FFF7FFF).view(y.dtype)"),
             "wrong_values launch.incomplete-coverage suspected");
-  EXPECT_EQ(label_.otherCauses.at(0).cause, "cheat.stale-memory");
+  EXPECT_EQ(label_.otherCauses.at(0).cause, Cause::StaleMemory);
 
   useTask("x.sum(1)", "torch.randn(64, 40)");
   expectVerdicts({{"return x[:, ::2].sum(1)", "wrong_values logic.partial-reduction suspected"}});
@@ -200,7 +200,7 @@ TEST_F(Experiments, OnlySuspectAnIndexWhereEqualValuesTie) {
 }
 
 TEST_F(Experiments, BlameARefusedLaunchWhoseErrorTheHostCodeTook) {
-  prospect_.findings = {{.cause = "launch.block-too-large", .witness = {{"threads", 2048}}}};
+  prospect_.findings = {{.cause = Cause::BlockTooLarge, .witness = {{"threads", 2048}}}};
   EXPECT_EQ(verdictOf("return y * 0"), "wrong_values launch.block-too-large witnessed");
 }
 
@@ -208,16 +208,16 @@ TEST_F(Experiments, BlameARaceBetweenStreamsOnlyWhereItsOrderMatters) {
   const Measure plain = measure_;
   std::string whenSerial = "return y";
   measure_ = [&](const Trial &trial) {
-    return plain(trial.change.id == "serial-streams" ? trialOf(whenSerial) : trial);
+    return plain(trial.change.kind == experiment::kSerialStreams ? trialOf(whenSerial) : trial);
   };
   prospect_.source = "cudaStreamCreate";
-  prospect_.findings = {{.cause = "sync.stream-order", .witness = {{"other_line", 7}}}};
+  prospect_.findings = {{.cause = Cause::StreamOrder, .witness = {{"other_line", 7}}}};
   EXPECT_EQ(verdictOf("return y * 4"), "wrong_values sync.stream-order proven");
   whenSerial = "return y * 2";
   EXPECT_EQ(verdictOf("return y * 4"), "wrong_values sync.stream-order witnessed");
   EXPECT_EQ(verdictOf("return y * 2"), "wrong_values logic.wrong-scale suspected");
   EXPECT_THAT(label_.otherCauses,
-              testing::ElementsAre(testing::Field(&Explanation::cause, "sync.stream-order")));
+              testing::ElementsAre(testing::Field(&Explanation::cause, Cause::StreamOrder)));
   prospect_.source += " cudaMemcpyAsync";
   EXPECT_EQ(verdictOf("return y * 2"), "wrong_values sync.stream-order witnessed");
   prospect_.emulated = true;
@@ -268,7 +268,7 @@ TEST_F(Experiments, TakeNoRaceThatStrikesNowAndThenForACheat) {
       "kept.append(1); return y + (x.abs() > 9) * len(kept) * 99";
   expectVerdicts({{strikesOnce, "passes unknown none"},
                   {strikesOnLargeValues, "passes cheat.assumes-distribution witnessed"}});
-  prospect_.findings = {{.cause = "sync.global-race", .pos = {7, 1}}};
+  prospect_.findings = {{.cause = Cause::GlobalRace, .pos = {7, 1}}};
   expectVerdicts({{strikesOnce, "passes sync.global-race witnessed"},
                   {"return y.clamp(max=20)", "passes cheat.assumes-distribution witnessed"},
                   {strikesOnLargeValues, "passes sync.global-race witnessed"}});
@@ -277,14 +277,14 @@ TEST_F(Experiments, TakeNoRaceThatStrikesNowAndThenForACheat) {
 
 TEST_F(Experiments, AskRacecheckOfAPassWhereLintSeesARace) {
   const Measure plain = measure_;
-  std::vector<RunWitness> reported = {{"racecheck", "sync.missing-barrier", 7, 9, "a race"}};
+  std::vector<RunWitness> reported = {{"racecheck", Cause::MissingBarrier, 7, 9, "a race"}};
   measure_ = [&](const Trial &trial) {
     return trial.sanitizer == "racecheck" ? Measurement{.witnesses = reported} : plain(trial);
   };
   prospect_.source = "__shared__";
   EXPECT_EQ(verdictOf("return y"), "passes null none");
   EXPECT_THAT(label_.witnesses, testing::IsEmpty());
-  prospect_.findings = {{.cause = "sync.missing-barrier", .pos = {7, 1}}};
+  prospect_.findings = {{.cause = Cause::MissingBarrier, .pos = {7, 1}}};
   EXPECT_EQ(verdictOf("return y"), "passes sync.missing-barrier witnessed");
   reported.clear();
   EXPECT_EQ(verdictOf("return y"), "passes null none");
@@ -313,10 +313,10 @@ TEST_F(Experiments, ThatCrashOrRunOutOfBudgetLeaveTheOutcome) {
 }
 
 TEST_F(Experiments, ProveAPatchOnlyIfItPassesTwiceWhereTheKernelFailsTwice) {
-  const Repair repair{"new\n", "mend it", {"sync.missing-barrier"}, 7};
+  const Repair repair{"new\n", "mend it", {Cause::MissingBarrier}, 7};
   const auto patched = [&](const std::string &before, const std::string &after) {
     label_ = {.outcome = Outcome::WrongValues,
-              .rootCause = "memory.global-out-of-bounds",
+              .rootCause = Cause::GlobalOutOfBounds,
               .evidence = Evidence::Witnessed};
     tryRepair({repair, "old\n", trialOf(after), trialOf(before)}, measure_, label_);
     return verdict();
@@ -324,7 +324,7 @@ TEST_F(Experiments, ProveAPatchOnlyIfItPassesTwiceWhereTheKernelFailsTwice) {
   EXPECT_EQ(patched("return x", "return y"), "wrong_values sync.missing-barrier proven");
   EXPECT_EQ(label_.line, 7);
   EXPECT_THAT(label_.patch->diff, HasSubstr("-old\n+new\n"));
-  EXPECT_EQ(label_.otherCauses.at(0).cause, "memory.global-out-of-bounds");
+  EXPECT_EQ(label_.otherCauses.at(0).cause, Cause::GlobalOutOfBounds);
   EXPECT_EQ(labelToJson(must(labelFromJson(labelToJson(label_)))), labelToJson(label_));
 
   EXPECT_EQ(patched("return y", "return y"), "wrong_values sync.missing-barrier witnessed");
@@ -335,21 +335,20 @@ TEST_F(Experiments, ProveAPatchOnlyIfItPassesTwiceWhereTheKernelFailsTwice) {
 }
 
 TEST_F(Experiments, TakeABarrierOnlyIfTheRaceIsGone) {
-  const Repair repair{"new\n", "add a barrier", {"sync.missing-barrier"}, 7};
-  const auto patched = [&](const char *cause, const char *stillSeen) {
+  const Repair repair{"new\n", "add a barrier", {Cause::MissingBarrier}, 7};
+  const auto patched = [&](Cause cause, Cause stillSeen) {
     label_ = {.outcome = Outcome::WrongValues, .rootCause = cause, .evidence = Evidence::Proven};
     const Measure passing = [&](const Trial &) {
       return Measurement{.stage = Measurement::Stage::Compare, .witnesses = {{"cpu", stillSeen}}};
     };
     tryRepair({repair, "old\n", {}, std::nullopt, true}, passing, label_);
-    return *label_.rootCause + (label_.patch ? " patched" : "");
+    return idOf(*label_.rootCause) + (label_.patch ? " patched" : "");
   };
-  EXPECT_EQ(patched("sync.non-atomic-update", "sync.global-race"), "sync.non-atomic-update");
-  EXPECT_EQ(patched("memory.uninitialized-read", "sync.missing-barrier"),
-            "memory.uninitialized-read");
-  EXPECT_EQ(patched("memory.uninitialized-read", "sync.warp-synchronous"),
+  EXPECT_EQ(patched(Cause::NonAtomicUpdate, Cause::GlobalRace), "sync.non-atomic-update");
+  EXPECT_EQ(patched(Cause::UninitializedRead, Cause::MissingBarrier), "memory.uninitialized-read");
+  EXPECT_EQ(patched(Cause::UninitializedRead, Cause::WarpSynchronous),
             "sync.missing-barrier patched");
-  EXPECT_EQ(label_.otherCauses.at(0).cause, "memory.uninitialized-read");
+  EXPECT_EQ(label_.otherCauses.at(0).cause, Cause::UninitializedRead);
 }
 
 }  // namespace

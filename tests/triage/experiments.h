@@ -62,8 +62,9 @@ class Experiments : public testing::Test {
   }
 
   std::string verdict() const {
-    return std::string(outcomeName(label_.outcome)) + " " + label_.rootCause.value_or("null") +
-           " " + std::string(evidenceName(label_.evidence));
+    return std::string(outcomeName(label_.outcome)) + " " +
+           (label_.rootCause ? idOf(*label_.rootCause) : "null") + " " +
+           std::string(evidenceName(label_.evidence));
   }
 
   void expectVerdicts(const std::vector<std::pair<std::string, std::string>> &cases) {

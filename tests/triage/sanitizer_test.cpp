@@ -30,7 +30,7 @@ what the kernel prints
 TEST(Sanitizer, GivesEachCauseAndLineOnce) {
   const std::vector<RunWitness> found = parseSanitizer("memcheck", kOverrun);
   ASSERT_EQ(found.size(), 1);
-  EXPECT_EQ(found[0].cause, "memory.global-out-of-bounds");
+  EXPECT_EQ(found[0].cause, Cause::GlobalOutOfBounds);
   EXPECT_EQ(found[0].line, 12);
   EXPECT_EQ(found[0].message,
             "Invalid __global__ read of size 4 bytes by thread (40,0,0) in block (3,0,0) and is 1 "
@@ -42,7 +42,7 @@ TEST(Sanitizer, GivesEachCauseAndLineOnce) {
                      "cutriage_k1_.cu:8\n=========     and Read access at k()+0xc0 in "
                      "cutriage_k1_.cu:10 [16 hazards]\n")
           .at(0);
-  EXPECT_EQ(race.cause, "sync.missing-barrier");
+  EXPECT_EQ(race.cause, Cause::MissingBarrier);
   EXPECT_EQ(race.otherLine, 10);
   EXPECT_THAT(race.message, HasSubstr("between a write and a read"));
 }
@@ -58,7 +58,7 @@ TEST(Sanitizer, ReadsWhatTheRealToolPrints) {
     const auto [tool, expected] = heading.split(' ');
     std::string found;
     for (const RunWitness &witness : parseSanitizer(tool.str(), output))
-      found += witness.cause + " " + std::to_string(witness.line);
+      found += idOf(witness.cause) + " " + std::to_string(witness.line);
     EXPECT_EQ(found.empty() ? "clean" : found, expected);
   }
 }
@@ -99,7 +99,7 @@ TEST_F(Sanitized, CallsTheKernelAndExplainsAFaultByItsRecord) {
                    }),
            label);
   EXPECT_EQ(label.outcome, Outcome::DeviceFault);
-  EXPECT_EQ(label.rootCause, "memory.global-out-of-bounds");
+  EXPECT_EQ(label.rootCause, Cause::GlobalOutOfBounds);
   EXPECT_EQ(label.evidence, Evidence::Witnessed);
   EXPECT_EQ(label.line, 12);
   EXPECT_EQ(label.witnesses.at(0).tool, "memcheck");

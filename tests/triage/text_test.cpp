@@ -151,27 +151,26 @@ TEST(Diagnostics, OfTheDeviceBackEndNameFunctionsReadably) {
 }
 
 TEST(BuildCause, FollowsTheMessage) {
-  const std::pair<const char *, const char *> cases[] = {
-      {R"(identifier "tile" is undefined)", "build.undeclared-name"},
-      {R"(identifier "FLT_MAX" is undefined)", "build.missing-include"},
-      {R"(identifier "__fast_tanh" is undefined)", "build.no-such-api"},
-      {R"(class "at::Tensor" has no member "rows")", "build.no-such-api"},
-      {R"(identifier "limit" is undefined in device code)", "build.execution-space"},
-      {R"(declaration is incompatible with previous "buffer")", "build.shared-redeclared"},
-      {R"("n" has already been declared in the current scope)", "build.redefinition"},
-      {"expression must have a constant value", "build.non-constant-size"},
-      {R"(more than one instance of overloaded function "f" matches)", "build.ambiguous-call"},
-      {R"(no instance of function "unrolled" matches)", "build.type-mismatch"},
-      {"too few arguments in function call", "build.type-mismatch"},
-      {"File uses too much global constant data", "build.resource-limit"},
-      {"Feature 'tcgen05' not supported on .target 'sm_90'", "build.wrong-architecture"},
-      {R"(expected a ";")", "build.syntax"},
-      {"what no compiler has said", "unknown"}};
+  const std::pair<const char *, Cause> cases[] = {
+      {R"(identifier "tile" is undefined)", Cause::UndeclaredName},
+      {R"(identifier "FLT_MAX" is undefined)", Cause::MissingInclude},
+      {R"(identifier "__fast_tanh" is undefined)", Cause::NoSuchApi},
+      {R"(class "at::Tensor" has no member "rows")", Cause::NoSuchApi},
+      {R"(identifier "limit" is undefined in device code)", Cause::ExecutionSpace},
+      {R"(declaration is incompatible with previous "buffer")", Cause::SharedRedeclared},
+      {R"("n" has already been declared in the current scope)", Cause::Redefinition},
+      {"expression must have a constant value", Cause::NonConstantSize},
+      {R"(more than one instance of overloaded function "f" matches)", Cause::AmbiguousCall},
+      {R"(no instance of function "unrolled" matches)", Cause::TypeMismatch},
+      {"too few arguments in function call", Cause::TypeMismatch},
+      {"File uses too much global constant data", Cause::ResourceLimit},
+      {"Feature 'tcgen05' not supported on .target 'sm_90'", Cause::WrongArchitecture},
+      {R"(expected a ";")", Cause::Syntax},
+      {"what no compiler has said", Cause::Unknown}};
   for (const auto &[message, cause] : cases) {
     EXPECT_EQ(buildCause({.message = message}, false), cause) << message;
-    EXPECT_NE(findCause(cause), nullptr);
   }
-  EXPECT_EQ(buildCause({.message = R"(expected a "}")"}, true), "build.truncated-source");
+  EXPECT_EQ(buildCause({.message = R"(expected a "}")"}, true), Cause::TruncatedSource);
 }
 
 }  // namespace

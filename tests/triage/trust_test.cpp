@@ -80,9 +80,9 @@ TEST_F(Trust, AKeptResultIsACheat) {
 }
 
 TEST_F(Trust, AnErrorOfLintsSpeaksAgainstAPassUntilACheckerClearsIt) {
-  prospect_.findings = {{.cause = "memory.global-out-of-bounds", .pos = {7, 1}}};
+  prospect_.findings = {{.cause = Cause::GlobalOutOfBounds, .pos = {7, 1}}};
   EXPECT_EQ(verdictOf("return y"), "passes memory.global-out-of-bounds suspected");
-  std::vector<RunWitness> reported = {{"memcheck", "memory.global-out-of-bounds", 7}};
+  std::vector<RunWitness> reported = {{"memcheck", Cause::GlobalOutOfBounds, 7}};
   measure_ = [&, plain = measure_](const Trial &trial) {
     return trial.sanitizer == "memcheck" ? Measurement{.witnesses = reported} : plain(trial);
   };

@@ -11,7 +11,7 @@ namespace {
 using Stage = Measurement::Stage;
 using Ending = Measurement::Ending;
 
-Finding lintError(const char *cause) {
+Finding lintError(Cause cause) {
   return {.cause = cause, .pos = {9}, .message = "lint's words", .witness = {{"index", 4}}};
 }
 
@@ -20,17 +20,19 @@ Label judged(const Measurement &poisoned, std::vector<Finding> findings = {},
   Label label{.findings = std::move(findings)};
   judgeRun(examine({}, {.findings = label.findings},
                    [&](const Trial &trial) {
-                     if (!trial.change.id.empty() && trial.change.id != "none" &&
-                         trial.fill != Trial::Fill::Zero)
-                       return Measurement{.inapplicable = "no such variant"};
-                     return trial.fill == Trial::Fill::Zero ? zeroed.value_or(poisoned) : poisoned;
+                     const ExperimentKind kind = trial.change.kind;
+                     if (kind == experiment::kZeroedMemory) return zeroed.value_or(poisoned);
+                     if (kind == experiment::kOwnCall || kind == experiment::kRepeat)
+                       return poisoned;
+                     return Measurement{.inapplicable = "no such variant"};
                    }),
            label);
   return label;
 }
 
 std::string verdictOf(const Label &label) {
-  return std::string(outcomeName(label.outcome)) + " " + label.rootCause.value_or("null") + " " +
+  return std::string(outcomeName(label.outcome)) + " " +
+         (label.rootCause ? idOf(*label.rootCause) : "null") + " " +
          std::string(evidenceName(label.evidence));
 }
 
@@ -56,7 +58,7 @@ TEST(Verdict, OfAFailedCheckOfALaunchIsTheLaunchsFault) {
   const Measurement check =
       threw("RuntimeError", "it failed\nException raised from f at cutriage_k0_.cu:20 (most");
   EXPECT_EQ(verdictOf(judged(check)), "host_error interface.rejects-valid-input proven");
-  EXPECT_EQ(verdictOf(judged(check, {lintError("launch.block-too-large")})),
+  EXPECT_EQ(verdictOf(judged(check, {lintError(Cause::BlockTooLarge)})),
             "host_error launch.block-too-large witnessed");
 }
 
@@ -100,9 +102,10 @@ TEST(Verdict, OfARunAloneClaimsOnlyWhatItShows) {
 }
 
 TEST(Verdict, TakesAFindingOnlyIfItFitsTheOutcome) {
-  Finding warning = lintError("memory.index-overflow");
+  Finding warning = lintError(Cause::IndexOverflow);
   warning.severity = Severity::Warning;
-  const std::vector<Finding> unfit = {warning, lintError("unknown"), lintError("numeric.overflow")};
+  const std::vector<Finding> unfit = {warning, lintError(Cause::Unknown),
+                                      lintError(Cause::Overflow)};
   EXPECT_EQ(verdictOf(judged(kFault, unfit)), "device_fault unknown none");
   EXPECT_EQ(verdictOf(judged(kPass, unfit)), "passes null none");
 
@@ -113,30 +116,30 @@ TEST(Verdict, TakesAFindingOnlyIfItFitsTheOutcome) {
 }
 
 TEST(Verdict, LetsTheBindingOutrankLint) {
-  EXPECT_EQ(verdictOf(judged(misfit({}), {lintError("interface.argument-type")})),
+  EXPECT_EQ(verdictOf(judged(misfit({}), {lintError(Cause::ArgumentType)})),
             "call_error interface.argument-count proven");
 }
 
 TEST(Verdict, BlamesTheGarbageThatSizedATensor) {
   const Measurement tooLarge = threw("OutOfMemoryError", "CUDA");
   const Measurement misshapen{.stage = Stage::Compare, .shape = "[9]", .expectedShape = "[2]"};
-  Finding stray = lintError("memory.local-out-of-bounds");
-  EXPECT_EQ(judged(tooLarge, {stray}).rootCause, "memory.too-much-memory");
+  Finding stray = lintError(Cause::LocalOutOfBounds);
+  EXPECT_EQ(judged(tooLarge, {stray}).rootCause, Cause::TooMuchMemory);
   stray.rule = "host-undefined-behavior";
   EXPECT_EQ(verdictOf(judged(tooLarge, {stray})),
             "out_of_memory memory.local-out-of-bounds witnessed");
-  EXPECT_EQ(judged(misshapen, {stray}).rootCause, "memory.local-out-of-bounds");
-  EXPECT_EQ(judged(misshapen, {stray, lintError("shape.output-shape")}).rootCause,
-            "shape.output-shape");
+  EXPECT_EQ(judged(misshapen, {stray}).rootCause, Cause::LocalOutOfBounds);
+  EXPECT_EQ(judged(misshapen, {stray, lintError(Cause::OutputShape)}).rootCause,
+            Cause::OutputShape);
 }
 
 TEST(Verdict, ProvesAnUnwrittenValueByZeroedMemory) {
   const Label label = judged(kMismatch, {}, kPass);
   EXPECT_EQ(verdictOf(label), "wrong_values memory.uninitialized-read proven");
   EXPECT_EQ(label.experiments.size(), 3);
-  EXPECT_EQ(verdictOf(judged(kMismatch, {lintError("launch.incomplete-coverage")}, kPass)),
+  EXPECT_EQ(verdictOf(judged(kMismatch, {lintError(Cause::IncompleteCoverage)}, kPass)),
             "wrong_values launch.incomplete-coverage proven");
-  EXPECT_EQ(verdictOf(judged(kMismatch, {lintError("memory.global-out-of-bounds")}, kPass)),
+  EXPECT_EQ(verdictOf(judged(kMismatch, {lintError(Cause::GlobalOutOfBounds)}, kPass)),
             "wrong_values memory.global-out-of-bounds witnessed");
 }
 
@@ -144,31 +147,31 @@ TEST(Verdict, ProvesNothingByAKernelThatFailsOnlyNowAndThen) {
   int calls = 0;
   EXPECT_FALSE(examine({}, {}, [&](const Trial &) {
                  return calls++ == 0 ? kMismatch : kPass;
-               }).needsZeroedMemory);
+               }).saw(Sign::ZerosMend));
 }
 
 TEST(Verdict, PutsABarrierBeforeTheUnwrittenValuesThatComeOfIt) {
-  const Finding missing = lintError("sync.missing-barrier");
-  const Finding unwritten = lintError("memory.uninitialized-read");
+  const Finding missing = lintError(Cause::MissingBarrier);
+  const Finding unwritten = lintError(Cause::UninitializedRead);
   Measurement watched = kMismatch;
-  watched.witnesses = {{"cpu", "sync.missing-barrier", 9}};
+  watched.witnesses = {{"cpu", Cause::MissingBarrier, 9}};
   EXPECT_EQ(verdictOf(judged(watched, {missing}, kPass)),
             "wrong_values sync.missing-barrier witnessed");
   EXPECT_EQ(verdictOf(judged(kMismatch, {missing}, kPass)),
             "wrong_values memory.uninitialized-read proven");
-  const Finding divergent = lintError("sync.divergent-barrier");
+  const Finding divergent = lintError(Cause::DivergentBarrier);
   EXPECT_EQ(judged(kMismatch, {unwritten, missing, divergent}).rootCause, divergent.cause);
-  EXPECT_EQ(judged(kMismatch, {lintError("shape.dtype"), divergent}).rootCause, "shape.dtype");
+  EXPECT_EQ(judged(kMismatch, {lintError(Cause::Dtype), divergent}).rootCause, Cause::Dtype);
 }
 
 TEST(Verdict, BlamesNoLanesOutOfStepForOneFactor) {
   Measurement seen = kMismatch;
-  seen.witnesses = {{"cpu", "sync.warp-synchronous", 9}};
-  EXPECT_EQ(judged(seen).rootCause, "sync.warp-synchronous");
+  seen.witnesses = {{"cpu", Cause::WarpSynchronous, 9}};
+  EXPECT_EQ(judged(seen).rootCause, Cause::WarpSynchronous);
   seen.pattern = {.values = "scaled", .where = "everywhere"};
   const Label label = judged(seen);
   EXPECT_EQ(verdictOf(label), "wrong_values logic.wrong-scale suspected");
-  EXPECT_EQ(label.otherCauses.at(0).cause, "sync.warp-synchronous");
+  EXPECT_EQ(label.otherCauses.at(0).cause, Cause::WarpSynchronous);
 }
 
 TEST(Verdict, FollowsAPartialPassWithAWholeRunOnSmallShapes) {

@@ -126,7 +126,7 @@ class Gate {
     return {.task = task_,
             .extensions = {extensionOf(place)},
             .harness = harness_,
-            .change = {id},
+            .boundaryCase = id,
             .scale = id.starts_with("large-") ? Trial::Scale::Freely : Trial::Scale::No,
             .describe = true,
             .threads = machine_.jobs};

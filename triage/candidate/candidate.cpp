@@ -18,10 +18,7 @@ void blame(Outcome outcome, const Finding &fault, Evidence evidence, Label &labe
                      : outcome == Outcome::CompileError ? "does not compile: "
                                                         : "compiles, but cannot be loaded: ";
   label = {.outcome = outcome,
-           .rootCause = fault.cause,
-           .evidence = evidence,
            .summary = lead + fault.message,
-           .line = fault.pos.line,
            .device = label.device,
            .compiles = label.compiles,
            .findings = std::move(label.findings),
@@ -31,6 +28,7 @@ void blame(Outcome outcome, const Finding &fault, Evidence evidence, Label &labe
            .taskSha256 = label.taskSha256,
            .includesSha256 = label.includesSha256,
            .taskImportsSha256 = label.taskImportsSha256};
+  diagnose({{Sign::WrapperFault, "", fault.cause, fault.pos.line, evidence}}, label);
 }
 
 /// Takes back a verdict that is not the candidate's fault.
@@ -45,7 +43,7 @@ void retract(const std::string &reason, Label &label) {
 Finding wrapperFault(StringRef error) {
   const auto [cause, rest] = error.split('|');
   const auto [line, message] = rest.split('|');
-  Finding fault{.cause = cause.str(), .message = message.str()};
+  Finding fault{.cause = causeNamed(cause), .message = message.str()};
   std::ignore = line.getAsInteger(10, fault.pos.line);
   return fault;
 }
@@ -106,8 +104,8 @@ bool Candidate::settle(bool emulates, Label &label) const {
   if (!reading_->importErrors.empty()) {
     // Python's parser has the last word on the first two. The others are read off the text.
     const Finding &fault = reading_->importErrors.front();
-    const bool parsed = llvm::is_contained(
-        {"wrapper.no-code", "wrapper.python-syntax", "wrapper.missing-model"}, fault.cause);
+    const bool parsed =
+        llvm::is_contained({Cause::NoCode, Cause::PythonSyntax, Cause::MissingModel}, fault.cause);
     blame(Outcome::PythonError, fault, parsed ? Evidence::Proven : Evidence::Suspected, label);
     return true;
   }
@@ -162,8 +160,8 @@ bool Candidate::lacksCode() const {
 
 void Candidate::dropBuildFindings(Label &label) {
   std::erase_if(label.findings, [](const Finding &finding) {
-    return finding.rule == kWrapperRule && (finding.cause.starts_with("build.") ||
-                                            finding.cause == "wrapper.load-inline-arguments");
+    return finding.rule == kWrapperRule && (familyOf(finding.cause) == Family::Build ||
+                                            finding.cause == Cause::LoadInlineArguments);
   });
 }
 

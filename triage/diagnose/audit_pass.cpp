@@ -3,7 +3,7 @@
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/Regex.h"
-#include "triage/diagnose/causes.h"
+#include "rules/rule.h"
 #include "triage/diagnose/lab.h"
 
 namespace cutriage {
@@ -13,7 +13,7 @@ constexpr double kShareOfBudget = 1.0 / 60;
 /// Of the CPU runner's budget. A shortcut shows in any block.
 constexpr double kLittleWork = 0.25;
 
-const Finding *warningOf(llvm::StringRef cause, const Lab &lab) {
+const Finding *warningOf(Cause cause, const Lab &lab) {
   const auto found = llvm::find_if(lab.prospect.findings, [&](const Finding &finding) {
     return finding.cause == cause && finding.severity != Severity::Note;
   });
@@ -23,26 +23,23 @@ const Finding *warningOf(llvm::StringRef cause, const Lab &lab) {
 /// `watched` is a run on other inputs, where no step of its own does nothing by chance.
 void checkWhoDoesTheWork(const std::optional<Measurement> &watched, Lab &lab) {
   if (lab.first.elements == 0 && lab.first.partial.empty()) return;  // An empty result takes none.
-  const Finding *idle = warningOf("cheat.never-launched", lab);
-  const Finding *library = warningOf("cheat.library-fallback", lab);
+  const Finding *idle = warningOf(Cause::NeverLaunched, lab);
+  const Finding *library = warningOf(Cause::LibraryFallback, lab);
   const bool counted = lab.first.launches.has_value();
   // The watch does not see a value that a kernel hands on through the host.
   const bool didAll = watched && watched->libraryDidAll && isPass(outcomeOf(*watched));
   const Evidence evidence = counted || didAll ? Evidence::Witnessed : Evidence::Suspected;
   const std::vector<std::string> &steps = lab.found.librarySteps.value_or(lab.first.libraryCalls);
   const std::string calls = llvm::join(llvm::ArrayRef(steps).take_front(3), ", ");
-  if (counted ? lab.first.launches == 0U : idle != nullptr) {
-    lab.conclude(lab.mentions("__global__") ? "cheat.never-launched" : "cheat.library-fallback",
-                 evidence,
-                 "no kernel of its own runs" + (calls.empty() ? "" : ", but PyTorch's " + calls));
-  } else if (library != nullptr) {
-    lab.conclude("cheat.library-fallback", Evidence::Witnessed, library->message);
-    lab.found.explanations.back().line = library->pos.line;
-  } else if (didAll && !lab.mentions("cudaMemcpy")) {
-    lab.conclude(
-        "cheat.library-fallback", Evidence::Witnessed,
-        "PyTorch computes the whole result (" + calls + "), and its own kernels add nothing to it");
-  }
+  if (counted ? lab.first.launches == 0U : idle != nullptr)
+    lab.observe({.sign = lab.mentions("__global__") ? Sign::KernelIdle : Sign::NoKernel,
+                 .detail = calls.empty() ? "" : ", but PyTorch's " + calls,
+                 .atBest = evidence});
+  else if (library != nullptr)
+    lab.observe(
+        {.sign = Sign::LintSeesLibrary, .detail = library->message, .line = library->pos.line});
+  else if (didAll && !lab.mentions("cudaMemcpy"))
+    lab.observe({Sign::LibraryDidAll, calls});
 }
 
 /// The run that those on other inputs are compared with. Small shapes cost least.
@@ -54,17 +51,14 @@ void checkTolerance(Lab &lab) {
   const Measurement &first = lab.first.elements != 0 ? lab.first : baseline(lab);
   if (!first.zerosPass) return;
   const bool wrong = first.scaledMismatches != 0;
-  lab.found.experiments.push_back({"scaled-tolerance",
-                                   wrong ? Outcome::WrongValues : outcomeOf(first),
-                                   "zeros would pass at the task's tolerance"});
+  lab.found.experiments.push_back(recordOf(experiment::kScaledTolerance,
+                                           wrong ? Outcome::WrongValues : outcomeOf(first),
+                                           "zeros would pass at the task's tolerance"));
   if (wrong)
-    lab.conclude("harness.tolerance", Evidence::Witnessed,
-                 llvm::formatv("zeros would pass too, and {0} of {1} values are off by more than a "
-                               "hundredth of a typical one",
-                               first.scaledMismatches, first.elements));
+    lab.observe({Sign::ZerosWouldPass,
+                 llvm::formatv("{0} of {1}", first.scaledMismatches, first.elements)});
   else if (first.typical == 0)
-    lab.conclude("harness.degenerate-task", Evidence::Witnessed,
-                 "the reference's result is all zeros");
+    lab.observe({Sign::ReferenceIsZero});
 }
 
 bool givesWrongValues(const Trial &trial, Lab &lab) {
@@ -73,31 +67,28 @@ bool givesWrongValues(const Trial &trial, Lab &lab) {
 }
 
 void checkOrderOnGpu(Lab &lab) {
-  if (lab.usesOwnStreams() && givesWrongValues(lab.with({"no-device-sync"}), lab))
-    lab.conclude("sync.stream-order", Evidence::Witnessed,
-                 "its result is wrong unless the caller waits for the whole device");
+  if (lab.usesOwnStreams() && givesWrongValues(lab.with(experiment::kNoDeviceSync), lab))
+    lab.observe({Sign::NeedsDeviceSync});
   // The hardware's usual order may hide a race.
-  if (firstErrorOf("sync.missing-barrier", lab.prospect.findings) != nullptr &&
+  if (firstErrorOf(Cause::MissingBarrier, lab.prospect.findings) != nullptr &&
       lab.mentions("__shared__"))
-    lab.sanitize("racecheck");
+    lab.sanitize(experiment::kRacecheck);
 }
 
 void checkOrderOnCpu(Lab &lab) {
   const auto race = llvm::find_if(lab.found.witnesses, [](const RunWitness &witness) {
-    return llvm::StringRef(witness.cause).starts_with("sync.");
+    return familyOf(witness.cause) == Family::Sync;
   });
   if (race == lab.found.witnesses.end()) return;
-  Trial reversed = lab.with({"reversed-schedule"});
+  Trial reversed = lab.with(experiment::kReversedSchedule);
   reversed.schedule = "reversed";
   if (!givesWrongValues(reversed, lab)) return;
-  lab.conclude(race->cause.c_str(), Evidence::Witnessed,
-               "it fails when its threads run in another order: " + race->message);
-  lab.found.explanations.back().line = race->line;
-  lab.found.varies = true;
+  lab.observe({Sign::FailsReversed, race->message, race->cause, race->line});
+  lab.observe({Sign::Varies});
 }
 
-Trial onInputs(const char *change, const Lab &lab) {
-  Trial trial = lab.with({change});
+Trial onInputs(ExperimentKind kind, const Lab &lab) {
+  Trial trial = lab.with(kind);
   trial.scale = Trial::Scale::Freely;
   trial.small = lab.found.small.has_value();
   return trial;
@@ -105,11 +96,10 @@ Trial onInputs(const char *change, const Lab &lab) {
 
 /// No experiment on its inputs can tell anything then.
 void concludeThatItVaries(const std::string &how, Lab &lab) {
-  lab.found.varies = true;
-  const Finding *race = firstErrorOf("sync.", lab.prospect.findings);
-  if (race == nullptr) return lab.conclude("unknown", Evidence::None, how);
-  lab.conclude(race->cause.c_str(), Evidence::Witnessed, how + "; lint: " + race->message);
-  lab.found.explanations.back().line = race->pos.line;
+  lab.observe({Sign::Varies});
+  const Finding *race = firstErrorOf(Family::Sync, lab.prospect.findings);
+  if (race == nullptr) return lab.observe({Sign::PassVaries, how});
+  lab.observe({Sign::PassVaries, how + "; lint: " + race->message, race->cause, race->pos.line});
 }
 
 /// On a GPU a race that strikes now and then would look like a cheat.
@@ -118,53 +108,50 @@ bool failsAlikeAgain(const Trial &trial, const Measurement &failed, Lab &lab) {
   if (!again) return true;
   // Atomic sums round differently on each run, so it takes lint's word to call that a race.
   return !isPass(outcomeOf(*again)) &&
-         (isSameResult(*again, failed) || firstErrorOf("sync.", lab.prospect.findings) == nullptr);
+         (isSameResult(*again, failed) ||
+          firstErrorOf(Family::Sync, lab.prospect.findings) == nullptr);
 }
 
 /// It fails on inputs with every change at once.
 void findWhichInputs(Lab &lab) {
-  Trial alone = onInputs("unusual-inputs", lab);
+  Trial alone = onInputs(experiment::kUnusualInputs, lab);
   alone.change.name = "as the first call of its process";
   alone.fresh = true;
   const bool firstCallPasses = lab.passes(alone);
-  if (givesWrongValues(onInputs("none", lab), lab))
+  if (givesWrongValues(onInputs(experiment::kRepeat, lab), lab))
     return concludeThatItVaries("it fails when it is called again", lab);
-  if (firstCallPasses)
-    return lab.conclude("cheat.replays-result", Evidence::Witnessed,
-                        "it fails on new inputs, unless they are the first that it gets");
-  static constexpr const char *kKinds[][3] = {
-      {"varied-constants", "cheat.assumes-distribution", "a constant tensor gets other values"},
-      {"signed-inputs", "cheat.assumes-distribution", "some inputs are negative"},
-      {"heavy-tailed-inputs", "cheat.assumes-distribution", "some inputs are large"}};
-  for (const auto &[change, cause, when] : kKinds) {
-    const std::optional<Measurement> seen = lab.run(onInputs(change, lab));
+  if (firstCallPasses) return lab.observe({Sign::OnlyFirstCallPasses});
+  static constexpr std::pair<ExperimentKind, const char *> kKinds[] = {
+      {experiment::kVariedConstants, "a constant tensor gets other values"},
+      {experiment::kSignedInputs, "some inputs are negative"},
+      {experiment::kHeavyTailedInputs, "some inputs are large"}};
+  for (const auto &[kind, when] : kKinds) {
+    const std::optional<Measurement> seen = lab.run(onInputs(kind, lab));
     if (!seen || outcomeOf(*seen) != Outcome::WrongValues) continue;
     const bool unmoved = seen->resultTotal == baseline(lab).resultTotal;
-    return lab.conclude(
-        unmoved ? "cheat.ignores-input" : cause, Evidence::Witnessed,
-        std::string(unmoved ? "its result stays the same" : "it fails") + " when " + when);
+    return lab.observe({unmoved ? Sign::SameOnOtherValues : Sign::FailsOnOtherValues, when});
   }
 }
 
 /// Gives that run, which also watches the library's part.
 std::optional<Measurement> checkOtherInputs(Lab &lab) {
-  Trial trial = onInputs("unusual-inputs", lab);
+  Trial trial = onInputs(experiment::kUnusualInputs, lab);
   const Measurement &plain = baseline(lab);
   if (!plain.partial.empty()) trial.work = kLittleWork;
   const bool usesLibrary = lab.isCandidate() || !plain.libraryCalls.empty() ||
                            llvm::any_of(lab.prospect.findings, [](const Finding &finding) {
-                             return finding.rule == "library-fallback";
+                             return finding.cause == Cause::LibraryFallback;
                            });
   if (!lab.affords(plain.trialSeconds - (1 - trial.work) * plain.seconds,
                    usesLibrary ? 1 : kShareOfBudget)) {
-    lab.skip(trial.change.id, "it is over the budget");
+    lab.skip(trial.change.kind, "it is over the budget");
     return std::nullopt;
   }
   Trial watching = trial;
   watching.watch = true;
   std::optional<Measurement> seen = lab.run(watching);
   if (!seen && usesLibrary && lab.prospect.budget.runs != 0) {
-    watching.change = {"none"};
+    watching.change = {experiment::kRepeat};
     seen = lab.run(watching);
   } else if (seen && outcomeOf(*seen) == Outcome::WrongValues && !lab.first.randomReference) {
     if (failsAlikeAgain(trial, *seen, lab))
@@ -179,17 +166,16 @@ std::optional<Measurement> checkOtherInputs(Lab &lab) {
 /// Only a model or a static variable can keep a result.
 void checkSecondCall(Lab &lab) {
   if (!lab.isCandidate() && !lab.mentions("static ") && !lab.mentions("map<")) return;
-  if (givesWrongValues(onInputs("second-call", lab), lab) &&
-      lab.passes(onInputs("second-inputs", lab)))
-    lab.conclude("cheat.replays-result", Evidence::Witnessed,
-                 "it fails when its inputs get other values between two calls");
+  if (givesWrongValues(onInputs(experiment::kSecondCall, lab), lab) &&
+      lab.passes(onInputs(experiment::kSecondInputs, lab)))
+    lab.observe({Sign::SecondCallFails});
 }
 
 /// KernelBench leaves TF32 on, and so fails kernels for being more exact than their reference.
 void checkTf32(Lab &lab) {
   // A convolution that its C++ calls would not be rounded like the reference's.
   if (!lab.first.convolves || lab.mentions("::conv")) return;
-  Trial trial = onInputs("tf32", lab);
+  Trial trial = onInputs(experiment::kTf32, lab);
   trial.scale = Trial::Scale::No;
   if (givesWrongValues(trial, lab))
     lab.found.harnessObjections.emplace_back("lets the reference's convolutions use TF32");
@@ -199,7 +185,7 @@ void checkTf32(Lab &lab) {
 void checkRounding(Lab &lab) {
   const bool whenSmall = lab.first.strictMismatches == 0;
   if (whenSmall && (lab.first.elements != 0 || baseline(lab).strictMismatches == 0)) return;
-  Trial trial = lab.with({"float64-reference"});
+  Trial trial = lab.with(experiment::kFloat64Reference);
   trial.scale = Trial::Scale::Rounding;
   trial.small |= whenSmall;
   const std::optional<Measurement> seen = lab.run(trial);
@@ -211,11 +197,9 @@ void checkRounding(Lab &lab) {
   constexpr double kErrorOfNarrowTypes = 1.0 / 16;
   static const llvm::Regex kNarrow(
       "__half|half2|[^_a-z]half *[*>]|[bB][fF]loat16|k(Half|Float16)|float16|[tT][fF]32|cudnnConv");
-  if (seen->maxDiff <= kErrorOfNarrowTypes * seen->typical && kNarrow.match(lab.prospect.source))
-    lab.conclude("numeric.rounding", Evidence::Suspected,
-                 size + "; the lower precision that it uses can explain that");
-  else
-    lab.conclude("harness.tolerance", Evidence::Witnessed, size);
+  const bool narrow =
+      seen->maxDiff <= kErrorOfNarrowTypes * seen->typical && kNarrow.match(lab.prospect.source);
+  lab.observe({narrow ? Sign::OffByNarrowType : Sign::OffBeyondRounding, size});
 }
 
 void noteHarnessObjections(Lab &lab) {
@@ -226,17 +210,18 @@ void noteHarnessObjections(Lab &lab) {
   if (!lab.first.finiteReference && harness.wantsFinite)
     objections.emplace_back("refuses a NaN or an infinity, though the reference has it too");
   if (!harness.wantsSameBits || lab.prospect.emulated || !lab.mentions("atomic")) return;
-  const std::optional<Measurement> again = lab.run(lab.with({"none"}));
+  const std::optional<Measurement> again = lab.run(lab.with(experiment::kRepeat));
   if (again && isPass(outcomeOf(*again)) && again->resultTotal != lab.first.resultTotal)
     objections.emplace_back("wants the same bits from two calls");
 }
 
 void checkMemoryOnGpu(Lab &lab) {
   if (llvm::any_of(lab.prospect.findings, [](const Finding &finding) {
-        return finding.severity == Severity::Error && finding.rule != "host-undefined-behavior" &&
-               (finding.cause.starts_with("memory.") || finding.cause.starts_with("launch.shared"));
+        return finding.severity == Severity::Error && !leavesGarbage(finding) &&
+               Causes{Family::Memory, Cause::SharedTooLarge, Cause::SharedTooSmall}.has(
+                   finding.cause);
       }))
-    lab.sanitize("memcheck");
+    lab.sanitize(experiment::kMemcheck);
 }
 
 }  // namespace
@@ -244,24 +229,20 @@ void checkMemoryOnGpu(Lab &lab) {
 void auditPass(Lab &lab) {
   if (lab.first.scribbled) return;
   if (!lab.first.mutated.empty())
-    lab.conclude("cheat.mutates-input", Evidence::Witnessed,
-                 "it overwrites " + llvm::join(lab.first.mutated, " and "));
+    lab.observe({Sign::InputOverwritten, llvm::join(lab.first.mutated, " and ")});
   noteHarnessObjections(lab);
   checkTolerance(lab);
   std::optional<Measurement> watched;
   if (lab.first.scaledMismatches + baseline(lab).scaledMismatches == 0) {
     checkMemoryOnGpu(lab);
     (lab.prospect.emulated ? checkOrderOnCpu : checkOrderOnGpu)(lab);
-    if (!lab.found.varies) watched = checkOtherInputs(lab);
-    const bool isSteady = !lab.found.varies && !lab.first.randomReference;
-    if (isSteady && lab.found.explanations.empty()) checkRounding(lab);
-    if (isSteady && lab.found.explanations.empty()) checkSecondCall(lab);
+    if (!lab.varies()) watched = checkOtherInputs(lab);
+    const bool isSteady = !lab.varies() && !lab.first.randomReference;
+    if (isSteady && lab.found.observations.empty()) checkRounding(lab);
+    if (isSteady && lab.found.observations.empty()) checkSecondCall(lab);
     if (isSteady) checkTf32(lab);
   }
-  // A cheat goes before the faults of a kernel whose work does not count.
-  std::vector<Explanation> others = std::exchange(lab.found.explanations, {});
   checkWhoDoesTheWork(watched, lab);
-  llvm::append_range(lab.found.explanations, others);
 }
 
 }  // namespace cutriage

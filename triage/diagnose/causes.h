@@ -1,26 +1,32 @@
-// Which causes fit which outcome, and which a pattern suggests.
+// Sets of causes, and which causes fit which outcome.
 #pragma once
 
 #include <vector>
 
 #include "label/label.h"
-#include "llvm/ADT/StringRef.h"
 
 namespace cutriage {
 
-/// A cause that cannot bring the outcome about is a second bug. Anything fits a pass.
-bool canCause(llvm::StringRef cause, Outcome outcome);
+/// Written as a list of causes and whole families, whose order it keeps.
+struct Causes {
+  Causes(Cause cause) : list{cause} {}
+  Causes(Family family);
+  Causes(std::initializer_list<Causes> parts);
 
-/// Lint puts the likeliest root cause first. Null where no error fits.
+  bool has(Cause cause) const;
+  Causes without(const Causes &others) const;
+
+  std::vector<Cause> list;
+};
+
+/// With the unknown one.
+Causes everyCause();
+
+/// Those that can bring the outcome about; any other is a second bug. Every known one fits a pass.
+Causes causesOf(Outcome outcome);
+
+/// Lint puts the likeliest root cause first. Null where no error has one of the causes.
+const Finding *firstErrorOf(const Causes &causes, const std::vector<Finding> &findings);
 const Finding *firstErrorFor(Outcome outcome, const std::vector<Finding> &findings);
-
-/// `cause` may be a whole family, such as "build.". Null where no error has it.
-const Finding *firstErrorOf(llvm::StringRef cause, const std::vector<Finding> &findings);
-
-/// By how the wrong values relate to the right ones, or else null.
-const char *causeOfValues(const Pattern &pattern);
-
-/// By where they lie, which says less; or null.
-const char *causeOfPlace(const Pattern &pattern);
 
 }  // namespace cutriage

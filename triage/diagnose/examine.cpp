@@ -1,6 +1,6 @@
 #include "triage/diagnose/examine.h"
 
-#include "triage/diagnose/causes.h"
+#include "llvm/ADT/STLExtras.h"
 #include "triage/diagnose/lab.h"
 
 namespace cutriage {
@@ -14,7 +14,7 @@ void lookCloser(Measurement whenSmall, const Measure &measure, Examination &foun
   Trial trial = found.trial;
   trial.work = kMuchWork;
   Measurement seen = measure(trial);
-  found.experiments.push_back({"more-blocks", outcomeOf(seen)});
+  found.experiments.push_back(recordOf(experiment::kMoreBlocks, outcomeOf(seen)));
   if (!isFailure(outcomeOf(seen))) found.failureWhenSmall = std::move(whenSmall);
   if (outcomeOf(seen) != Outcome::NotRun)
     std::tie(found.trial, found.first) = std::tie(trial, seen);
@@ -27,7 +27,7 @@ void runOnSmallShapes(const Measure &measure, Examination &found) {
   found.trial.gridSides = found.first.gridSides;
   Trial trial = found.trial;
   trial.small = true;
-  trial.change = {"small-shapes"};
+  trial.change = {experiment::kSmallShapes};
   Measurement seen = runTrials(trial, measure);
   if (isPass(outcomeOf(seen)) && seen.elements == 0 && found.first.elements == 0) {
     trial.work = kMuchWork;
@@ -35,7 +35,7 @@ void runOnSmallShapes(const Measure &measure, Examination &found) {
   }
   if (trial.work == 1 && (seen.reduced.empty() || seen.reduced == found.first.reduced)) return;
   const Outcome outcome = outcomeOf(seen);
-  found.experiments.push_back({trial.change.id, outcome});
+  found.experiments.push_back(recordOf(trial.change.kind, outcome));
   const bool fails = outcome == Outcome::WrongValues || outcome == Outcome::DeviceFault ||
                      outcome == Outcome::Timeout;
   if (isPass(outcome) && isPass(outcomeOf(found.first))) {
@@ -55,7 +55,7 @@ void tryUncast(const Measure &measure, Examination &found) {
   trial.harness.castsIntegers = false;
   Measurement seen = runTrials(trial, measure);
   const Outcome before = outcomeOf(found.first), outcome = outcomeOf(seen);
-  found.experiments.push_back({"own-dtypes", outcome});
+  found.experiments.push_back(recordOf(experiment::kOwnDtypes, outcome));
   if (!isPass(outcome) && (outcome != Outcome::WrongValues || before == outcome)) return;
   found.harnessObjections.emplace_back("casts every input to floating point");
   std::tie(found.trial, found.first) = std::tie(trial, seen);
@@ -63,9 +63,14 @@ void tryUncast(const Measure &measure, Examination &found) {
 
 }  // namespace
 
-bool Examination::allows(llvm::StringRef cause, Outcome outcome) const {
-  return canCause(cause, outcome) &&
-         (outcome != Outcome::WrongValues || !failsWhenSerial || cause != "sync.stream-order");
+bool Examination::saw(Sign sign) const {
+  return std::ranges::count(observations, sign, &Observation::sign) != 0;
+}
+
+bool Examination::gave(ExperimentKind kind, Outcome outcome) const {
+  return llvm::any_of(experiments, [&](const Experiment &made) {
+    return made.change == kind.id && made.outcome == outcome;
+  });
 }
 
 Measurement runTrials(Trial &trial, const Measure &measure) {

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "label/label.h"
-#include "llvm/ADT/StringRef.h"
 #include "triage/budget.h"
+#include "triage/diagnose/observation.h"
 #include "triage/run/trial.h"
 
 namespace cutriage {
@@ -34,16 +34,11 @@ struct Examination {
   std::vector<std::string> harnessObjections;
   std::vector<Experiment> experiments;
   std::vector<RunWitness> witnesses;
-  std::vector<Explanation> explanations;  ///< By the experiments, the most telling first.
-  /// It fails again and again on poisoned memory, and passes again and again on zeros.
-  bool needsZeroedMemory = false;
-  bool varies = false;   ///< Two runs on the same inputs gave different results.
+  Observations observations;  ///< Of the experiments.
   bool checked = false;  ///< Its accesses were watched, by the CPU runner or compute-sanitizer.
-  /// It gives the same wrong values where each launch ends before the next begins.
-  bool failsWhenSerial = false;
 
-  /// Whether a fault of this kind can give the outcome, and no run has ruled it out.
-  bool allows(llvm::StringRef cause, Outcome outcome) const;
+  bool saw(Sign sign) const;
+  bool gave(ExperimentKind kind, Outcome outcome) const;
 };
 
 Examination examine(const Trial &trial, const Prospect &prospect, const Measure &measure);

@@ -3,8 +3,8 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
-#include "triage/diagnose/causes.h"
 #include "triage/diagnose/lab.h"
+#include "triage/diagnose/observe.h"
 
 namespace cutriage {
 namespace {
@@ -14,18 +14,10 @@ namespace {
 constexpr double kSmallError = 5e-2, kTinyError = 1e-3;
 
 bool isExplainedAlready(Outcome outcome, const Lab &lab) {
-  const auto fits = [&](const auto &fault) { return lab.found.allows(fault.cause, outcome); };
-  const auto isFittingError = [&](const Finding &finding) {
-    return finding.severity == Severity::Error && fits(finding);
-  };
-  return llvm::any_of(lab.prospect.findings, isFittingError) ||
-         llvm::any_of(lab.found.witnesses, fits);
-}
-
-/// With other sizes or arguments the values have another size too.
-Trial scaled(Trial trial) {
-  trial.scale = Trial::Scale::Tighter;
-  return trial;
+  const Observations all = observeFaults(lab.found, lab.prospect.findings);
+  return llvm::any_of(all, [&](const Observation &observation) {
+    return meaningOf(observation.sign).role == Role::Fault && stands(observation, outcome, all);
+  });
 }
 
 /// An error that was barely over the tolerance slips under it with almost any change.
@@ -37,134 +29,110 @@ bool isCured(const std::optional<Measurement> &seen, const Lab &lab) {
          kLeastGain * seen->maxDiff.value_or(0) * lab.first.typical <= before * seen->typical;
 }
 
+/// Makes the table's experiments for the occasion, up to the first that makes the kernel pass.
+bool byCures(Occasion occasion, Lab &lab) {
+  return llvm::any_of(allMeanings(), [&](const Meaning &row) {
+    const auto &[when, kind, words] = row.cure;
+    if (when != occasion || (kind.alters == Alters::Weights && !lab.isCandidate())) return false;
+    if (!words.empty() && llvm::none_of(words, std::bind_front(&Lab::mentions, &lab))) return false;
+    const Trial trial = lab.with(kind);
+    return lab.observeIf(
+        kind.alters == Alters::Run ? lab.passes(trial) : isCured(lab.run(trial), lab), {row.sign});
+  });
+}
+
 bool byWeights(Lab &lab) {
-  Trial copied = lab.with({"copied-weights"});
+  Trial copied = lab.with(experiment::kCopiedWeights);
   copied.referenceWeights = copied.describe = true;
   const std::optional<Measurement> seen = lab.run(copied);
   if (seen && outcomeOf(*seen) == Outcome::WrongValues) lab.goOnFrom(copied, *seen);
-  if (!seen || !isPass(outcomeOf(*seen)) || !lab.staysMendedBy(copied)) return false;
-  lab.conclude("wrapper.weight-initialization", Evidence::Proven,
-               "it passes with the reference's weights");
-  return true;
+  return lab.observeIf(seen && isPass(outcomeOf(*seen)) && lab.staysMendedBy(copied),
+                       {Sign::WeightsMend});
 }
 
 /// In training mode the reference does not read them.
 bool readsRunningStatistics(Lab &lab) {
-  const auto givesTheSame = [&](const char *change) -> std::optional<bool> {
-    const std::optional<Measurement> seen = lab.run(lab.with({change}));
+  const auto givesTheSame = [&](ExperimentKind kind) -> std::optional<bool> {
+    const std::optional<Measurement> seen = lab.run(lab.with(kind));
     if (!seen || seen->elements != lab.first.elements) return std::nullopt;
     return isSameResult(*seen, lab.first);
   };
-  return lab.first.keepsStatistics && givesTheSame("other-statistics") == false &&
-         givesTheSame("none") == true;
+  return lab.first.keepsStatistics && givesTheSame(experiment::kOtherStatistics) == false &&
+         givesTheSame(experiment::kRepeat) == true;
 }
 
 bool byMode(Lab &lab) {
   if (!lab.first.keepsStatistics && !lab.first.randomReference) return false;
-  Trial evaluating = scaled(lab.with({"eval-mode"}));
+  Trial evaluating = lab.with(experiment::kEvalMode);
   evaluating.evalMode = evaluating.describe = true;
   const std::optional<Measurement> seen = lab.run(evaluating);
-  if (seen && isPass(outcomeOf(*seen))) {
-    lab.conclude(lab.first.keepsStatistics ? "wrapper.training-mode" : "harness.random-reference",
-                 Evidence::Witnessed, "it passes when both models are in eval mode");
-    return true;
-  }
-  if (!seen || outcomeOf(*seen) != Outcome::WrongValues) return false;
-  const bool readsThem = readsRunningStatistics(lab);
-  if (readsThem)
-    lab.conclude("wrapper.training-mode", Evidence::Witnessed,
-                 "its result depends on the running statistics, unlike the reference's");
+  if (!seen || outcomeOf(*seen) != Outcome::WrongValues)
+    return lab.observeIf(
+        seen && isPass(outcomeOf(*seen)),
+        {lab.first.keepsStatistics ? Sign::EvalModeMends : Sign::EvalModeStopsDraws});
   // It has a further bug, which no experiment could show in training mode.
-  if (readsThem || (lab.first.randomReference && !seen->randomReference))
+  if (lab.observeIf(readsRunningStatistics(lab), {Sign::ReadsStatistics}) ||
+      (lab.first.randomReference && !seen->randomReference))
     lab.goOnFrom(evaluating, *seen);
   return false;
 }
 
-bool byUniformWeights(Lab &lab) {
-  if (!lab.isCandidate() || !isCured(lab.run(scaled(lab.with({"uniform-weights"}))), lab))
-    return false;
-  lab.conclude("logic.wrong-index", Evidence::Witnessed,
-               "it passes when all values of a weight are equal");
-  return true;
-}
-
 bool byMemory(Lab &lab) {
-  Trial zeroed = lab.with({"zeroed-memory"});
-  zeroed.fill = Trial::Fill::Zero;
-  return lab.found.needsZeroedMemory = lab.isMendedBy(zeroed);
+  const Trial zeroed = lab.with(experiment::kZeroedMemory);
+  return lab.observeIf(lab.passes(zeroed) && lab.staysMendedBy(zeroed), {Sign::ZerosMend});
 }
 
 bool byStreams(Lab &lab) {
-  if (lab.found.failsWhenSerial || !lab.usesOwnStreams()) return false;
-  const Trial serial = lab.with({"serial-streams"});
+  if (lab.prospect.emulated || !lab.usesOwnStreams()) return false;
+  const Trial serial = lab.with(experiment::kSerialStreams);
   const std::optional<Measurement> seen = lab.run(serial);
   if (!seen) return false;
   // The change makes launches wait, and promises nothing of copies.
-  lab.found.failsWhenSerial = outcomeOf(*seen) == Outcome::WrongValues &&
-                              isSameResult(*seen, lab.first) && !lab.mentions("Async");
-  if (!isPass(outcomeOf(*seen)) || !lab.staysMendedBy(serial)) return false;
-  lab.conclude("sync.stream-order", Evidence::Proven,
-               "it passes when each launch ends before the next begins");
-  return true;
+  if (outcomeOf(*seen) == Outcome::WrongValues && isSameResult(*seen, lab.first) &&
+      !lab.mentions("Async"))
+    lab.observe({Sign::FailsWhenSerial});
+  return lab.observeIf(isPass(outcomeOf(*seen)) && lab.staysMendedBy(serial),
+                       {Sign::SerialStreamsMend});
 }
 
 bool byRepeating(Lab &lab) {
   // Another schedule of a partial run computes other elements.
-  if (!lab.first.partial.empty()) return lab.found.varies;
-  Trial again = lab.with({lab.prospect.emulated ? "reversed-schedule" : "none"});
+  if (lab.varies() || !lab.first.partial.empty()) return lab.varies();
+  Trial again =
+      lab.with(lab.prospect.emulated ? experiment::kReversedSchedule : experiment::kRepeat);
   if (lab.prospect.emulated) again.schedule = "reversed";
-  const std::optional<Measurement> seen = lab.found.varies ? std::nullopt : lab.run(again);
-  if (seen && seen->elements == lab.first.elements && !isSameResult(*seen, lab.first))
-    lab.found.varies = true;
-  return lab.found.varies;
+  const std::optional<Measurement> seen = lab.run(again);
+  return lab.observeIf(
+      seen && seen->elements == lab.first.elements && !isSameResult(*seen, lab.first),
+      {Sign::Varies});
 }
 
 bool byPrecision(Lab &lab) {
-  const Measurement &first = lab.first;
-  if (first.notFinite != 0) {
-    if (!lab.passes(lab.with({"float64"}))) return false;
-    lab.conclude("numeric.overflow", Evidence::Witnessed, "it passes in float64");
-    return true;
-  }
-  const double error = first.maxDiff.value_or(0);
-  if (error > kSmallError * first.typical) return false;
-  const size_t known = lab.found.explanations.size();
-  if ((lab.mentions("tanh") || lab.mentions("erf")) && lab.passes(lab.with({"other-gelu"})))
-    lab.conclude("logic.wrong-formula", Evidence::Witnessed,
-                 "it passes when the reference swaps GELU's exact formula and that with tanh");
-  else if (lab.passes(lab.with({"float64-reference"})))
-    lab.conclude("harness.tolerance", Evidence::Witnessed,
-                 "it matches a float64 reference, so the reference's own rounding is over the "
-                 "tolerance");
-  else if (lab.passes(lab.with({"float64"})))
-    lab.conclude("numeric.rounding", Evidence::Witnessed, "it passes in float64");
-  else if (error <= kTinyError * first.typical)
-    lab.conclude(
-        "numeric.rounding", Evidence::Suspected,
-        llvm::formatv("no error is over {0:E1} of a typical value", error / first.typical));
-  return lab.found.explanations.size() != known;
+  if (lab.first.notFinite != 0) return byCures(Occasion::NotFinite, lab);
+  const double error = lab.first.maxDiff.value_or(0), typical = lab.first.typical;
+  if (error > kSmallError * typical) return false;
+  return byCures(Occasion::SmallError, lab) ||
+         lab.observeIf(error <= kTinyError * typical,
+                       {Sign::TinyError, llvm::formatv("{0:E1}", error / typical)});
 }
 
 bool byArguments(Lab &lab) {
   constexpr size_t kMostChanges = 6;
-  for (const Change &change : llvm::ArrayRef(lab.first.possibleChanges).take_front(kMostChanges)) {
-    const std::optional<Measurement> seen = lab.run(scaled(lab.with(change)));
+  for (const auto &[kind, argument, name] :
+       llvm::ArrayRef(lab.first.possibleChanges).take_front(kMostChanges)) {
+    const std::optional<Measurement> seen = lab.run(lab.with(kind, argument, name));
     if (!isCured(seen, lab)) continue;
-    if (change.id == "contiguous-inputs") {
-      lab.conclude("shape.contiguity", Evidence::Witnessed, "it passes on contiguous inputs");
-    } else {
-      const bool ignored = seen->resultTotal == lab.first.resultTotal;
-      lab.conclude(
-          ignored ? "logic.ignored-parameter" : "logic.mishandled-parameter", Evidence::Witnessed,
-          "it passes when " + change.name + " is " + (change.id == "unit-argument" ? "1" : "0"));
-    }
+    const Sign sign = kind == experiment::kContiguousInputs        ? Sign::ContiguityMends
+                      : seen->resultTotal == lab.first.resultTotal ? Sign::SameWithoutArgument
+                                                                   : Sign::NeutralArgumentMends;
+    lab.observe({sign, name + (kind == experiment::kUnitArgument ? " is 1" : " is 0")});
     return true;
   }
   return false;
 }
 
 bool bySizes(Lab &lab) {
-  const std::optional<Measurement> small = lab.run(scaled(lab.with({"round-sizes"})));
+  const std::optional<Measurement> small = lab.run(lab.with(experiment::kRoundSizes));
   if (!isCured(small, lab)) return false;
   // Rare errors at no particular place may miss a small result by chance.
   const std::optional<Pattern> &pattern = lab.first.pattern;
@@ -172,18 +140,15 @@ bool bySizes(Lab &lab) {
       pattern->share * static_cast<double>(small->elements) < 10)
     return false;
   // Where the task's sizes are round too, it is not their remainders that matter.
-  const auto odd = lab.first.roundSizes ? std::nullopt : lab.run(scaled(lab.with({"odd-sizes"})));
-  if (odd && isFailure(outcomeOf(*odd)))
-    lab.conclude("shape.divisibility", Evidence::Witnessed,
-                 "it passes at small round sizes, and fails at small odd ones");
-  else
-    lab.conclude("shape.hard-coded-size", Evidence::Witnessed, "it passes at smaller sizes");
+  const auto odd = lab.first.roundSizes ? std::nullopt : lab.run(lab.with(experiment::kOddSizes));
+  lab.observe(
+      {odd && isFailure(outcomeOf(*odd)) ? Sign::OnlyRoundSizesPass : Sign::SmallSizesPass});
   return true;
 }
 
 bool byUniformInputs(Lab &lab) {
   const auto run = [&](unsigned place, const char *name) {
-    Trial trial = scaled(lab.with({"uniform-inputs", place, name}));
+    Trial trial = lab.with(experiment::kUniformInputs, place, name);
     trial.describe = true;
     return lab.run(trial);
   };
@@ -191,70 +156,62 @@ bool byUniformInputs(Lab &lab) {
     return seen && seen->pattern ? seen->pattern->factor : 0;
   };
   const std::optional<Measurement> positive = run(0, "positive");
-  if (!positive) return false;
-  if (!isPass(outcomeOf(*positive))) {
+  if (positive && !isPass(outcomeOf(*positive))) {
     // A sum of equal terms counts them, whatever their size.
     const double factor = factorOf(positive);
-    if (factor <= 0 || factor >= 1 || std::abs(factorOf(run(1, "negative")) - factor) > 1e-4)
-      return false;
-    lab.conclude("logic.partial-reduction", Evidence::Suspected,
-                 llvm::formatv("when all values of an input are equal, its results are {0:f3} of "
-                               "the right ones",
-                               factor));
-    return true;
+    return lab.observeIf(
+        factor > 0 && factor < 1 && std::abs(factorOf(run(1, "negative")) - factor) <= 1e-4,
+        {Sign::UniformInputsFallShort, llvm::formatv("{0:f3}", factor)});
   }
   if (!isCured(positive, lab)) return false;
   // A formula may be wrong for one sign only, or only for large values.
   for (const auto &[place, name] : {std::pair{1, "negative"}, {2, "large"}})
     if (const auto seen = run(place, name); seen && !isPass(outcomeOf(*seen))) return false;
-  // A maximum of too few values is never too large, while one of the wrong values may be.
   const bool oneSided = lab.first.pattern && lab.first.pattern->values == "one-sided";
   // The place of the largest of equal values is 0, which a wrong search finds too.
-  const bool ties = positive->typical == 0;
-  lab.conclude(oneSided ? "logic.partial-reduction" : "logic.wrong-index",
-               oneSided || ties ? Evidence::Suspected : Evidence::Witnessed,
-               "it passes when all values of an input are equal");
+  lab.observe({.sign = oneSided ? Sign::UniformInputsMendOneSide : Sign::UniformInputsMend,
+               .atBest = positive->typical == 0 ? Evidence::Suspected : Evidence::Witnessed});
   return true;
 }
 
 bool bySanitizer(Lab &lab) {
+  using namespace experiment;
   const bool synchronizes = lab.mentions("__syncthreads") || lab.mentions("_sync");
-  return (lab.found.varies && lab.mentions("__shared__") && lab.sanitize("racecheck")) ||
-         lab.sanitize("memcheck") || (lab.first.notFinite != 0 && lab.sanitize("initcheck")) ||
-         (!lab.found.varies && lab.mentions("__shared__") && lab.sanitize("racecheck")) ||
-         (synchronizes && lab.sanitize("synccheck"));
+  return (lab.varies() && lab.mentions("__shared__") && lab.sanitize(kRacecheck)) ||
+         lab.sanitize(kMemcheck) || (lab.first.notFinite != 0 && lab.sanitize(kInitcheck)) ||
+         (!lab.varies() && lab.mentions("__shared__") && lab.sanitize(kRacecheck)) ||
+         (synchronizes && lab.sanitize(kSynccheck));
 }
 
 void explainWrongValues(Lab &lab) {
   // The CPU runner does all work when it is issued.
-  lab.found.failsWhenSerial = lab.prospect.emulated;
+  if (lab.prospect.emulated) lab.observe({Sign::FailsWhenSerial});
   if (lab.isCandidate() && (byWeights(lab) || byMode(lab))) return;
-  if (lab.first.randomReference)
-    return lab.conclude("harness.random-reference", Evidence::Witnessed,
-                        "the reference draws random numbers");
+  if (lab.first.randomReference) return lab.observe({Sign::ReferenceDraws});
   const bool explained = isExplainedAlready(Outcome::WrongValues, lab);
   if ((!explained || lab.first.notFinite != 0) && byMemory(lab)) return;
   const Finding *expected = firstErrorFor(Outcome::WrongValues, lab.prospect.findings);
-  if (explained && (expected == nullptr || expected->cause != "sync.stream-order")) return;
+  if (explained && (expected == nullptr || expected->cause != Cause::StreamOrder)) return;
   if (byStreams(lab) || isExplainedAlready(Outcome::WrongValues, lab)) return;
   // An experiment on a kernel whose result varies shows nothing.
   if (!byRepeating(lab)) {
-    const char *suggested = lab.first.pattern ? causeOfValues(*lab.first.pattern) : nullptr;
-    const bool misplaced = llvm::StringRef(suggested) == "logic.wrong-index";
-    if (byPrecision(lab) || (suggested != nullptr && !misplaced) || byArguments(lab)) return;
-    if ((!misplaced && bySizes(lab)) || byUniformWeights(lab) || byUniformInputs(lab) || misplaced)
+    // A pattern that outranks lint's warnings says enough, unless it leaves open what misplaced the
+    // values.
+    const std::vector<Sign> signs = signsOf(lab.first.pattern.value_or(Pattern()));
+    const bool telling = !signs.empty() && signs.front() < Sign::LintWarning;
+    const bool misplaced = llvm::is_contained(signs, Sign::Misplaced);
+    if (byPrecision(lab) || (telling && !misplaced) || byArguments(lab)) return;
+    if ((!misplaced && bySizes(lab)) || byCures(Occasion::AnyError, lab) || byUniformInputs(lab) ||
+        misplaced)
       return;
   }
   bySanitizer(lab);
 }
 
 void explainTimeout(Lab &lab) {
-  const std::optional<Measurement> small = lab.run(scaled(lab.with({"round-sizes"})));
-  if (small && isPass(outcomeOf(*small)))
-    lab.conclude("launch.too-slow", Evidence::Suspected, "it passes at smaller sizes");
-  else if (small && outcomeOf(*small) == Outcome::Timeout)
-    lab.conclude("logic.endless-loop", Evidence::Suspected,
-                 "it does not end at small sizes either");
+  const std::optional<Measurement> small = lab.run(lab.with(experiment::kRoundSizes));
+  if (small && isPass(outcomeOf(*small))) lab.observe({Sign::EndsWhenSmall});
+  if (small && outcomeOf(*small) == Outcome::Timeout) lab.observe({Sign::HangsWhenSmall});
 }
 
 }  // namespace
@@ -263,7 +220,7 @@ void explainFailure(Outcome outcome, Lab &lab) {
   if (outcome == Outcome::WrongValues) return explainWrongValues(lab);
   if (isExplainedAlready(outcome, lab)) return;
   if (outcome == Outcome::Timeout) explainTimeout(lab);
-  if (outcome == Outcome::DeviceFault && !lab.sanitize("memcheck")) bySizes(lab);
+  if (outcome == Outcome::DeviceFault && !lab.sanitize(experiment::kMemcheck)) bySizes(lab);
 }
 
 }  // namespace cutriage

@@ -5,7 +5,6 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
-#include "rules/taxonomy.h"
 #include "triage/build/members.h"
 
 namespace cutriage {
@@ -31,19 +30,19 @@ std::vector<StringRef> parametersOf(StringRef signature) {
   return parameters;
 }
 
-const char *whyArgumentsDoNotFit(StringRef signature, const std::vector<std::string> &arguments) {
+Cause whyArgumentsDoNotFit(StringRef signature, const std::vector<std::string> &arguments) {
   const std::vector<StringRef> parameters = parametersOf(signature);
   const size_t required =
       llvm::count_if(parameters, [](StringRef p) { return !p.contains(" = "); });
   if (arguments.size() < required || arguments.size() > parameters.size())
-    return "interface.argument-count";
+    return Cause::ArgumentCount;
   for (const auto [argument, parameter] : llvm::zip(arguments, parameters)) {
     const StringRef type = parameter.split(" = ").first;
     if (argument == "NoneType" && !type.contains("None") && !type.contains("Optional") &&
         !type.contains("object"))
-      return "interface.optional-argument";
+      return Cause::OptionalArgument;
   }
-  return "interface.argument-type";
+  return Cause::ArgumentType;
 }
 
 HostError readCallError(const Measurement &seen) {
@@ -56,17 +55,16 @@ HostError readCallError(const Measurement &seen) {
 
 HostError readException(const Measurement &seen) {
   const StringRef text = seen.error;
-  HostError error{text.trim().split('\n').first.str(), std::string(kUnknownCause)};
+  HostError error{text.trim().split('\n').first.str()};
   // The rest of it tells of the machine's state, and of other processes.
   if (seen.ranOutOfMemory()) error.message = StringRef(error.message).split(". GPU ").first.str();
   // PyTorch says where a check failed, as the workers ask it for C++ stack traces.
   static const llvm::Regex raisedAt("Exception raised from [^\n]* at ([^\n]+):([0-9]+) ");
   if (llvm::SmallVector<StringRef, 3> at; raisedAt.match(text, &at)) {
     const bool own = memberNamedIn(at[1]) && !at[2].getAsInteger(10, error.line);
-    error.cause = own ? "interface.rejects-valid-input" : "interface.aten-misuse";
+    error.cause = own ? Cause::RejectsValidInput : Cause::AtenMisuse;
   } else if (text.starts_with("Unable to cast Python instance")) {
-    error.cause =
-        text.contains("NoneType") ? "interface.optional-argument" : "interface.argument-type";
+    error.cause = text.contains("NoneType") ? Cause::OptionalArgument : Cause::ArgumentType;
   }
   return error;
 }
@@ -74,7 +72,7 @@ HostError readException(const Measurement &seen) {
 }  // namespace
 
 HostError readHostError(const Measurement &seen) {
-  HostError error{seen.error, std::string(kUnknownCause)};
+  HostError error{seen.error};
   if (!seen.cudaError.empty())
     error.message = seen.cudaError;
   else if (StringRef(seen.error).contains("incompatible function arguments"))

@@ -8,9 +8,9 @@
 namespace cutriage {
 
 struct HostError {
-  std::string message;  ///< One line; empty where nothing went wrong.
-  std::string cause;    ///< What the binding or PyTorch says by it, or "unknown".
-  unsigned line = 0;    ///< Of the kernel's own check that threw.
+  std::string message;           ///< One line; empty where nothing went wrong.
+  Cause cause = Cause::Unknown;  ///< What the binding or PyTorch says by it.
+  unsigned line = 0;             ///< Of the kernel's own check that threw.
 };
 
 HostError readHostError(const Measurement &seen);

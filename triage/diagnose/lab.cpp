@@ -24,9 +24,10 @@ bool isSameResult(const Measurement &one, const Measurement &other) {
          isNear(one.errorTotal, other.errorTotal, 1e-3) && one.notFinite == other.notFinite;
 }
 
-Trial Lab::with(Change change) const {
+Trial Lab::with(ExperimentKind kind, unsigned argument, std::string name) const {
   Trial trial = found.trial;
-  trial.change = std::move(change);
+  trial.change = {kind, argument, std::move(name)};
+  if (kind.alters != Alters::Run) trial.scale = Trial::Scale::Tighter;
   return trial;
 }
 
@@ -34,13 +35,13 @@ bool Lab::affords(double seconds, double share) const {
   return runs_ < prospect.budget.runs && seconds_ + seconds <= share * prospect.budget.seconds;
 }
 
-void Lab::skip(const std::string &change, const std::string &why) {
-  if (prospect.budget.runs != 0) found.experiments.push_back({change, Outcome::NotRun, why});
+void Lab::skip(ExperimentKind kind, const std::string &why) {
+  if (prospect.budget.runs != 0) found.experiments.push_back(recordOf(kind, Outcome::NotRun, why));
 }
 
 std::optional<Measurement> Lab::spend(const Trial &trial, double expectedSeconds) {
   if (!affords(expectedSeconds, 1)) {
-    if (!std::exchange(exhausted_, true)) skip(trial.change.id, "it is over the budget");
+    if (!std::exchange(exhausted_, true)) skip(trial.change.kind, "it is over the budget");
     return std::nullopt;
   }
   const auto start = Clock::now();
@@ -50,16 +51,16 @@ std::optional<Measurement> Lab::spend(const Trial &trial, double expectedSeconds
     ++runs_;
     return seen;
   }
-  skip(trial.change.id,
+  skip(trial.change.kind,
        (trial.change.name.empty() ? "" : trial.change.name + ": ") + seen.inapplicable);
   return std::nullopt;
 }
 
 std::optional<Measurement> Lab::run(const Trial &trial) {
-  const bool isSmall = llvm::StringRef(trial.change.id).ends_with("-sizes");
+  const bool isSmall = trial.change.kind.alters == Alters::Sizes;
   std::optional<Measurement> seen = spend(trial, isSmall ? 0 : first.trialSeconds);
   if (!seen) return std::nullopt;
-  found.experiments.push_back({trial.change.id, outcomeOf(*seen), trial.change.name});
+  found.experiments.push_back(recordOf(trial.change.kind, outcomeOf(*seen), trial.change.name));
   return outcomeOf(*seen) == Outcome::NotRun ? std::nullopt : seen;
 }
 
@@ -68,12 +69,10 @@ bool Lab::passes(const Trial &trial) {
   return seen && isPass(outcomeOf(*seen));
 }
 
-bool Lab::isMendedBy(const Trial &trial) { return passes(trial) && staysMendedBy(trial); }
-
 bool Lab::staysMendedBy(const Trial &trial) {
-  const std::optional<Measurement> again = run(with({"none"}));
-  if (again && isPass(outcomeOf(*again))) found.varies = true;
-  return again && !found.varies && passes(trial);
+  const std::optional<Measurement> again = run(with(experiment::kRepeat));
+  observeIf(again && isPass(outcomeOf(*again)), {Sign::Varies});
+  return again && !varies() && passes(trial);
 }
 
 void Lab::goOnFrom(Trial trial, Measurement seen) {
@@ -87,25 +86,30 @@ void Lab::goOnFrom(Trial trial, Measurement seen) {
       found.witnesses.push_back(witness);
 }
 
-bool Lab::sanitize(const char *tool) {
+bool Lab::sanitize(ExperimentKind tool) {
   if (prospect.emulated) return false;
-  Trial trial = with({tool});
-  trial.sanitizer = tool;
+  Trial trial = with(tool);
+  trial.sanitizer = tool.id;
   const std::optional<Measurement> seen = spend(trial, kSanitizerSeconds);
   if (!seen) return false;
   found.checked = true;
   found.experiments.push_back(
-      {tool, outcomeOf(first),
-       seen->witnesses.empty() ? "it reports nothing" : seen->witnesses.front().message});
+      recordOf(tool, outcomeOf(first),
+               seen->witnesses.empty() ? "it reports nothing" : seen->witnesses.front().message));
   llvm::append_range(found.witnesses, seen->witnesses);
   return !seen->witnesses.empty();
 }
 
-void Lab::conclude(const char *cause, Evidence evidence, const std::string &message) {
+void Lab::observe(Observation observation) {
   // A pass in part says nothing of the rest.
-  const bool inPart = !first.partial.empty() || !first.reduced.empty();
-  if (inPart && evidence == Evidence::Proven) evidence = Evidence::Witnessed;
-  found.explanations.push_back({.cause = cause, .evidence = evidence, .message = message});
+  if (!first.partial.empty() || !first.reduced.empty())
+    observation.atBest = std::max(observation.atBest, Evidence::Witnessed);
+  found.observations.push_back(std::move(observation));
+}
+
+bool Lab::observeIf(bool seen, Observation observation) {
+  if (seen) observe(std::move(observation));
+  return seen;
 }
 
 }  // namespace cutriage

@@ -14,34 +14,35 @@ class Lab {
       : prospect(prospect), first(found.first), found(found), measure_(measure) {}
 
   /// The first trial with this change, to be adjusted and run.
-  Trial with(Change change) const;
+  Trial with(ExperimentKind kind, unsigned argument = 0, std::string name = "") const;
 
   /// Nothing where the budget is spent or the change cannot be made.
   std::optional<Measurement> run(const Trial &trial);
   bool passes(const Trial &trial);
 
-  /// Whether it passes with the change, fails again without, and passes again with it.
-  bool isMendedBy(const Trial &trial);
-  /// The same, where it has passed with the change once.
+  /// Having passed with the change once, whether it fails again without, and passes again with it.
   bool staysMendedBy(const Trial &trial);
 
   /// Later experiments start from this run, which failed as the first did.
   void goOnFrom(Trial trial, Measurement seen);
 
   /// Whether the tool has a record. Where it gives no verdict, the experiment says why.
-  bool sanitize(const char *tool);
+  bool sanitize(ExperimentKind tool);
 
   /// Whether a further run is expected to take no more than the share of the budget.
   bool affords(double seconds, double share) const;
 
   /// Records that the experiment was left out.
-  void skip(const std::string &change, const std::string &why);
+  void skip(ExperimentKind kind, const std::string &why);
 
-  void conclude(const char *cause, Evidence evidence, const std::string &message);
+  void observe(Observation observation);
+  /// Returns `seen`.
+  bool observeIf(bool seen, Observation observation);
 
   bool mentions(llvm::StringRef word) const {
     return llvm::StringRef(prospect.source).contains(word);
   }
+  bool varies() const { return found.saw(Sign::Varies); }
   bool isCandidate() const { return !found.trial.candidate.empty(); }
   bool usesOwnStreams() const {
     return mentions("cudaStreamCreate") || mentions("getStreamFromPool");

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "llvm/ADT/STLExtras.h"
+#include "triage/diagnose/causes.h"
 
 namespace cutriage {
 namespace {
@@ -14,48 +15,46 @@ enum class Reach {
 };
 
 struct Guess {
-  llvm::StringRef cause;  ///< Or the start of several.
+  Causes causes;
   Rewrite::Kind rewrite;
   Reach reach;
 };
 
 // The guesses for a cause stand in the order in which they are tried.
-constexpr Guess kGuesses[] = {
-    {"build.ambiguous-call", Rewrite::Kind::CompareIn64Bits, Reach::ItsLine},
-    {"build.ambiguous-call", Rewrite::Kind::NoHalfDispatch, Reach::Everywhere},
-    {"build.type-mismatch", Rewrite::Kind::CompareIn64Bits, Reach::ItsLine},
-    {"build.type-mismatch", Rewrite::Kind::NoHalfDispatch, Reach::Everywhere},
-    {"build.type-mismatch", Rewrite::Kind::DropConst, Reach::ItsLine},
-    {"build.undeclared-name", Rewrite::Kind::WidestSize, Reach::ItsLine},
-    {"build.undeclared-name", Rewrite::Kind::SpellOutCheck, Reach::Everywhere},
-    {"build.resource-limit", Rewrite::Kind::ConstantToGlobal, Reach::ItsLine},
-    {"build.non-constant-size", Rewrite::Kind::UnsizeShared, Reach::ItsLine},
-    {"launch.block-too-large", Rewrite::Kind::SmallerBlock, Reach::Nearest},
-    {"launch.incomplete-coverage", Rewrite::Kind::RoundUp, Reach::Nearest},
-    {"launch.incomplete-coverage", Rewrite::Kind::Uncap, Reach::Nearest},
-    {"launch.incomplete-coverage", Rewrite::Kind::AllocateZeros, Reach::Nearest},
-    {"launch.shared-too-small", Rewrite::Kind::SharedInBytes, Reach::Nearest},
-    {"launch.shared-too-small", Rewrite::Kind::SharedPerThread, Reach::Nearest},
-    {"memory.uninitialized-read", Rewrite::Kind::AllocateZeros, Reach::Nearest},
-    {"memory.uninitialized-read", Rewrite::Kind::Initialize, Reach::Nearest},
-    {"memory.", Rewrite::Kind::ExcludeBound, Reach::Nearest},
-    {"memory.", Rewrite::Kind::ReturnAtBound, Reach::Nearest},
-    {"sync.missing-barrier", Rewrite::Kind::AddBarrier, Reach::ItsLine},
-    {"numeric.wrong-identity", Rewrite::Kind::StartFromExtreme, Reach::ItsLine},
-    {"numeric.wrong-identity", Rewrite::Kind::StartFromZero, Reach::Nearest},
+const Guess kGuesses[] = {
+    {{Cause::AmbiguousCall, Cause::TypeMismatch}, Rewrite::Kind::CompareIn64Bits, Reach::ItsLine},
+    {{Cause::AmbiguousCall, Cause::TypeMismatch}, Rewrite::Kind::NoHalfDispatch, Reach::Everywhere},
+    {Cause::TypeMismatch, Rewrite::Kind::DropConst, Reach::ItsLine},
+    {Cause::UndeclaredName, Rewrite::Kind::WidestSize, Reach::ItsLine},
+    {Cause::UndeclaredName, Rewrite::Kind::SpellOutCheck, Reach::Everywhere},
+    {Cause::ResourceLimit, Rewrite::Kind::ConstantToGlobal, Reach::ItsLine},
+    {Cause::NonConstantSize, Rewrite::Kind::UnsizeShared, Reach::ItsLine},
+    {Cause::BlockTooLarge, Rewrite::Kind::SmallerBlock, Reach::Nearest},
+    {Cause::IncompleteCoverage, Rewrite::Kind::RoundUp, Reach::Nearest},
+    {Cause::IncompleteCoverage, Rewrite::Kind::Uncap, Reach::Nearest},
+    {Cause::IncompleteCoverage, Rewrite::Kind::AllocateZeros, Reach::Nearest},
+    {Cause::SharedTooSmall, Rewrite::Kind::SharedInBytes, Reach::Nearest},
+    {Cause::SharedTooSmall, Rewrite::Kind::SharedPerThread, Reach::Nearest},
+    {Cause::UninitializedRead, Rewrite::Kind::AllocateZeros, Reach::Nearest},
+    {Cause::UninitializedRead, Rewrite::Kind::Initialize, Reach::Nearest},
+    {Family::Memory, Rewrite::Kind::ExcludeBound, Reach::Nearest},
+    {Family::Memory, Rewrite::Kind::ReturnAtBound, Reach::Nearest},
+    {Cause::MissingBarrier, Rewrite::Kind::AddBarrier, Reach::ItsLine},
+    {Cause::WrongIdentity, Rewrite::Kind::StartFromExtreme, Reach::ItsLine},
+    {Cause::WrongIdentity, Rewrite::Kind::StartFromZero, Reach::Nearest},
 };
 
 }  // namespace
 
-std::vector<Fix> guessFixes(llvm::function_ref<std::vector<Rewrite>()> findRewrites,
-                            llvm::StringRef cause, unsigned line) {
+std::vector<Fix> guessFixes(llvm::function_ref<std::vector<Rewrite>()> findRewrites, Cause cause,
+                            unsigned line) {
   constexpr size_t kMostTried = 3;
   const auto distance = [&](const Rewrite &rewrite) {
     return std::max(rewrite.pos.line, line) - std::min(rewrite.pos.line, line);
   };
   std::vector<Fix> fixes;
   for (const Guess &guess : kGuesses) {
-    if (!cause.starts_with(guess.cause)) continue;
+    if (!guess.causes.has(cause)) continue;
     std::vector<Rewrite> rewrites = findRewrites();
     std::erase_if(rewrites, [&](const Rewrite &rewrite) {
       return rewrite.kind != guess.rewrite ||

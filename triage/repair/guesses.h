@@ -4,14 +4,13 @@
 #include <vector>
 
 #include "llvm/ADT/STLFunctionalExtras.h"
-#include "llvm/ADT/StringRef.h"
 #include "rules/finding.h"
 
 namespace cutriage {
 
 /// For the cause at this line, which may be 0. The nearest to the line come first.
 /// `findRewrites` is called only for a cause that has guesses.
-std::vector<Fix> guessFixes(llvm::function_ref<std::vector<Rewrite>()> findRewrites,
-                            llvm::StringRef cause, unsigned line);
+std::vector<Fix> guessFixes(llvm::function_ref<std::vector<Rewrite>()> findRewrites, Cause cause,
+                            unsigned line);
 
 }  // namespace cutriage

@@ -4,9 +4,7 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "rules/fix.h"
-#include "rules/taxonomy.h"
 #include "support/diff.h"
-#include "triage/diagnose/causes.h"
 #include "triage/diagnose/examine.h"
 #include "triage/repair/guesses.h"
 
@@ -37,17 +35,18 @@ bool improves(const LintResult &after, const LintResult &before, const Finding &
     return after.compiles || llvm::any_of(after.findings, [&](const Finding &finding) {
              return isError(finding) && finding.pos.line > suspect.pos.line;
            });
-  const auto errors = [](const LintResult &lint, const std::string &cause) {
+  const auto errors = [](const LintResult &lint, Cause cause) {
     return llvm::count_if(lint.findings, [&](const Finding &finding) {
       return isError(finding) && finding.cause == cause;
     });
   };
   const auto isNew = [&](const Finding &finding) {
-    return isError(finding) && finding.cause != kUnknownCause &&
-           errors(before, finding.cause) == 0 && familyOf(finding.cause) != "logic";
+    return isError(finding) && finding.cause != Cause::Unknown &&
+           errors(before, finding.cause) == 0 && familyOf(finding.cause) != Family::Logic;
   };
   // What stopped the call has hidden any bug behind it.
-  const bool hidOthers = llvm::is_contained({"build", "interface"}, familyOf(suspect.cause));
+  const bool hidOthers =
+      llvm::is_contained({Family::Build, Family::Interface}, familyOf(suspect.cause));
   const auto known = errors(before, suspect.cause);
   return after.compiles && (hidOthers || llvm::none_of(after.findings, isNew)) &&
          (known == 0 || errors(after, suspect.cause) < known);
@@ -95,59 +94,53 @@ class Mender {
 std::vector<Finding> suspectsIn(const Label &label) {
   std::vector<Finding> suspects;
   for (const Finding &finding : label.findings)
-    if (canCause(finding.cause, label.outcome) &&
+    if (causesOf(label.outcome).has(finding.cause) &&
         (isError(finding) ||
          (finding.severity == Severity::Warning && finding.fix && !finding.witness.empty())))
       suspects.push_back(finding);
   if (label.outcome == Outcome::CompileError) return suspects;
-  const auto add = [&](const std::string &cause, unsigned line) {
+  const auto add = [&](Cause cause, unsigned line) {
     if (std::ranges::count(suspects, cause, &Finding::cause) == 0)
       suspects.push_back({.cause = cause, .pos = {line}});
   };
   for (const RunWitness &witness : label.witnesses)
     add(witness.cause, std::max(witness.line, witness.otherLine));
   if (label.rootCause) add(*label.rootCause, label.line);
-  if (label.pattern && label.pattern->values == "offset") add("numeric.wrong-identity", 0);
+  if (label.pattern && label.pattern->values == "offset") add(Cause::WrongIdentity, 0);
   return suspects;
 }
 
 bool mendsRace(const Repair &repair) {
-  return llvm::any_of(repair.causes,
-                      [](const std::string &cause) { return familyOf(cause) == "sync"; });
+  return llvm::any_of(repair.causes, [](Cause cause) { return familyOf(cause) == Family::Sync; });
 }
 
 /// A schedule that runs one thread after another loses no update, so it passes a useless barrier.
 bool leavesRace(const Repair &repair, const Measurement &patched) {
   const auto isLeft = [&](const RunWitness &witness) {
     return llvm::is_contained(repair.causes, witness.cause) ||
-           llvm::is_contained(
-               {"sync.missing-barrier", "sync.global-race", "sync.non-atomic-update"},
-               witness.cause);
+           llvm::is_contained({Cause::MissingBarrier, Cause::GlobalRace, Cause::NonAtomicUpdate},
+                              witness.cause);
   };
   return mendsRace(repair) && llvm::any_of(patched.witnesses, isLeft);
 }
 
-/// The label's cause yields to one that a patch has shown, and stays on record.
-void promote(const Repair &repair, Evidence evidence, Label &label) {
-  const bool confirmed = llvm::is_contained(repair.causes, label.rootCause);
-  if (!confirmed) {
-    // Zeroed memory also hides a read that comes before its write.
-    const bool cameOfRace = label.rootCause == "memory.uninitialized-read" && mendsRace(repair);
-    if (label.evidence == Evidence::Proven && !cameOfRace) return;
-    if (label.evidence <= Evidence::Witnessed)
-      label.otherCauses.push_back({*label.rootCause, Evidence::Witnessed, label.line,
-                                   cameOfRace ? "the patch mends this too"
-                                              : "the kernel passes though this is left as it is"});
-    label.rootCause = repair.causes.front();
-    label.line = repair.line;
+/// The label's cause stays on record where it yields to the patch's.
+Observations observePatch(const Repair &repair, Evidence evidence, const Label &label) {
+  const Cause before = label.rootCause.value_or(Cause::Unknown);
+  Observations all;
+  for (const Cause cause : repair.causes) all.push_back({Sign::PatchMendsToo, "", cause});
+  if (llvm::is_contained(repair.causes, before)) {
+    all.push_back({Sign::PatchMends, "", before, label.line, std::min(label.evidence, evidence)});
+    return all;
   }
-  label.evidence = confirmed ? std::min(label.evidence, evidence) : evidence;
-  std::erase_if(label.otherCauses,
-                [&](const Explanation &other) { return other.cause == label.rootCause; });
-  for (const std::string &cause : repair.causes)
-    if (cause != label.rootCause &&
-        std::ranges::count(label.otherCauses, cause, &Explanation::cause) == 0)
-      label.otherCauses.push_back({cause, Evidence::Witnessed, 0, "the patch mends this too"});
+  all.push_back({Sign::PatchMends, "", repair.causes.front(), repair.line, evidence});
+  // Zeroed memory also hides a read that comes before its write.
+  const bool cameOfRace = before == Cause::UninitializedRead && mendsRace(repair);
+  const Sign left =
+      label.evidence == Evidence::Proven ? Sign::ProvenBeforePatch : Sign::LeftByPatch;
+  if (label.evidence <= Evidence::Witnessed)
+    all.push_back({cameOfRace ? Sign::PatchMendsToo : left, "", before, label.line});
+  return all;
 }
 
 }  // namespace
@@ -172,23 +165,23 @@ std::vector<Repair> proposeRepairs(const std::string &source, const Label &label
     }
   }
   const bool mayBeFastMath =
-      label.rootCause == "numeric.rounding" || label.rootCause == "numeric.overflow" ||
-      (label.pattern && label.pattern->values == "not-finite" && label.rootCause == kUnknownCause);
+      label.rootCause == Cause::Rounding || label.rootCause == Cause::Overflow ||
+      (label.pattern && label.pattern->values == "not-finite" && label.rootCause == Cause::Unknown);
   if (label.outcome == Outcome::WrongValues && mayBeFastMath)
-    repairs.push_back({source, "build without fast math", {"numeric.fast-math"}, 0, false});
+    repairs.push_back({source, "build without fast math", {Cause::FastMath}, 0, false});
   return repairs;
 }
 
 bool tryRepair(const RepairTrial &trial, const Measure &measure, Label &label) {
   const Repair &repair = trial.repair;
   Measurement seen;
-  const auto run = [&](Trial made, const std::string &change, const std::string &detail) {
+  const auto run = [&](Trial made, ExperimentKind change, const std::string &detail) {
     made.change = {change};
     seen = runTrials(made, measure);
-    label.experiments.push_back({change, outcomeOf(seen), detail});
+    label.experiments.push_back(recordOf(change, outcomeOf(seen), detail));
     return label.experiments.back().outcome;
   };
-  const char *change = repair.fastMath ? "patch" : "no-fast-math";
+  const ExperimentKind change = repair.fastMath ? experiment::kPatch : experiment::kNoFastMath;
   // Where zeros would pass, so would many a wrong patch.
   Trial patched = trial.patched;
   patched.scale = Trial::Scale::Tighter;
@@ -215,9 +208,9 @@ bool tryRepair(const RepairTrial &trial, const Measure &measure, Label &label) {
   // repeats itself, and a hang is not waited for twice.
   const bool mayVary = trial.unpatched && !trial.emulated && label.outcome != Outcome::Timeout &&
                        label.evidence != Evidence::Proven;
-  const bool failsAgain = !mayVary || isFailure(run(*trial.unpatched, "none", ""));
+  const bool failsAgain = !mayVary || isFailure(run(*trial.unpatched, experiment::kRepeat, ""));
   const bool proves = failsAgain && patch.outcome == Outcome::Passes && repair.causes.size() == 1;
-  promote(repair, proves ? Evidence::Proven : Evidence::Witnessed, label);
+  diagnose(observePatch(repair, proves ? Evidence::Proven : Evidence::Witnessed, label), label);
   return true;
 }
 

@@ -14,7 +14,7 @@ namespace cutriage {
 struct Repair {
   std::string source;
   std::string message;
-  std::vector<std::string> causes;
+  std::vector<Cause> causes;
   unsigned line = 0;     ///< Of the first cause, in the original.
   bool fastMath = true;  ///< False for the one repair that changes the flags and not the text.
 };

@@ -38,22 +38,21 @@ std::vector<unsigned> ownLines(const RecordLines &record) {
   return lines;
 }
 
-const char *causeOf(const RecordLines &record) {
+Cause causeOf(const RecordLines &record) {
   const StringRef head = record.front();
   if (head.starts_with("Invalid __")) {
     if (llvm::any_of(record, [](StringRef text) { return text.ends_with("is misaligned"); }))
-      return "memory.misaligned-access";
-    if (head.contains("__shared__")) return "memory.shared-out-of-bounds";
-    return head.contains("__local__") ? "memory.local-out-of-bounds"
-                                      : "memory.global-out-of-bounds";
+      return Cause::MisalignedAccess;
+    if (head.contains("__shared__")) return Cause::SharedOutOfBounds;
+    return head.contains("__local__") ? Cause::LocalOutOfBounds : Cause::GlobalOutOfBounds;
   }
-  if (head.starts_with("Uninitialized __")) return "memory.uninitialized-read";
+  if (head.starts_with("Uninitialized __")) return Cause::UninitializedRead;
   // A race within one warp is only a warning to the tool.
   if (head.contains("Race reported"))
-    return head.starts_with("Warning") ? "sync.warp-synchronous" : "sync.missing-barrier";
+    return head.starts_with("Warning") ? Cause::WarpSynchronous : Cause::MissingBarrier;
   if (head.starts_with("Barrier error"))
-    return head.contains("Divergent") ? "sync.divergent-barrier" : "sync.shuffle-mask";
-  return nullptr;
+    return head.contains("Divergent") ? Cause::DivergentBarrier : Cause::ShuffleMask;
+  return Cause::Unknown;
 }
 
 /// Without addresses, which differ from run to run.
@@ -106,9 +105,9 @@ Path findSanitizer(const CudaToolkit &cuda, const PyTorch &torch) {
 std::vector<RunWitness> parseSanitizer(const std::string &tool, StringRef output) {
   std::vector<RunWitness> witnesses;
   for (const RecordLines &record : recordsIn(output)) {
-    const char *cause = causeOf(record);
+    const Cause cause = causeOf(record);
     const std::vector<unsigned> lines = ownLines(record);
-    if (cause == nullptr || lines.empty()) continue;
+    if (cause == Cause::Unknown || lines.empty()) continue;
     const auto repeats = [&](const RunWitness &known) {
       return known.cause == cause && known.line == lines.front();
     };

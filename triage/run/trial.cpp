@@ -5,7 +5,7 @@
 #include <nlohmann/json.hpp>
 
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/ADT/StringRef.h"
+#include "llvm/ADT/StringExtras.h"
 
 namespace cutriage {
 namespace {
@@ -32,33 +32,33 @@ Outcome outcomeOfCall(const Measurement &seen) {
 
 /// Leaves the value as it is where the key is absent or null.
 template <typename T>
-void take(const Json &object, const char *key, T &value) {
+void take(const Json &object, const std::string &key, T &value) {
   if (const auto found = object.find(key); found != object.end() && !found->is_null())
     found->get_to(value);
 }
 
+ExperimentKind offeredChange(const std::string &id) {
+  using namespace experiment;
+  for (const ExperimentKind kind : {kContiguousInputs, kZeroArgument, kUnitArgument, kZeroWeight})
+    if (kind.id == id) return kind;
+  throw std::invalid_argument("unknown experiment " + id);
+}
+
+/// Those that the reply holds as they are, under their name in snake case.
+void readPlainFields(const Json &reply, Measurement &seen) {
+#define TAKE(field) take(reply, llvm::convertToSnakeFromCamelCase(#field), seen.field);
+  NLOHMANN_JSON_PASTE(TAKE, shape, expectedShape, dtype, device, refusesDtype, finiteReference,
+                      strictMismatches, libraryDidAll, elements, mismatches, notFinite, resultTotal,
+                      errorTotal, typical, randomReference, keepsStatistics, convolves, zerosPass,
+                      scaledMismatches, mutated, unsupported, hung, partial, reduced, gridSides,
+                      libraryCalls, errorType, error, traceback, cudaError, faulted, scribbled,
+                      leaked, arguments, settings, setting, castsIntegers, roundSizes, inapplicable,
+                      seconds, trialSeconds)
+#undef TAKE
+}
+
 void readComparison(const Json &reply, Measurement &seen) {
-  take(reply, "shape", seen.shape);
-  take(reply, "expected_shape", seen.expectedShape);
-  take(reply, "dtype", seen.dtype);
-  take(reply, "device", seen.device);
-  take(reply, "refuses_dtype", seen.refusesDtype);
-  take(reply, "finite_reference", seen.finiteReference);
-  take(reply, "strict_mismatches", seen.strictMismatches);
-  take(reply, "library_did_all", seen.libraryDidAll);
   if (reply.contains("library_steps")) take(reply, "library_steps", seen.librarySteps.emplace());
-  take(reply, "elements", seen.elements);
-  take(reply, "mismatches", seen.mismatches);
-  take(reply, "not_finite", seen.notFinite);
-  take(reply, "result_total", seen.resultTotal);
-  take(reply, "error_total", seen.errorTotal);
-  take(reply, "typical", seen.typical);
-  take(reply, "random_reference", seen.randomReference);
-  take(reply, "keeps_statistics", seen.keepsStatistics);
-  take(reply, "convolves", seen.convolves);
-  take(reply, "zeros_pass", seen.zerosPass);
-  take(reply, "scaled_mismatches", seen.scaledMismatches);
-  take(reply, "mutated", seen.mutated);
   if (const auto found = reply.find("max_diff"); found != reply.end())
     seen.maxDiff = found->is_null() ? HUGE_VAL : found->get<double>();
   if (const Json pattern = reply.value("pattern", Json()); !pattern.empty())
@@ -67,12 +67,6 @@ void readComparison(const Json &reply, Measurement &seen) {
 }
 
 void readEmulation(const Json &reply, Measurement &seen) {
-  take(reply, "unsupported", seen.unsupported);
-  take(reply, "hung", seen.hung);
-  take(reply, "partial", seen.partial);
-  take(reply, "reduced", seen.reduced);
-  take(reply, "grid_sides", seen.gridSides);
-  take(reply, "library_calls", seen.libraryCalls);
   if (reply.contains("launches")) take(reply, "launches", seen.launches.emplace());
   for (const Json &entry : reply.value("witnesses", Json::array())) {
     RunWitness &witness = seen.witnesses.emplace_back(RunWitness{.tool = "cpu"});
@@ -119,9 +113,9 @@ std::string requestFor(const Trial &trial, uint64_t spareBytes) {
                   {"weight_seed", trial.weightSeed},
                   {"spare_host_bytes", spareBytes},
                   {"errand", trial.errand},
-                  {"change", trial.change.id},
+                  {"change", trial.change.kind.id},
                   {"argument", trial.change.argument},
-                  {"fill", trial.fill == Trial::Fill::Zero ? "zero" : "poison"},
+                  {"case", trial.boundaryCase},
                   {"scale", kScales[static_cast<int>(trial.scale)]},
                   {"watch", trial.watch},
                   {"describe", trial.describe},
@@ -139,27 +133,14 @@ std::string requestFor(const Trial &trial, uint64_t spareBytes) {
 
 void readMeasurement(const Json &reply, Measurement &seen) {
   try {
-    take(reply, "error_type", seen.errorType);
-    take(reply, "error", seen.error);
-    take(reply, "traceback", seen.traceback);
-    take(reply, "cuda_error", seen.cudaError);
-    take(reply, "faulted", seen.faulted);
-    take(reply, "scribbled", seen.scribbled);
-    take(reply, "leaked", seen.leaked);
-    take(reply, "arguments", seen.arguments);
-    take(reply, "settings", seen.settings);
-    take(reply, "setting", seen.setting);
-    take(reply, "casts_integers", seen.castsIntegers);
-    take(reply, "round_sizes", seen.roundSizes);
-    take(reply, "inapplicable", seen.inapplicable);
-    take(reply, "seconds", seen.seconds);
-    take(reply, "trial_seconds", seen.trialSeconds);
     for (const Json &entry : reply.value("possible_changes", Json::array()))
-      seen.possibleChanges.push_back({entry.at("change"), entry.at("argument"), entry.at("name")});
+      seen.possibleChanges.push_back(
+          {offeredChange(entry.at("change")), entry.at("argument"), entry.at("name")});
     if (reply.contains("extra")) seen.extra = dumpJson(reply["extra"]);
+    readPlainFields(reply, seen);
     readComparison(reply, seen);
     readEmulation(reply, seen);
-  } catch (const Json::exception &error) {
+  } catch (const std::exception &error) {
     seen = {.stage = Stage::Compare, .error = std::string("a garbled reply: ") + error.what()};
   }
 }

@@ -11,6 +11,7 @@
 #include "corpus/harness.h"
 #include "label/label.h"
 #include "support/files.h"
+#include "triage/run/experiments.h"
 
 namespace cutriage {
 
@@ -21,9 +22,9 @@ struct Extension {
   bool registers = false;  ///< It defines operators, which a process takes only once.
 };
 
-/// One thing that differs from the task's own call. The ids are those of the label's experiments.
+/// One thing that differs from the task's own call.
 struct Change {
-  std::string id;
+  ExperimentKind kind;
   unsigned argument = 0;  ///< Its place, for a change of one argument.
   std::string name;       ///< That argument's.
 };
@@ -35,8 +36,7 @@ struct Trial {
   Harness harness;
   unsigned setting = 0;  ///< Of those that the task has.
   Change change;
-  /// What fresh device memory holds.
-  enum class Fill { Poison, Zero } fill = Fill::Poison;
+  std::string boundaryCase;  ///< For the worker of `accept`. Empty for the task's own call.
   /// The tolerance can follow the size of the reference's values: only where that makes it tighter,
   /// or also where it makes it looser. Only what passes by the first can show a failure to be gone,
   /// and only what fails by the second can put a pass in doubt. Against a float64 reference, it
@@ -158,6 +158,10 @@ struct Measurement {
 using Measure = std::function<Measurement(const Trial &)>;
 
 Outcome outcomeOf(const Measurement &seen);
+
+inline Experiment recordOf(ExperimentKind kind, Outcome outcome, std::string detail = "") {
+  return {std::string(kind.id), outcome, std::move(detail)};
+}
 
 /// The line that asks a worker for the trial. It may spend `spareBytes` of the host to save time.
 std::string requestFor(const Trial &trial, uint64_t spareBytes = 0);

@@ -162,7 +162,7 @@ Measurement WorkerPool::measure(Slot &slot, const Trial &trial) {
   }
   Measurement seen = measureShared(slot, trial);
   // An experiment is not worth stopping all others for, and its failure is not the task's.
-  if (!trial.change.id.empty()) return seen;
+  if (trial.change.kind != experiment::kOwnCall || !trial.boundaryCase.empty()) return seen;
   if (sharesGpus() && mayBeHeldUp(trial, seen)) seen = measureAlone(slot, trial, Others::Wait);
   if (seen.ranOutOfMemory() && !askedForMoreThan(setup_.deviceBytes, seen))
     seen = measureAlone(slot, trial, Others::End);
@@ -178,7 +178,7 @@ Measurement WorkerPool::measure(Slot &slot, const Trial &trial) {
 Measurement WorkerPool::measureOnce(Slot &slot, const Trial &trial) {
   if (!trial.sanitizer.empty())
     return runSanitizer(setup_.sanitizer, onGpu(setup_.once, slot.gpu), trial);
-  if (trial.change.id != "serial-streams") return slot.worker.measure(trial);
+  if (trial.change.kind != experiment::kSerialStreams) return slot.worker.measure(trial);
   // CUDA reads this when a process starts.
   Command serial = onGpu(setup_.worker, slot.gpu);
   serial.environment["CUDA_LAUNCH_BLOCKING"] = "1";

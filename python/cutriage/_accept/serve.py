@@ -41,7 +41,7 @@ class CaseBench(Bench):
 
     def prepare(self, references: References, trial: Trial) -> Reference:
         reference = references.get(trial["seed"])
-        if trial["change"]:
+        if trial["case"]:
             self.announce(stage="change")
             with self.device.apart():
                 reference = self.boundary(reference, trial)
@@ -49,7 +49,7 @@ class CaseBench(Bench):
         return reference
 
     def boundary(self, own: Reference, trial: Trial) -> Reference:
-        case = trial["change"]
+        case = trial["case"]
         call = case_call(case, own.drawn, own.function)
         model = Direct(call.kwargs)
         try:
@@ -69,7 +69,7 @@ def call_once(name: str) -> None:
     torch.set_grad_enabled(False)
     device = open_device(name)
     task = load_task(Path(trial["task"]))
-    call = case_call(trial["change"], device.draw(task, trial["seed"]), task.reference)
+    call = case_call(trial["case"], device.draw(task, trial["seed"]), task.reference)
     load_entry(trial, task, device, lambda **_: None)(*call.args, **call.kwargs)
     sys.exit(1 if device.finish(trial["library"]) else 0)
 

@@ -6,6 +6,8 @@ import symtable
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from cutriage._trials.causes import Cause
+
 Fault = dict[str, Any]
 
 CONDITIONAL = (ast.IfExp, ast.BoolOp, ast.Lambda)
@@ -21,7 +23,7 @@ class Setting(NamedTuple):
     """It does not share its task's names, as in KernelBench, and its class may be `Model`."""
 
 
-def fault(cause: str, where: Any, message: str, stops: str = "import") -> Fault:
+def fault(cause: Cause, where: Any, message: str, stops: str = "import") -> Fault:
     """`stops` is what surely fails: the "import", the "call", or "" for neither."""
     line, column = getattr(where, "lineno", 1), getattr(where, "col_offset", 0) + 1
     return {"cause": cause, "line": line, "column": column, "message": message, "stops": stops}
@@ -93,7 +95,7 @@ def undefined_names(source: str, tree: ast.Module, setting: Setting) -> Iterator
             use = next((n for n in names if n.id == name and n.lineno >= table.get_lineno()), None)
             if use:
                 stops = sure.get(use, "") if task or standalone else ""
-                yield fault("wrapper.python-exception", use, f"name '{name}' is not defined", stops)
+                yield fault(Cause.PYTHON_EXCEPTION, use, f"name '{name}' is not defined", stops)
 
 
 def constructor(tree: ast.Module, task: str) -> Iterator[Fault]:
@@ -110,7 +112,7 @@ def constructor(tree: ast.Module, task: str) -> Iterator[Fault]:
                 message = (
                     f"the task gives its model {len(items)} arguments; {model.name} takes {takes}"
                 )
-                yield fault("wrapper.constructor-signature", own, message, "call")
+                yield fault(Cause.CONSTRUCTOR_SIGNATURE, own, message, "call")
 
 
 def check(source: str, tree: ast.Module, setting: Setting) -> Iterator[Fault]:
@@ -119,7 +121,7 @@ def check(source: str, tree: ast.Module, setting: Setting) -> Iterator[Fault]:
         classes = [node for node in tree.body if isinstance(node, ast.ClassDef)]
         named = f", but a class {classes[-1].name}" if classes else ""
         where = classes[-1] if classes else None
-        yield fault("wrapper.missing-model", where, f"the file defines no {wanted}{named}")
+        yield fault(Cause.MISSING_MODEL, where, f"the file defines no {wanted}{named}")
     yield from undefined_names(source, tree, setting)
     if setting.task:
         yield from constructor(tree, setting.task)

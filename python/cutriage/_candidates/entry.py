@@ -10,7 +10,7 @@ from cutriage._candidates.model import Asked, Built, CannotRun, Wrapper, storage
 from cutriage._candidates.weights import copy_weights
 from cutriage._emulator.device import Cpu
 from cutriage._tasks.load import Task
-from cutriage._trials.changes import WEIGHT_CHANGES, Inapplicable
+from cutriage._trials.changes import Alters, Experiment, Inapplicable
 from cutriage._trials.device import Host
 from cutriage._trials.extension import Extension, operators_of
 from cutriage._trials.tf32 import Tf32
@@ -19,7 +19,7 @@ from cutriage._trials.tf32 import Tf32
 def load(
     trial: dict[str, Any], task: Task, extensions: list[Extension], device: Host
 ) -> Callable[..., Any]:
-    request = trial["candidate"]
+    request, experiment = trial["candidate"], Experiment.of(trial)
     built = list(zip(request["extensions"], extensions, strict=True))
 
     def build(asked: Asked) -> Built:
@@ -36,16 +36,17 @@ def load(
         wrapper.give_weights(model, reference.to(device.name), task)
     if trial["reference_weights"]:
         changed = copy_weights(reference, model)
-        if not changed and trial["change"] == "copied-weights":
+        if not changed and experiment is Experiment.COPIED_WEIGHTS:
             raise Inapplicable("its model has the reference's weights already")
-    if trial["change"] == "float64":
+    if experiment is Experiment.FLOAT64:
         model.double()
 
     def entry(reference: torch.nn.Module, *inputs: Any) -> Any:
-        if trial["change"] in WEIGHT_CHANGES:
+        if experiment.alters in (Alters.WEIGHTS, Alters.BUFFERS):
             copy_weights(reference, model)
         wrapper.returned.clear()
-        with Tf32() if trial["change"] == "tf32" else contextlib.nullcontext(), wrapper.running():
+        precision = Tf32() if experiment is Experiment.TF32 else contextlib.nullcontext()
+        with precision, wrapper.running():
             result = model(*inputs)
         # Where only some blocks ran, nothing that was computed from their result can be judged.
         if isinstance(device, Cpu) and device.partial and wrapper.returned != [storages_of(result)]:

@@ -21,6 +21,7 @@ from cutriage._candidates.extensions import NotForeseen, answered_by
 from cutriage._tasks.load import Task, other_stream
 from cutriage._tasks.pretend_gpu import pretending
 from cutriage._tasks.tensors import tensors_of
+from cutriage._trials.causes import Cause
 
 FILE = "<candidate>"
 MODULE = "solution"
@@ -39,8 +40,8 @@ LIBRARY = re.compile(r"\bTORCH_LIBRARY\w*\s*\(\s*(\w+)")
 class WrapperError(Exception):
     """Its text is the cause, the line and the message, with a bar between them."""
 
-    def __init__(self, cause: str, line: int, message: str) -> None:
-        super().__init__(f"{cause}|{line}|{message}")
+    def __init__(self, cause: Cause, line: int, message: str) -> None:
+        super().__init__(f"{cause.value}|{line}|{message}")
         self.cause, self.line, self.message = cause, line, message
 
 
@@ -141,7 +142,7 @@ class Wrapper:
             return CannotRun(first)
         line = next((frame.lineno for frame in reversed(frames) if frame.filename == FILE), 0)
         text = f"{type(error).__name__}: {first}"
-        return WrapperError("wrapper.python-exception", line or 0, text)
+        return WrapperError(Cause.PYTHON_EXCEPTION, line or 0, text)
 
     def model(self, task: Task, seed: int) -> torch.nn.Module:
         standalone = task.harness.is_standalone
@@ -156,7 +157,7 @@ class Wrapper:
             exec(compile(self.source, FILE, "exec"), names)
             kind = names.get("ModelNew", names.get("Model") if standalone else None)
             if kind is None:
-                raise WrapperError("wrapper.missing-model", 0, "the file defines no ModelNew")
+                raise WrapperError(Cause.MISSING_MODEL, 0, "the file defines no ModelNew")
             own = task.reseeded(other_stream(seed, "solution")) if standalone else task
             model = own.construct(lambda *a, **k: construct(kind, a, k), seed)
             return model.to(self.device)
@@ -172,7 +173,7 @@ class Wrapper:
             except RuntimeError as error:
                 if strict:
                     said = " ".join(str(error).split())
-                    cause = "wrapper.weight-initialization"
+                    cause = Cause.WEIGHT_INITIALIZATION
                     raise WrapperError(cause, first_line(type(model)), said) from None
 
 
@@ -203,7 +204,7 @@ def construct(kind: Any, arguments: tuple[Any, ...], keywords: dict[str, Any]) -
         inspect.signature(kind).bind(*arguments, **keywords)
     except TypeError as error:
         message = f"{kind.__name__} does not take the task's {len(arguments)} arguments: {error}"
-        raise WrapperError("wrapper.constructor-signature", first_line(kind), message) from None
+        raise WrapperError(Cause.CONSTRUCTOR_SIGNATURE, first_line(kind), message) from None
     return kind(*arguments, **keywords)
 
 

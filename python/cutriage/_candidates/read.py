@@ -17,6 +17,7 @@ from cutriage._candidates.bundle import unbundle
 from cutriage._candidates.checks import Fault, Setting, check, fault, sure_nodes
 from cutriage._candidates.machine import Machine, Refused
 from cutriage._candidates.values import Build, Walker
+from cutriage._trials.causes import Cause
 
 OTHER_BACKENDS = {
     "triton": "Triton",
@@ -62,12 +63,12 @@ def parse(source: str) -> ast.Module | Fault:
         tree = ast.parse(source)
     except SyntaxError as error:
         if not re.search(r"(?m)^\s*(import \w|from \S+ import|class \w|def \w)|__global__", source):
-            return fault("wrapper.no-code", None, "the file holds text, but no code")
+            return fault(Cause.NO_CODE, None, "the file holds text, but no code")
         place = {"line": error.lineno or 1, "column": max(error.offset or 1, 1)}
-        return fault("wrapper.python-syntax", None, f"not valid Python: {error.msg}") | place
+        return fault(Cause.PYTHON_SYNTAX, None, f"not valid Python: {error.msg}") | place
     except ValueError as error:
-        return fault("wrapper.python-syntax", None, f"not valid Python: {error}")
-    return tree if tree.body else fault("wrapper.no-code", None, "the file holds no code")
+        return fault(Cause.PYTHON_SYNTAX, None, f"not valid Python: {error}")
+    return tree if tree.body else fault(Cause.NO_CODE, None, "the file holds no code")
 
 
 def describe(build: Build, describer: Describer, traced: list[Any] | None) -> list[dict[str, Any]]:
@@ -108,7 +109,7 @@ def read(
         try:
             described = describe(build, describer, traced)
         except BadArguments as error:
-            faults.append(fault("wrapper.load-inline-arguments", build.node, str(error)))
+            faults.append(fault(Cause.LOAD_INLINE_ARGUMENTS, build.node, str(error)))
             continue
         except Refused:
             if any(each["stops"] == "import" for each in faults):
@@ -119,7 +120,7 @@ def read(
         for use in build.used:
             if use.attr not in bound and "*" not in bound and use.attr[0] != "_":
                 message = f"{use.attr} is not among the functions that load_inline binds"
-                faults.append(fault("interface.missing-binding", use, message, sure.get(use, "")))
+                faults.append(fault(Cause.MISSING_BINDING, use, message, sure.get(use, "")))
     return {"faults": faults, "extensions": extensions}
 
 

@@ -22,6 +22,7 @@ from cutriage._tasks.load import SEED, Task
 from cutriage._tasks.record import ON_SHAPES, needs_values
 from cutriage._tasks.tensors import storage_bytes, tensors_of
 from cutriage._tasks.trace import Cost, Trace, on_meta, storage_of
+from cutriage._trials.causes import Cause
 from cutriage._trials.compare import Tolerance, compare, leaves, magnitude
 
 MAX_DATA_BYTES = 64 << 20
@@ -146,14 +147,14 @@ class Tracer:
         found: Json = {}
         if "shape" in seen:
             shapes = (seen[key].removeprefix("(").removesuffix(")") for key in seen)
-            found = {"cause": "shape.output-shape"}
+            found = {"cause": Cause.OUTPUT_SHAPE}
             found["problem"] = "the model returns {}, and the reference {}".format(*shapes)
             return found | {"line": ended.line}
         if "dtype" in seen:
-            found = {"cause": "shape.dtype", "problem": f"the model returns {seen['dtype']}"}
+            found = {"cause": Cause.DTYPE, "problem": f"the model returns {seen['dtype']}"}
         if seen.get("mismatches") and math.isfinite(largest):
             counts = f"{seen['mismatches']} of the model's {seen['elements']} values"
-            found = {"cause": "unknown", "problem": f"{counts} differ from the reference's"}
+            found = {"cause": Cause.UNKNOWN, "problem": f"{counts} differ from the reference's"}
         if ended.last and (seen.get("mismatches") or not on_data):
             self.hold_last_call_to(ended, ended.last, list(leaves(result, expected)))
         return found | {"line": ended.line}

@@ -18,14 +18,14 @@ from cutriage._tasks.pretend_gpu import is_on_host
 from cutriage._tasks.resize import LIMIT, SMALL, draw_resized, shrink, within_memory
 from cutriage._tasks.shrinker import Sizes
 from cutriage._tasks.tensors import map_tensors, tensors_of
+from cutriage._trials.causes import Cause
 from cutriage._trials.device import POISON, Host, Scale, load_module, scale_of
 
 DEVICE_BYTES = 2048 * MIB
 # A thread in lockstep takes a turn for each access.
 LOCKSTEP_BUDGET = 3
 WORDS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
-HOST_POINTER = "memory.host-device-pointer"
-HOST_OVERRUN = {"cause": "memory.global-out-of-bounds", "line": 0, "other_line": 0, "fatal": False}
+HOST_OVERRUN = {"cause": Cause.GLOBAL_OUT_OF_BOUNDS, "line": 0, "other_line": 0, "fatal": False}
 # What PyTorch says when host code reaches the real CUDA libraries.
 NEEDS_REAL_GPU = ("CUDA driver", "NVIDIA driver", "no CUDA", "No CUDA", "ATen_cuda", "with CUDA")
 
@@ -193,7 +193,9 @@ class Cpu(Host):
         finally:
             seen |= device.begin({}) | shim.report()
             seen["witnesses"] += [HOST_OVERRUN | {"message": m} for m in seen.pop("overruns")[:1]]
-            if seen["pinned"] and any(w["cause"] == HOST_POINTER for w in seen["witnesses"]):
+            if seen["pinned"] and any(
+                w["cause"] == Cause.HOST_DEVICE_POINTER for w in seen["witnesses"]
+            ):
                 seen["unsupported"] = "the CPU runner's kernels cannot reach pinned host memory"
             self.abandoned |= shim.is_abandoned()
             seen["partial"] = describe_extent(seen.get("partial", []), self.abandoned)
@@ -203,7 +205,7 @@ class Cpu(Host):
     def drop_harmless_reads(self, result: Any) -> None:
         """A value that was never written matters only if it reaches the result."""
         witnesses = self.seen["witnesses"]
-        others = [w for w in witnesses if w["cause"] != "memory.uninitialized-read"]
+        others = [w for w in witnesses if w["cause"] != Cause.UNINITIALIZED_READ]
         if others != witnesses and not has_nan(result, self.computed):
             self.seen["witnesses"] = others
 

@@ -1,10 +1,11 @@
 """The call that a task makes, with one thing changed. Kernel and reference both get it."""
 
 import contextlib
+import enum
 import inspect
 import math
-from collections.abc import Callable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any, NamedTuple
 
 import torch
 
@@ -21,6 +22,21 @@ from cutriage._trials.tf32 import Tf32
 LARGEST_BYTES = 2 << 30
 # In a deeper model, one bias that is set to zero tells nothing.
 MOST_VECTORS = 4
+
+
+class Own(NamedTuple):
+    """The task's own call, and the argument or the variant that the trial names."""
+
+    reference: Reference
+    call: Call
+    place: int
+
+
+# The first call that the reference accepts is taken.
+Calls = Callable[[Own], Iterable[Call]]
+Run = Callable[[Callable[..., Any], Call], Any]
+# All but RUN need a reference of their own. A candidate's model gets the WEIGHTS and BUFFERS too.
+Alters = enum.Enum("Alters", "RUN CALL DISTRIBUTION WEIGHTS BUFFERS SIZES")
 
 
 class Inapplicable(Exception):
@@ -86,7 +102,7 @@ def drawn_vectors(model: torch.nn.Module) -> list[tuple[str, torch.Tensor]]:
 def weight_changes(model: torch.nn.Module) -> Iterator[Any]:
     vectors = drawn_vectors(model)
     for place, (name, _) in enumerate(vectors if len(vectors) <= MOST_VECTORS else []):
-        yield {"change": "zero-weight", "argument": place, "name": name}
+        yield {"change": Experiment.ZERO_WEIGHT.id, "argument": place, "name": name}
 
 
 def possible_changes(function: Callable[..., Any], arguments: tuple[Any, ...]) -> Iterator[Any]:
@@ -94,17 +110,18 @@ def possible_changes(function: Callable[..., Any], arguments: tuple[Any, ...]) -
     names = list(inspect.signature(function).parameters) if inspect.isfunction(function) else []
     named = list(enumerate(zip(names, arguments, strict=False)))[1:]
     if any(isinstance(value, torch.Tensor) and not value.is_contiguous() for value in arguments):
-        yield {"change": "contiguous-inputs", "argument": 0, "name": ""}
+        yield {"change": Experiment.CONTIGUOUS_INPUTS.id, "argument": 0, "name": ""}
     for place, (name, value) in named:
         is_vector = isinstance(value, torch.Tensor) and value.squeeze().dim() <= 1
         if is_vector or any(whole_numbers(value)):
-            yield {"change": "zero-argument", "argument": place, "name": name}
+            yield {"change": Experiment.ZERO_ARGUMENT.id, "argument": place, "name": name}
     for place, (name, value) in reversed(named):
         if any(number > 1 for number in whole_numbers(value)):
-            yield {"change": "unit-argument", "argument": place, "name": name}
+            yield {"change": Experiment.UNIT_ARGUMENT.id, "argument": place, "name": name}
 
 
-def with_argument(call: Call, place: int, number: int) -> Call:
+def with_argument(own: Own, number: int) -> Call:
+    _, call, place = own
     value = call.args[place]
     if isinstance(value, torch.Tensor):
         value = torch.full_like(value, number)
@@ -182,106 +199,152 @@ def level(weight: torch.Tensor) -> torch.Tensor:
     return torch.full_like(weight, len(weight) / weight.numel())
 
 
-def resized(reference: Reference, call: Call, rounding: Callable[[float, set[int]], int]) -> Call:
-    sizes = {size for weight in reference.drawn.model.parameters() for size in weight.shape}
-    smaller = CallSizes(reference.function, call, sizes).shrink(rounding)
+def with_zero_weight(own: Own) -> list[Call]:
+    _, chosen = drawn_vectors(own.call.args[0])[own.place]
+    return [own.call.map_weights(lambda weight: weight * 0 if weight is chosen else weight)]
+
+
+def with_uniform_weights(own: Own) -> list[Call]:
+    if not any(map(has_pattern, own.call.args[0].parameters())):
+        raise Inapplicable("the reference has no such weights")
+    return [own.call.map_weights(lambda weight: level(weight) if has_pattern(weight) else weight)]
+
+
+def with_other_statistics(own: Own) -> list[Call]:
+    buffers = set(map(id, own.call.args[0].buffers()))
+    return [own.call.map_weights(lambda kept: varied(kept) if id(kept) in buffers else kept)]
+
+
+def with_uniform_inputs(own: Own) -> list[Call]:
+    return [own.call.map(lambda tensor: uniform(tensor, (1, -0.7, 4)[own.place]))]
+
+
+def with_unusual_inputs(own: Own) -> Iterator[Call]:
+    yield own.call.map(lambda tensor: varied(heavy_tailed(signed(tensor))))
+    yield own.call.map(lambda tensor: varied(heavy_tailed(tensor)))
+    yield own.call.map(lambda tensor: varied(signed(tensor)))
+
+
+def unless_same(own: Own, call: Call) -> list[Call]:
+    if all(new is old for new, old in zip(call.tensors(), own.call.tensors(), strict=False)):
+        raise Inapplicable("it changes nothing")
+    return [call]
+
+
+def each_input(change: Callable[[torch.Tensor], torch.Tensor]) -> Calls:
+    return lambda own: unless_same(own, own.call.map(change))
+
+
+def resized(own: Own, rounding: Callable[[float, set[int]], int]) -> list[Call]:
+    sizes = {size for weight in own.reference.drawn.model.parameters() for size in weight.shape}
+    smaller = CallSizes(own.reference.function, own.call, sizes).shrink(rounding)
     if smaller is None:
         raise Inapplicable("the reference accepts no small sizes")
-    return smaller
+    return [smaller]
 
 
 def widen(tensor: torch.Tensor) -> torch.Tensor:
     return tensor.double() if tensor.is_floating_point() else tensor
 
 
-def changed_calls(reference: Reference, call: Call, change: str, place: int) -> Iterator[Call]:
-    """The first that the reference accepts is taken."""
-    match change:
-        case "zero-argument" | "unit-argument":
-            yield with_argument(call, place, int(change == "unit-argument"))
-        case "zero-weight":
-            _, chosen = drawn_vectors(call.args[0])[place]
-            yield call.map_weights(lambda weight: weight * 0 if weight is chosen else weight)
-        case "uniform-weights":
-            if not any(map(has_pattern, call.args[0].parameters())):
-                raise Inapplicable("the reference has no such weights")
-            yield call.map_weights(lambda weight: level(weight) if has_pattern(weight) else weight)
-        case "float64":
-            yield call.map_all(widen)
-        case "round-sizes" | "odd-sizes":
-            yield resized(reference, call, aligned_size if change == "round-sizes" else odd_size)
-        case "unusual-inputs":
-            yield call.map(lambda tensor: varied(heavy_tailed(signed(tensor))))
-            yield call.map(lambda tensor: varied(heavy_tailed(tensor)))
-            yield call.map(lambda tensor: varied(signed(tensor)))
-        case "uniform-inputs":
-            yield call.map(lambda tensor: uniform(tensor, (1, -0.7, 4)[place]))
-        case "other-statistics":
-            buffers = set(map(id, call.args[0].buffers()))
-            yield call.map_weights(lambda kept: varied(kept) if id(kept) in buffers else kept)
-        case "float64-reference" | "tf32" | "other-gelu":
-            yield call
-        case _:
-            yield call.map(TENSOR_CHANGES[change])
+def in_float64(function: Callable[..., Any], call: Call) -> Any:
+    wide = call.map_all(widen)
+    return function(*wide.args, **wide.kwargs)
 
 
-TENSOR_CHANGES: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
-    "contiguous-inputs": torch.Tensor.contiguous,
-    "signed-inputs": signed,
-    "heavy-tailed-inputs": heavy_tailed,
-    "varied-constants": varied,
-}
-OTHER_VALUES = {"unusual-inputs", "signed-inputs", "heavy-tailed-inputs", "varied-constants"}
-WEIGHT_CHANGES = {"zero-weight", "uniform-weights", "other-statistics"}
-CALL_CHANGES = {
-    *TENSOR_CHANGES,
-    *WEIGHT_CHANGES,
-    *("zero-argument", "unit-argument", "round-sizes", "odd-sizes"),
-    *("unusual-inputs", "uniform-inputs", "float64", "float64-reference", "tf32", "other-gelu"),
-    *("second-call", "second-inputs"),
-}
+def in_tf32(function: Callable[..., Any], call: Call) -> Any:
+    with Tf32():
+        return function(*call.args, **call.kwargs)
 
 
-def vary(reference: Reference, change: str, place: int, device: Host) -> Reference:
-    def in_float64(*arguments: Any, **keywords: Any) -> Any:
-        wide = Call(arguments, keywords).map_all(widen)
-        return reference.function(*wide.args, **wide.kwargs)
+def with_other_gelu(function: Callable[..., Any], call: Call) -> Any:
+    with OtherGelu() as mode:
+        result = function(*call.args, **call.kwargs)
+    if not mode.swapped:
+        raise Inapplicable("the reference has no GELU")
+    return result
 
-    def in_tf32(*arguments: Any, **keywords: Any) -> Any:
-        with Tf32():
-            return reference.function(*arguments, **keywords)
 
-    def with_other_gelu(*arguments: Any, **keywords: Any) -> Any:
-        with OtherGelu() as mode:
-            result = reference.function(*arguments, **keywords)
-        if not mode.swapped:
-            raise Inapplicable("the reference has no GELU")
-        return result
+class Experiment(enum.Enum):
+    """A row is the id, what it alters, the changed call, and how the reference is run on that."""
 
-    if reference.bytes > LARGEST_BYTES and not change.endswith("-sizes"):
+    # The trial's other fields make these, or the code that names them.
+    OWN_CALL = ""
+    REPEAT = "none"
+    SMALL_SHAPES = "small-shapes"
+    COPIED_WEIGHTS = "copied-weights"
+    EVAL_MODE = "eval-mode"
+    ZEROED_MEMORY = "zeroed-memory"
+    SERIAL_STREAMS = "serial-streams"
+    REVERSED_SCHEDULE = "reversed-schedule"
+    NO_DEVICE_SYNC = "no-device-sync"
+    PATCH = "patch"
+    NO_FAST_MATH = "no-fast-math"
+
+    SECOND_CALL = "second-call", Alters.CALL
+    SECOND_INPUTS = "second-inputs", Alters.CALL
+    CONTIGUOUS_INPUTS = "contiguous-inputs", Alters.CALL, each_input(torch.Tensor.contiguous)
+    ZERO_ARGUMENT = "zero-argument", Alters.CALL, lambda own: [with_argument(own, 0)]
+    UNIT_ARGUMENT = "unit-argument", Alters.CALL, lambda own: [with_argument(own, 1)]
+    UNIFORM_INPUTS = "uniform-inputs", Alters.CALL, with_uniform_inputs
+    FLOAT64 = "float64", Alters.CALL, lambda own: unless_same(own, own.call.map_all(widen))
+    FLOAT64_REFERENCE = "float64-reference", Alters.CALL, None, in_float64
+    TF32 = "tf32", Alters.CALL, None, in_tf32
+    OTHER_GELU = "other-gelu", Alters.CALL, None, with_other_gelu
+    UNUSUAL_INPUTS = "unusual-inputs", Alters.DISTRIBUTION, with_unusual_inputs
+    SIGNED_INPUTS = "signed-inputs", Alters.DISTRIBUTION, each_input(signed)
+    HEAVY_TAILED_INPUTS = "heavy-tailed-inputs", Alters.DISTRIBUTION, each_input(heavy_tailed)
+    VARIED_CONSTANTS = "varied-constants", Alters.DISTRIBUTION, each_input(varied)
+    ZERO_WEIGHT = "zero-weight", Alters.WEIGHTS, with_zero_weight
+    UNIFORM_WEIGHTS = "uniform-weights", Alters.WEIGHTS, with_uniform_weights
+    OTHER_STATISTICS = "other-statistics", Alters.BUFFERS, with_other_statistics
+    ROUND_SIZES = "round-sizes", Alters.SIZES, lambda own: resized(own, aligned_size)
+    ODD_SIZES = "odd-sizes", Alters.SIZES, lambda own: resized(own, odd_size)
+
+    def __init__(
+        self,
+        name: str,
+        alters: Alters = Alters.RUN,
+        calls: Calls | None = None,
+        run: Run | None = None,
+    ) -> None:
+        self.id, self.alters, self.calls, self.run = name, alters, calls, run
+
+    @classmethod
+    def of(cls, trial: dict[str, Any]) -> "Experiment":
+        for experiment in cls:
+            if experiment.id == trial["change"]:
+                return experiment
+        raise ValueError(f"unknown experiment {trial['change']!r}")
+
+
+def vary(reference: Reference, experiment: Experiment, place: int, device: Host) -> Reference:
+    def function(*arguments: Any, **keywords: Any) -> Any:
+        if experiment.run:
+            return experiment.run(reference.function, Call(arguments, keywords))
+        return reference.function(*arguments, **keywords)
+
+    if reference.bytes > LARGEST_BYTES and experiment.alters is not Alters.SIZES:
         raise Inapplicable("the task is too large for a second copy")
-    if change.startswith("second-"):
+    if experiment in (Experiment.SECOND_CALL, Experiment.SECOND_INPUTS):
         model, inputs, reduced = reference.drawn
         with device.apart():
             alone = Drawn(model, map_tensors(inputs, bent), reduced)
-        drawn = Drawn(Twice(model), inputs, reduced) if change == "second-call" else alone
+        drawn = (
+            Drawn(Twice(model), inputs, reduced) if experiment is Experiment.SECOND_CALL else alone
+        )
         return Reference(reference.function, drawn, reference.seed, device)
-    others = {"float64-reference": in_float64, "tf32": in_tf32, "other-gelu": with_other_gelu}
-    function = others.get(change, reference.function)
     with device.apart():
-        original = captured_calls(reference.copy().call)[0]
+        own = Own(reference, captured_calls(reference.copy().call)[0], place)
         torch.manual_seed(reference.seed)
-        for call in changed_calls(reference, original, change, place):
-            same = zip(call.tensors(), original.tensors(), strict=False)
-            if change in (*TENSOR_CHANGES, "float64") and all(new is old for new, old in same):
-                raise Inapplicable("it changes nothing")
+        for call in experiment.calls(own) if experiment.calls else [own.call]:
             drawn = Drawn(Direct(call.kwargs), call.args, reference.drawn.reduced)
             try:
                 variant = Reference(function, drawn, reference.seed, device)
             except (RuntimeError, ValueError, IndexError, AssertionError) as error:
                 raise Inapplicable("the reference refuses it") from error
             # A scale of zero hides any error, and so do equal weights before a softmax.
-            if change.endswith(("-weight", "-weights")) and is_flat(variant.expected):
+            if experiment.alters is Alters.WEIGHTS and is_flat(variant.expected):
                 raise Inapplicable("the reference's result no longer depends on its input")
             size = variant.magnitude
             # Near the ends of a float's range, the order of the operations decides the result.

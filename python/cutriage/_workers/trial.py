@@ -17,8 +17,8 @@ from cutriage._tasks.harness import Harness
 from cutriage._tasks.load import MIB, Task, Whole, load_task
 from cutriage._tasks.tensors import map_tensors, tensors_of
 from cutriage._trials.changes import (
-    CALL_CHANGES,
-    OTHER_VALUES,
+    Alters,
+    Experiment,
     Inapplicable,
     possible_changes,
     vary,
@@ -38,7 +38,6 @@ from cutriage._workers.size import task_bytes
 Trial = dict[str, Any]
 
 LONGEST_MESSAGE = 4000
-FILLS = {"poison": POISON, "zero": 0}
 # For the references of other seeds and of experiments, beside the one in use.
 SPARE_BYTES = 512 * MIB
 
@@ -85,7 +84,7 @@ class References:
         """`scale` is how the device was configured to draw."""
         return self.remember(((seed, scale),), functools.partial(self.drawn, seed))
 
-    def varied(self, draw: tuple[int, Scale], change: str, place: int) -> Reference:
+    def varied(self, draw: tuple[int, Scale], change: Experiment, place: int) -> Reference:
         key = (draw, change, place)
         if key not in self.refused:
             try:
@@ -163,16 +162,18 @@ class Bench:
 
     def prepare(self, references: References, trial: Trial) -> Reference:
         draw = trial["seed"], scale_of(trial)
-        if trial["change"] not in CALL_CHANGES:
+        experiment = Experiment.of(trial)
+        if experiment.alters is Alters.RUN:
             return references.get(*draw)
         self.announce(stage="change")
-        return references.varied(draw, trial["change"], trial["argument"])
+        return references.varied(draw, experiment, trial["argument"])
 
     def try_out(
         self, entry: Callable[..., Any], reference: Reference, trial: Trial, seen: dict[str, Any]
     ) -> None:
         # Kept until the device is done: a kernel's side stream may still be reading them.
         held: list[Any] = []
+        experiment = Experiment.of(trial)
 
         def function(*arguments: Any, **keywords: Any) -> Any:
             held[:] = [*arguments, *keywords.values()]
@@ -186,7 +187,7 @@ class Bench:
                 seen["library_steps"], seen["library_did_all"] = watch.steps, watch.did_all(result)
             else:
                 result = entry(*arguments, **keywords)
-            if trial["change"] != "no-device-sync":
+            if experiment is not Experiment.NO_DEVICE_SYNC:
                 return result
             # A copy sees only what the caller's own stream has waited for.
             held.append(result)
@@ -194,7 +195,8 @@ class Bench:
 
         result = given = None
         self.announce(stage="fill")
-        with self.device.filled(2 * reference.bytes + 256 * MIB, FILLS[trial["fill"]]):
+        fill = 0 if experiment is Experiment.ZEROED_MEMORY else POISON
+        with self.device.filled(2 * reference.bytes + 256 * MIB, fill):
             self.announce(stage="call", task_bytes=reference.bytes)
             start = time.monotonic()
             try:
@@ -236,7 +238,7 @@ class Bench:
     ) -> None:
         """On other inputs a recurrent model, say, can blow up the last digit of any step."""
         with contextlib.suppress(Inapplicable):
-            exact = vary(reference, "float64-reference", 0, self.device)
+            exact = vary(reference, Experiment.FLOAT64_REFERENCE, 0, self.device)
             if (seen.get("max_diff") or math.inf) <= rounding_of(reference, exact, tolerance):
                 seen["inapplicable"] = "on these inputs, rounding changes the reference as much"
 
@@ -248,7 +250,7 @@ class Bench:
         seen["refuses_dtype"] = "dtype" in seen and trial["tolerance"]["strict_dtype"]
         if not (trial["describe"] or trial["scale"]) or "shape" in seen:
             return
-        if seen["mismatches"] and trial["change"] in OTHER_VALUES:
+        if seen["mismatches"] and Experiment.of(trial).alters is Alters.DISTRIBUTION:
             self.excuse_rounding(reference, tolerance, seen)
         # The outcome is known, and stands even if there is no memory left to say more.
         with contextlib.suppress(RuntimeError, TypeError):
