@@ -30,10 +30,10 @@ TEST_F(Browser, FollowsEveryCountAndShowsMarkupAsText) {
   Label mended = failed(Outcome::WrongValues, "launch.incomplete-coverage");
   mended.summary = markup;
   mended.findings = {{.rule = markup, .cause = Cause::Unknown, .pos = {2, 1}, .message = markup}};
-  mended.witnesses = {{"cpu", "sync.missing-barrier", 2, 1, markup}};
+  mended.witnesses = {{"cpu", Cause::MissingBarrier, 2, 1, markup}};
   mended.experiments = {{"patch", Outcome::Passes, markup}};
   mended.patch = {markup,
-                  {"launch.incomplete-coverage"},
+                  {Cause::IncompleteCoverage},
                   Outcome::Passes,
                   unifiedDiff("kernel.cu", source, markup + "\n" + source)};
   add("a/level_1/19_ReLU/functional_error/" + markup, source, mended);
