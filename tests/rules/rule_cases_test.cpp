@@ -179,7 +179,8 @@ INSTANTIATE_TEST_SUITE_P(, RuleCases,
 TEST(RuleCoverage, EveryRuleHasAFileThatFiresItAndOneThatDoesNot) {
   std::set<std::string> known, fired, silent;
   for (const Rule &rule : allRules())
-    if (rule.checkFile != nullptr || rule.checkScenario != nullptr) known.emplace(rule.id);
+    if (rule.checkFile != nullptr || rule.checkScenario != nullptr || !rule.hostFaults.empty())
+      known.emplace(rule.id);
   for (const auto &[name, test] : allCases()) {
     for (const Expectation &expected : test.expected) fired.insert(expected.rule);
     silent.insert(test.silent.begin(), test.silent.end());

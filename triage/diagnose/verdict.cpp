@@ -77,7 +77,9 @@ std::string describe(Outcome outcome, const Measurement &seen, const std::string
 void demoteRefuted(const Observations &all, Label &label) {
   for (Finding &finding : label.findings) {
     const auto upholds = [&](const Observation &observation) {
-      return causeOf(observation) == finding.cause && stands(observation, label.outcome, all);
+      return causeOf(observation) == finding.cause &&
+             meaningOf(observation.sign).role != Role::Fallback &&
+             stands(observation, label.outcome, all);
     };
     if (finding.severity != Severity::Error || llvm::any_of(all, upholds)) continue;
     finding.severity = Severity::Warning;
