@@ -9,6 +9,10 @@
 #include "support/error.h"
 
 namespace cutriage {
+
+CUTRIAGE_JSON_FIELDS(Patch, message, causes, outcome, diff)
+CUTRIAGE_JSON_FIELDS(Pattern, values, where, share, description)
+
 namespace {
 
 constexpr int kSchema = 1;
@@ -42,24 +46,21 @@ std::optional<T> nullable(const Json &object, const char *key) {
   return found->template get<T>();
 }
 
+unsigned lineOf(const Json &entry, const char *key) {
+  return nullable<unsigned>(entry, key).value_or(0);
+}
+
 Json maxDiffToJson(std::optional<double> difference) {
   if (!difference) return nullptr;
   return std::isfinite(*difference) ? Json(*difference) : Json("inf");
 }
 
 void readReasoning(const Json &json, Label &label) {
-  const auto lineOf = [](const Json &entry, const char *key) {
-    return nullable<unsigned>(entry, key).value_or(0);
-  };
   for (const Json &entry : json.value("experiments", Json::array()))
-    label.experiments.push_back({entry.at("change"), named<Outcome>(kOutcomes, entry.at("outcome")),
-                                 entry.value("detail", "")});
-  if (const auto patch = nullable<Json>(json, "patch"))
-    label.patch = {patch->at("message"), patch->at("causes"),
-                   named<Outcome>(kOutcomes, patch->at("outcome")), patch->at("diff")};
-  if (const auto pattern = nullable<Json>(json, "pattern"))
-    label.pattern = {pattern->at("values"), pattern->at("where"), pattern->at("share"),
-                     pattern->at("description")};
+    label.experiments.push_back(
+        {entry.at("change"), entry.at("outcome"), entry.value("detail", "")});
+  label.patch = nullable<Patch>(json, "patch");
+  label.pattern = nullable<Pattern>(json, "pattern");
   for (const Json &entry : json.value("other_causes", Json::array()))
     label.otherCauses.push_back({entry.at("cause"),
                                  named<Evidence>(kEvidence, entry.at("evidence")),
@@ -73,19 +74,11 @@ void readReasoning(const Json &json, Label &label) {
 void writeReasoning(const Label &label, Json &json) {
   json["experiments"] = Json::array();
   for (const auto &[change, outcome, detail] : label.experiments) {
-    json["experiments"].push_back({{"change", change}, {"outcome", outcomeName(outcome)}});
+    json["experiments"].push_back({{"change", change}, {"outcome", outcome}});
     if (!detail.empty()) json["experiments"].back()["detail"] = detail;
   }
-  if (const auto &patch = label.patch)
-    json["patch"] = {{"message", patch->message},
-                     {"causes", patch->causes},
-                     {"outcome", outcomeName(patch->outcome)},
-                     {"diff", patch->diff}};
-  if (const auto &pattern = label.pattern)
-    json["pattern"] = {{"values", pattern->values},
-                       {"where", pattern->where},
-                       {"share", pattern->share},
-                       {"description", pattern->description}};
+  if (label.patch) json["patch"] = *label.patch;
+  if (label.pattern) json["pattern"] = *label.pattern;
   for (const Explanation &other : label.otherCauses)
     json["other_causes"].push_back({{"cause", other.cause},
                                     {"evidence", evidenceName(other.evidence)},
@@ -103,11 +96,11 @@ void writeReasoning(const Label &label, Json &json) {
 llvm::Expected<Label> readLabel(const Json &json) {
   if (json.at("schema") != kSchema) return failure("the label has another schema");
   Label label{
-      .outcome = named<Outcome>(kOutcomes, json.at("outcome")),
+      .outcome = json.at("outcome"),
       .rootCause = nullable<Cause>(json, "root_cause"),
       .evidence = named<Evidence>(kEvidence, json.at("evidence")),
       .summary = json.value("summary", ""),
-      .line = nullable<unsigned>(json, "line").value_or(0),
+      .line = lineOf(json, "line"),
       .device = json.value("device", ""),
       .extent = json.value("extent", ""),
       .maxDiff =
@@ -115,16 +108,12 @@ llvm::Expected<Label> readLabel(const Json &json) {
       .compiles = nullable<bool>(json, "compiles"),
       .reason = json.value("reason", ""),
       .retry = json.value("retry", false),
-      .diagnostics = diagnosticsFromJson(json.value("diagnostics", Json::array())),
+      .findings = json.value("findings", std::vector<Finding>()),
+      .diagnostics = json.value("diagnostics", std::vector<Diagnostic>()),
       .toolchain = json.value("toolchain", Json::object()),
       .sourceSha256 = nullable<std::string>(json, "source_sha256").value_or(""),
       .taskSha256 = nullable<std::string>(json, "task_sha256").value_or(""),
   };
-  for (const Json &entry : json.value("findings", Json::array())) {
-    auto finding = findingFromJson(entry);
-    if (!finding) return finding.takeError();
-    label.findings.push_back(std::move(*finding));
-  }
   readReasoning(json, label);
   for (const auto &[key, digest] : kDigests)
     if (json.contains(key)) label.*digest = nullable<std::string>(json, key).value_or("");
@@ -155,33 +144,29 @@ bool mayReplace(const Label &stored, const Label &fresh) {
          (!fresh.taskSha256.empty() || stored.taskSha256.empty());
 }
 
-Json diagnosticsToJson(const std::vector<Diagnostic> &diagnostics) {
-  Json list = Json::array();
-  for (const Diagnostic &diagnostic : diagnostics)
-    list.push_back({{"stage", diagnostic.stage},
-                    {"severity", diagnostic.severity},
-                    {"file", orNull(!diagnostic.file.empty(), diagnostic.file)},
-                    {"line", orNull(diagnostic.pos.line != 0, diagnostic.pos.line)},
-                    {"column", orNull(diagnostic.pos.column != 0, diagnostic.pos.column)},
-                    {"message", diagnostic.message}});
-  return list;
+void to_json(Json &json, Outcome outcome) { json = outcomeName(outcome); }
+void from_json(const Json &json, Outcome &outcome) { outcome = named<Outcome>(kOutcomes, json); }
+
+void to_json(Json &json, const Diagnostic &diagnostic) {
+  json = {{"stage", diagnostic.stage},
+          {"severity", diagnostic.severity},
+          {"file", orNull(!diagnostic.file.empty(), diagnostic.file)},
+          {"line", orNull(diagnostic.pos.line != 0, diagnostic.pos.line)},
+          {"column", orNull(diagnostic.pos.column != 0, diagnostic.pos.column)},
+          {"message", diagnostic.message}};
 }
 
-std::vector<Diagnostic> diagnosticsFromJson(const Json &json) {
-  std::vector<Diagnostic> diagnostics;
-  for (const Json &entry : json)
-    diagnostics.push_back({.stage = entry.at("stage"),
-                           .severity = entry.at("severity"),
-                           .file = nullable<std::string>(entry, "file").value_or(""),
-                           .pos = {nullable<unsigned>(entry, "line").value_or(0),
-                                   nullable<unsigned>(entry, "column").value_or(0)},
-                           .message = entry.at("message")});
-  return diagnostics;
+void from_json(const Json &json, Diagnostic &diagnostic) {
+  diagnostic = {.stage = json.at("stage"),
+                .severity = json.at("severity"),
+                .file = nullable<std::string>(json, "file").value_or(""),
+                .pos = {lineOf(json, "line"), lineOf(json, "column")},
+                .message = json.at("message")};
 }
 
 Json labelToJson(const Label &label) {
   Json json = {{"schema", kSchema},
-               {"outcome", outcomeName(label.outcome)},
+               {"outcome", label.outcome},
                {"root_cause", label.rootCause ? Json(*label.rootCause) : Json()},
                {"evidence", evidenceName(label.evidence)},
                {"summary", label.summary},
@@ -192,9 +177,8 @@ Json labelToJson(const Label &label) {
   if (label.compiles) json["compiles"] = *label.compiles;
   if (!label.reason.empty()) json["reason"] = label.reason;
   if (label.retry) json["retry"] = true;
-  json["findings"] = Json::array();
-  for (const Finding &finding : label.findings) json["findings"].push_back(findingToJson(finding));
-  json["diagnostics"] = diagnosticsToJson(label.diagnostics);
+  json["findings"] = label.findings;
+  json["diagnostics"] = label.diagnostics;
   writeReasoning(label, json);
   json["toolchain"] = label.toolchain;
   json["source_sha256"] = orNull(!label.sourceSha256.empty(), label.sourceSha256);

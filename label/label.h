@@ -140,8 +140,10 @@ bool mayReplace(const Label &stored, const Label &fresh);
 Json labelToJson(const Label &label);
 llvm::Expected<Label> labelFromJson(const Json &json);
 
-Json diagnosticsToJson(const std::vector<Diagnostic> &diagnostics);
-/// Throws what nlohmann/json throws on another shape.
-std::vector<Diagnostic> diagnosticsFromJson(const Json &json);
+void to_json(Json &json, Outcome outcome);
+void to_json(Json &json, const Diagnostic &diagnostic);
+/// They throw on another value or shape.
+void from_json(const Json &json, Outcome &outcome);
+void from_json(const Json &json, Diagnostic &diagnostic);
 
 }  // namespace cutriage

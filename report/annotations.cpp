@@ -86,12 +86,11 @@ Json sarifFix(const LintedFile &file, const Fix &fix) {
 }
 
 Json sarifResult(const LintedFile &file, const Finding &finding) {
-  Json result = {
-      {"ruleId", finding.rule},
-      {"level", severityName(finding.severity)},
-      {"message", message(finding.message)},
-      {"locations", locations(file, finding.pos)},
-      {"properties", {{"cause", finding.cause}, {"witness", findingToJson(finding)["witness"]}}}};
+  Json result = {{"ruleId", finding.rule},
+                 {"level", severityName(finding.severity)},
+                 {"message", message(finding.message)},
+                 {"locations", locations(file, finding.pos)},
+                 {"properties", {{"cause", finding.cause}, {"witness", Json(finding)["witness"]}}}};
   if (finding.fix && !finding.fix->edits.empty())
     result["fixes"] = Json::array({sarifFix(file, *finding.fix)});
   return result;

@@ -121,8 +121,7 @@ Json lintJson(const Path &path, const LintResult &result) {
                {"compiles", result.compiles},
                {"analysis", analysisName(result.analysis)}};
   if (result.analysis != LintResult::Analysis::Complete) json["reason"] = result.reason;
-  json["findings"] = Json::array();
-  for (const Finding &finding : result.findings) json["findings"].push_back(findingToJson(finding));
+  json["findings"] = result.findings;
   return json;
 }
 

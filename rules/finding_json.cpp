@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "support/error.h"
-
 namespace cutriage {
 namespace {
 
@@ -15,7 +13,7 @@ WitnessValue witnessFromJson(const Json &json) {
 
 }  // namespace
 
-Json fixToJson(const Fix &fix) {
+void to_json(Json &json, const Fix &fix) {
   Json edits = Json::array();
   for (const auto &[range, text] : fix.edits)
     edits.push_back({{"line", range.begin.line},
@@ -23,16 +21,15 @@ Json fixToJson(const Fix &fix) {
                      {"end_line", range.end.line},
                      {"end_column", range.end.column},
                      {"text", text}});
-  return {{"message", fix.message}, {"edits", edits}, {"safe", fix.safe}};
+  json = {{"message", fix.message}, {"edits", edits}, {"safe", fix.safe}};
 }
 
-Fix fixFromJson(const Json &json) {
-  Fix fix{.message = json.at("message"), .safe = json.value("safe", false)};
+void from_json(const Json &json, Fix &fix) {
+  fix = {.message = json.at("message"), .safe = json.value("safe", false)};
   for (const Json &edit : json.at("edits"))
     fix.edits.push_back(
         {{{edit.at("line"), edit.at("column")}, {edit.at("end_line"), edit.at("end_column")}},
          edit.at("text")});
-  return fix;
 }
 
 const char *severityName(Severity severity) {
@@ -40,37 +37,33 @@ const char *severityName(Severity severity) {
   return severity == Severity::Warning ? "warning" : "note";
 }
 
-Json findingToJson(const Finding &finding) {
+void to_json(Json &json, const Finding &finding) {
   Json witness = Json::object();
   for (const auto &[name, value] : finding.witness)
     witness[name] = std::visit([](const auto &held) { return Json(held); }, value);
-  return {{"rule", finding.rule},
+  json = {{"rule", finding.rule},
           {"cause", finding.cause},
           {"severity", severityName(finding.severity)},
           {"line", finding.pos.line},
           {"column", finding.pos.column},
           {"message", finding.message},
           {"witness", witness},
-          {"fix", finding.fix ? fixToJson(*finding.fix) : Json::object()}};
+          {"fix", finding.fix ? Json(*finding.fix) : Json::object()}};
 }
 
-llvm::Expected<Finding> findingFromJson(const Json &json) {
-  try {
-    Finding finding{.rule = json.at("rule"),
-                    .cause = json.at("cause"),
-                    .pos = {json.at("line"), json.at("column")},
-                    .message = json.at("message")};
-    for (const auto &item : json.at("witness").items())
-      finding.witness.emplace_back(item.key(), witnessFromJson(item.value()));
-    if (!json.at("fix").empty()) finding.fix = fixFromJson(json.at("fix"));
-    for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Note}) {
-      finding.severity = severity;
-      if (json.at("severity") == severityName(severity)) return finding;
-    }
-    return failure("a finding has the unknown severity " + dumpJson(json.at("severity")));
-  } catch (const Json::exception &error) {
-    return failure(std::string("a finding is malformed: ") + error.what());
+void from_json(const Json &json, Finding &finding) {
+  finding = {.rule = json.at("rule"),
+             .cause = json.at("cause"),
+             .pos = {json.at("line"), json.at("column")},
+             .message = json.at("message")};
+  for (const auto &item : json.at("witness").items())
+    finding.witness.emplace_back(item.key(), witnessFromJson(item.value()));
+  if (!json.at("fix").empty()) finding.fix = json.at("fix").get<Fix>();
+  for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Note}) {
+    finding.severity = severity;
+    if (json.at("severity") == severityName(severity)) return;
   }
+  throw std::invalid_argument("a finding has the unknown severity " + dumpJson(json["severity"]));
 }
 
 }  // namespace cutriage

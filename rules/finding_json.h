@@ -1,7 +1,6 @@
 // A finding as `lint` prints it and a label stores it.
 #pragma once
 
-#include "llvm/Support/Error.h"
 #include "rules/finding.h"
 #include "support/json.h"
 
@@ -10,12 +9,11 @@ namespace cutriage {
 /// "error", "warning" or "note".
 const char *severityName(Severity severity);
 
-Json fixToJson(const Fix &fix);
-/// Throws where it is malformed.
-Fix fixFromJson(const Json &json);
-
 /// A message may hold bytes that are not UTF-8: write the result with dumpJson.
-Json findingToJson(const Finding &finding);
-llvm::Expected<Finding> findingFromJson(const Json &json);
+void to_json(Json &json, const Finding &finding);
+void to_json(Json &json, const Fix &fix);
+/// They throw where it is malformed.
+void from_json(const Json &json, Finding &finding);
+void from_json(const Json &json, Fix &fix);
 
 }  // namespace cutriage

@@ -12,6 +12,12 @@
 #include "support/toolchain.h"
 
 namespace cutriage {
+
+CUTRIAGE_JSON_FIELDS(ExtensionCall, line, name, isInline, implicitHeaders, cudaMacros, cppMacros,
+                     flagErrors, unreadIncludes, knowsFlags, parsedFor, lacksCode, isForeign)
+CUTRIAGE_JSON_FIELDS(Recipe, fastMath, needsModule, standard, architecture, code, nvcc, host, link,
+                     includes)
+
 namespace {
 
 SourceFile fileFrom(const Json &json) {
@@ -26,27 +32,8 @@ SourceFile fileFrom(const Json &json) {
 }
 
 ExtensionCall callFrom(const Json &json) {
-  ExtensionCall call{.line = json.at("line"),
-                     .name = json.at("name"),
-                     .isInline = json.at("isInline"),
-                     .implicitHeaders = json.at("implicitHeaders"),
-                     .recipe = {.fastMath = json.at("fastMath"),
-                                .needsModule = json.at("isModule"),
-                                .standard = json.at("standard"),
-                                .architecture = json.at("architecture"),
-                                .code = json.at("code"),
-                                .nvcc = json.at("nvcc"),
-                                .host = json.at("host"),
-                                .link = json.at("link"),
-                                .includes = json.at("includes")},
-                     .cudaMacros = json.at("cudaMacros"),
-                     .cppMacros = json.at("cppMacros"),
-                     .flagErrors = json.at("flagErrors"),
-                     .unreadIncludes = json.at("unreadIncludes"),
-                     .knowsFlags = json.at("knowsFlags"),
-                     .parsedFor = json.at("parsedFor"),
-                     .lacksCode = json.at("lacksCode"),
-                     .isForeign = json.at("isForeign")};
+  auto call = json.get<ExtensionCall>();
+  json.get_to(call.recipe);
   for (const Json &file : json.at("sources")) call.files.push_back(fileFrom(file));
   if (json.contains("functions"))
     call.functions = json["functions"].get<std::vector<std::string>>();

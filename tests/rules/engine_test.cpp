@@ -76,15 +76,16 @@ TEST(FindingJson, GoesThereAndBack) {
       R"("witness":{"thread":[1,0,0],"index":-7,"buffer":"out"},"fix":{"message":"f","edits":)"
       R"([{"line":1,"column":2,"end_line":3,"end_column":4,"text":"t"}],"safe":true}})";
   Json json = Json::parse(text);
-  EXPECT_EQ(dumpJson(findingToJson(must(findingFromJson(json)))), text);
+  EXPECT_EQ(dumpJson(json.get<Finding>()), text);
+  const auto read = [&] { return json.get<Finding>(); };
   json["severity"] = "fatal";
-  EXPECT_THAT(messageOf(findingFromJson(json)), HasSubstr("fatal"));
+  EXPECT_THAT(read, testing::ThrowsMessage<std::exception>(HasSubstr("fatal")));
   json.erase("line");
-  EXPECT_THAT(messageOf(findingFromJson(json)), HasSubstr("line"));
+  EXPECT_THAT(read, testing::ThrowsMessage<std::exception>(HasSubstr("line")));
 }
 
 TEST(FindingJson, BytesThatAreNoUtf8AreReplaced) {
-  EXPECT_THAT(dumpJson(findingToJson({.message = "caf\xE9!"})),
+  EXPECT_THAT(dumpJson(Finding{.message = "caf\xE9!"}),
               HasSubstr(R"("message":"caf\ufffd!","witness":{},"fix":{})"));
 }
 

@@ -75,7 +75,7 @@ std::optional<Build> BuildCache::find(const std::string &source, const Recipe &r
     const Json json = Json::parse(*text);
     const std::string library = json.at("library");
     Build build{.status = json.at("status"),
-                .diagnostics = diagnosticsFromJson(json.at("diagnostics")),
+                .diagnostics = json.at("diagnostics"),
                 .library = library.empty() ? Path() : folder_ / library,
                 .moduleName = json.at("module"),
                 .batched = json.at("batched")};
@@ -90,7 +90,7 @@ llvm::Error BuildCache::store(const std::string &source, const Build &build,
                               const Recipe &recipe) const {
   return writeChecked(folder_ / entryName(source, recipe),
                       dumpJson({{"status", build.status},
-                                {"diagnostics", diagnosticsToJson(build.diagnostics)},
+                                {"diagnostics", build.diagnostics},
                                 {"library", build.library.filename().string()},
                                 {"module", build.moduleName},
                                 {"batched", build.batched}}));

@@ -178,7 +178,7 @@ class Describer:
             "line": line,
             "name": plain["name"],
             "isInline": is_inline,
-            "isModule": bool(plain.get("is_python_module", True)),
+            "needsModule": bool(plain.get("is_python_module", True)),
             "implicitHeaders": is_inline and not plain.get("no_implicit_headers"),
             "knowsFlags": all(given.get(name, True) is not None for name in FLAGS),
             "sources": sources,
