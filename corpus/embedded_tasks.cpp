@@ -42,10 +42,9 @@ EmbeddedTasks::ByName EmbeddedTasks::readLevel(const Path &folder) {
     }
     return true;
   };
-  std::error_code ignored;
-  for (const auto &entry : std::filesystem::directory_iterator(folder, ignored)) {
-    if (!isTable(entry.path()) || entry.path().native().ends_with(kSideSuffix)) continue;
-    auto lines = tableAsLines(entry.path(), TablePart::Tasks);
+  for (const Path &table : entriesOf(folder)) {
+    if (!isTable(table) || table.native().ends_with(kSideSuffix)) continue;
+    auto lines = tableAsLines(table, TablePart::Tasks);
     if (auto error = lines ? forEachLine(*lines, note) : lines.takeError())
       warnings_.push_back(llvm::toString(std::move(error)) + "; going on without its tasks");
   }

@@ -44,13 +44,12 @@ class Scan {
   /// The binding may name further .cu files' functions.
   void addBindings(const Path &kernel) {
     const size_t before = hashes_.size();
-    forEachFile<fs::directory_iterator>(folders_.front(), [&](const Path &file) {
+    const std::vector<Path> beside = entriesOf(folders_.front());
+    for (const Path &file : beside)
       if (isCpp(file)) add(file);
-    });
     if (hashes_.size() == before) return;
-    forEachFile<fs::directory_iterator>(folders_.front(), [&](const Path &file) {
+    for (const Path &file : beside)
       if (file.extension() == ".cu" && file != kernel) add(file);
-    });
   }
 
   std::string digest() const {
@@ -60,13 +59,6 @@ class Scan {
   }
 
  private:
-  template <typename Iterator>
-  static void forEachFile(const Path &folder, llvm::function_ref<void(const Path &)> take) {
-    std::error_code code;
-    for (Iterator entry(folder, code), end; !code && entry != end; entry.increment(code))
-      take(entry->path());
-  }
-
   /// False where there is no such file. Its folder does not count, so that a corpus can move.
   bool add(const Path &file) {
     std::error_code code;
@@ -95,9 +87,8 @@ class Scan {
     for (const StringRef word : wordsOf(line, "\"'/")) {
       const Path name = word.str();
       if (!isNative(name) || word.contains(' ') || add(folders_.front() / name)) continue;
-      forEachFile<fs::recursive_directory_iterator>(folders_.front(), [&](const Path &file) {
+      for (const Path &file : entriesOf(folders_.front(), /*atAnyDepth=*/true))
         if (file.filename() == name) add(file);
-      });
     }
   }
 
@@ -106,9 +97,8 @@ class Scan {
       const Path package = folders_.front() / word.str();
       add(folders_.front() / (word + ".py").str());
       if (line.contains((word + ".").str()) || !fileStamp(package / "__init__.py").empty())
-        forEachFile<fs::recursive_directory_iterator>(package, [&](const Path &file) {
+        for (const Path &file : entriesOf(package, /*atAnyDepth=*/true))
           if (file.extension() == ".py") add(file);
-        });
     }
   }
 

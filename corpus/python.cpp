@@ -22,23 +22,18 @@ std::string causeOf(const Finished &run) {
 llvm::Expected<std::string> runPythonModule(const std::string &module,
                                             const std::vector<std::string> &arguments,
                                             const std::string &input) {
-  auto package = pythonPackageFolder();
-  if (!package) return package.takeError();
   std::vector<Path> pythons = programsOnPath("python3");
   if (const auto torch = llvm::expectedToOptional(findPyTorch()))
     pythons.insert(pythons.begin(), torch->python);
 
   std::string cause;
   for (const Path &python : pythons) {
-    // `-m` imports from the working folder first, which must not be the user's. `-B` keeps
-    // bytecode out of the cache, as Python does not notice when that is damaged.
-    Command command{.arguments = {python, "-Bm", "cutriage." + module},
-                    .environment = {{"PYTHONPATH", *package}},
-                    .folder = *package,
-                    .input = input,
-                    .timeoutSeconds = kSeconds};
-    llvm::append_range(command.arguments, arguments);
-    auto run = runCommand(command);
+    auto command = pythonModule(python, module);
+    if (!command) return command.takeError();
+    llvm::append_range(command->arguments, arguments);
+    command->input = input;
+    command->timeoutSeconds = kSeconds;
+    auto run = runCommand(*command);
     if (!run) return run.takeError();
     if (run->succeeded()) return std::move(run->output);
     if (run->exitCode != kLacksPackage) return failure(causeOf(*run));

@@ -96,6 +96,17 @@ std::string fileStamp(const Path &path) {
          std::to_string(status.st_mtim.tv_nsec);
 }
 
+std::vector<Path> entriesOf(const Path &folder, bool atAnyDepth) {
+  std::vector<Path> entries;
+  std::error_code code;
+  for (fs::recursive_directory_iterator entry(folder, code), end; !code && entry != end;
+       entry.increment(code)) {
+    entries.push_back(entry->path());
+    if (!atAnyDepth) entry.disable_recursion_pending();
+  }
+  return entries;
+}
+
 std::string sha256(std::string_view bytes) {
   return llvm::toHex(llvm::SHA256::hash(llvm::arrayRefFromStringRef(llvm::StringRef(bytes))),
                      /*LowerCase=*/true);

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "support/descriptor.h"
 #include "support/error.h"
@@ -21,6 +22,9 @@ llvm::Error writeFileAtomically(const Path &path, std::string_view bytes);
 
 /// The size and time of a file or folder, which change when it does. Empty where there is none.
 std::string fileStamp(const Path &path);
+
+/// What can be listed of a folder, in no order: its own entries, or those at any depth.
+std::vector<Path> entriesOf(const Path &folder, bool atAnyDepth = false);
 
 /// Lower-case hex.
 std::string sha256(std::string_view bytes);

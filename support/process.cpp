@@ -5,6 +5,7 @@
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -169,9 +170,29 @@ llvm::Expected<Child> startCommand(const Command &command, const std::array<int,
   report.write.close();
   int cause = 0;
   if (::read(report.read.get(), &cause, sizeof cause) <= 0)
-    return Child{child, {std::move(leash.read), std::move(leash.write)}};
+    return Child{child, {std::move(leash.read), std::move(leash.write)}, Descriptor()};
   ::waitpid(child, nullptr, 0);
   return failure(argv[0], "cannot start", std::error_code(cause, std::generic_category()));
+}
+
+llvm::Expected<Child> startPeer(const Command &command, std::optional<int> log) {
+  int ends[2];
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
+    return llvm::errorCodeToError(llvm::errnoAsErrorCode());
+  Descriptor ours(ends[0]), theirs(ends[1]);
+  auto child = startCommand(command, {theirs.get(), theirs.get(), log.value_or(theirs.get())});
+  if (child) child->socket = std::move(ours);
+  return child;
+}
+
+void Child::stop() {
+  if (id == 0) return;
+  ::kill(-id, SIGKILL);
+  ::waitpid(std::exchange(*this, Child()).id, nullptr, 0);
+}
+
+void Child::send(std::string_view bytes) const {
+  ::send(socket.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
 }
 
 llvm::Expected<Finished> runCommand(const Command &command) {

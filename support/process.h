@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -47,11 +48,20 @@ struct Child {
   /// Linux kills the child's process group when these are closed, as they are when this process
   /// ends in any way.
   std::array<Descriptor, 2> leash;
+  Descriptor socket;  ///< Of a child from startPeer: its standard input and output.
+
+  /// Kills its process group, if it has one, and waits for it.
+  void stop();
+  /// A child that is gone shows when its reply is read.
+  void send(std::string_view bytes) const;
 };
 
 /// For a child that outlives the call; `streams` become its standard input, output and error. It
 /// leads a process group, dies with the calling thread, and is the caller's to wait for.
 llvm::Expected<Child> startCommand(const Command &command, const std::array<int, 3> &streams);
+
+/// The same, for a child that is talked to. Without `log`, its errors go to the socket too.
+llvm::Expected<Child> startPeer(const Command &command, std::optional<int> log = std::nullopt);
 
 /// The "NAME=value" entries that runCommand gives the child.
 std::vector<std::string> childEnvironment(const Command &command);

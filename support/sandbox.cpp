@@ -69,9 +69,8 @@ std::vector<Path> writablePlaces(Sandbox sandbox) {
   if (sandbox == Sandbox::Closed) return places;
   // The driver names its threads through /proc, and does not start if it cannot. WSL has /dev/dxg.
   places.insert(places.end(), {"/proc", "/dev/dxg"});
-  std::error_code ignored;
-  for (const auto &entry : std::filesystem::directory_iterator("/dev", ignored))
-    if (entry.path().filename().string().starts_with("nvidia")) places.push_back(entry.path());
+  for (const Path &device : entriesOf("/dev"))
+    if (device.filename().native().starts_with("nvidia")) places.push_back(device);
   return places;
 }
 

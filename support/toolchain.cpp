@@ -222,4 +222,15 @@ llvm::Expected<HostCompiler> findHostCompiler() {
 
 llvm::Expected<Path> pythonPackageFolder() { return unpack(embeddedPython); }
 
+llvm::Expected<Command> pythonModule(const Path &python, const std::string &module) {
+  auto package = pythonPackageFolder();
+  if (!package) return package.takeError();
+  const std::string inherited = environmentVariable("PYTHONPATH");
+  // `-B` keeps bytecode out of the cache, as Python does not notice when that is damaged.
+  return Command{.arguments = {python, "-Bm", "cutriage." + module},
+                 .environment = {{"PYTHONPATH",
+                                  package->string() + (inherited.empty() ? "" : ":" + inherited)}},
+                 .folder = *package};
+}
+
 }  // namespace cutriage

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "support/files.h"
+#include "support/process.h"
 
 namespace cutriage {
 
@@ -49,5 +49,9 @@ llvm::Expected<PyTorch> findPyTorch();
 /// The folder that holds the Python package `cutriage` (python/ in the source tree), unpacked from
 /// the binary on first use. Put it on PYTHONPATH.
 llvm::Expected<Path> pythonPackageFolder();
+
+/// The command that runs a module of that package, on top of the user's PYTHONPATH. It imports from
+/// its working folder first, so that must never be one of the user's.
+llvm::Expected<Command> pythonModule(const Path &python, const std::string &module);
 
 }  // namespace cutriage

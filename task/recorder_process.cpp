@@ -1,15 +1,12 @@
 #include "task/recorder_process.h"
 
 #include <sys/socket.h>
-#include <sys/wait.h>
 
-#include <csignal>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "support/json.h"
 #include "support/limits.h"
-#include "support/process.h"
 #include "support/readable.h"
 #include "support/temporary.h"
 #include "support/toolchain.h"
@@ -57,38 +54,27 @@ class RecorderProcess {
     stop();
     auto torch = findPyTorch();
     if (!torch) return torch.takeError();
-    auto package = pythonPackageFolder();
-    if (!package) return package.takeError();
+    auto command = pythonModule(torch->python, "_workers.recorder");
+    if (!command) return command.takeError();
     if (auto error = ScratchFolder::create().moveInto(scratch_)) return error;
     // The sandbox keeps a task's code from the recordings of the others.
     Temporary staging = makeTemporaryFolder(cache);
     if (!staging.lock) return failure(cache, "cannot write in it", llvm::errnoAsErrorCode());
     staging_ = staging.path;
     stagingLock_ = std::move(staging.lock);
-    int ends[2];
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-      return llvm::errorCodeToError(llvm::errnoAsErrorCode());
-    socket_ = Descriptor(ends[0]);
-    const Descriptor theirs(ends[1]);
     const auto cuda = llvm::expectedToOptional(findCudaToolkit());
-    return startCommand(
-               {.arguments = {torch->python, "-Bm", "cutriage._workers.recorder", staging_},
-                .environment = {{"PYTHONPATH", *package},
-                                {"CUDA_VISIBLE_DEVICES", ""},
-                                {"CUDA_HOME", cuda ? cuda->root : ""}},
-                .folder = scratch_->path(),
-                .sandbox = Sandbox::Closed,
-                .results = staging_,
-                .readable = {"/"}},
-               {theirs.get(), theirs.get(), theirs.get()})
-        .moveInto(process_);
+    command->arguments.push_back(staging_);
+    command->environment.insert(
+        {{"CUDA_VISIBLE_DEVICES", ""}, {"CUDA_HOME", cuda ? cuda->root : ""}});
+    command->folder = scratch_->path();
+    command->sandbox = Sandbox::Closed;
+    command->results = staging_;
+    command->readable = {"/"};
+    return startPeer(*command).moveInto(process_);
   }
 
   void stop() {
-    if (process_.id != 0) {
-      ::kill(-process_.id, SIGKILL);
-      ::waitpid(std::exchange(process_, Child()).id, nullptr, 0);
-    }
+    process_.stop();
     std::error_code ignored;
     if (!staging_.empty()) fs::remove_all(std::exchange(staging_, {}), ignored);
   }
@@ -112,7 +98,7 @@ class RecorderProcess {
       *CMSG_FIRSTHDR(&message) = {CMSG_LEN(sizeof rules), SOL_SOCKET, SCM_RIGHTS};
       std::memcpy(CMSG_DATA(CMSG_FIRSTHDR(&message)), &rules, sizeof rules);
     }
-    ::sendmsg(socket_.get(), &message, MSG_NOSIGNAL);
+    ::sendmsg(process_.socket.get(), &message, MSG_NOSIGNAL);
     return llvm::Error::success();
   }
 
@@ -120,19 +106,18 @@ class RecorderProcess {
   /// says as it starts, or fails to.
   std::optional<std::string> ask(const std::string &bytes, const RecordingRequest &request) {
     const timeval limit{.tv_sec = request.seconds + kGraceSeconds};
-    ::setsockopt(socket_.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
-    ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
+    ::setsockopt(process_.socket.get(), SOL_SOCKET, SO_RCVTIMEO, &limit, sizeof limit);
+    process_.send(bytes);
     std::string line;
     std::optional<std::string> complaint;
-    for (char letter = 0; ::read(socket_.get(), &letter, 1) == 1;) {
+    for (char letter = 0; ::read(process_.socket.get(), &letter, 1) == 1;) {
       if (letter != '\n') {
         if (line.size() < kMostJsonBytes) line += letter;
       } else if (const Json reply = Json::parse(line, nullptr, false); reply.is_string()) {
         return reply.get<std::string>();
       } else if (reply.is_object() && request.answer) {
         line.clear();
-        const std::string answer = dumpJson(request.answer(reply, staging_)) + "\n";
-        ::send(socket_.get(), answer.data(), answer.size(), MSG_NOSIGNAL);
+        process_.send(dumpJson(request.answer(reply, staging_)) + "\n");
       } else if (!line.empty()) {
         complaint = std::exchange(line, {});
       }
@@ -144,10 +129,8 @@ class RecorderProcess {
   llvm::Error moveRecording(const Path &folder) const {
     std::error_code code;
     fs::create_directory(folder, code);
-    for (fs::directory_iterator file(staging_, code), end; !code && file != end;
-         file.increment(code))
-      if (file->path().extension() == ".bin")
-        fs::rename(*file, folder / file->path().filename(), code);
+    for (const Path &file : entriesOf(staging_))
+      if (!code && file.extension() == ".bin") fs::rename(file, folder / file.filename(), code);
     if (!code) fs::rename(staging_ / kRecordingName, folder / kRecordingName, code);
     clearStaging();
     return code ? failure("its Python left no recording: " + code.message())
@@ -156,13 +139,12 @@ class RecorderProcess {
 
   void clearStaging() const {
     std::error_code ignored;
-    for (const auto &file : fs::directory_iterator(staging_, ignored))
-      fs::remove_all(file, ignored);
+    for (const Path &file : entriesOf(staging_)) fs::remove_all(file, ignored);
   }
 
   std::optional<ScratchFolder> scratch_;
   Path staging_;  ///< Where it writes, on the file system of the cache.
-  Descriptor stagingLock_, socket_;
+  Descriptor stagingLock_;
   Child process_;
 };
 

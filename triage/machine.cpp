@@ -97,8 +97,9 @@ llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, const std::vecto
       .count = static_cast<unsigned>(std::min<size_t>(machine.workers, kernels.size())),
       .limits = machine.limits,
       .deviceBytes = 2 * machine.limits.memoryBytes};
-  if (auto error = pythonModule(torch, "_workers.serve").moveInto(setup.worker)) return error;
-  if (auto error = pythonModule(torch, "_workers.once").moveInto(setup.once)) return error;
+  if (auto error = pythonModule(torch.python, "_workers.serve").moveInto(setup.worker))
+    return error;
+  if (auto error = pythonModule(torch.python, "_workers.once").moveInto(setup.once)) return error;
   for (Command *command : {&setup.worker, &setup.once}) {
     command->arguments.push_back(machine.gpu ? machine.gpu->torchDevice : "emulated");
     command->sandbox = machine.gpu ? Sandbox::Gpu : Sandbox::Closed;

@@ -49,12 +49,8 @@ Neighbour neighbourOf(std::string name, std::string text) {
 
 std::vector<Neighbour> neighbours(const Case &kernel, llvm::ArrayRef<StringRef> extensions) {
   std::set<Path> paths;
-  std::error_code code;
-  for (std::filesystem::directory_iterator
-           entry(std::filesystem::absolute(kernel.path).parent_path(), code),
-       end;
-       !code && entry != end; entry.increment(code))
-    if (llvm::is_contained(extensions, entry->path().extension().native())) paths.insert(*entry);
+  for (const Path &path : entriesOf(std::filesystem::absolute(kernel.path).parent_path()))
+    if (llvm::is_contained(extensions, path.extension().native())) paths.insert(path);
   std::vector<Neighbour> files;
   for (const Path &path : paths)
     if (auto text = llvm::expectedToOptional(readSource({.path = path})))

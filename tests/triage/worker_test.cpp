@@ -34,7 +34,7 @@ class Workers : public testing::Test {
   }
 
   static Command workerCommand() {
-    Command command = must(pythonModule(must(findPyTorch()), "_workers.serve"));
+    Command command = must(pythonModule(must(findPyTorch()).python, "_workers.serve"));
     command.arguments.emplace_back("cpu");
     return command;
   }

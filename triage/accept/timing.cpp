@@ -25,7 +25,7 @@ Json toJson(const TimingRequest &request) {
 
 llvm::Expected<Timings> timeKernels(const PyTorch &torch, const std::string &device,
                                     const TimingRequest &request) {
-  auto command = pythonModule(torch, "_accept.timing");
+  auto command = pythonModule(torch.python, "_accept.timing");
   if (!command) return command.takeError();
   auto scratch = ScratchFolder::create();
   if (!scratch) return scratch.takeError();

@@ -45,11 +45,9 @@ void trimBuilds(const Path &parent) {
   llvm::CachePruningPolicy policy;
   policy.Expiration = std::chrono::days(14);
   policy.MaxSizeBytes = uint64_t{4} << 30;
-  std::error_code code;
-  for (fs::directory_iterator entry(parent, code), end; !code && entry != end;
-       entry.increment(code))
-    if (entry->path().filename().string().starts_with(kFolderPrefix))
-      llvm::pruneCache(entry->path().string(), policy);
+  for (const Path &folder : entriesOf(parent))
+    if (folder.filename().native().starts_with(kFolderPrefix))
+      llvm::pruneCache(folder.native(), policy);
 }
 
 }  // namespace

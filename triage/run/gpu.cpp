@@ -6,20 +6,9 @@
 
 namespace cutriage {
 
-llvm::Expected<Command> pythonModule(const PyTorch &torch, const std::string &module) {
-  auto package = pythonPackageFolder();
-  if (!package) return package.takeError();
-  const std::string inherited = environmentVariable("PYTHONPATH");
-  return Command{.arguments = {torch.python, "-Bm", "cutriage." + module},
-                 .environment = {{"PYTHONPATH",
-                                  package->string() + (inherited.empty() ? "" : ":" + inherited)}}};
-}
-
 llvm::Expected<FoundGpu> findGpu(const PyTorch &torch) {
-  auto command = pythonModule(torch, "_workers.gpu");
+  auto command = pythonModule(torch.python, "_workers.gpu");
   if (!command) return command.takeError();
-  // Python looks for modules in its working folder first, and the user's may hold anything.
-  command->folder = "/";
   command->timeoutSeconds = 120;
   auto finished = runCommand(*command);
   if (!finished) return finished.takeError();

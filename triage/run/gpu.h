@@ -5,7 +5,6 @@
 #include <string>
 #include <vector>
 
-#include "support/process.h"
 #include "support/toolchain.h"
 
 namespace cutriage {
@@ -21,8 +20,5 @@ struct FoundGpu {
 
 /// The first visible one. An error says why there is none that this PyTorch can use.
 llvm::Expected<FoundGpu> findGpu(const PyTorch &torch);
-
-/// The command that runs a module of the Python package.
-llvm::Expected<Command> pythonModule(const PyTorch &torch, const std::string &module);
 
 }  // namespace cutriage

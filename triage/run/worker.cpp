@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <chrono>
 #include <csignal>
@@ -75,47 +73,33 @@ bool isEvent(const Json &event) {
 llvm::Error Worker::startParent() {
   if (auto error = ScratchFolder::create().moveInto(scratch_)) return error;
   command_.folder = scratch_->path();
-  int ends[2];
-  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) != 0)
-    return llvm::errorCodeToError(llvm::errnoAsErrorCode());
-  socket_ = Descriptor(ends[0]);
-  const Descriptor theirs(ends[1]);
   const Descriptor log(
       ::open((command_.folder / "worker.log").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-  return startCommand(command_, {theirs.get(), theirs.get(), log.get()}).moveInto(parent_);
+  return startPeer(command_, log.get()).moveInto(parent_);
 }
 
 llvm::Error Worker::warmUp() {
   if (parent_.id == 0)
     if (auto error = startParent()) return error;
-  if (!requested_) send("+");
+  if (!requested_) parent_.send("+");
   requested_ = true;
   return llvm::Error::success();
 }
 
 void Worker::shutDown() {
-  if (parent_.id != 0) {
-    ::kill(-parent_.id, SIGKILL);
-    ::waitpid(parent_.id, nullptr, 0);
-  }
-  parent_ = Child();
+  parent_.stop();
   child_ = 0;
   requested_ = false;
   fresh_ = true;
   received_.clear();
 }
 
-void Worker::send(const std::string &bytes) {
-  // A worker that is gone shows when its reply is read.
-  ::send(socket_.get(), bytes.data(), bytes.size(), MSG_NOSIGNAL);
-}
-
 Json Worker::nextEvent() {
   if (received_.find('\n') == std::string::npos) {
-    pollfd polled{socket_.get(), POLLIN, 0};
+    pollfd polled{parent_.socket.get(), POLLIN, 0};
     if (::poll(&polled, 1, kPollMilliseconds) <= 0) return nullptr;
     char chunk[1 << 14];
-    const ssize_t count = ::read(socket_.get(), chunk, sizeof chunk);
+    const ssize_t count = ::read(parent_.socket.get(), chunk, sizeof chunk);
     if (count <= 0) {
       const auto log = llvm::expectedToOptional(readFile(command_.folder / "worker.log"));
       shutDown();
@@ -193,7 +177,7 @@ Measurement Worker::measure(const Trial &trial) {
   if (trial.errand.empty()) registered_ = std::move(registering);
   if (auto error = warmUp())
     return {.ending = Ending::Died, .error = llvm::toString(std::move(error))};
-  send(requestFor(trial, limits_.memoryBytes / 4));
+  parent_.send(requestFor(trial, limits_.memoryBytes / 4));
   watch(trial, seen);
   if (limits_.emulated && seen.ending == Ending::TimedOut && seen.stage == Stage::Call)
     seen.unsupported = "it takes too long on the CPU: " + seen.error;

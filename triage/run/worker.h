@@ -42,7 +42,6 @@ class Worker {
  private:
   llvm::Error startParent();
   void shutDown();
-  void send(const std::string &bytes);
   /// Null if none came within a moment.
   Json nextEvent();
   /// False when the event ends the trial.
@@ -53,7 +52,6 @@ class Worker {
   WorkerLimits limits_;
   std::atomic<unsigned> &calling_;
   std::optional<ScratchFolder> scratch_;
-  Descriptor socket_;
   std::string received_;
   Child parent_;
   pid_t child_ = 0;         ///< 0 until it has reported.
