@@ -9,7 +9,7 @@ from cutriage._tasks.call import Call
 from cutriage._tasks.load import Drawn
 from cutriage._tasks.shrinker import odd_size
 from cutriage._tasks.variants import CallSizes, resized, strided
-from cutriage._trials.changes import Inapplicable, captured_calls, holds_measurements
+from cutriage._trials.changes import Direct, Inapplicable, captured_calls, holds_measurements
 
 LARGEST_TILE = 1024
 # Enough for exp to overflow a float.
@@ -74,6 +74,11 @@ def case_call(case: str, drawn: Drawn, reference: Callable[..., Any]) -> Call:
     if [t.shape for t in changed.tensors()] == [t.shape for t in call.tensors()]:
         raise Inapplicable("the reference takes no such sizes")
     return changed
+
+
+def case_drawn(case: str, drawn: Drawn, reference: Callable[..., Any]) -> Drawn:
+    call = case_call(case, drawn, reference)
+    return Drawn(Direct(call.kwargs), call.args)
 
 
 def describe_call(call: Call) -> str:

@@ -3,22 +3,17 @@
 With `once` it calls the kernel on one case and compares nothing, for compute-sanitizer to watch.
 """
 
-import json
 import math
 import sys
-from pathlib import Path
 from typing import Any
 
-import torch
-
-from cutriage._accept.cases import VALUES, call_of, case_call, describe_call
+from cutriage._accept.cases import VALUES, call_of, case_drawn, describe_call
 from cutriage._tasks.call import Call
-from cutriage._tasks.load import Drawn, load_task
-from cutriage._trials.changes import Direct, Inapplicable, widen
+from cutriage._trials.changes import Inapplicable, widen
 from cutriage._trials.compare import compare
 from cutriage._trials.reference import Reference
 from cutriage._trials.tolerance import tolerance_of
-from cutriage._workers.opening import load_entry, open_device
+from cutriage._workers.once import main as call_once
 from cutriage._workers.serve import main as serve
 from cutriage._workers.trial import Bench, References, Trial
 
@@ -50,11 +45,10 @@ class CaseBench(Bench):
 
     def boundary(self, own: Reference, trial: Trial) -> Reference:
         case = trial["case"]
-        call = case_call(case, own.drawn, own.function)
-        model = Direct(call.kwargs)
+        drawn = case_drawn(case, own.drawn, own.function)
         try:
-            reference = Reference(own.function, Drawn(model, call.args), own.seed, self.device)
-            stable = case not in VALUES or is_stable(reference, call, trial)
+            reference = Reference(own.function, drawn, own.seed, self.device)
+            stable = case not in VALUES or is_stable(reference, call_of(drawn), trial)
         except (RuntimeError, ValueError, IndexError, AssertionError) as error:
             raise Inapplicable("the reference refuses it") from error
         if not math.isfinite(reference.magnitude.mean):
@@ -64,18 +58,8 @@ class CaseBench(Bench):
         return reference
 
 
-def call_once(name: str) -> None:
-    trial = json.load(sys.stdin)
-    torch.set_grad_enabled(False)
-    device = open_device(name)
-    task = load_task(Path(trial["task"]))
-    call = case_call(trial["case"], device.draw(task, trial["seed"]), task.reference)
-    load_entry(trial, task, device, lambda **_: None)(*call.args, **call.kwargs)
-    sys.exit(1 if device.finish(trial["library"]) else 0)
-
-
 if __name__ == "__main__":
     if sys.argv[2:]:
-        call_once(sys.argv[1])
+        call_once(sys.argv[1], case_drawn)
     else:
         serve(sys.argv[1], CaseBench)

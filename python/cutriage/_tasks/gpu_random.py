@@ -5,7 +5,6 @@ that out, and is left to PyTorch's own generator, which is much faster.
 """
 
 import math
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -46,13 +45,7 @@ class AsOnGpu(TorchFunctionMode):
         self.seed = seed
         self.calls = 0
 
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = kwargs or {}
         drawn = func(*args, **kwargs)
         if func not in (torch.rand, torch.randn, torch.randint) or "generator" in kwargs:

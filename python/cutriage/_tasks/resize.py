@@ -3,7 +3,6 @@
 import contextlib
 import dataclasses
 import types
-from collections.abc import Callable
 from typing import Any
 
 import torch
@@ -82,13 +81,7 @@ class Resized(TorchFunctionMode):
         super().__init__()
         self.sizes = sizes
 
-    def __torch_function__(
-        self,
-        func: Callable[..., Any],
-        types: Any,
-        args: tuple[Any, ...] = (),
-        kwargs: dict[str, Any] | None = None,
-    ) -> Any:
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
         kwargs = dict(kwargs or {})
         if func in FACTORIES:
             args = tuple(resize_shape(args, self.sizes))

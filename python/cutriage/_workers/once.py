@@ -5,20 +5,24 @@ The request is the worker's, on standard input. The reference is not run, nor is
 
 import json
 import sys
+from collections.abc import Callable
 
 import torch
 
+from cutriage._tasks.load import Drawn
 from cutriage._workers.opening import load_entry, open_device
 from cutriage._workers.trial import task_of
 
 
-def main(name: str) -> None:
+def main(name: str, boundary: Callable[..., Drawn] | None = None) -> None:
     trial = json.load(sys.stdin)
     torch.set_grad_enabled(False)
     device = open_device(name)
     task = task_of(trial, device)
-    model, inputs, _ = device.draw(task, trial["seed"])
-    model(*inputs, fn=load_entry(trial, task, device, lambda **_: None))
+    drawn = device.draw(task, trial["seed"])
+    if boundary:
+        drawn = boundary(trial["case"], drawn, task.reference)
+    drawn.model(*drawn.inputs, fn=load_entry(trial, task, device, lambda **_: None))
     sys.exit(1 if device.finish(trial["library"]) else 0)
 
 
