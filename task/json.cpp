@@ -36,22 +36,11 @@ NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TensorShape, sizes, strides, off
 /// Calls `visit` with each field that travels as it is.
 template <class Value, class Visit>
 static void eachField(Value &value, Visit visit) {
-  visit("name", value.name);
-  visit("keyword", value.keyword);
-  visit("integer", value.integer);
-  visit("text", value.text);
-  visit("items", value.items);
-  visit("keys", value.keys);
-  visit("otherNames", value.otherNames);
-  visit("shape", value.shape);
-  visit("storageBytes", value.storageBytes);
-  visit("onDevice", value.onDevice);
-  visit("mutatedByReference", value.mutatedByReference);
-  visit("unusedByReference", value.unusedByReference);
-  visit("unwritten", value.unwritten);
-  visit("isResult", value.isResult);
-  visit("dataFile", value.dataFile);
-  visit("resultFile", value.resultFile);
+#define VISIT(field) visit(#field, value.field);
+  NLOHMANN_JSON_PASTE(VISIT, name, keyword, integer, text, items, keys, otherNames, shape,
+                      storageBytes, onDevice, mutatedByReference, unusedByReference, unwritten,
+                      isResult, dataFile, resultFile)
+#undef VISIT
 }
 
 // A real number travels as text, since JSON has no infinity.
