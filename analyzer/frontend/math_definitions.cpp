@@ -41,19 +41,10 @@ llvm::StringRef definedMathName(llvm::ArrayRef<llvm::StringRef> head) {
 }  // namespace
 
 void renameMathDefinitions(const std::string &source, std::string &adapted) {
-  std::vector<llvm::StringRef> head;
-  int depth = 0;
-  const auto onToken = [&](const RawToken &token) {
-    if (token.text == "{" && depth++ == 0)
-      if (const llvm::StringRef name = definedMathName(head); !name.empty())
-        adapted[name.data() - source.data()] = llvm::toUpper(name.front());
-    if (token.text == "}") --depth;
-    if (depth != 0 || token.text == ";" || token.text == "}")
-      head.clear();
-    else
-      head.push_back(token.text);
-  };
-  lexRaw(source, onToken, [](std::span<const RawToken>) {});
+  for (const RawDeclaration &one : declarationsOf(source))
+    if (const llvm::StringRef name = definedMathName(one.head);
+        !name.empty() && one.isGlobal && !one.body.empty())
+      adapted[name.data() - source.data()] = llvm::toUpper(name.front());
 }
 
 }  // namespace cutriage

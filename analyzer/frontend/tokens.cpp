@@ -1,8 +1,11 @@
 #include "analyzer/frontend/tokens.h"
 
+#include <algorithm>
+
 #include "clang/Basic/IdentifierTable.h"
 #include "clang/Basic/LangOptions.h"
 #include "clang/Lex/Lexer.h"
+#include "llvm/ADT/STLExtras.h"
 
 namespace cutriage {
 namespace {
@@ -89,6 +92,39 @@ void lexRaw(const std::string &text, llvm::function_ref<void(const RawToken &)> 
       onToken(raw);
   }
   if (!directive.empty()) onDirective(directive);
+}
+
+bool RawDeclaration::hasAny(std::initializer_list<llvm::StringRef> words) const {
+  return std::ranges::find_first_of(head, words) != head.end();
+}
+
+llvm::StringRef RawDeclaration::function() const {
+  const auto open = llvm::find(head, "(");
+  return open == head.begin() || open == head.end() ? "" : open[-1];
+}
+
+std::vector<RawDeclaration> declarationsOf(const std::string &text) {
+  std::vector<RawDeclaration> all(1);
+  int scopes = 0, braces = 0, parentheses = 0;
+  const auto onToken = [&](const RawToken &token) {
+    RawDeclaration &last = all.back();
+    const llvm::StringRef word = token.text;
+    if (braces == 0) parentheses += static_cast<int>(word == "(") - static_cast<int>(word == ")");
+    const bool counts = parentheses == 0;
+    if (counts && word == "{")
+      ++(last.hasAny({"namespace"}) ||
+                 (braces == 0 && !last.head.empty() && last.head.back() == "\"C\"")
+             ? scopes
+             : braces);
+    (braces == 0 ? last.head : last.body).push_back(word);
+    if (counts && word == "}") --(braces == 0 ? scopes : braces);
+    if (counts && braces == 0 && llvm::is_contained({";", "{", "}"}, word))
+      all.push_back({.isGlobal = scopes == 0});
+  };
+  lexRaw(text, onToken, [&](std::span<const RawToken> tokens) {
+    for (const RawToken &token : tokens) all.back().directives.push_back(token.text);
+  });
+  return all;
 }
 
 }  // namespace cutriage

@@ -30,4 +30,19 @@ std::vector<llvm::StringRef> commentsOf(const std::string &text);
 void lexRaw(const std::string &text, llvm::function_ref<void(const RawToken &)> onToken,
             llvm::function_ref<void(std::span<const RawToken>)> onDirective);
 
+/// What stands outside functions and classes, up to a `;` or to the end of a pair of braces.
+struct RawDeclaration {
+  std::vector<llvm::StringRef> head;
+  std::vector<llvm::StringRef> body;        ///< From its `{`.
+  std::vector<llvm::StringRef> directives;  ///< The tokens of those before it and inside it.
+  bool isGlobal = true;                     ///< In no namespace, and in no `extern "C" {`.
+
+  bool hasAny(std::initializer_list<llvm::StringRef> words) const;
+  /// The word before the first parenthesis, if there is one: the name, if this is a function.
+  llvm::StringRef function() const;
+};
+
+/// Every token is in one of them, so the braces of a namespace make two of their own.
+std::vector<RawDeclaration> declarationsOf(const std::string &text);
+
 }  // namespace cutriage

@@ -23,27 +23,13 @@ struct Neighbour {
 
 Neighbour neighbourOf(std::string name, std::string text) {
   Neighbour file{std::move(name), std::move(text)};
-  std::vector<bool> isBody;  // For each open brace; not so for a namespace.
-  int parentheses = 0;
-  bool opensScope = false;
-  StringRef last, function;
-  const auto onToken = [&](const RawToken &token) {
-    const StringRef word = token.text;
-    file.hasModule |= word == "PYBIND11_MODULE";
-    file.hasOperators |= word.starts_with("TORCH_LIBRARY");
-    const bool outside = parentheses == 0 && !llvm::is_contained(isBody, true);
-    if (word == "(" && outside && function.empty()) function = last;
-    parentheses += static_cast<int>(word == "(") - static_cast<int>(word == ")");
-    opensScope |= word == "namespace" || (word == "\"C\"" && last == "extern");
-    if (outside && !function.empty() && (word == ";" || word == "{"))
-      (word == ";" ? file.declared : file.defined).insert(function.str());
-    if (word == "{") isBody.push_back(!opensScope || !function.empty());
-    if (word == "}" && !isBody.empty()) isBody.pop_back();
-    if (word == ";" || word == "{" || word == "}")
-      std::tie(function, opensScope) = std::pair("", false);
-    last = word;
-  };
-  lexRaw(file.text, onToken, [](std::span<const RawToken>) {});
+  for (const RawDeclaration &one : declarationsOf(file.text)) {
+    file.hasModule |= one.hasAny({"PYBIND11_MODULE"});
+    file.hasOperators |=
+        llvm::any_of(one.head, [](StringRef word) { return word.starts_with("TORCH_LIBRARY"); });
+    if (!one.function().empty())
+      (one.body.empty() ? file.declared : file.defined).insert(one.function().str());
+  }
   return file;
 }
 

@@ -17,29 +17,28 @@ struct Word {
 /// One of the two files, without comments and with its directives apart.
 struct File {
   std::vector<Word> words;
-  std::string includes;
+  std::string text, includes;
 
   const Word *find(const llvm::Regex &pattern) const {
     const auto found = llvm::find_if(words, [&](const Word &w) { return pattern.match(w.text); });
     return found == words.end() ? nullptr : &*found;
   }
-  const Word *find(StringRef text) const {
-    const auto found = std::ranges::find(words, text, &Word::text);
+  const Word *find(StringRef word) const {
+    const auto found = std::ranges::find(words, word, &Word::text);
     return found == words.end() ? nullptr : &*found;
   }
 };
 
 File lex(const std::vector<PlacedLine> &lines) {
-  std::string text;
+  File file;
   std::vector<size_t> starts;
   for (const PlacedLine &line : lines) {
-    starts.push_back(text.size());
-    text += line.text + "\n";
+    starts.push_back(file.text.size());
+    file.text += line.text + "\n";
   }
-  File file;
   bool inDirective = false;
-  forEachToken(text, [&](const RawToken &token) {
-    const size_t offset = token.text.data() - text.data();
+  forEachToken(file.text, [&](const RawToken &token) {
+    const size_t offset = token.text.data() - file.text.data();
     const size_t index = llvm::upper_bound(starts, offset) - starts.begin() - 1;
     const PlacedLine &line = lines[index];
     if (token.startsLine) inDirective = token.startsDirective();
@@ -71,18 +70,11 @@ void checkFlags(const ExtensionCall &call, std::vector<Finding> &errors) {
     if (old.match(flag)) refuse(flag + " is too old: PyTorch's headers need C++17");
 }
 
-/// How the first declaration of the function begins, back to the end of the one before it.
+/// The words of the function's first declaration, up to its parameters.
 std::vector<StringRef> specifiersOf(const File &file, const std::string &name) {
-  std::vector<StringRef> specifiers;
-  int depth = 0;
-  for (const auto &[index, word] : llvm::enumerate(file.words)) {
-    if (word.text == name && depth == 0 && index + 1 < file.words.size() &&
-        file.words[index + 1].text == "(")
-      return specifiers;
-    depth += static_cast<int>(word.text == "{") - static_cast<int>(word.text == "}");
-    specifiers.emplace_back(word.text);
-    if (word.text == ";" || word.text == "}") specifiers.clear();
-  }
+  for (const RawDeclaration &one : declarationsOf(file.text))
+    if (one.isGlobal && one.function() == name)
+      return {one.head.cbegin(), llvm::find(one.head, "(")};
   return {};
 }
 
