@@ -178,7 +178,7 @@ TEST(CpuCheckers, GiveARaceTheCauseThatLintGives) {
     std::set<std::string> causes;
     for (const Finding &finding : result.findings)
       if (finding.rule.ends_with("-race") || finding.rule == "warp-synchronous")
-        causes.insert(finding.cause);
+        causes.insert(idOf(finding.cause));
     EXPECT_THAT(causes, testing::ElementsAre(sample.cause)) << sample.name;
   }
 }
