@@ -21,8 +21,8 @@ static bool isDeviceVariable(const clang::VarDecl &variable) {
 static bool lostItsInitializer(const clang::VarDecl &variable) {
   if (!variable.getType()->isVariableArrayType()) return false;
   const clang::ASTContext &context = variable.getASTContext();
-  const auto next = clang::Lexer::findNextToken(variable.getEndLoc(), context.getSourceManager(),
-                                                context.getLangOpts());
+  const auto next = clang::Lexer::findNextToken(variable.getTypeSpecEndLoc(),
+                                                context.getSourceManager(), context.getLangOpts());
   return !next || next->isOneOf(clang::tok::equal, clang::tok::l_brace);
 }
 
