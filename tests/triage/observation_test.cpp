@@ -81,6 +81,15 @@ std::set<std::string> idsIn(const char *file, const char *pattern) {
           std::sregex_token_iterator()};
 }
 
+TEST(Diagnosis, KnowsEachCauseThatTheCpuRunnerNames) {
+  for (const char *file :
+       {"emulator/device/access.cpp", "emulator/device/block.cpp", "cuda/races.cpp"}) {
+    const std::set<std::string> causes = idsIn(file, "\"([a-z]+\\.[a-z-]{3,})\"");
+    EXPECT_THAT(causes, testing::Not(testing::IsEmpty())) << file;
+    for (const std::string &id : causes) EXPECT_NE(findCause(id), nullptr) << id;
+  }
+}
+
 TEST(Diagnosis, HasTheSameIdsInPython) {
   const char *member = "\n    [A-Z0-9_]+ = \\(?\\s*\"([^\"]+)\"";
   const std::set<std::string> causes = idsIn("python/cutriage/_trials/causes.py", member);
