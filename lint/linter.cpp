@@ -8,7 +8,6 @@
 #include "lint/candidate/linter.h"
 #include "lint/lint_job.h"
 #include "lint/project/own_flags.h"
-#include "support/process.h"
 #include "task/recorder.h"
 
 namespace cutriage {

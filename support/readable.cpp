@@ -41,9 +41,8 @@ std::vector<Path> readableByAll() {
   }
   if (const auto cache = llvm::expectedToOptional(cacheRoot())) {
     places.push_back(*cache);
-    std::error_code ignored;
-    for (const auto &entry : fs::directory_iterator(*cache, ignored))
-      if (entry.is_symlink(ignored)) places.push_back(entry.path());
+    for (const Path &entry : entriesOf(*cache))
+      if (std::error_code ignored; fs::is_symlink(entry, ignored)) places.push_back(entry);
   }
   const std::scoped_lock lock(allowedMutex);
   llvm::append_range(places, allowed);

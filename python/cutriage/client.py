@@ -16,12 +16,13 @@ Task = str | os.PathLike[str] | None
 """A task's file, or its text if it has more than one line."""
 Language = Literal["cuda", "python"] | None
 Device = Literal["auto", "cuda", "cpu", "none"]
+Json = dict[str, Any]
 
 _clients: "weakref.WeakSet[Client]" = weakref.WeakSet()
 
 
-def _request(method: str, source: Source, task: Task, **fields: Any) -> dict[str, Any]:
-    request = {"method": method, **fields}
+def _request(method: str, source: Source, task: Task, language: Language, **more: Any) -> Json:
+    request = {"method": method, "language": language, **more}
     if isinstance(source, str):
         request["source"] = source
     else:
@@ -45,13 +46,12 @@ class Client:
 
     def lint(self, source: Source, task: Task = None, *, language: Language = None) -> LintResult:
         """Finds bugs without running the kernel. It does run the task's Python."""
-        return LintResult.from_json(self._ask(_request("lint", source, task, language=language)))
+        return LintResult.from_json(self._ask(_request("lint", source, task, language)))
 
     async def lint_async(
         self, source: Source, task: Task = None, *, language: Language = None
     ) -> LintResult:
-        request = _request("lint", source, task, language=language)
-        return LintResult.from_json(await self._ask_async(request))
+        return LintResult.from_json(await self._ask_async(_request("lint", source, task, language)))
 
     def triage(
         self,
@@ -63,9 +63,7 @@ class Client:
         language: Language = None,
     ) -> Label:
         """Builds and runs the kernel, and stores nothing. Calls that wait are built together."""
-        request = _request(
-            "triage", source, task, device=device, timeout=timeout, language=language
-        )
+        request = _request("triage", source, task, language, device=device, timeout=timeout)
         return Label.from_json(self._ask(request))
 
     async def triage_async(
@@ -77,9 +75,7 @@ class Client:
         timeout: float | None = None,
         language: Language = None,
     ) -> Label:
-        request = _request(
-            "triage", source, task, device=device, timeout=timeout, language=language
-        )
+        request = _request("triage", source, task, language, device=device, timeout=timeout)
         return Label.from_json(await self._ask_async(request))
 
     def close(self) -> None:
@@ -99,19 +95,19 @@ class Client:
         if self._connection:
             self._connection.end_input()
 
-    def _send(self, request: dict[str, Any]) -> Future[dict[str, Any]]:
+    def _send(self, request: Json) -> Future[Json]:
         with self._lock:
             if self._connection is None or self._connection.ended:
                 self._connection = Connection(self._arguments)
             return self._connection.send(request)
 
-    def _ask(self, request: dict[str, Any]) -> dict[str, Any]:
+    def _ask(self, request: Json) -> Json:
         try:
             return self._send(request).result()
         except Lost:
             return self._send(request).result()
 
-    async def _ask_async(self, request: dict[str, Any]) -> dict[str, Any]:
+    async def _ask_async(self, request: Json) -> Json:
         import asyncio  # It takes longer to import than all the rest.
 
         try:

@@ -2,8 +2,6 @@
 
 #include <nlohmann/json.hpp>
 
-#include "triage/run/gpu.h"
-
 namespace cutriage {
 namespace {
 

@@ -9,7 +9,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "llvm/ADT/StringSwitch.h"
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "support/limits.h"
 
@@ -25,15 +25,10 @@ constexpr int kPollMilliseconds = 50;
 constexpr double kHarnessSeconds = 300;
 constexpr auto kTimeToDie = std::chrono::seconds(60);
 
+/// In the order of the stages after Start. Any other name is the last stage.
 Stage stageNamed(const std::string &name) {
-  return llvm::StringSwitch<Stage>(name)
-      .Case("task", Stage::Task)
-      .Case("change", Stage::Change)
-      .Case("open", Stage::Open)
-      .Case("load", Stage::Load)
-      .Case("fill", Stage::Fill)
-      .Case("call", Stage::Call)
-      .Default(Stage::Compare);
+  static constexpr std::array kNames = {"task", "change", "open", "load", "fill", "call"};
+  return static_cast<Stage>(1 + (llvm::find(kNames, name) - kNames.begin()));
 }
 
 double secondsAllowed(const Trial &trial, const Measurement &seen, const WorkerLimits &limits) {
