@@ -277,7 +277,7 @@ TEST_F(Candidates, APatchIsOneOfThePythonFile) {
        "compile_error proven, include <c10/cuda/CUDAException.h>: python_error"},
       // With the reference's weights the patch would pass, but the task does not give it those.
       {edited({{"torch.randn(size)", "torch.rand(size)"}}, edited(roundedDown)),
-       "wrong_values suspected"}};
+       "wrong_values witnessed"}};
   std::vector<TriageCase> candidates;
   for (const auto &[text, expected] : cases)
     candidates.push_back({{.path = folder.write(std::to_string(candidates.size()) + ".py", text),
@@ -296,7 +296,7 @@ TEST_F(Candidates, APatchIsOneOfThePythonFile) {
   }
   const std::string diff = seen.labels["0"].patch.value_or(Patch()).diff;
   EXPECT_THAT(diff, testing::StartsWith("--- kernel.py"));
-  EXPECT_EQ(reporting::patched(cases[0].first, diff), edited({{"<<<", "<<< "}}));
+  EXPECT_EQ(reporting::patched(cases[0].first, diff), edited({}));
   EXPECT_THAT(seen.labels["4"].experiments,
               testing::Each(testing::Field(&Experiment::change, testing::Ne("patch"))));
 }
