@@ -7,6 +7,7 @@
 #include "clang/AST/Attr.h"
 #include "clang/AST/ExprCXX.h"
 #include "clang/Lex/Lexer.h"
+#include "llvm/Support/FormatVariadic.h"
 
 namespace cutriage {
 namespace {
@@ -88,7 +89,7 @@ class RewriteFinder {
       if (takesOne &&
           llvm::is_contained({"CHECK_INPUT", "CHECK_CUDA", "CHECK_CONTIGUOUS"}, words[i]))
         add(SpellOutCheck, at(i), "spell out the check", {at(i), at(i + 3)},
-            "TORCH_CHECK(" + operand + ".is_cuda() && " + operand + ".is_contiguous())");
+            llvm::formatv("TORCH_CHECK({0}.is_cuda() && {0}.is_contiguous())", operand));
     }
   }
 

@@ -27,9 +27,8 @@ constexpr const char *kSound = "__global__ void clear(float *out) { out[threadId
 
 class Linting : public testing::Test {
  protected:
-  llvm::Expected<LintResult> lint(const std::string &source, LintOptions options = {}) {
-    return must(Linter::create(std::move(options)))
-        ->lint({.path = folder.write("own/kernel.cu", source)});
+  llvm::Expected<LintResult> lint(const std::string &source, const LintOptions &options = {}) {
+    return must(Linter::create(options))->lint({.path = folder.write("own/kernel.cu", source)});
   }
   const TestFolder folder;
 };

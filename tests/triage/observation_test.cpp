@@ -62,7 +62,7 @@ TEST(Diagnosis, TakesLintsCauseOfACompileErrorOnlyWhereItKnowsMore) {
 }
 
 TEST(Diagnosis, DropsADoubtOnlyOnWhatWouldHaveShownIt) {
-  const auto remains = [](Cause cause, Observations all) {
+  const auto remains = [](Cause cause, const Observations &all) {
     return stands({Sign::Doubt, "", cause}, Outcome::Passes, all);
   };
   EXPECT_FALSE(remains(Cause::IncompleteCoverage, {{Sign::AllValuesRight}}));
