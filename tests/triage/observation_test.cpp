@@ -44,6 +44,14 @@ TEST(Diagnosis, ListsAFaultThatDoesNotFitOrIsRuledOutAsASecondBug) {
             "logic.missing-operation suspected 0, logic.partial-reduction");
 }
 
+TEST(Diagnosis, BlamesGarbageForWhatALibraryRefuses) {
+  const Observation threw{Sign::LibraryThrew, "", Cause::AtenMisuse};
+  EXPECT_EQ(diagnosisOf(Outcome::HostError, {threw}), "interface.aten-misuse witnessed 0");
+  EXPECT_EQ(
+      diagnosisOf(Outcome::HostError, {threw, {Sign::Garbage, "", Cause::LocalOutOfBounds, 7}}),
+      "memory.local-out-of-bounds witnessed 7");
+}
+
 TEST(Diagnosis, PutsTwoSourcesThatAgreeFirst) {
   EXPECT_EQ(diagnosisOf(Outcome::DeviceFault, {{Sign::LintError, "", Cause::SharedTooSmall, 2},
                                                {Sign::Record, "", Cause::MisalignedAccess, 8},
