@@ -18,7 +18,7 @@ def record(task: Path, folder: Path) -> dict:
     from cutriage._workers.recorder import CAUSE, answer
 
     before = os.times()
-    cause = answer({"task": str(task), "seconds": 300}, folder)
+    cause = answer({"task": str(task), "seconds": 300}, [], folder, lambda _: {})
     after = os.times()
     CAUSE.unlink()
     row = {"task": str(task), "seconds": sum(after[2:4]) - sum(before[2:4]), "error": cause}
