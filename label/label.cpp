@@ -55,7 +55,24 @@ Json maxDiffToJson(std::optional<double> difference) {
   return std::isfinite(*difference) ? Json(*difference) : Json("inf");
 }
 
+/// JSON has no numbers that are not finite.
+Json valueToJson(double value) {
+  if (std::isfinite(value)) return value;
+  return std::isnan(value) ? "nan" : value > 0 ? "inf" : "-inf";
+}
+
+double valueFrom(const Json &json) {
+  return json.is_string() ? std::stod(json.get<std::string>()) : json.get<double>();
+}
+
+void writePointers(const Pointers &pointers, Json &json) {
+  if (!pointers.step.empty()) json["step"] = pointers.step;
+  if (pointers.element) json["element"] = *pointers.element;
+  if (!pointers.related.empty()) json["related"] = pointers.related;
+}
+
 void readReasoning(const Json &json, Label &label) {
+  label.pointers = readPointers(json);
   for (const Json &entry : json.value("experiments", Json::array()))
     label.experiments.push_back(
         {entry.at("change"), entry.at("outcome"), entry.value("detail", "")});
@@ -64,7 +81,7 @@ void readReasoning(const Json &json, Label &label) {
   for (const Json &entry : json.value("other_causes", Json::array()))
     label.otherCauses.push_back({entry.at("cause"),
                                  named<Evidence>(kEvidence, entry.at("evidence")),
-                                 lineOf(entry, "line"), entry.at("message")});
+                                 lineOf(entry, "line"), entry.at("message"), readPointers(entry)});
   for (const Json &entry : json.value("witnesses", Json::array()))
     label.witnesses.push_back({entry.at("tool"), entry.at("cause"), lineOf(entry, "line"),
                                lineOf(entry, "other_line"), entry.at("message")});
@@ -72,6 +89,7 @@ void readReasoning(const Json &json, Label &label) {
 }
 
 void writeReasoning(const Label &label, Json &json) {
+  writePointers(label.pointers, json);
   json["experiments"] = Json::array();
   for (const auto &[change, outcome, detail] : label.experiments) {
     json["experiments"].push_back({{"change", change}, {"outcome", outcome}});
@@ -79,11 +97,13 @@ void writeReasoning(const Label &label, Json &json) {
   }
   if (label.patch) json["patch"] = *label.patch;
   if (label.pattern) json["pattern"] = *label.pattern;
-  for (const Explanation &other : label.otherCauses)
+  for (const Explanation &other : label.otherCauses) {
     json["other_causes"].push_back({{"cause", other.cause},
                                     {"evidence", evidenceName(other.evidence)},
                                     {"line", orNull(other.line != 0, other.line)},
                                     {"message", other.message}});
+    writePointers(other.pointers, json["other_causes"].back());
+  }
   for (const RunWitness &witness : label.witnesses)
     json["witnesses"].push_back({{"tool", witness.tool},
                                  {"cause", witness.cause},
@@ -162,6 +182,24 @@ void from_json(const Json &json, Diagnostic &diagnostic) {
                 .file = nullable<std::string>(json, "file").value_or(""),
                 .pos = {lineOf(json, "line"), lineOf(json, "column")},
                 .message = json.at("message")};
+}
+
+void to_json(Json &json, const WrongValue &element) {
+  json = {{"tensor", element.tensor},
+          {"index", element.index},
+          {"shape", element.shape},
+          {"got", valueToJson(element.got)},
+          {"expected", valueToJson(element.expected)}};
+}
+
+void from_json(const Json &json, WrongValue &element) {
+  element = {json.at("tensor"), json.at("index"), json.at("shape"), valueFrom(json.at("got")),
+             valueFrom(json.at("expected"))};
+}
+
+Pointers readPointers(const Json &json) {
+  return {json.value("step", ""), nullable<WrongValue>(json, "element"),
+          json.value("related", std::vector<RelatedLine>())};
 }
 
 Json labelToJson(const Label &label) {

@@ -81,12 +81,27 @@ struct Pattern {
   double factor = 0;  ///< Where all wrong values are one multiple of the right ones. Not stored.
 };
 
+/// One value that is wrong.
+struct WrongValue {
+  std::string tensor;  ///< "the result", or what a step of the reference gives.
+  std::vector<int64_t> index, shape;
+  double got = 0, expected = 0;
+};
+
+/// What helps to act on a cause, as far as it is known.
+struct Pointers {
+  std::string step;  ///< Of the reference, such as "relu (line 12 of the task)".
+  std::optional<WrongValue> element;
+  std::vector<RelatedLine> related;
+};
+
 /// One thing that is wrong with a kernel.
 struct Explanation {
   Cause cause = Cause::Unknown;
   Evidence evidence = Evidence::None;
   unsigned line = 0;
   std::string message;
+  Pointers pointers;
 };
 
 /// A record of compute-sanitizer, or of the CPU runner's checkers.
@@ -104,6 +119,7 @@ struct Label {
   Evidence evidence = Evidence::None;
   std::string summary;
   unsigned line = 0;   ///< 0 where no line is to blame.
+  Pointers pointers;   ///< Of the root cause.
   std::string device;  ///< "cuda", "cpu" or "none".
   std::string extent;  ///< What ran, where the CPU did not run all of the task.
   std::optional<double> maxDiff;
@@ -142,7 +158,10 @@ llvm::Expected<Label> labelFromJson(const Json &json);
 
 void to_json(Json &json, Outcome outcome);
 void to_json(Json &json, const Diagnostic &diagnostic);
+void to_json(Json &json, const WrongValue &element);
 /// They throw on another value or shape.
+Pointers readPointers(const Json &json);
+void from_json(const Json &json, WrongValue &element);
 void from_json(const Json &json, Outcome &outcome);
 void from_json(const Json &json, Diagnostic &diagnostic);
 

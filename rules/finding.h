@@ -18,6 +18,14 @@ enum class Severity { Error, Warning, Note };
 using WitnessValue = std::variant<int64_t, std::string, std::vector<int64_t>>;
 using Witness = std::vector<std::pair<std::string, WitnessValue>>;
 
+/// A line that helps to understand a fault on another.
+struct RelatedLine {
+  unsigned line = 0;
+  std::string note;  ///< Such as "the value is read here".
+
+  bool operator==(const RelatedLine &) const = default;
+};
+
 struct Finding {
   std::string rule;
   Cause cause = Cause::Unknown;
@@ -26,6 +34,7 @@ struct Finding {
   std::string message;
   Witness witness;
   std::optional<Fix> fix;
+  std::vector<RelatedLine> related;
 };
 
 }  // namespace cutriage

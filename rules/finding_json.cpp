@@ -32,6 +32,14 @@ void from_json(const Json &json, Fix &fix) {
          edit.at("text")});
 }
 
+void to_json(Json &json, const RelatedLine &related) {
+  json = {{"line", related.line}, {"note", related.note}};
+}
+
+void from_json(const Json &json, RelatedLine &related) {
+  related = {json.at("line"), json.at("note")};
+}
+
 const char *severityName(Severity severity) {
   if (severity == Severity::Error) return "error";
   return severity == Severity::Warning ? "warning" : "note";
@@ -49,13 +57,15 @@ void to_json(Json &json, const Finding &finding) {
           {"message", finding.message},
           {"witness", witness},
           {"fix", finding.fix ? Json(*finding.fix) : Json::object()}};
+  if (!finding.related.empty()) json["related"] = finding.related;
 }
 
 void from_json(const Json &json, Finding &finding) {
   finding = {.rule = json.at("rule"),
              .cause = json.at("cause"),
              .pos = {json.at("line"), json.at("column")},
-             .message = json.at("message")};
+             .message = json.at("message"),
+             .related = json.value("related", std::vector<RelatedLine>())};
   for (const auto &item : json.at("witness").items())
     finding.witness.emplace_back(item.key(), witnessFromJson(item.value()));
   if (!json.at("fix").empty()) finding.fix = json.at("fix").get<Fix>();

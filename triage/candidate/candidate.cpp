@@ -178,7 +178,11 @@ void Candidate::amend(int failed, const Measurement *seen, Label &label) const {
 void Candidate::placeLines(Label &label) const {
   const auto place = [&](unsigned &line) { line = all_.place(SourcePos{line}).line; };
   label.summary = all_.placeText(label.summary) + all_.originOf(label.line);
+  const auto placeRelated = [&](std::vector<RelatedLine> &related) {
+    for (RelatedLine &one : related) place(one.line);
+  };
   place(label.line);
+  placeRelated(label.pointers.related);
   label.reason = all_.placeText(label.reason);
   for (Diagnostic &diagnostic : label.diagnostics) {
     diagnostic.message = all_.placeText(diagnostic.message);
@@ -188,6 +192,7 @@ void Candidate::placeLines(Label &label) const {
   }
   for (Explanation &other : label.otherCauses) {
     place(other.line);
+    placeRelated(other.pointers.related);
     other.message = all_.placeText(other.message);
   }
   for (RunWitness &witness : label.witnesses) {

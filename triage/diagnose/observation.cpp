@@ -13,7 +13,7 @@ Explanation explanationBy(const Observation &observation) {
   if (const size_t gap = message.find("{}"); gap != std::string::npos)
     message.replace(gap, 2, observation.detail);
   return {causeOf(observation), std::max(meaning.evidence, observation.atBest), observation.line,
-          message};
+          message, observation.pointers};
 }
 
 /// Two sources that agree outrank either alone.
@@ -23,8 +23,8 @@ void confirm(Observation &symptom, Outcome outcome, const Observations &all) {
            stands(other, outcome, all);
   });
   if (fault != all.end())
-    symptom = {Sign::Confirmed, explanationBy(*fault).message, causeOf(symptom), fault->line,
-               explanationBy(symptom).evidence};
+    symptom = {Sign::Confirmed, explanationBy(*fault).message,   causeOf(symptom),
+               fault->line,     explanationBy(symptom).evidence, fault->pointers};
 }
 
 const Observation *maskOf(const Observation &symptom, const Observations &all) {
@@ -110,6 +110,7 @@ void diagnose(Observations all, Label &label) {
     label.rootCause = root.cause;
     label.evidence = root.cause == Cause::Unknown ? Evidence::None : root.evidence;
     label.line = root.line;
+    label.pointers = root.pointers;
     if (!root.message.empty()) label.summary += "; " + root.message;
   }
   for (const Observation &observation : ranked)

@@ -19,6 +19,7 @@ struct Observation {
   Cause cause = Cause::Unknown;  ///< Where its row has none.
   unsigned line = 0;
   Evidence atBest = Evidence::Proven;  ///< Where this one is weaker than its row says.
+  Pointers pointers;
 };
 using Observations = std::vector<Observation>;
 

@@ -63,8 +63,12 @@ void observeWrongValues(const Examination &examination, const Label &label, Obse
 }  // namespace
 
 Observation observed(Sign sign, const Finding &finding) {
-  return {sign, finding.message, finding.cause, finding.pos.line,
-          finding.witness.empty() ? Evidence::Suspected : Evidence::Witnessed};
+  return {sign,
+          finding.message,
+          finding.cause,
+          finding.pos.line,
+          finding.witness.empty() ? Evidence::Suspected : Evidence::Witnessed,
+          {.related = finding.related}};
 }
 
 Observations observeFaults(const Examination &examination, const std::vector<Finding> &findings) {
