@@ -19,10 +19,4 @@ RaceKind kindOf(const Race &race, std::span<const Race> all) {
                                                 : RaceKind::WarpSynchronous;
 }
 
-const char *causeOf(RaceKind kind, bool inGlobalMemory) {
-  if (kind == RaceKind::MissingBarrier) return "sync.missing-barrier";
-  if (kind == RaceKind::WarpSynchronous) return "sync.warp-synchronous";
-  return inGlobalMemory ? "sync.global-race" : "sync.non-atomic-update";
-}
-
 }  // namespace cutriage::cuda

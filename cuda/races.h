@@ -29,7 +29,4 @@ struct Race {
 /// wants no barrier, and two lanes of a warp may be only the first of many that meet at a tile.
 RaceKind kindOf(const Race &race, std::span<const Race> all);
 
-/// Its id in the taxonomy.
-const char *causeOf(RaceKind kind, bool inGlobalMemory);
-
 }  // namespace cutriage::cuda

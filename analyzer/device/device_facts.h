@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "analyzer/launch.h"
+#include "cuda/memory_space.h"
 #include "cuda/races.h"
 
 namespace cutriage {
@@ -15,8 +16,6 @@ struct Index3 {
   uint32_t x = 0, y = 0, z = 0;
   auto operator<=>(const Index3 &) const = default;
 };
-
-enum class MemorySpace { Global, Constant, Shared, DynamicShared, Local, Host, Null };
 
 /// One thread at one instruction.
 struct ThreadEvent {
@@ -58,6 +57,8 @@ struct Hazard {
     LocalAtomic,
     EndlessLoop,
     Trap,
+    PendingCopy,  ///< A read of what `other` copies asynchronously, and has not waited for.
+    OutsideMask,  ///< A warp operation whose mask, `number`, leaves out the lane itself.
   };
   Kind kind = Kind::Trap;
   unsigned step = 0;  ///< The launch, in DeviceProgram::steps.

@@ -7,6 +7,7 @@
 namespace cutriage::emulated {
 namespace {
 
+using cuda::Fault;
 using Kind = Site::Kind;
 
 /// PyTorch takes memory from the GPU in large pieces, so a near miss lands in some other tensor.
@@ -54,13 +55,18 @@ const char *verbOf(Kind kind) {
   return kind == Kind::Load ? "reads" : kind == Kind::Store ? "writes" : "updates";
 }
 
+const char *wordsFor(MemorySpace space) {
+  if (space == MemorySpace::Shared || space == MemorySpace::DynamicShared) return "shared memory";
+  return space == MemorySpace::Local ? "a local array" : "a global buffer";
+}
+
 /// "block (0,0,0), thread (1,0,0) reads tile[33]"
-std::string tell(const Access &access, int64_t offset, const char *space) {
+std::string tell(const Access &access, int64_t offset, MemorySpace space) {
   const Site &site = access.site;
   const int64_t index = (offset - site.begin) / site.bytes;
-  const std::string element = site.text.empty()
-                                  ? llvm::formatv("element {0} of {1}", index, space).str()
-                                  : llvm::formatv("{0}[{1}]", site.text, index).str();
+  const std::string element =
+      site.text.empty() ? llvm::formatv("element {0} of {1}", index, wordsFor(space)).str()
+                        : llvm::formatv("{0}[{1}]", site.text, index).str();
   return llvm::formatv("{0} {1} {2}", access.block.describe(access.thread.number, access.block.run),
                        verbOf(site.kind), element);
 }
@@ -71,39 +77,41 @@ char *nowhere(const Access &access) {
   return access.block.nowhere;
 }
 
-[[gnu::cold]] char *fault(const Access &access, int error, const char *cause,
-                          const std::string &what) {
-  access.block.end({State::Faulted, error, {cause, what, access.site.line}});
+[[gnu::cold]] char *fault(const Access &access, int error, Fault which, const std::string &what) {
+  access.block.end({State::Faulted, error, {which, what, access.site.line}});
   return nowhere(access);
 }
 
-[[gnu::cold]] char *faultAt(const Access &access, int error, const char *cause,
+[[gnu::cold]] char *faultAt(const Access &access, int error, Fault which,
                             const std::string &where) {
   return fault(
-      access, error, cause,
+      access, error, which,
       llvm::formatv("{0} {1} {2}", access.block.describe(access.thread.number, access.block.run),
                     verbOf(access.site.kind), where));
 }
 
 /// `size` is that of the variable or the buffer.
-[[gnu::cold]] char *overrun(const Access &access, int64_t offset, uint64_t size, const char *cause,
-                            const char *space, bool faults) {
+[[gnu::cold]] char *overrun(const Access &access, int64_t offset, uint64_t size, MemorySpace space,
+                            bool faults) {
   if (!faults && !access.isFirst(kBounds)) return nowhere(access);
-  const std::string message = llvm::formatv("{0}, which has {1} elements",
-                                            tell(access, offset, space), size / access.site.bytes);
-  if (faults) return fault(access, kIllegalAddress, cause, message);
-  access.block.seen.add({cause, message, access.site.line});
+  const int64_t count = size / access.site.bytes;
+  const Fault which = cuda::faultOfOverrun(
+      space, llvm::divideFloorSigned(offset - access.site.begin, access.site.bytes), count);
+  const std::string message =
+      llvm::formatv("{0}, which has {1} elements", tell(access, offset, space), count);
+  if (faults) return fault(access, kIllegalAddress, which, message);
+  access.block.seen.add({which, message, access.site.line});
   return nowhere(access);
 }
 
-[[gnu::cold]] void uninitialized(const Access &access, int64_t offset, const char *space) {
+[[gnu::cold]] void uninitialized(const Access &access, int64_t offset, MemorySpace space) {
   if (access.isFirst(kInitialization))
-    access.block.seen.add({"memory.uninitialized-read",
+    access.block.seen.add({Fault::Unwritten,
                            tell(access, offset, space) + ", which nothing has written",
                            access.site.line});
 }
 
-[[gnu::cold]] void race(const Access &access, int64_t offset, const char *space, uint32_t otherRun,
+[[gnu::cold]] void race(const Access &access, int64_t offset, MemorySpace space, uint32_t otherRun,
                         uint32_t otherThread, uint32_t otherSite) {
   Block &block = access.block;
   const Site &site = access.site, &other = block.grid.kernel.sites[otherSite];
@@ -114,13 +122,12 @@ char *nowhere(const Access &access) {
     return;
   block.seen.raced = true;
   const cuda::Race::Place here{site.line, site.id}, there{other.line, other.id};
-  block.seen.add({"",
+  block.seen.add({Fault::RaceInBlock,
                   llvm::formatv("{0}, and nothing orders that after {1}, which {2} it on line {3}",
                                 tell(access, offset, space), block.describe(otherThread, otherRun),
                                 verbOf(other.kind), other.line),
                   site.line, other.line,
-                  cuda::Race{here, there, site.kind == other.kind, sameBlock, sameWarp},
-                  slotOf(access.address) < kSlots});
+                  cuda::Race{here, there, site.kind == other.kind, sameBlock, sameWarp}, space});
 }
 
 bool changesNothing(const Access &access, const char *place) {
@@ -131,16 +138,15 @@ bool changesNothing(const Access &access, const char *place) {
 
 template <Kind Action>
 [[gnu::always_inline]] inline char *inShared(const Access &access, int64_t offset) {
-  constexpr const char *kSpace = "shared memory";
+  constexpr auto kSpace = MemorySpace::Shared;
   Block &block = access.block;
   const Site &site = access.site;
   const int64_t end = std::min(site.end, block.sharedBytes);
   if (offset < site.begin || offset + site.bytes > end) [[unlikely]] {
     const bool exists = offset >= 0 && offset + site.bytes <= std::ssize(block.shared);
     char *stray = overrun(access, offset, end - site.begin,
-                          site.end == UINT32_MAX && offset >= end ? "launch.shared-too-small"
-                                                                  : "memory.shared-out-of-bounds",
-                          kSpace, !exists && (offset >= 0 || offset < -kSharedBefore));
+                          site.end == UINT32_MAX ? MemorySpace::DynamicShared : kSpace,
+                          !exists && (offset >= 0 || offset < -kSharedBefore));
     return exists ? block.shared.data() + offset : stray;
   }
 
@@ -174,14 +180,14 @@ template <Kind Action>
 
 template <Kind Action>
 char *inLocal(const Access &access, int64_t offset) {
-  constexpr const char *kSpace = "a local array";
+  constexpr auto kSpace = MemorySpace::Local;
   if (Action == Kind::Atomic)
-    return faultAt(access, kInvalidAddressSpace, "memory.wrong-address-space",
+    return faultAt(access, kInvalidAddressSpace, Fault::LocalAtomic,
                    "a local variable with an atomic");
   const Site &site = access.site;
   const int64_t size = access.block.grid.kernel.localBytes, end = std::min<int64_t>(site.end, size);
   if (offset < site.begin || offset + site.bytes > end) [[unlikely]] {
-    char *stray = overrun(access, offset, end - site.begin, "memory.local-out-of-bounds", kSpace,
+    char *stray = overrun(access, offset, end - site.begin, kSpace,
                           offset < -kLocalAround || offset > size + kLocalAround);
     return offset >= 0 && offset + site.bytes <= size ? access.thread.local + offset : stray;
   }
@@ -209,7 +215,7 @@ void trackGlobal(const Access &access, uint64_t slot, int64_t offset, const char
               : clock < GlobalWrite::kLastClock &&
                     block.isConcurrent(thread, last.thread, block.startClock + last.clock);
       if (unordered && !changesNothing(access, place)) [[unlikely]]
-        race(access, offset, "a global buffer", last.run, last.thread, last.site);
+        race(access, offset, MemorySpace::Global, last.run, last.thread, last.site);
     }
     if constexpr (Action != Kind::Load) {
       if (last.run == 0) block.grid.shadow.touch(cells, slot, at / 4);
@@ -223,18 +229,19 @@ void trackGlobal(const Access &access, uint64_t slot, int64_t offset, const char
 
 template <Kind Action>
 [[gnu::always_inline]] inline char *inGlobal(const Access &access, uint64_t slot) {
-  constexpr const char *kSpace = "a global buffer";
+  constexpr auto kSpace = MemorySpace::Global;
   Block &block = access.block;
   const Site &site = access.site;
   const Buffer &buffer = block.board.buffers[slot];
   const int64_t offset = access.address - startOf(slot),
                 end = site.space == Space::Module ? site.end : buffer.bytes;
   if (!buffer.live) [[unlikely]]
-    return faultAt(access, kIllegalAddress, "memory.use-after-free", "memory that has been freed");
+    return faultAt(access, kIllegalAddress, Fault::FreedMemory, "memory that has been freed");
   if (offset < site.begin || offset + site.bytes > end) [[unlikely]] {
     const int64_t reach = Action == Kind::Load ? kReadableDistance : kWritableDistance;
-    char *stray = overrun(access, offset, end - site.begin, "memory.global-out-of-bounds", kSpace,
-                          offset < -reach || offset > end + reach);
+    char *stray =
+        overrun(access, offset, end - site.begin, site.isConstant ? MemorySpace::Constant : kSpace,
+                offset < -reach || offset > end + reach);
     if (offset < 0 || offset + site.bytes > static_cast<int64_t>(buffer.bytes)) return stray;
   }
 
@@ -263,7 +270,7 @@ template <Kind Action>
   if (--block.registers.fuel < 0) [[unlikely]]
     return block.nowhere;
   if ((address & (site.alignment - 1)) != 0) [[unlikely]]
-    return faultAt(access, kMisalignedAddress, "memory.misaligned-access",
+    return faultAt(access, kMisalignedAddress, Fault::Misaligned,
                    llvm::formatv("an address {0} bytes past a multiple of {1}",
                                  address % site.alignment, unsigned{site.alignment}));
   if (const uint64_t slot = slotOf(address); slot < kSlots) return inGlobal<Action>(access, slot);
@@ -272,11 +279,11 @@ template <Kind Action>
   if (address - kLocalStart + kWindow < 2 * kWindow)
     return inLocal<Action>(access, address - kLocalStart);
   if (address < kLowestHostAddress)
-    return faultAt(access, kIllegalAddress, "memory.global-out-of-bounds",
+    return faultAt(access, kIllegalAddress, cuda::faultOfOverrun(MemorySpace::Null),
                    "through a null pointer");
   return faultAt(
       access, kIllegalAddress,
-      address < kLocalStart ? "memory.host-device-pointer" : "memory.global-out-of-bounds",
+      cuda::faultOfOverrun(address < kLocalStart ? MemorySpace::Host : MemorySpace::Null),
       "through a pointer that is not into device memory");
 }
 

@@ -11,6 +11,7 @@
 namespace cutriage::emulated {
 namespace {
 
+using cuda::Fault;
 using Kind = Site::Kind;
 
 constexpr int64_t kStepsPerTurn = 2;
@@ -167,7 +168,7 @@ void Block::hang(uint32_t number) {
       [&](const Thread &other) { return other.waitsAt && other.waitsAt != waiting.waitsAt; });
   end({State::Hung,
        0,
-       {"sync.deadlock",
+       {Fault::EndlessWait,
         llvm::formatv("{0} waits with the mask {1:x} for lane {2}, which waits on line {3}",
                       describe(waiting.number, run), waiting.mask(), absent.lane,
                       absent.waitsAt->line),
@@ -187,7 +188,7 @@ void Block::releaseBarrier() {
     // The GPU lets any barrier stand for any other, and does not wait for a thread that has left.
     if (thread.waitsAt->line != first->waitsAt->line &&
         std::exchange(reported[thread.waitsAt->id], 1) == 0)
-      seen.add({"sync.divergent-barrier",
+      seen.add({Fault::DivergentBarrier,
                 llvm::formatv(
                     "{0} waits at the barrier on line {1}, while {2} waits at the one on line {3}",
                     describe(first->number, run), first->waitsAt->line,
@@ -229,7 +230,7 @@ void halt(Thread *thread, const Site *site) {
     return block.end(
         {State::Hung,
          0,
-         {"logic.endless-loop",
+         {Fault::EndlessLoop,
           block.describe(thread->number, block.run) +
               " repeats an iteration that changes nothing on which the loop's end depends",
           site->line}});
@@ -237,14 +238,14 @@ void halt(Thread *thread, const Site *site) {
     return block.end(
         {State::Faulted,
          kIllegalAddress,
-         {"memory.wrong-address-space",
+         {Fault::GlobalLoadOfScratch,
           block.describe(thread->number, block.run) + " reads shared or local memory with __ldg",
           site->line}});
   const bool asserts = site->kind == Kind::Assert;
   block.end(
       {State::Faulted,
        asserts ? kAssertError : kLaunchFailure,
-       {asserts ? "interface.rejects-valid-input" : "unknown",
+       {asserts ? Fault::FailedAssertion : Fault::Trap,
         block.describe(thread->number, block.run) + (asserts ? " fails an assertion" : " traps"),
         site->line}});
 }

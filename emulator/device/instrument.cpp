@@ -105,6 +105,7 @@ class Instrumenter {
                                                                 : Kind::Yield);
     Site &site = addSite(kind, place.name);
     site.bytes = bytes;
+    site.isConstant = place.isConstant;
     site.alignment = std::min<uint64_t>(alignment.value(), 16);
     std::tie(site.space, site.begin, site.end) = std::tie(place.space, place.begin, place.end);
     kernel_.hasNarrowAccesses |= bytes < 4 || site.alignment < 4;

@@ -41,6 +41,7 @@ struct Site {
   uint8_t bytes = 0, alignment = 1;
   /// The variable that the address is derived from, where there is just one.
   Space space = Space::Unknown;
+  bool isConstant = false;
   uint32_t begin = 0, end = UINT32_MAX;
   uint32_t id =
       0;  ///< Lanes with the lowest go first, which brings a divergent warp together again.

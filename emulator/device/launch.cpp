@@ -131,7 +131,7 @@ class Launcher {
       if (witness.race) races.push_back(*witness.race);
     for (Witness &witness : result_.seen.witnesses)
       if (const auto race = std::exchange(witness.race, std::nullopt))
-        witness.cause = cuda::causeOf(cuda::kindOf(*race, races), witness.inGlobalMemory);
+        witness.fault = cuda::faultOfRace(cuda::kindOf(*race, races), witness.space);
   }
 
   bool hasEnded() const {
@@ -164,7 +164,7 @@ class Launcher {
 
 void Observations::add(Witness witness) {
   const auto isSame = [&](const Witness &known) {
-    return known.cause == witness.cause && known.line == witness.line && known.race == witness.race;
+    return known.fault == witness.fault && known.line == witness.line && known.race == witness.race;
   };
   if (witnesses.size() < kMostWitnesses && llvm::none_of(witnesses, isSame))
     witnesses.push_back(std::move(witness));

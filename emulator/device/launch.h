@@ -3,7 +3,7 @@
 
 #include <optional>
 
-#include "cuda/races.h"
+#include "cuda/faults.h"
 #include "emulator/device/hooks.h"
 #include "emulator/shim/protocol.h"
 
@@ -16,12 +16,12 @@ enum class Schedule {
 };
 
 struct Witness {
-  std::string cause;
+  cuda::Fault fault = cuda::Fault::Trap;
   std::string message;
   unsigned line = 0, otherLine = 0;
-  /// Its cause is known only at the end of the launch, from all of its races.
+  /// Its fault is known only at the end of the launch, from all of its races.
   std::optional<cuda::Race> race;
-  bool inGlobalMemory = false;
+  MemorySpace space = MemorySpace::Shared;  ///< Of the race.
 };
 
 /// What ended a launch before its time.
@@ -37,7 +37,7 @@ struct Observations {
   bool raced = false;  ///< Another schedule may compute something else.
   std::set<unsigned> lines;
 
-  /// Keeps one witness for each cause and line, and each race.
+  /// Keeps one witness for each fault and line, and each race.
   void add(Witness witness);
   void merge(Observations other);
 };

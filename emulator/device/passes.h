@@ -7,7 +7,7 @@
 
 namespace cutriage::emulated {
 
-constexpr unsigned kGlobalAddressSpace = 1, kSharedAddressSpace = 3;
+constexpr unsigned kGlobalAddressSpace = 1, kSharedAddressSpace = 3, kConstantAddressSpace = 4;
 
 /// Called before an `__ldg` of what is not global memory.
 inline constexpr const char *kNotGlobalMark = "cutriage.not_global";

@@ -63,7 +63,10 @@ Places placeVariables(Function &entry, const VariableLayout &variables, Kernel &
                              local->getAllocationSize(layout).value_or(TypeSize::getZero()),
                              std::max(local->getAlign(), Align(16)));
   kernel.localBytes = alignTo(kernel.localBytes, 16);
-  for (auto &[variable, place] : places) place.name = variableName(*variable);
+  for (auto &[variable, place] : places) {
+    place.name = variableName(*variable);
+    place.isConstant = variable->getType()->getPointerAddressSpace() == kConstantAddressSpace;
+  }
   return places;
 }
 

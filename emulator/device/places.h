@@ -11,6 +11,7 @@ struct Place {
   Space space = Space::Unknown;
   uint32_t begin = 0, end = UINT32_MAX;  ///< Dynamic shared memory has no end before the launch.
   std::string name;
+  bool isConstant = false;
 };
 using Places = llvm::MapVector<llvm::Value *, Place>;
 

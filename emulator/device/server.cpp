@@ -11,6 +11,7 @@
 #include "emulator/device/launch.h"
 #include "emulator/device/program.h"
 #include "llvm/ADT/ArrayRef.h"
+#include "rules/faults.h"
 #include "support/json.h"
 
 namespace cutriage::emulated {
@@ -46,7 +47,9 @@ Trial trialFrom(const Json &request) {
 }
 
 Json toJson(const Witness &witness, bool fatal) {
-  return {{"cause", witness.cause},
+  const Cause cause = causeOf(witness.fault);
+  return {{"cause", cause},
+          {"of_order", familyOf(cause) == Family::Sync},
           {"message", witness.message},
           {"line", witness.line},
           {"other_line", witness.otherLine},

@@ -1,11 +1,12 @@
 #include "rules/device/describe.h"
+#include "rules/faults.h"
 
 namespace cutriage::device_rules {
 namespace {
 
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Trap)) {
-    findings.push_back(findingAt(scenario, hazard, Cause::RejectsValidInput, true,
+    findings.push_back(findingAt(scenario, hazard, causeOf(cuda::Fault::FailedAssertion), true,
                                  fullName(scenario, hazard) + " fails this assertion"));
   }
 }

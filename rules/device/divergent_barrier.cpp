@@ -1,4 +1,5 @@
 #include "rules/device/races.h"
+#include "rules/faults.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -24,7 +25,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
         split ? "waits at the one on line " + std::to_string(hazard.other->pos.line)
               : "has returned";
     findings.push_back(findingAt(
-        scenario, hazard, Cause::DivergentBarrier,
+        scenario, hazard, causeOf(cuda::Fault::DivergentBarrier),
         (split && hazard.sameWarp) || hasConsequence(scenario, hazard),
         llvm::formatv("{0} waits at this barrier while {1} {2}", fullName(launch, hazard.event),
                       threadName(launch, *hazard.other), other)));

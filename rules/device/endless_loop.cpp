@@ -1,4 +1,5 @@
 #include "rules/device/describe.h"
+#include "rules/faults.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -6,7 +7,7 @@ namespace {
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::EndlessLoop)) {
     findings.push_back(findingAt(
-        scenario, hazard, Cause::EndlessLoop, true,
+        scenario, hazard, causeOf(cuda::Fault::EndlessLoop), true,
         fullName(scenario, hazard) + " never leaves this loop: its condition stops changing"));
   }
 }

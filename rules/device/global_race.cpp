@@ -1,5 +1,6 @@
 #include "rules/device/race_fixes.h"
 #include "rules/device/races.h"
+#include "rules/faults.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -11,7 +12,7 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
       continue;
     const bool needsBarrier = hazard.raceKind == cuda::RaceKind::MissingBarrier;
     findings.push_back(findingAt(scenario, hazard,
-                                 needsBarrier ? Cause::MissingBarrier : Cause::GlobalRace,
+                                 causeOf(cuda::faultOfRace(hazard.raceKind, hazard.element.space)),
                                  isHarmful(scenario, hazard), describeRace(scenario, hazard)));
     findings.back().fix =
         needsBarrier ? barrierBetween(facts, scenario, hazard) : addAtomically(facts, hazard);

@@ -1,4 +1,5 @@
 #include "rules/device/describe.h"
+#include "rules/faults.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -7,7 +8,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::OutOfBounds)) {
     if (hazard.element.space != MemorySpace::Host) continue;
     findings.push_back(
-        findingAt(scenario, hazard, Cause::HostDevicePointer, true,
+        findingAt(scenario, hazard, causeOf(cuda::Fault::HostPointer), true,
                   llvm::formatv("{0} {1} {2}, which is host memory", fullName(scenario, hazard),
                                 verbOf(hazard.event), nameOf(hazard.element))));
   }

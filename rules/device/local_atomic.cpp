@@ -1,4 +1,5 @@
 #include "rules/device/describe.h"
+#include "rules/faults.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -6,7 +7,7 @@ namespace {
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::LocalAtomic)) {
     findings.push_back(
-        findingAt(scenario, hazard, Cause::WrongAddressSpace, true,
+        findingAt(scenario, hazard, causeOf(cuda::Fault::LocalAtomic), true,
                   llvm::formatv("{0} applies an atomic to {1}, which is its own variable",
                                 fullName(scenario, hazard), hazard.element.array)));
   }

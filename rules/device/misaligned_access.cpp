@@ -1,4 +1,5 @@
 #include "rules/device/describe.h"
+#include "rules/faults.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -6,7 +7,7 @@ namespace {
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Misaligned)) {
     findings.push_back(
-        findingAt(scenario, hazard, Cause::MisalignedAccess, true,
+        findingAt(scenario, hazard, causeOf(cuda::Fault::Misaligned), true,
                   llvm::formatv("{0} {1} {2} with an access that needs a multiple of {3} bytes",
                                 fullName(scenario, hazard), verbOf(hazard.event),
                                 nameOf(hazard.element), hazard.number)));

@@ -1,25 +1,8 @@
 #include "rules/device/describe.h"
+#include "rules/faults.h"
 
 namespace cutriage::device_rules {
 namespace {
-
-Cause causeOf(const Element &element) {
-  switch (element.space) {
-    case MemorySpace::Shared:
-      return Cause::SharedOutOfBounds;
-    case MemorySpace::DynamicShared:
-      return element.index < 0 ? Cause::SharedOutOfBounds : Cause::SharedTooSmall;
-    case MemorySpace::Local:
-      return Cause::LocalOutOfBounds;
-    case MemorySpace::Constant:
-      return Cause::ConstantOverflow;
-    default:
-      // An unsigned index from 2^31 on, held in an int.
-      const bool wrapped =
-          element.index < 0 && element.index + (int64_t{1} << 32) < element.count.value_or(0);
-      return wrapped ? Cause::IndexOverflow : Cause::GlobalOutOfBounds;
-  }
-}
 
 std::string describe(const Launch &launch, const Hazard &hazard) {
   const Element &element = hazard.element;
@@ -36,11 +19,14 @@ std::string describe(const Launch &launch, const Hazard &hazard) {
 
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::OutOfBounds)) {
-    if (hazard.element.space == MemorySpace::Host) continue;
+    const Element &element = hazard.element;
+    if (element.space == MemorySpace::Host) continue;
+    const auto fault =
+        cuda::faultOfOverrun(element.space, element.index, element.count.value_or(0));
     const bool harms = hazard.consumed || hazard.event.isVolatile ||
                        hazard.event.action != ThreadEvent::Action::Read ||
                        hazard.number >= kFarBytes;
-    findings.push_back(findingAt(scenario, hazard, causeOf(hazard.element), harms,
+    findings.push_back(findingAt(scenario, hazard, causeOf(fault), harms,
                                  describe(scenario.launchAt(hazard.step), hazard)));
   }
 }

@@ -1,5 +1,6 @@
 #include "rules/device/race_fixes.h"
 #include "rules/device/races.h"
+#include "rules/faults.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -11,7 +12,7 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
       continue;
     const bool collides = hazard.raceKind == cuda::RaceKind::Collision;
     findings.push_back(findingAt(scenario, hazard,
-                                 collides ? Cause::NonAtomicUpdate : Cause::MissingBarrier,
+                                 causeOf(cuda::faultOfRace(hazard.raceKind, hazard.element.space)),
                                  isHarmful(scenario, hazard), describeRace(scenario, hazard)));
     findings.back().fix =
         collides ? addAtomically(facts, hazard) : barrierBetween(facts, scenario, hazard);

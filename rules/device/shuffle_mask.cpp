@@ -1,4 +1,5 @@
 #include "rules/device/describe.h"
+#include "rules/faults.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -7,7 +8,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::StrandedWarp)) {
     const Launch &launch = scenario.launchAt(hazard.step);
     findings.push_back(findingAt(
-        scenario, hazard, Cause::Deadlock, true,
+        scenario, hazard, causeOf(cuda::Fault::EndlessWait), true,
         llvm::formatv(
             "{0} waits here, with the mask {1:x}, for {2}, which waits at the barrier on line {3}",
             fullName(launch, hazard.event), hazard.number, threadName(launch, *hazard.other),
@@ -16,7 +17,7 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::AbsentLane)) {
     if (!hazard.consumed) continue;
     findings.push_back(findingAt(
-        scenario, hazard, Cause::ShuffleMask, false,
+        scenario, hazard, causeOf(cuda::Fault::AbsentLane), false,
         llvm::formatv("{0} uses a value from lane {1}, which takes no part in this shuffle",
                       fullName(scenario, hazard), hazard.number)));
   }

@@ -1,4 +1,5 @@
 #include "rules/device/races.h"
+#include "rules/faults.h"
 #include "rules/source_text.h"
 
 namespace cutriage::device_rules {
@@ -18,7 +19,7 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::Uninitialized)) {
     if (!hazard.consumed || isWrittenLate(scenario, hazard)) continue;
     const std::string who = fullName(scenario, hazard);
-    findings.push_back(findingAt(scenario, hazard, Cause::UninitializedRead, true,
+    findings.push_back(findingAt(scenario, hazard, causeOf(cuda::Fault::Unwritten), true,
                                  hazard.element.array.empty()
                                      ? who + " uses a variable that was given no value"
                                      : llvm::formatv("{0} {1} {2}, which nothing has written", who,

@@ -1,6 +1,7 @@
 #include <map>
 
 #include "rules/device/races.h"
+#include "rules/faults.h"
 
 namespace cutriage::device_rules {
 namespace {
@@ -21,7 +22,8 @@ void check(const Facts &, const Scenario &scenario, Findings &findings) {
     if (!kept || (staysInRegisters(race) && !staysInRegisters(*kept))) kept = &race;
   }
   for (const auto &[step, race] : worst) {
-    findings.push_back(findingAt(scenario, *race, Cause::WarpSynchronous, staysInRegisters(*race),
+    findings.push_back(findingAt(scenario, *race, causeOf(cuda::Fault::RaceInWarp),
+                                 staysInRegisters(*race),
                                  describeRace(scenario, *race) + ", with no __syncwarp() between"));
   }
 }

@@ -94,6 +94,8 @@ TEST(CpuCheckers, NameTheThreadAndTheElement) {
            "copy<<<4, 64, 128>>>(in, to, n);"},
           {"local", "float a[8]; for (int k = 0; k < 8; ++k) a[k] = x[i]; out[i] = a[t % 9];",
            WrongValues, "memory.local-out-of-bounds", "thread (8,0,0) reads a[8]"},
+          {"constant", "static __constant__ float c[8] = {0, 1}; out[i] = x[i] + c[t % 9];",
+           WrongValues, "memory.constant-overflow", "thread (8,0,0) reads c[8]"},
           {"atomic", "float v = 0; atomicAdd(&v, x[i]); out[i] = v;", DeviceFault,
            "memory.wrong-address-space", "a local variable with an atomic"},
           {"ldg_local", "const float v = x[i]; out[i] = __ldg(&v);", DeviceFault,

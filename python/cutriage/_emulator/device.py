@@ -160,7 +160,7 @@ class Cpu(Host):
             if not seen["raced"] or options.get("schedule") or seen.get("faulted"):
                 break
             # Lanes in lockstep may store the same wrong value, which then looks like no race.
-            races = [w for w in seen["witnesses"] if w["cause"].startswith("sync.")]
+            races = [w for w in seen["witnesses"] if w.get("of_order")]
             earlier = merged(earlier, {"witnesses": races})
             budget = LOCKSTEP_BUDGET * options.get("budget", 1)
             options = options | {"schedule": "lockstep", "budget": budget}
