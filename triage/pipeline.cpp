@@ -5,6 +5,7 @@
 
 #include "corpus/record.h"
 #include "lint/candidate/binding_file.h"
+#include "rules/fix.h"
 #include "triage/attempt.h"
 #include "triage/build/device_text.h"
 #include "triage/diagnose/causes.h"
@@ -22,6 +23,18 @@ std::string withoutPath(llvm::StringRef message, const Case &kernel) {
   return message.str();
 }
 
+Repair repairBy(const std::vector<Mend> &mends, const std::string &source) {
+  Repair repair{.line = mends.front().line};
+  std::vector<Fix> fixes;
+  for (const Mend &mend : mends) {
+    fixes.push_back(mend.fix);
+    repair.message += (repair.message.empty() ? "" : ", and ") + mend.fix.message;
+    if (!llvm::is_contained(repair.causes, mend.cause)) repair.causes.push_back(mend.cause);
+  }
+  repair.source = applyFixes(source, fixes).text;
+  return repair;
+}
+
 /// A case whose label is not current. One thread at a time works on it, but for its builds.
 struct Work {
   size_t index = 0;
@@ -37,6 +50,7 @@ struct Work {
   size_t awaited = 0;
 
   std::optional<Trial> trial;    ///< The one that gave the outcome.
+  std::vector<Mend> mends;       ///< Of a candidate's Python, where nothing else is wrong.
   std::deque<Attempt> attempts;  ///< Those not yet tried.
   std::map<std::string, std::optional<LintResult>> lintsOfPatches;
 };
@@ -315,6 +329,7 @@ class Pipeline {
     if (isTaskAtFault(examination.first))
       complain(work.index, examination.trial.task.string() + ": " + work.label.reason);
     work.trial = examination.trial;
+    if (examination.isAllInModel) work.mends = examination.mends;
     return isFailure(work.label.outcome) ? &Pipeline::planRepairs : &Pipeline::finish;
   }
 
@@ -328,7 +343,8 @@ class Pipeline {
     const bool wrapperFails =
         work.label.outcome == Outcome::PythonError ||
         (work.trial && (work.trial->referenceWeights || work.trial->evalMode));
-    return work.hasTask && workers_ && machine_.budget.runs != 0 && !wrapperFails;
+    return work.hasTask && workers_ && machine_.budget.runs != 0 &&
+           (!wrapperFails || !work.mends.empty());
   }
 
   std::deque<Attempt> attemptsFor(Work &work, const Label &label) {
@@ -340,7 +356,8 @@ class Pipeline {
       return lint->second;
     };
     std::deque<Attempt> attempts;
-    for (Repair &repair : proposeRepairs(work.source, label, lintText)) {
+    for (Repair &repair : work.mends.empty() ? proposeRepairs(work.source, label, lintText)
+                                             : std::vector{repairBy(work.mends, work.source)}) {
       const auto lint = work.candidate ? lintText(repair.source) : std::nullopt;
       const auto patched = lint ? candidateOf(work, repair.source, *lint) : std::nullopt;
       if (work.candidate && !patched) continue;

@@ -232,7 +232,7 @@ TEST_F(Candidates, TriageRunsModelNewAndLabelsInASideFile) {
        "python_error|wrapper.constructor-signature|22"},
       {edited({{"self.bias = nn.Parameter(torch.randn", "self.b = nn.Parameter(torch.zeros"},
                {"self.bias", "self.b"}}),
-       "wrong_values|wrapper.weight-initialization|0"},
+       "wrong_values|wrapper.weight-initialization|24"},
       {edited({{"i % width", "i"}}), "wrong_values|memory.global-out-of-bounds|8"},
       {edited({{"  return out;", "  TORCH_CHECK(n < 0);\n  return out;"}}),
        "host_error|interface.rejects-valid-input|16"},
@@ -275,6 +275,8 @@ TEST_F(Candidates, APatchIsOneOfThePythonFile) {
       {edited(undeclared), "compile_error proven, include <c10/cuda/CUDAException.h>: passes"},
       {edited({{", 64)\n", ", 64).view(3, 3)\n"}}, edited(undeclared)),
        "compile_error proven, include <c10/cuda/CUDAException.h>: python_error"},
+      {edited({{"torch.randn(size)", "torch.rand(size)"}}),
+       "wrong_values proven, initialise the weights as the reference does: passes"},
       // With the reference's weights the patch would pass, but the task does not give it those.
       {edited({{"torch.randn(size)", "torch.rand(size)"}}, edited(roundedDown)),
        "wrong_values witnessed"}};
@@ -297,7 +299,7 @@ TEST_F(Candidates, APatchIsOneOfThePythonFile) {
   const std::string diff = seen.labels["0"].patch.value_or(Patch()).diff;
   EXPECT_THAT(diff, testing::StartsWith("--- kernel.py"));
   EXPECT_EQ(reporting::patched(cases[0].first, diff), edited({}));
-  EXPECT_THAT(seen.labels["4"].experiments,
+  EXPECT_THAT(seen.labels["5"].experiments,
               testing::Each(testing::Field(&Experiment::change, testing::Ne("patch"))));
 }
 

@@ -61,7 +61,7 @@ TEST_F(ModelExperiments, KeepTheOnesOfANormWhereABiasIsMissing) {
   EXPECT_EQ(verdictOfModel("F.layer_norm(x @ self.w.T, [8], self.gain, self.shift)",
                            "self.w, self.gain, self.shift = self[0].weight, *self[1].parameters()"
                            "; del self[:]"),
-            "wrong_values logic.ignored-parameter witnessed");
+            "wrong_values wrapper.missing-layer witnessed");
 }
 
 TEST_F(ModelExperiments, SayWhereOnlyTf32WouldFailAKernel) {
@@ -86,12 +86,12 @@ TEST_F(ModelExperiments, LookForTheBugBehindOtherWeights) {
                            "self[0].weight = nn.Parameter(torch.randn(16, 8))"),
             "wrong_values wrapper.weight-initialization proven");
   EXPECT_EQ(verdictOfModel("self[0](x) / 2", kOwnWeight),
-            "wrong_values logic.wrong-scale suspected");
+            "wrong_values wrapper.weight-initialization witnessed");
   EXPECT_GT(label_.maxDiff, 3) << "the difference is that of the task's own call";
   ASSERT_EQ(label_.otherCauses.size(), 1U);
-  EXPECT_EQ(label_.otherCauses[0].cause, Cause::WeightInitialization);
+  EXPECT_EQ(label_.otherCauses[0].cause, Cause::WrongScale);
   EXPECT_EQ(verdictOfModel("self[0](x).sin()", kOwnWeight),
-            "wrong_values wrapper.weight-initialization suspected");
+            "wrong_values wrapper.weight-initialization witnessed");
 }
 
 TEST_F(ModelExperiments, ChangeTheWeightsOfBothModels) {

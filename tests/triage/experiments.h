@@ -112,10 +112,13 @@ class ModelExperiments : public Experiments {
                           {"gpu", devicePropertiesOf({})}};
     const Trial trial{.task = task_, .candidate = dumpJson(request), .harness = harness_};
     label_ = {};
-    judgeRun(examine(trial, prospect_, measure_), label_);
+    const Examination examination = examine(trial, prospect_, measure_);
+    mends_ = examination.mends;
+    judgeRun(examination, label_);
     return verdict();
   }
 
+  std::vector<Mend> mends_;
   static constexpr const char *kAsItIs = "super().forward(x)";
   static constexpr const char *kOwnWeight = "nn.init.normal_(self[0].weight)";
 };

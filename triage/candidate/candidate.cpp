@@ -5,6 +5,7 @@
 #include "lint/candidate/tracing.h"
 #include "lint/candidate/two_files.h"
 #include "llvm/ADT/STLExtras.h"
+#include "triage/diagnose/host_error.h"
 #include "triage/diagnose/verdict.h"
 #include "triage/run/trial.h"
 
@@ -13,8 +14,10 @@ namespace {
 
 using llvm::StringRef;
 
+constexpr const char *kPythonFails = "its Python fails: ";
+
 void blame(Outcome outcome, const Finding &fault, Evidence evidence, Label &label) {
-  const char *lead = outcome == Outcome::PythonError    ? "its Python fails: "
+  const char *lead = outcome == Outcome::PythonError    ? kPythonFails
                      : outcome == Outcome::CompileError ? "does not compile: "
                                                         : "compiles, but cannot be loaded: ";
   label = {.outcome = outcome,
@@ -76,6 +79,12 @@ void judgeWrapper(const Measurement &seen, Label &label) {
     // Inputs that were made smaller may be what the Python stumbles over.
     const bool sure = seen.reduced.empty() || seen.stage != Measurement::Stage::Call ||
                       std::ranges::count(label.findings, fault.cause, &Finding::cause) != 0;
+    if (label.rootCause == Cause::DifferentLayer) {
+      // An experiment has traced the exception to its cause, and only the first words are wrong.
+      const std::string raw = readHostError(seen).message;
+      label.summary.replace(0, label.summary.find(raw) + raw.size(), kPythonFails + fault.message);
+      return;
+    }
     blame(Outcome::PythonError, fault, sure ? Evidence::Proven : Evidence::Suspected, label);
     if (!seen.setting.empty()) label.summary += "; with " + seen.setting;
   }

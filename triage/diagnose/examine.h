@@ -19,6 +19,13 @@ struct Prospect {
   bool emulated = false;  ///< On the CPU runner, whose checkers watch every run.
 };
 
+/// An edit of a candidate's Python, at positions of the user's file, that removes a cause.
+struct Mend {
+  Fix fix;
+  Cause cause = Cause::Unknown;
+  unsigned line = 0;
+};
+
 struct Examination {
   Trial trial;        ///< The one that the outcome is that of.
   Measurement first;  ///< What it showed.
@@ -35,7 +42,10 @@ struct Examination {
   std::vector<Experiment> experiments;
   std::vector<RunWitness> witnesses;
   Observations observations;  ///< Of the experiments.
-  bool checked = false;  ///< Its accesses were watched, by the CPU runner or compute-sanitizer.
+  bool checked = false;     ///< Its accesses were watched, by the CPU runner or compute-sanitizer.
+  std::vector<Mend> mends;  ///< A patch needs them all. None has been run with the others.
+  /// A candidate passes once its model is made the reference's, so its CUDA needs no patch.
+  bool isAllInModel = false;
 
   bool saw(Sign sign) const;
   bool gave(ExperimentKind kind, Outcome outcome) const;

@@ -5,6 +5,7 @@
 #include "llvm/Support/FormatVariadic.h"
 #include "triage/diagnose/lab.h"
 #include "triage/diagnose/observe.h"
+#include "triage/diagnose/same_model.h"
 
 namespace cutriage {
 namespace {
@@ -39,42 +40,6 @@ bool byCures(Occasion occasion, Lab &lab) {
     return lab.observeIf(
         kind.alters == Alters::Run ? lab.passes(trial) : isCured(lab.run(trial), lab), {row.sign});
   });
-}
-
-bool byWeights(Lab &lab) {
-  Trial copied = lab.with(experiment::kCopiedWeights);
-  copied.referenceWeights = copied.describe = true;
-  const std::optional<Measurement> seen = lab.run(copied);
-  if (seen && outcomeOf(*seen) == Outcome::WrongValues) lab.goOnFrom(copied, *seen);
-  return lab.observeIf(seen && isPass(outcomeOf(*seen)) && lab.staysMendedBy(copied),
-                       {Sign::WeightsMend});
-}
-
-/// In training mode the reference does not read them.
-bool readsRunningStatistics(Lab &lab) {
-  const auto givesTheSame = [&](ExperimentKind kind) -> std::optional<bool> {
-    const std::optional<Measurement> seen = lab.run(lab.with(kind));
-    if (!seen || seen->elements != lab.first.elements) return std::nullopt;
-    return isSameResult(*seen, lab.first);
-  };
-  return lab.first.keepsStatistics && givesTheSame(experiment::kOtherStatistics) == false &&
-         givesTheSame(experiment::kRepeat) == true;
-}
-
-bool byMode(Lab &lab) {
-  if (!lab.first.keepsStatistics && !lab.first.randomReference) return false;
-  Trial evaluating = lab.with(experiment::kEvalMode);
-  evaluating.evalMode = evaluating.describe = true;
-  const std::optional<Measurement> seen = lab.run(evaluating);
-  if (!seen || outcomeOf(*seen) != Outcome::WrongValues)
-    return lab.observeIf(
-        seen && isPass(outcomeOf(*seen)),
-        {lab.first.keepsStatistics ? Sign::EvalModeMends : Sign::EvalModeStopsDraws});
-  // It has a further bug, which no experiment could show in training mode.
-  if (lab.observeIf(readsRunningStatistics(lab), {Sign::ReadsStatistics}) ||
-      (lab.first.randomReference && !seen->randomReference))
-    lab.goOnFrom(evaluating, *seen);
-  return false;
 }
 
 bool byMemory(Lab &lab) {
@@ -186,7 +151,6 @@ bool bySanitizer(Lab &lab) {
 void explainWrongValues(Lab &lab) {
   // The CPU runner does all work when it is issued.
   if (lab.prospect.emulated) lab.observe({Sign::FailsWhenSerial});
-  if (lab.isCandidate() && (byWeights(lab) || byMode(lab))) return;
   if (lab.first.randomReference) return lab.observe({Sign::ReferenceDraws});
   const bool explained = isExplainedAlready(Outcome::WrongValues, lab);
   if ((!explained || lab.first.notFinite != 0) && byMemory(lab)) return;
@@ -217,6 +181,7 @@ void explainTimeout(Lab &lab) {
 }  // namespace
 
 void explainFailure(Outcome outcome, Lab &lab) {
+  if (explainByModel(outcome, lab)) return;
   if (outcome == Outcome::WrongValues) return explainWrongValues(lab);
   if (isExplainedAlready(outcome, lab)) return;
   if (outcome == Outcome::Timeout) explainTimeout(lab);

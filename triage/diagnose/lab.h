@@ -20,6 +20,9 @@ class Lab {
   std::optional<Measurement> run(const Trial &trial);
   bool passes(const Trial &trial);
 
+  /// For a trial that calls no kernel, and so is no experiment.
+  Measurement ask(const Trial &trial) const { return measure_(trial); }
+
   /// Having passed with the change once, whether it fails again without, and passes again with it.
   bool staysMendedBy(const Trial &trial);
 

@@ -1,6 +1,7 @@
 #include "triage/diagnose/observation.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "llvm/ADT/STLExtras.h"
 
@@ -48,6 +49,12 @@ Explanation takeRoot(Observations &ranked) {
   if (!first.message.empty()) root.message = first.message + "; " + root.message;
   ranked.erase(ranked.begin());
   return root;
+}
+
+/// Of two bugs that do not depend on each other, the one that can be acted on goes first.
+bool leads(const Observation &other, const Explanation &root) {
+  return meaningOf(other.sign).role == Role::Separate && other.line != 0 &&
+         (root.line == 0 || explanationBy(other).evidence < root.evidence);
 }
 
 bool isOtherCause(const Observation &observation, const Observations &all, const Label &label) {
@@ -106,7 +113,10 @@ void diagnose(Observations all, Label &label) {
   });
 
   if (!ranked.empty() && stands(ranked.front(), label.outcome, all)) {
-    const Explanation root = takeRoot(ranked);
+    Explanation root = takeRoot(ranked);
+    for (const Observation &other : ranked)
+      if (leads(other, root))
+        label.otherCauses.push_back(std::exchange(root, explanationBy(other)));
     label.rootCause = root.cause;
     label.evidence = root.cause == Cause::Unknown ? Evidence::None : root.evidence;
     label.line = root.line;

@@ -29,6 +29,7 @@ enum class Role {
   Symptom,   ///< The same, but with a standing fault of its cause it becomes `Sign::Confirmed`.
   Fault,     ///< If it can bring the outcome about. Else it is among the other causes.
   Fallback,  ///< Always, but where it is outranked it is dropped.
+  Separate,  ///< As `Direct`, but it takes the place of a winner that is less sure or has no line.
   Aside,     ///< Never. It is among the other causes.
   Fact,      ///< Never. It only masks or rules out.
 };

@@ -110,7 +110,6 @@ Observations observeFailure(const Examination &examination, const Label &label) 
   Observations all = observeFaults(examination, label.findings);
   all.push_back(symptomOf(label.outcome, examination.first));
   if (label.outcome == Outcome::WrongValues) observeWrongValues(examination, label, all);
-  if (examination.trial.referenceWeights) all.push_back({Sign::OtherWeights});
   return all;
 }
 

@@ -177,7 +177,8 @@ void judgeRun(const Examination &examination, Label &label) {
   const Observations all = (isPass(outcome) ? observePass : observeFailure)(examination, label);
   diagnose(all, label);
   if (isPass(outcome)) demoteRefuted(all, label);
-  if (error.line != 0 && outcome == Outcome::HostError) label.line = error.line;
+  if (error.line != 0 && outcome == Outcome::HostError && label.rootCause != Cause::DifferentLayer)
+    label.line = error.line;
 }
 
 }  // namespace cutriage

@@ -130,7 +130,8 @@ Observations observePatch(const Repair &repair, Evidence evidence, const Label &
   Observations all;
   for (const Cause cause : repair.causes) all.push_back({Sign::PatchMendsToo, "", cause});
   if (llvm::is_contained(repair.causes, before)) {
-    all.push_back({Sign::PatchMends, "", before, label.line, std::min(label.evidence, evidence)});
+    all.push_back({Sign::PatchMends, "", before, label.line, std::min(label.evidence, evidence),
+                   label.pointers});
     return all;
   }
   all.push_back({Sign::PatchMends, "", repair.causes.front(), repair.line, evidence});

@@ -27,10 +27,10 @@ namespace experiment {
 inline constexpr ExperimentKind kOwnCall, kRepeat("none"), kSmallShapes("small-shapes");
 
 // On a kernel that fails.
-inline constexpr ExperimentKind kCopiedWeights("copied-weights"),
-    kEvalMode("eval-mode", Alters::Values), kOtherStatistics("other-statistics"),
-    kZeroedMemory("zeroed-memory"), kSerialStreams("serial-streams"),
-    kReversedSchedule("reversed-schedule"), kFloat64("float64"),
+inline constexpr ExperimentKind kCompareModels("compare-models"), kCopiedWeights("copied-weights"),
+    kReferenceLayer("reference-layer"), kEvalMode("eval-mode", Alters::Values),
+    kOtherStatistics("other-statistics"), kZeroedMemory("zeroed-memory"),
+    kSerialStreams("serial-streams"), kReversedSchedule("reversed-schedule"), kFloat64("float64"),
     kFloat64Reference("float64-reference"), kContiguousInputs("contiguous-inputs", Alters::Values),
     kZeroArgument("zero-argument", Alters::Values), kUnitArgument("unit-argument", Alters::Values),
     kZeroWeight("zero-weight", Alters::Weights), kRoundSizes("round-sizes", Alters::Sizes),

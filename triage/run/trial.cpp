@@ -6,6 +6,7 @@
 
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
+#include "rules/finding_json.h"
 
 namespace cutriage {
 namespace {
@@ -78,6 +79,21 @@ void readEmulation(const Json &reply, Measurement &seen) {
   }
 }
 
+void readDifferences(const Json &reply, Measurement &seen) {
+  for (const Json &entry : reply.value("differences", Json::array())) {
+    ModelDifference &one = seen.differences.emplace_back();
+    take(entry, "cause", one.cause);
+    take(entry, "line", one.line);
+    take(entry, "message", one.message);
+    take(entry, "step", one.pointers.step);
+    take(entry, "related", one.pointers.related);
+    take(entry, "may_be_meant", one.mayBeMeant);
+    take(entry, "follows", one.follows);
+    if (!entry.at("fix").is_null()) one.fix = entry.at("fix").get<Fix>();
+    if (!entry.at("vector").is_null()) one.vector = entry.at("vector").get<unsigned>();
+  }
+}
+
 }  // namespace
 
 Outcome outcomeOf(const Measurement &seen) {
@@ -140,6 +156,7 @@ void readMeasurement(const Json &reply, Measurement &seen) {
     readPlainFields(reply, seen);
     readComparison(reply, seen);
     readEmulation(reply, seen);
+    readDifferences(reply, seen);
   } catch (const std::exception &error) {
     seen = {.stage = Stage::Compare, .error = std::string("a garbled reply: ") + error.what()};
   }

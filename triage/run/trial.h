@@ -73,6 +73,18 @@ struct Trial {
   unsigned threads = 1;
 };
 
+/// One way in which a candidate's model is not the reference's.
+struct ModelDifference {
+  Cause cause = Cause::Unknown;
+  unsigned line = 0;
+  std::string message;
+  Pointers pointers;
+  std::optional<Fix> fix;
+  bool mayBeMeant = false;         ///< It counts only if the candidate passes without it.
+  bool follows = false;            ///< From a weight that is missing.
+  std::optional<unsigned> vector;  ///< The missing one, as the experiment `zero-weight` counts.
+};
+
 struct Measurement {
   /// How far the trial came.
   enum class Stage {
@@ -125,6 +137,9 @@ struct Measurement {
   // Only where the trial asked for a watch.
   std::optional<std::vector<std::string>> librarySteps;
   bool libraryDidAll = false;  ///< Nothing that a kernel has computed is in the result.
+
+  /// Only from the experiments `compare-models` and `other-statistics`.
+  std::vector<ModelDifference> differences;
 
   // From the CPU runner.
   std::string unsupported, hung, partial, reduced;

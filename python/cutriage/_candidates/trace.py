@@ -15,6 +15,7 @@ from typing import Any
 import torch
 
 from cutriage._candidates.calls import Calls, Followed, Inexact, Stopped
+from cutriage._candidates.comparison import hints_for
 from cutriage._candidates.model import FILE, Asked, Built, CannotRun, Wrapper, WrapperError
 from cutriage._candidates.weights import pair_weights, weights_of
 from cutriage._tasks.call import Call, Json, Run, run_reference
@@ -108,8 +109,10 @@ class Tracer:
             reference = self.task.construct(self.task.module.Model, SEED)
             wrapper.give_weights(model, reference, self.task)
             if device != "meta":
-                pairs = pair_weights(weights_of(reference), weights_of(model))
-                self.has_own_weights = not all(own.equal(other) for own, other in pairs)
+                ours = weights_of(model)
+                hints = hints_for(self.task, wrapper, model, reference)
+                pairs = pair_weights(weights_of(reference), ours, hints)
+                self.has_own_weights = not all(ours[p.own].equal(p.values) for p in pairs)
             inputs = self.task.build_inputs()
             with wrapper.running(), trace:
                 ended.result = model(*inputs)

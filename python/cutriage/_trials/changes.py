@@ -273,6 +273,8 @@ class Experiment(enum.Enum):
     REPEAT = "none"
     SMALL_SHAPES = "small-shapes"
     COPIED_WEIGHTS = "copied-weights"
+    COMPARE_MODELS = "compare-models"
+    REFERENCE_LAYER = "reference-layer"
     EVAL_MODE = "eval-mode"
     ZEROED_MEMORY = "zeroed-memory"
     SERIAL_STREAMS = "serial-streams"

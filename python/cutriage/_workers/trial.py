@@ -120,6 +120,8 @@ class Bench:
             task = references.task
             seen |= {"settings": len(task.settings), "casts_integers": task.casts_integers}
             seen["setting"] = str(task.setting) if len(task.settings) > 1 else ""
+            if Experiment.of(trial) is Experiment.COMPARE_MODELS:
+                return self.compare_models(trial, task)
             reference = self.prepare(references, trial)
             seen |= {"task_bytes": reference.bytes, "reduced": reference.drawn.reduced}
             entry = load_entry(trial, task, self.device, self.announce)
@@ -127,12 +129,21 @@ class Bench:
             start = time.monotonic()
             self.try_out(entry, reference, trial, seen)
             seen["trial_seconds"] = time.monotonic() - start
+            seen["differences"] = getattr(entry, "differences", [])
             # What a kernel keeps would change the memory that the next one meets.
             seen["leaked"] = seen.get("leaked") or self.device.allocated() > allocated
         except Inapplicable as reason:
             seen["inapplicable"] = str(reason)
         except Exception as error:
             seen |= describe_error(error)
+        self.restore_state(seen)
+        return seen
+
+    def compare_models(self, trial: Trial, task: Task) -> dict[str, Any]:
+        """Neither is called, so the task's inputs are not needed."""
+        compare = load_entry(trial, task, self.device, self.announce)
+        self.announce(stage="compare")
+        seen: dict[str, Any] = {"differences": compare()}
         self.restore_state(seen)
         return seen
 
