@@ -74,7 +74,11 @@ bool byLayers(ModelDifferences &all, Lab &lab) {
   });
   std::ranges::stable_sort(layers, {}, &ModelDifference::mayBeMeant);
   Trial start = lab.with(experiment::kReferenceLayer);
-  start.referenceWeights = start.describe = true;
+  start.describe = true;
+  // Only the layer is to change, and not also weights that the run so far has kept.
+  const ModelDifference *weights = differenceOf(Cause::WeightInitialization, all);
+  start.referenceWeights |=
+      weights == nullptr || (!weights->mayBeMeant && outcomeOf(lab.first) != Outcome::WrongValues);
   std::vector<Fix> fixes;
   Measurement last = lab.first;
   for (const ModelDifference &layer : llvm::ArrayRef(layers).take_front(kMostLayers)) {

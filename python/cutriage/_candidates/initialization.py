@@ -1,6 +1,5 @@
 """Why a candidate's weights are not the reference's, and which of those it lacks."""
 
-import ast
 import contextlib
 from collections.abc import Iterator
 from typing import Any
@@ -11,7 +10,7 @@ from torch.overrides import TorchFunctionMode
 from cutriage._candidates.comparison import Comparison, Difference, Side, related
 from cutriage._candidates.origins import Write, live
 from cutriage._candidates.reinitialize import agreeing_draws, mend_weights
-from cutriage._candidates.syntax import called, nodes_in
+from cutriage._candidates.syntax import seedings
 from cutriage._candidates.weights import Pair, weights_of
 from cutriage._tasks.load import Task
 from cutriage._tasks.resize import OperatorLimit
@@ -67,11 +66,10 @@ def shift_of(both: Comparison, pair: Pair) -> tuple[int, str, bool]:
         return line_of(ours, pair.own), "the reference draws more numbers before it", False
     holder, wanted = holder_of(ours, own), other and holder_of(theirs, other)
     if other and own.state != other.state:
-        seeds = [
-            c.lineno for c in nodes_in(ours.program.tree, ast.Call) if "manual_seed" in called(c)
-        ]
-        line = max((line for line in seeds if line <= own.site.line), default=own.site.line)
-        return line, "the generator is seeded anew", False
+        seeds = [call.lineno for call in seedings(ours.program.tree)]
+        if earlier := [line for line in seeds if line <= own.site.line]:
+            return earlier[-1], "the generator is seeded anew", False
+        return own.site.line, "the generator is in another state here", False
     if holder is None or own not in live(ours.writes_of(holder)):
         return own.site.line, "this line draws numbers that are thrown away", False
     if wanted and wanted not in (one.other for one in both.pairs):

@@ -11,7 +11,15 @@ import torch
 
 from cutriage._candidates.comparison import Comparison, Side
 from cutriage._candidates.origins import Write, live
-from cutriage._candidates.syntax import Edit, fix_of, last_line, nodes_in, own_attribute, replacing
+from cutriage._candidates.syntax import (
+    Edit,
+    fix_of,
+    last_line,
+    nodes_in,
+    own_attribute,
+    replacing,
+    seedings,
+)
 from cutriage._candidates.weights import Pair
 
 # A longer patch is no longer one that a person would take.
@@ -143,6 +151,10 @@ def place_in(body: list[ast.stmt], write: Write) -> int:
     return sum(last_line(statement) < write.site.outermost for statement in body)
 
 
+def seedings_in(body: list[ast.stmt]) -> list[int]:
+    return [place for place, statement in enumerate(body) if seedings(statement)]
+
+
 def assigning(both: Comparison, pair: Pair, replay: Replay) -> Edit | None:
     """Makes the statement that gave the candidate this weight take the reference's instead."""
     ours, theirs = both.ours, both.theirs
@@ -208,7 +220,8 @@ def build_as_the_reference(both: Comparison) -> Iterable[Edit]:
     if not all(histories):
         return []
     agreeing, differing = agreeing_draws(both), {pair.own for pair in both.differing}
-    for start in range(min(min(place_in(body, w[0]) for w in histories), len(body) - 1), -1, -1):
+    firsts = [place_in(body, writes[0]) for writes in histories]
+    for start in range(min(*firsts, *seedings_in(body), len(body) - 1), -1, -1):
         count = sum(place_in(body, draw) < start for draw in ours.origins.draws)
         later = set(ours.origins.draws[count:])
         pairs = [p for p in both.pairs if p.own in differing or later & {*ours.writes_of(p.own)}]
@@ -216,7 +229,8 @@ def build_as_the_reference(both: Comparison) -> Iterable[Edit]:
         if count > agreeing or not wanted or max(wanted) >= len(right):
             continue
         drawing = [place_in(right, draw) for draw in theirs.origins.draws]
-        wanted |= {place for place in drawing[count:] if place < max(wanted)}
+        done = max(drawing[:count], default=-1)
+        wanted |= {place for place in drawing + seedings_in(right) if done < place < max(wanted)}
         replay = Replay(both, [right[place] for place in sorted(wanted)], right)
         if any(right[place] in replay.statements for place in drawing[:count]):
             continue

@@ -72,6 +72,10 @@ def nodes_in(tree: ast.AST, kind: type[Node]) -> list[Node]:
     return sorted(found, key=lambda node: (vars(node)["lineno"], vars(node)["col_offset"]))
 
 
+def seedings(tree: ast.AST) -> list[ast.Call]:
+    return [call for call in nodes_in(tree, ast.Call) if called(call) == "manual_seed"]
+
+
 class Program:
     """`file` is the name under which `text` was compiled, and `kind` is its model's class."""
 
