@@ -1,14 +1,15 @@
 #!/usr/bin/env python3
-"""Plant one known bug in sound kernels of CORPUS, and count how often triage names it.
+"""Plant one known bug in sound kernels of CORPUS, and count how often triage names it and its line.
 
-The mutants and their originals go through one `cutriage triage`. A mutant counts if its original
-passes with no cause, and it compiles and fails. Results go to OUT: the kernels, labels.jsonl, and
+A mutant counts if its original passes with no cause, and it compiles and fails. Its line is right
+within one of a changed line. Results go to OUT: the kernels, originals.jsonl, labels.jsonl, and
 figures.json with the confusion table. Labels are stored beside the kernels, so the same command
 resumes a run that was cut short.
 """
 
 import argparse
 import json
+import math
 import random
 import subprocess
 import sys
@@ -28,7 +29,7 @@ class Mutant(NamedTuple):
     kind: Kind
     original: Path
     path: Path
-    line: int
+    lines: list[int]
 
 
 def write_kernel(path: Path, text: str) -> None:
@@ -45,28 +46,33 @@ def plant(args: argparse.Namespace) -> list[Mutant]:
     chance.shuffle(kernels)
     planted: list[Mutant] = []
     counts: Counter[str] = Counter()
+    kinds = KINDS[args.kinds]
+    most = args.sample or args.per_kind * len(kinds)
     for number, kernel in enumerate(kernels):
         source = kernel.read_text(errors="replace")
-        wanted = [kind for kind in KINDS if counts[kind.name] < args.per_kind]
-        if not wanted:
+        wanted = [kind for kind in kinds if counts[kind.name] < math.ceil(most / len(kinds))]
+        if len(planted) == most:
             break
         places = {kind: found for kind in wanted if (found := list(mutants(source, kind)))}
         # The folders above the kernel name its task.
         folder = args.out.joinpath("kernels", *kernel.parts[-4:-1])
         original = folder / f"kernel_{number}.cu"
-        for kind in sorted(places, key=lambda kind: counts[kind.name])[:MUTANTS_OF_ONE]:
-            line, text = chance.choice(places[kind])
-            planted.append(Mutant(kind, original, folder / f"kernel_{number}_{kind.name}.cu", line))
+        room = min(MUTANTS_OF_ONE, most - len(planted))
+        for kind in sorted(places, key=lambda kind: counts[kind.name])[:room]:
+            lines, text = chance.choice(places[kind])
+            planted.append(
+                Mutant(kind, original, folder / f"kernel_{number}_{kind.name}.cu", lines)
+            )
             counts[kind.name] += 1
             write_kernel(original, source)
             write_kernel(planted[-1].path, text)
     return planted
 
 
-def triage(args: argparse.Namespace, planted: list[Mutant]) -> dict[Path, Label]:
-    paths = sorted({path for mutant in planted for path in (mutant.original, mutant.path)})
-    command = [args.cutriage, "triage", *paths, "--tasks", args.tasks, "--device", args.device]
-    with (args.out / "labels.jsonl").open("w+") as output:
+def triage(args: argparse.Namespace, paths: set[Path], name: str) -> dict[Path, Label]:
+    command = [args.cutriage, "triage", *sorted(paths), "--tasks", args.tasks]
+    command += ["--device", args.device, *(["--jobs", args.jobs] if args.jobs else [])]
+    with (args.out / name).open("w+") as output:
         subprocess.run([*command, "--format", "jsonl"], stdout=output, check=False)
         output.seek(0)
         labels = {Path(label["path"]): label for label in map(json.loads, output)}
@@ -75,13 +81,15 @@ def triage(args: argparse.Namespace, planted: list[Mutant]) -> dict[Path, Label]
     return labels
 
 
-def score(planted: list[Mutant], labels: dict[Path, Label]) -> dict[str, Any]:
-    sound = [
-        mutant
-        for mutant in planted
-        if labels[mutant.original]["outcome"] in PASSES
-        and labels[mutant.original]["root_cause"] is None
-    ]
+def is_sound(label: Label) -> bool:
+    return label["outcome"] in PASSES and label["root_cause"] is None
+
+
+def has_line(mutant: Mutant, label: Label) -> bool:
+    return bool(label["line"]) and any(abs(label["line"] - line) <= 1 for line in mutant.lines)
+
+
+def score(sound: list[Mutant], labels: dict[Path, Label]) -> dict[str, Any]:
     failing = [
         (mutant, labels[mutant.path])
         for mutant in sound
@@ -91,35 +99,44 @@ def score(planted: list[Mutant], labels: dict[Path, Label]) -> dict[str, Any]:
     for mutant, label in failing:
         confusion.setdefault(mutant.kind.name, Counter())[label["root_cause"]] += 1
     missed = [
-        f"{mutant.path}:{mutant.line}: {label['root_cause']}"
+        f"{mutant.path}:{mutant.lines[0]}: {label['root_cause']}"
         for mutant, label in failing
         if label["root_cause"] not in (mutant.kind.cause, *mutant.kind.synonyms)
     ]
+    lines = Counter(mutant.kind.name for mutant, label in failing if has_line(mutant, label))
     return {
         "toolchain": next(iter(labels.values()))["toolchain"],
-        "mutants": len(planted),
         "of_sound_originals": len(sound),
         "failing": len(failing),
         "kinds": len(confusion),
         "tasks": len({mutant.path.parents[1].name for mutant, _ in failing}),
         "named": sum(label["root_cause"] == mutant.kind.cause for mutant, label in failing),
         "named_with_synonyms": len(failing) - len(missed),
+        "line": lines.total(),
+        "other_line": sum(bool(label["line"]) for _, label in failing) - lines.total(),
         "evidence": Counter(label["evidence"] for _, label in failing),
         "patched": sum("patch" in label for _, label in failing),
         "confusion": confusion,
+        "lines": lines,
         "missed": missed,
+        "missed_lines": [
+            f"{mutant.path}:{mutant.lines[0]}: {label['line']}"
+            for mutant, label in failing
+            if not has_line(mutant, label)
+        ],
     }
 
 
-def print_table(confusion: dict[str, Counter[str]]) -> None:
-    print("| Bug | Planted cause | Failing | Named | Named instead |\n|---|---|---|---|---|")
-    for kind in KINDS:
+def print_table(kinds: list[Kind], confusion: dict[str, Counter[str]], lines: Counter[str]) -> None:
+    print("| Bug | Planted cause | Failing | Line | Named | Named instead |\n" + "|---" * 6 + "|")
+    for kind in kinds:
         if said := confusion.get(kind.name):
             others = [f"`{cause}` {n}" for cause, n in said.most_common() if cause != kind.cause]
             cells = [
                 kind.name,
                 f"`{kind.cause}`",
                 said.total(),
+                lines[kind.name],
                 said[kind.cause],
                 ", ".join(others),
             ]
@@ -133,16 +150,25 @@ def main() -> None:
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--cutriage", type=Path, default=Path("build/cutriage"))
     parser.add_argument("--device", choices=["auto", "cuda", "cpu"], default="auto")
-    parser.add_argument("--per-kind", type=int, default=28, help="how many mutants of each kind")
+    parser.add_argument("--jobs", help="as for triage")
+    parser.add_argument("--kinds", choices=KINDS, default="general", help="fused is for level 2")
+    size = parser.add_mutually_exclusive_group()
+    size.add_argument("--per-kind", type=int, default=28, help="how many mutants of each kind")
+    size.add_argument("--sample", type=int, help="how many in all, spread evenly over the kinds")
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     planted = plant(args)
     if not planted:
         sys.exit(f"no kernel in {args.corpus} has a place for a bug")
-    figures = score(planted, triage(args, planted))
+    originals = triage(args, {mutant.original for mutant in planted}, "originals.jsonl")
+    sound = [mutant for mutant in planted if is_sound(originals[mutant.original])]
+    if not sound:
+        sys.exit(f"no original passes with no cause; see {args.out / 'originals.jsonl'}")
+    labels = triage(args, {mutant.path for mutant in sound}, "labels.jsonl")
+    figures = {"mutants": len(planted)} | score(sound, labels)
     (args.out / "figures.json").write_text(json.dumps(figures, indent=2) + "\n")
-    print_table(figures.pop("confusion"))
-    del figures["missed"]
+    print_table(KINDS[args.kinds], figures.pop("confusion"), figures.pop("lines"))
+    del figures["missed"], figures["missed_lines"]
     print(json.dumps(figures, indent=2))
 
 

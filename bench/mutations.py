@@ -1,13 +1,57 @@
 """Kinds of bug to plant in a sound kernel. They are edits of its text, and know nothing of lint."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
 # An index or an argument list with at most one level of brackets inside.
 INDEX = r"(?:[^\[\]]|\[[^\[\]]*\])+"
 ARGUMENT = r"(?:[^(),;]|\((?:[^()]|\([^()]*\))*\))+"
 REAL = r"(?:float|scalar_t)"
+# A statement that changes the variable `v` in place, and involves no other thread.
+UPDATE = r"(?![^;]*(?:shfl|[rR]educe)) *(?:[-+*/]=|=(?=[^;]*\b(?P=v)\b))[^;{}]*;"
+STATEMENT_START = r"(?<=[;{}])(?P<gap>\s*)"
+
+
+def blocks_around(source: str, place: int) -> list[tuple[int, str]]:
+    """Where each open brace stands, and the text that heads it."""
+    blocks, last = [], 0
+    for brace in re.finditer("[{}]", source[:place]):
+        if brace[0] == "{":
+            blocks.append((brace.start(), source[last : brace.start()]))
+        elif blocks:
+            blocks.pop()
+        last = brace.end()
+    return blocks
+
+
+def anywhere(found: re.Match[str]) -> bool:
+    return True
+
+
+def on_device(found: re.Match[str]) -> bool:
+    heads = (head for _, head in blocks_around(found.string, found.start()))
+    return any(re.search(r"__(?:global|device)__[^;]*$", head) for head in heads)
+
+
+def is_step(found: re.Match[str]) -> bool:
+    """It changes a value once. In a loop that outlives its turn, it would be a reduction."""
+    before = found.string[: found.start()]
+    declarations = list(re.finditer(rf"\b{REAL} +{found['v']}\b", before))
+    return (
+        bool(declarations)
+        and on_device(found)
+        and not any(
+            start > declarations[-1].start() and re.search(r"\b(?:for|while) *\(", head)
+            for start, head in blocks_around(found.string, found.start())
+        )
+    )
+
+
+def are_ordered_steps(found: re.Match[str]) -> bool:
+    """Two additions or two multiplications give the same in either order."""
+    operators = {found[step][len(found["v"]) :].lstrip()[0] for step in ("first", "second")}
+    return is_step(found) and not (operators <= set("+-") or operators <= set("*/"))
 
 
 @dataclass(frozen=True)
@@ -16,12 +60,13 @@ class Kind:
     cause: str
     pattern: str
     """`INPUT` and `OUTPUT` stand for the names of the kernels' pointer parameters."""
-    replacement: str
+    replacement: str | Callable[[re.Match[str]], str]
     synonyms: tuple[str, ...] = ()
     """Causes that describe the same edit as truly, depending on the kernel."""
+    fits: Callable[[re.Match[str]], bool] = anywhere
 
 
-KINDS = [
+GENERAL = [
     Kind("drop-barrier", "sync.missing-barrier", r"__syncthreads\(\);", ";"),
     Kind(
         "barrier-in-branch",
@@ -124,8 +169,62 @@ KINDS = [
         r"(for *\([^;]*threadIdx\.x[^;]*;[^;]*; *\w+ *\+= *)[^()]+\)",
         r"\1(threadIdx.x >> 20))",
     ),
-    Kind("other-name", "interface.missing-binding", r'\.def\(\s*"forward"', '.def("run"'),
+    Kind("other-name", "interface.missing-binding", r'(\.def\(\s*)"forward"', r'\1"run"'),
 ]
+
+# For a kernel that does several steps of its reference.
+FUSED = [
+    Kind(
+        "drop-step",
+        "logic.missing-operation",
+        rf"{STATEMENT_START}(?P<v>\w+){UPDATE}",
+        r"\g<gap>;",
+        ("logic.ignored-parameter", "logic.wrong-scale"),
+        is_step,
+    ),
+    Kind(
+        "drop-function",
+        "logic.missing-operation",
+        r"(?<![\w:])(?:__)?(?:tanh|erf|log1p|sqrt)f?\(",
+        "(",
+        ("logic.wrong-formula",),
+        on_device,
+    ),
+    Kind(
+        "swap-steps",
+        "logic.step-order",
+        rf"{STATEMENT_START}(?P<first>(?P<v>\w+){UPDATE})(?P<between>\s*)(?P<second>(?P=v){UPDATE})",
+        r"\g<gap>\g<second>\g<between>\g<first>",
+        (),
+        are_ordered_steps,
+    ),
+    Kind(
+        "wrong-constant",
+        "logic.wrong-formula",
+        r"(?<![\w.])(?=[0.]*[1-9])\d+\.\d*(?=f?[^\w.])",
+        lambda found: f"{float(found[0]) * 1.5:.6}",
+        ("logic.wrong-scale",),
+        on_device,
+    ),
+    Kind(
+        "wrong-sign",
+        "logic.wrong-formula",
+        r"\+(=? *(?:__ldg\(&)?(?=\w*(?:bias|beta))(?:INPUT)\[)",
+        r"-\1",
+        ("logic.mishandled-parameter",),
+        on_device,
+    ),
+    Kind(
+        "wrong-channel",
+        "logic.wrong-index",
+        r"\b(?=\w*(?:bias|beta|gamma|scale|mean|var))(INPUT)\[([a-z]\w*)\]",
+        r"\1[\2 / 2]",
+        ("logic.mishandled-parameter",),
+        on_device,
+    ),
+]
+
+KINDS = {"general": GENERAL, "fused": FUSED}
 
 
 def without_comments(source: str) -> str:
@@ -139,11 +238,16 @@ def pointer_names(source: str, *, constant: bool) -> str:
     return "|".join(sorted({name for const, name in pointers if bool(const) == constant})) or "$^"
 
 
-def mutants(source: str, kind: Kind) -> Iterator[tuple[int, str]]:
-    """For each place where the bug can go: its line, and the text with it."""
+def mutants(source: str, kind: Kind) -> Iterator[tuple[list[int], str]]:
+    """For each place where the bug can go: the lines that it changes, and the text with it."""
     source = without_comments(source)
     pattern = kind.pattern.replace("INPUT", pointer_names(source, constant=True))
     pattern = pattern.replace("OUTPUT", pointer_names(source, constant=False))
-    for found in re.finditer(pattern, source):
-        text = source[: found.start()] + found.expand(kind.replacement) + source[found.end() :]
-        yield source.count("\n", 0, found.end()) + 1, text
+    for found in filter(kind.fits, re.finditer(pattern, source)):
+        edit = kind.replacement
+        planted = edit(found) if callable(edit) else found.expand(edit)
+        first = source.count("\n", 0, found.start()) + 1
+        old, new = found[0].split("\n"), planted.split("\n")
+        changed = [first + row for row, line in enumerate(new) if old[row : row + 1] != [line]]
+        if changed:
+            yield changed, source[: found.start()] + planted + source[found.end() :]
