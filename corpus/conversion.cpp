@@ -47,12 +47,12 @@ llvm::Expected<Path> tableAsLines(const Path &table, TablePart part) {
   const Path version = *folder / (fileStamp(real) + "-" + toolVersion());
   const Path lines = version / "rows.jsonl";
   const auto convert = [&]() -> llvm::Error {
-    for (const Path &older : fs::directory_iterator(*folder, code))
+    for (const Path &older : entriesOf(*folder))
       if (older != version) fs::remove_all(older, code);
     if (auto error = runPythonModule("_tables.convert", {mode, real, lines, ending}).takeError())
       return failure(
           table, "cannot read as " + formatName(ending) + ": " + llvm::toString(std::move(error)));
-    for (const Path &partial : fs::directory_iterator(version, code))
+    for (const Path &partial : entriesOf(version))
       if (partial.stem() == "." + lines.filename().string()) fs::remove(partial, code);
     return llvm::Error::success();
   };
