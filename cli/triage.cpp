@@ -117,6 +117,12 @@ std::string closingLine(size_t kernels, double seconds, const Counts &counts) {
          std::to_string(kernels - counts.stored - counts.current) + " only printed";
 }
 
+/// A kernel that cannot be read has a label too, which says so.
+std::string textOf(const Case &kernel, const Label &label) {
+  const std::string source = llvm::expectedToOptional(readSource(kernel)).value_or("");
+  return labelText(kernel.path, source, label, Console::colour());
+}
+
 /// `first` is the number of cases in the rounds before.
 llvm::Error triageRound(const TriageCommand &command, const std::vector<TriageCase> &cases,
                         size_t first, Counts &counts, Console &console) {
@@ -138,7 +144,7 @@ llvm::Error triageRound(const TriageCommand &command, const std::vector<TriageCa
     if (isFailure(label.outcome)) ++counts.failed;
     if (label.outcome == Outcome::NotRun) ++counts.notRun;
     console.printInOrder(first + index, command.format == "text"
-                                            ? labelText(kernel.path, label, Console::colour())
+                                            ? textOf(kernel, label)
                                             : dumpJson(labelJson(kernel.path, label)) + "\n");
     console.advance(current);
   };

@@ -11,7 +11,7 @@
 namespace cutriage {
 
 CUTRIAGE_JSON_FIELDS(Patch, message, causes, outcome, diff)
-CUTRIAGE_JSON_FIELDS(Pattern, values, where, share, description)
+CUTRIAGE_JSON_FIELDS(WrongMap, shape, dimensions, rows)
 
 namespace {
 
@@ -195,6 +195,19 @@ void to_json(Json &json, const WrongValue &element) {
 void from_json(const Json &json, WrongValue &element) {
   element = {json.at("tensor"), json.at("index"), json.at("shape"), valueFrom(json.at("got")),
              valueFrom(json.at("expected"))};
+}
+
+void to_json(Json &json, const Pattern &pattern) {
+  json = {{"values", pattern.values},
+          {"where", pattern.where},
+          {"share", pattern.share},
+          {"description", pattern.description}};
+  if (pattern.map) json["map"] = *pattern.map;
+}
+
+void from_json(const Json &json, Pattern &pattern) {
+  pattern = {json.at("values"),      json.at("where"),          json.at("share"),
+             json.at("description"), json.value("factor", 0.0), nullable<WrongMap>(json, "map")};
 }
 
 Pointers readPointers(const Json &json) {

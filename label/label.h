@@ -72,6 +72,14 @@ struct Patch {
   std::string diff;
 };
 
+/// Where in a tensor the wrong values lie. docs/labels.md says what a cell's character means.
+struct WrongMap {
+  std::vector<int64_t> shape;
+  std::vector<unsigned>
+      dimensions;  ///< That of the rows, unless there is one row, and the columns'.
+  std::vector<std::string> rows;
+};
+
 /// What a wrong result looks like.
 struct Pattern {
   std::string values;  ///< Such as "scaled" or "unwritten".
@@ -79,6 +87,7 @@ struct Pattern {
   double share = 0;
   std::string description;
   double factor = 0;  ///< Where all wrong values are one multiple of the right ones. Not stored.
+  std::optional<WrongMap> map;
 };
 
 /// One value that is wrong.
@@ -159,9 +168,11 @@ llvm::Expected<Label> labelFromJson(const Json &json);
 void to_json(Json &json, Outcome outcome);
 void to_json(Json &json, const Diagnostic &diagnostic);
 void to_json(Json &json, const WrongValue &element);
+void to_json(Json &json, const Pattern &pattern);
 /// They throw on another value or shape.
 Pointers readPointers(const Json &json);
 void from_json(const Json &json, WrongValue &element);
+void from_json(const Json &json, Pattern &pattern);
 void from_json(const Json &json, Outcome &outcome);
 void from_json(const Json &json, Diagnostic &diagnostic);
 

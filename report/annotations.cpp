@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "llvm/ADT/StringExtras.h"
+#include "report/findings.h"
 #include "rules/finding_json.h"
 #include "rules/rule.h"
 #include "support/text.h"
@@ -93,6 +94,13 @@ Json sarifResult(const LintedFile &file, const Finding &finding) {
                  {"properties", {{"cause", finding.cause}, {"witness", Json(finding)["witness"]}}}};
   if (finding.fix && !finding.fix->edits.empty())
     result["fixes"] = Json::array({sarifFix(file, *finding.fix)});
+  // SARIF wants no two of them equal, which the ids ensure.
+  for (const auto &[id, related] : llvm::enumerate(finding.related)) {
+    Json location = locations(file, {related.line, 0}).front();
+    location["id"] = id;
+    location["message"] = message(related.note);
+    result["relatedLocations"].push_back(std::move(location));
+  }
   return result;
 }
 
@@ -117,6 +125,7 @@ std::string workflowCommand(const LintedFile &file, const Finding &finding) {
     line += ",line=" + std::to_string(finding.pos.line) +
             ",col=" + std::to_string(columnOf(file.source, finding.pos));
   std::string text = printable(finding.message);
+  for (const RelatedLine &related : finding.related) text += "\n" + printable(relatedText(related));
   if (finding.fix) text += "\nfix: " + printable(finding.fix->message);
   return "::" + line + ",title=" + property(finding.rule) +
          "::" + percentEncoded(text, [](char c) { return c != '%' && c != '\n'; }) + "\n";

@@ -18,12 +18,6 @@ std::string commonMessage(const Selection &kernels) {
 
 }  // namespace
 
-std::string adviceFor(std::string_view cause) {
-  const TaxonomyEntry *known = findCause(cause);
-  if (known && !known->advice.empty()) return std::string(known->advice);
-  return "Avoid this: " + (known ? std::string(known->description) : markdownText(cause));
-}
-
 std::string digestText(const std::vector<TrainingRow> &rows, size_t most) {
   Catalog catalog;
   for (const TrainingRow &row : rows) catalog.add(entryOf(*row.kernel), tagsOf(*row.kernel));
@@ -32,10 +26,10 @@ std::string digestText(const std::vector<TrainingRow> &rows, size_t most) {
   size_t listed = 0;
   for (const Selection &cause : failed.by(Facet::Cause)) {
     if (listed == most) break;
-    if (cause.name() == idOf(Cause::Unknown) ||
-        familyOf(causeNamed(cause.name())) == Family::Harness)
+    const TaxonomyEntry *known = findCause(cause.name());
+    if (known == nullptr || known->family == Family::None || known->family == Family::Harness)
       continue;
-    list += llvm::formatv("{0}. {1}. ({2:P1} of failures{3})\n", ++listed, adviceFor(cause.name()),
+    list += llvm::formatv("{0}. {1}. ({2:P1} of failures{3})\n", ++listed, known->advice,
                           static_cast<double>(cause.size()) / failed.size(), commonMessage(cause));
   }
   if (list.empty()) return "";

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <string>
-#include <string_view>
 
 #include "report/training.h"
 
@@ -11,8 +10,5 @@ namespace cutriage::reporting {
 /// Markdown, with at most `most` mistakes. Empty where no failure has a cause that a generator
 /// could avoid.
 std::string digestText(const std::vector<TrainingRow> &rows, size_t most);
-
-/// What to do so as not to meet the cause, as a sentence.
-std::string adviceFor(std::string_view cause);
 
 }  // namespace cutriage::reporting

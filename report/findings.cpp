@@ -1,5 +1,8 @@
 #include "report/findings.h"
 
+#include <array>
+#include <charconv>
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "llvm/ADT/StringExtras.h"
@@ -37,8 +40,15 @@ std::string place(const Path &path, SourcePos pos, bool colour) {
   return paint(text + ":", kBold, colour);
 }
 
-std::string snippet(llvm::StringRef line, const Finding &finding, bool colour) {
-  const size_t caret = std::min<size_t>(std::max(finding.pos.column, 1U) - 1, line.size());
+using SourceLines = std::vector<llvm::StringRef>;
+
+/// The line, and under it a caret in `style` unless that is null. Without a column the caret stands
+/// under the line's first word. Empty for a line that the source lacks.
+std::string snippet(const SourceLines &lines, SourcePos pos, const char *style, bool colour) {
+  if (pos.line == 0 || pos.line > lines.size()) return "";
+  const llvm::StringRef line = lines[pos.line - 1];
+  const size_t caret = pos.column == 0 ? line.size() - line.ltrim().size()
+                                       : std::min<size_t>(pos.column - 1, line.size());
   const llvm::StringRef head = line.take_front(caret), tail = line.drop_front(caret);
   const std::string before =
       (head.size() > kContext ? "..." : "") + printable(head.take_back(kContext));
@@ -46,10 +56,25 @@ std::string snippet(llvm::StringRef line, const Finding &finding, bool colour) {
       printable(tail.take_front(kContext)) + (tail.size() > kContext ? "..." : "");
   const int width = std::max(llvm::sys::unicode::columnWidthUTF8(before), 0);
 
-  std::string number = std::to_string(finding.pos.line);
+  std::string number = std::to_string(pos.line);
   number.insert(0, 5 - std::min<size_t>(number.size(), 5), ' ');
-  return number + " | " + before + after + "\n" + std::string(number.size(), ' ') + " | " +
-         std::string(width, ' ') + paint("^", styleOf(finding.severity), colour) + "\n";
+  const std::string text = number + " | " + before + after + "\n";
+  if (style == nullptr) return text;
+  return text + std::string(number.size(), ' ') + " | " + std::string(width, ' ') +
+         paint("^", style, colour) + "\n";
+}
+
+std::string remarkLine(const std::string &kind, llvm::StringRef text) {
+  return "      = " + kind + ": " + printable(text) + "\n";
+}
+
+std::string notesText(const SourceLines &lines, const std::vector<RelatedLine> &related) {
+  std::string text;
+  for (const RelatedLine &other : related) {
+    const std::string quoted = snippet(lines, {other.line, 0}, nullptr, false);
+    text += remarkLine("note", quoted.empty() ? relatedText(other) : other.note) + quoted;
+  }
+  return text;
 }
 
 std::string witnessText(const Witness &witness) {
@@ -60,53 +85,79 @@ std::string witnessText(const Witness &witness) {
   return llvm::join(parts, ", ");
 }
 
-std::string findingText(const Path &path, const std::vector<llvm::StringRef> &lines,
-                        const Finding &finding, bool colour) {
+std::string findingText(const Path &path, const SourceLines &lines, const Finding &finding,
+                        bool colour) {
   std::string text = place(path, finding.pos, colour) + " " +
                      paint(severityName(finding.severity), styleOf(finding.severity), colour) +
                      ": " + printable(finding.message) + " [" + finding.rule + "]\n";
-  if (finding.pos.line != 0 && finding.pos.line <= lines.size())
-    text += snippet(lines[finding.pos.line - 1], finding, colour);
-  text += "      = cause: " + idOf(finding.cause) + "\n";
-  if (!finding.witness.empty())
-    text += "      = witness: " + printable(witnessText(finding.witness)) + "\n";
+  text += snippet(lines, finding.pos, styleOf(finding.severity), colour) +
+          remarkLine("cause", idOf(finding.cause));
+  if (!finding.witness.empty()) text += remarkLine("witness", witnessText(finding.witness));
+  text += notesText(lines, finding.related);
   if (const std::optional<Fix> &fix = finding.fix)
-    text += "      = fix: " + printable(fix->message) + (fix->safe ? "\n" : " (unsafe)\n");
+    text += remarkLine("fix", fix->message + (fix->safe ? "" : " (unsafe)"));
   return text + "\n";
 }
 
-std::string shortened(llvm::StringRef text, size_t most) {
-  return printable(text.take_front(most)) + (text.size() > most ? "..." : "");
+/// A label names only lines, but lint or the compiler may know the column.
+SourcePos positionOf(const Label &label, std::optional<Cause> cause, unsigned line) {
+  for (const Finding &finding : label.findings)
+    if (finding.pos.line == line && finding.cause == cause) return finding.pos;
+  for (const Diagnostic &diagnostic : label.diagnostics)
+    if (diagnostic.pos.line == line && diagnostic.file.empty() && diagnostic.severity == "error")
+      return diagnostic.pos;
+  return {line, 0};
 }
 
-std::string quotedLine(const std::string &source, unsigned line) {
-  const std::vector<llvm::StringRef> lines = splitLines(source);
-  if (line == 0 || line > lines.size()) return "";
-  return "  line " + std::to_string(line) + ": " + shortened(lines[line - 1].trim(), 160) + "\n";
+std::string pointersText(const SourceLines &lines, SourcePos pos, const Pointers &pointers,
+                         bool colour) {
+  std::string text = snippet(lines, pos, kRed, colour);
+  if (!pointers.step.empty()) text += remarkLine("step", pointers.step);
+  if (pointers.element) text += remarkLine("element", elementText(*pointers.element));
+  return text + notesText(lines, pointers.related);
 }
 
-/// Warnings would only distract from an error.
-std::string findingsFeedback(const std::string &source, const std::vector<Finding> &findings) {
-  constexpr size_t kMostFindings = 3;
-  const auto isError = [](const Finding &finding) { return finding.severity == Severity::Error; };
-  const Severity shown = llvm::any_of(findings, isError) ? Severity::Error : Severity::Warning;
+std::string causeText(Cause cause, Evidence evidence) {
+  return printable(idOf(cause)) +
+         (evidence == Evidence::None ? "" : " (" + std::string(evidenceName(evidence)) + ")");
+}
+
+std::string valueText(double value, int digits) {
+  if (std::isnan(value)) return "NaN";
+  const bool isWhole = value == std::trunc(value) && std::abs(value) < 1e16;
+  std::array<char, 32> text{};
+  return {text.data(), std::to_chars(text.data(), text.data() + text.size(), value,
+                                     std::chars_format::general, isWhole ? 16 : digits)
+                           .ptr};
+}
+
+std::string bracketed(const std::vector<int64_t> &numbers) {
   std::string text;
-  size_t count = 0;
-  for (const Finding &finding : findings) {
-    if (finding.severity != shown || ++count > kMostFindings) continue;
-    text += severityName(shown) + (": " + shortened(finding.message, 400)) + " [" + finding.rule +
-            "]\n" + quotedLine(source, finding.pos.line);
-    if (finding.fix) text += "  fix: " + shortened(finding.fix->message, 200) + "\n";
-  }
-  if (count > kMostFindings) text += "and " + std::to_string(count - kMostFindings) + " more\n";
-  return text;
+  for (const int64_t number : numbers) text += (text.empty() ? "" : ", ") + std::to_string(number);
+  return "[" + text + "]";
 }
 
 }  // namespace
 
+std::string elementText(const WrongValue &element) {
+  int digits = 5;
+  while (digits < 17 && valueText(element.got, digits) == valueText(element.expected, digits))
+    ++digits;
+  const std::string which = element.index.empty()
+                                ? element.tensor
+                                : bracketed(element.index) + " of " + element.tensor + " (shape " +
+                                      bracketed(element.shape) + ")";
+  return which + " is " + valueText(element.got, digits) + ", and should be " +
+         valueText(element.expected, digits);
+}
+
+std::string relatedText(const RelatedLine &related) {
+  return (related.line == 0 ? "" : "line " + std::to_string(related.line) + ": ") + related.note;
+}
+
 std::string lintText(const Path &path, const std::string &source, const LintResult &result,
                      bool colour) {
-  const std::vector<llvm::StringRef> lines = splitLines(source);
+  const SourceLines lines = splitLines(source);
   std::string text;
   for (const Finding &finding : result.findings) text += findingText(path, lines, finding, colour);
   // That a kernel which does not compile is not analysed goes without saying.
@@ -125,19 +176,27 @@ Json lintJson(const Path &path, const LintResult &result) {
   return json;
 }
 
-std::string labelText(const Path &path, const Label &label, bool colour) {
+std::string labelText(const Path &path, const std::string &source, const Label &label,
+                      bool colour) {
+  const SourceLines lines = splitLines(source);
   const char *style = label.outcome == Outcome::Passes ? kGreen : kYellow;
   std::string text = place(path, {label.line, 0}, colour) + " " +
                      paint(std::string(outcomeName(label.outcome)),
                            isFailure(label.outcome) ? kRed : style, colour);
-  if (label.rootCause) text += ", " + printable(idOf(*label.rootCause));
-  if (label.evidence != Evidence::None)
-    text += " (" + std::string(evidenceName(label.evidence)) + ")";
+  if (label.rootCause) text += ", " + causeText(*label.rootCause, label.evidence);
   text += "\n";
   if (!label.summary.empty()) text += "    " + printable(label.summary) + "\n";
   if (label.summary.find(label.reason) == std::string::npos)
     text += "    not run: " + printable(label.reason) + "\n";
   if (!label.extent.empty()) text += "    what ran: " + printable(label.extent) + "\n";
+  text +=
+      pointersText(lines, positionOf(label, label.rootCause, label.line), label.pointers, colour);
+  for (const auto &[cause, evidence, line, message, pointers] : label.otherCauses) {
+    text += "    " + paint("also", kYellow, colour) +
+            (line == 0 ? "" : " on line " + std::to_string(line)) + ": " +
+            causeText(cause, evidence) + (message.empty() ? "" : ": " + printable(message)) + "\n" +
+            pointersText(lines, positionOf(label, cause, line), pointers, colour);
+  }
   return text;
 }
 
@@ -145,40 +204,6 @@ Json labelJson(const Path &path, const Label &label) {
   Json json = {{"path", path.string()}};
   json.update(labelToJson(label));
   return json;
-}
-
-std::string lintFeedback(const std::string &source, const LintResult &result) {
-  std::string findings = findingsFeedback(source, result.findings);
-  if (!result.compiles && !findings.empty()) return "The kernel does not compile.\n" + findings;
-  if (result.analysis == LintResult::Analysis::Complete) return findings;
-  return findings +
-         "The analysis was partial, and may have missed a bug: " + shortened(result.reason, 400) +
-         "\n";
-}
-
-std::string whyNoVerdict(const Label &label) {
-  if (label.outcome == Outcome::NotRun) return "it was not run: " + label.reason;
-  if (isPass(label.outcome) && !label.maxDiff && !label.rootCause)
-    return "none of its values could be compared";
-  return "";
-}
-
-std::string labelFeedback(const std::string &source, const Label &label) {
-  const std::string findings = findingsFeedback(source, label.findings);
-  const std::string extent =
-      label.extent.empty() ? "" : "What ran: " + shortened(label.extent, 400) + "\n";
-  if (const std::string why = whyNoVerdict(label); !why.empty())
-    return "This is no verdict on the kernel, as " + shortened(why, 400) + "\n" + findings + extent;
-  if (!isFailure(label.outcome) && !label.rootCause) return findings + extent;
-  const std::string text =
-      isFailure(label.outcome)
-          ? "The kernel fails (" + std::string(outcomeName(label.outcome)) + ")"
-          : "The pass is not to be trusted (" + idOf(*label.rootCause) + ")";
-  // The summary is often the first finding's own message.
-  if (findings.find(shortened(label.summary, 400)) != std::string::npos)
-    return text + ".\n" + findings + extent;
-  return text + ": " + shortened(label.summary, 400) + "\n" + quotedLine(source, label.line) +
-         findings + extent;
 }
 
 }  // namespace cutriage

@@ -15,17 +15,18 @@ std::string lintText(const Path &path, const std::string &source, const LintResu
 
 Json lintJson(const Path &path, const LintResult &result);
 
-/// The outcome and the cause on one line, and the summary under it.
-std::string labelText(const Path &path, const Label &label, bool colour);
+/// The outcome and the cause on one line. Under it, indented, are the summary and each bug with its
+/// line of `source`, which may be empty.
+std::string labelText(const Path &path, const std::string &source, const Label &label, bool colour);
 
 /// The label with `path` in front.
 Json labelJson(const Path &path, const Label &label);
 
-/// A few lines for a model's repair prompt. Empty where there is nothing to repair.
-std::string lintFeedback(const std::string &source, const LintResult &result);
-std::string labelFeedback(const std::string &source, const Label &label);
+/// "[3, 5] of the result (shape [8, 8]) is 0, and should be 1.2713". The two values never look
+/// alike.
+std::string elementText(const WrongValue &element);
 
-/// Empty where the label says whether the kernel is right.
-std::string whyNoVerdict(const Label &label);
+/// "line 4: the value is read here".
+std::string relatedText(const RelatedLine &related);
 
 }  // namespace cutriage

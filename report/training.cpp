@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "llvm/ADT/StringExtras.h"
+#include "report/feedback.h"
 #include "report/fingerprint.h"
 #include "report/traits.h"
 #include "support/parallel.h"
@@ -91,6 +92,10 @@ std::string diagnosticOf(const Label &label) {
 Json rowJson(const TrainingRow &row, const std::string &taskSource) {
   const StoredKernel &kernel = *row.kernel, *nearest = row.target.nearest;
   const Label &label = *kernel.label;
+  // As text, since a loader cannot tell the type of an empty list.
+  const auto asText = [stored = labelToJson(label)](const char *field) {
+    return stored.contains(field) ? dumpJson(stored[field]) : "";
+  };
   return {{"path", kernel.path},
           {"task", kernel.task},
           {"level", kernel.level.value_or(0)},
@@ -103,7 +108,12 @@ Json rowJson(const TrainingRow &row, const std::string &taskSource) {
           {"root_cause", label.rootCause ? idOf(*label.rootCause) : ""},
           {"evidence", evidenceName(label.evidence)},
           {"line", label.line},
+          {"step", label.pointers.step},
+          {"element", asText("element")},
+          {"related", asText("related")},
+          {"other_causes", asText("other_causes")},
           {"summary", label.summary},
+          {"feedback", labelFeedback(kernel.source, label)},
           {"diagnostic", diagnosticOf(label)},
           {"device", label.device},
           {"extent", label.extent},

@@ -35,7 +35,7 @@ struct TaxonomyEntry {
   Family family;
   std::string id;
   std::string_view description;
-  std::string_view advice;  ///< What a generator should do to avoid a cause; may be empty.
+  std::string_view advice;  ///< How to avoid a cause. Empty for one of another version.
 };
 
 std::span<const TaxonomyEntry> allFamilies();

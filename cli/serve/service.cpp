@@ -5,6 +5,7 @@
 
 #include "corpus/task_index.h"
 #include "llvm/Support/ThreadPool.h"
+#include "report/feedback.h"
 #include "report/findings.h"
 #include "support/limits.h"
 #include "triage/triage.h"

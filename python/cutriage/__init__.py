@@ -5,7 +5,17 @@ the binary starts.
 """
 
 from cutriage.client import Client
-from cutriage.results import CutriageError, Edit, Finding, Fix, Label, LintResult
+from cutriage.results import (
+    CutriageError,
+    Edit,
+    Element,
+    Finding,
+    Fix,
+    Label,
+    LintResult,
+    OtherCause,
+    RelatedLine,
+)
 
 _shared = Client()
 lint = _shared.lint
@@ -17,10 +27,13 @@ __all__ = [
     "Client",
     "CutriageError",
     "Edit",
+    "Element",
     "Finding",
     "Fix",
     "Label",
     "LintResult",
+    "OtherCause",
+    "RelatedLine",
     "lint",
     "lint_async",
     "triage",

@@ -34,6 +34,38 @@ class Fix:
 
 
 @dataclass(frozen=True)
+class RelatedLine:
+    """A line that helps to understand a fault on another."""
+
+    line: int
+    note: str
+
+
+@dataclass(frozen=True)
+class Element:
+    """One value that is wrong."""
+
+    tensor: str
+    index: tuple[int, ...]
+    shape: tuple[int, ...]
+    got: float
+    expected: float
+
+
+@dataclass(frozen=True)
+class OtherCause:
+    """A further bug, beside the root cause."""
+
+    cause: str
+    evidence: Literal["proven", "witnessed", "suspected", "none"]
+    line: int | None
+    message: str
+    step: str | None
+    element: Element | None
+    related: tuple[RelatedLine, ...]
+
+
+@dataclass(frozen=True)
 class Finding:
     rule: str
     cause: str
@@ -43,6 +75,7 @@ class Finding:
     message: str
     witness: dict[str, int | str | list[int]]
     fix: Fix | None
+    related: tuple[RelatedLine, ...] = ()
 
 
 def _pick(kind: type, json: dict[str, Any], /, **given: Any) -> Any:
@@ -57,8 +90,29 @@ def _fix(json: dict[str, Any]) -> Fix | None:
     return Fix(json["message"], edits, json.get("safe", False))
 
 
+def _related(json: dict[str, Any]) -> tuple[RelatedLine, ...]:
+    return tuple(_pick(RelatedLine, related) for related in json.get("related", ()))
+
+
+def _element(json: dict[str, Any]) -> Element | None:
+    if not (found := json.get("element")):
+        return None
+    index, shape = tuple(found["index"]), tuple(found["shape"])
+    return Element(found["tensor"], index, shape, float(found["got"]), float(found["expected"]))
+
+
 def _findings(json: dict[str, Any]) -> tuple[Finding, ...]:
-    return tuple(_pick(Finding, found, fix=_fix(found["fix"])) for found in json["findings"])
+    return tuple(
+        _pick(Finding, found, fix=_fix(found["fix"]), related=_related(found))
+        for found in json["findings"]
+    )
+
+
+def _other_causes(json: dict[str, Any]) -> tuple[OtherCause, ...]:
+    return tuple(
+        _pick(OtherCause, other, element=_element(other), related=_related(other))
+        for other in json.get("other_causes", ())
+    )
 
 
 @dataclass(frozen=True)
@@ -93,7 +147,7 @@ _PASSES = ("passes", "passes_in_part")
 
 
 def _why_no_verdict(label: dict[str, Any]) -> str | None:
-    """`serve` says this itself, but a stored label does not."""
+    """`serve` says this itself, but a stored label does not. A test holds the two together."""
     if label["outcome"] == "not_run":
         return f"it was not run: {label['reason']}"
     if label["outcome"] in _PASSES and label.get("max_diff") is None and not label["root_cause"]:
@@ -118,6 +172,11 @@ class Label:
     problem: str | None
     """Why this is no verdict on the kernel, or a fault of the input such as a broken task."""
     json: dict[str, Any] = field(repr=False)
+    step: str | None = None
+    """The step of the reference at which the kernel goes wrong."""
+    element: Element | None = None
+    related: tuple[RelatedLine, ...] = ()
+    other_causes: tuple[OtherCause, ...] = ()
 
     @property
     def ok(self) -> bool:
@@ -130,6 +189,8 @@ class Label:
     def from_json(cls, json: dict[str, Any]) -> "Label":
         max_diff = None if json.get("max_diff") is None else float(json["max_diff"])
         given = {"max_diff": max_diff, "feedback": json.get("feedback", ""), "json": json}
+        given |= {"element": _element(json), "related": _related(json)}
+        given["other_causes"] = _other_causes(json)
         problem = json.get("problem") or _why_no_verdict(json)
         label: Label = _pick(cls, json, findings=_findings(json), problem=problem, **given)
         return label

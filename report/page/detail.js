@@ -32,8 +32,10 @@ function detailView(corpus, kernel, source, label) {
     ["Not run because", label?.reason],
     ["Largest difference", label?.max_diff?.toPrecision?.(3) ?? label?.max_diff],
     ["Error pattern", label?.pattern?.description],
+    ["Reference's step", label?.step],
+    ["Wrong element", label?.element && elementText(label.element)],
     ...(label?.other_causes ?? []).map((other) =>
-      ["Also", `${other.cause} (${other.evidence}): ${other.message}`]),
+      [other.line ? `Also, on line ${other.line}` : "Also", `${other.cause} (${other.evidence}): ${other.message}`]),
   ]);
   const title = element("h2", {}, kernel.path);
   if (!label) {
@@ -53,6 +55,7 @@ function detailView(corpus, kernel, source, label) {
         `Go to line ${label.line}`)),
     element("p.summary", {}, label.summary),
     place,
+    label.pattern?.map && [element("h3", {}, "Where the wrong values lie"), mapView(label.pattern.map)],
     label.experiments?.length > 0 && [element("h3", {}, "Experiments"), experimentsTable(label.experiments)],
     element("h3", {}, "Source"),
     label.patch && element("p", {},

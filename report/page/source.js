@@ -65,7 +65,7 @@ function fixLines(fix, lines) {
 
 function remark(severity, title, message, ...more) {
   return element("div.remark", { "data-severity": severity },
-    element("strong", {}, title), element("p", {}, message), more);
+    element("strong", {}, title), message && element("p", {}, message), more);
 }
 
 function findingRemark(finding, lines) {
@@ -78,9 +78,35 @@ function findingRemark(finding, lines) {
       element("summary", {}, `Suggested fix: ${finding.fix.message}`), fixLines(finding.fix, lines)));
 }
 
+/** The root cause and the others, each where it adds to what a finding or a witness says there. */
+function causeRemarks(label) {
+  const told = [...(label.findings ?? []), ...(label.witnesses ?? [])];
+  const isNew = (bug) => bug.line && !told.some((one) => one.line === bug.line && one.cause === bug.cause);
+  const view = (title, bug, message) => [bug.line, remark("error", title, message,
+    bug.step && element("p", {}, `Reference's step: ${bug.step}`),
+    bug.element && element("p", {}, `Wrong element: ${elementText(bug.element)}`))];
+  return [
+    ...(label.line && (label.step || label.element)
+      ? [view(`root cause · ${label.root_cause} · ${label.evidence}`, label, "")] : []),
+    ...(label.other_causes ?? []).filter((bug) => bug.step || bug.element || isNew(bug))
+      .map((bug) => view(`also · ${bug.cause} · ${bug.evidence}`, bug, bug.message)),
+  ];
+}
+
+/** A cause often has the related lines of its finding, which are shown once. */
+function relatedRemarks(label) {
+  const notes = new Map([label, ...(label.other_causes ?? []), ...(label.findings ?? [])].flatMap(
+    (bug) => (bug.related ?? []).map(({ line, note }) => [
+      `${bug.line} ${line} ${note}`,
+      [line, remark("note", bug.line ? `note on line ${bug.line}` : "note", note)],
+    ])));
+  return [...notes.values()];
+}
+
 /** [line, element] for all that the label says. */
 function remarksOf(label, lines) {
   return [
+    ...causeRemarks(label),
     ...(label.diagnostics ?? []).map((one) => [
       one.file ? null : one.line,
       remark(one.severity, `${one.severity} · ${one.stage}${one.file ? ` · ${one.file}` : ""}`,
@@ -92,6 +118,7 @@ function remarksOf(label, lines) {
       remark("error", `seen in the run · ${one.tool} · ${one.cause}`,
         one.message + (one.other_line ? ` (with line ${one.other_line})` : "")),
     ]),
+    ...relatedRemarks(label),
   ];
 }
 

@@ -1,10 +1,11 @@
 """What a reward is made of: `ok` and `problem`, on labels that the first release stored."""
 
 import json
+import math
 import unittest
 from pathlib import Path
 
-from cutriage import Label
+from cutriage import Element, Label, OtherCause, RelatedLine
 
 KERNELS = Path(__file__).parents[1] / "fixtures/0.1.0/kernels"
 
@@ -36,6 +37,27 @@ class Rewards(unittest.TestCase):
         ):
             self.assertFalse(label.ok)
             self.assertIn(why, label.problem)
+
+
+class Pointers(unittest.TestCase):
+    def test_an_old_label_has_none(self):
+        label = stored("racy")
+        self.assertEqual((label.step, label.element, label.related), (None, None, ()))
+        self.assertEqual(label.findings[0].related, ())
+
+    def test_each_bug_has_its_own(self):
+        told = {
+            "step": "relu",
+            "element": {"tensor": "it", "index": [1], "shape": [2], "got": "inf", "expected": 3},
+            "related": [{"line": 4, "note": "here", "of_a_later_version": 0}],
+        }
+        typed = "relu", Element("it", (1,), (2,), math.inf, 3), (RelatedLine(4, "here"),)
+        other = {"cause": "unknown", "evidence": "none", "line": 2, "message": "m"}
+        findings = [stored("racy").json["findings"][0] | told]
+        label = stored("racy", other_causes=[other | told], findings=findings, **told)
+        self.assertEqual((label.step, label.element, label.related), typed)
+        self.assertEqual(label.other_causes, (OtherCause(*other.values(), *typed),))
+        self.assertEqual(label.findings[0].related, label.related)
 
 
 unittest.main()

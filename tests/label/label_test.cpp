@@ -10,12 +10,15 @@ using testing::HasSubstr;
 
 Json withEveryField() {
   const Cause race = Cause::MissingBarrier;
+  const Pointers pointers = {
+      "relu", WrongValue{"the result", {1, 2}, {2, 3}, NAN, -HUGE_VAL}, {{2, "it is read here"}}};
   return Json::parse(dumpJson(labelToJson({
       .outcome = Outcome::WrongValues,
       .rootCause = race,
       .evidence = Evidence::Witnessed,
       .summary = "why",
       .line = 3,
+      .pointers = pointers,
       .device = "cuda",
       .extent = "1 of 2 blocks ran",
       .maxDiff = HUGE_VAL,
@@ -26,12 +29,13 @@ Json withEveryField() {
           {{.rule = "shared-race",
             .cause = race,
             .witness = {{"index", 1}, {"array", "s"}, {"thread", std::vector<int64_t>{1, 0, 0}}},
-            .fix = Fix{"add it", {{{{3, 1}, {3, 1}}, "__syncthreads();"}}}}},
+            .fix = Fix{"add it", {{{{3, 1}, {3, 1}}, "__syncthreads();"}}},
+            .related = pointers.related}},
       .diagnostics = {{"host", "warning", "a.h", {1, 2}, "m"}},
       .experiments = {{"zeroed-memory", Outcome::Passes, "d"}},
       .patch = Patch{"add it", {race}, Outcome::Passes, "@@"},
-      .pattern = Pattern{"scaled", "tail", 0.5, "d"},
-      .otherCauses = {{Cause::Rounding, Evidence::Suspected, 4, "m"}},
+      .pattern = Pattern{"scaled", "tail", 0.5, "d", 0, WrongMap{{2, 3}, {0, 1}, {"0~?", "099"}}},
+      .otherCauses = {{Cause::Rounding, Evidence::Suspected, 4, "m", pointers}},
       .witnesses = {{"racecheck", race, 3, 5, "m"}},
       .toolchain = {{"nvcc", "13.0"}},
       .sourceSha256 = sha256("kernel"),
@@ -44,6 +48,8 @@ TEST(LabelJson, KeepsEveryField) {
   EXPECT_EQ(json["outcome"], "wrong_values");
   EXPECT_EQ(json["evidence"], "witnessed");
   EXPECT_EQ(json["max_diff"], "inf");
+  EXPECT_EQ(json["other_causes"][0]["element"]["expected"], "-inf");
+  EXPECT_EQ(json["pattern"]["map"]["rows"][1], "099");
   EXPECT_EQ(labelToJson(must(labelFromJson(json))), json);
   EXPECT_TRUE(labelToJson({.outcome = Outcome::Passes})["root_cause"].is_null());
 }

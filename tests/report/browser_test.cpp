@@ -31,6 +31,9 @@ TEST_F(Browser, FollowsEveryCountAndShowsMarkupAsText) {
   mended.summary = markup;
   mended.findings = {{.rule = markup, .cause = Cause::Unknown, .pos = {2, 1}, .message = markup}};
   mended.witnesses = {{"cpu", Cause::MissingBarrier, 2, 1, markup}};
+  mended.pointers = {markup, WrongValue{markup, {1}, {9}, NAN, 0.5}, {{1, markup}}};
+  mended.otherCauses = {{Cause::Rounding, Evidence::Suspected, 2, markup, mended.pointers}};
+  mended.pattern = {.description = markup, .map = WrongMap{{9, 9}, {0, 1}, {"049~?", markup}}};
   mended.experiments = {{"patch", Outcome::Passes, markup}};
   mended.patch = {markup,
                   {Cause::IncompleteCoverage},

@@ -97,6 +97,21 @@ TEST_F(ExportCommand, AFixComesBeforeTheNearestPassingKernel) {
     }
 }
 
+TEST_F(ExportCommand, ARowSaysWhereToAct) {
+  Label label = failed(Outcome::WrongValues, "logic.step-order");
+  label.pointers = {"relu", WrongValue{"the result", {}, {}, 1, 2}, {{2, "it is stored here"}}};
+  label.otherCauses = {{Cause::Rounding, Evidence::Suspected, 2, "a long sum"}};
+  add(kBad + std::string("new"), kCode, label);
+  addBad("bare");
+  const Json all = rows();
+  EXPECT_EQ(all["new"]["step"], "relu");
+  for (const char *column : {"element", "related", "other_causes"}) {
+    EXPECT_EQ(Json::parse(all["new"][column].get<std::string>()), labelToJson(label)[column]);
+    EXPECT_EQ(all["bare"][column], "");
+  }
+  EXPECT_THAT(all["new"]["feedback"].get<std::string>(), HasSubstr("line 1: int i = t + b;"));
+}
+
 TEST_F(ExportCommand, AWeakerTargetIsMarkedAsSuch) {
   addBad("k", kCode, {{"task_sha256", "old"}});
   addGood("other_task_file", "w", passed(), {{"task_sha256", "new"}});
@@ -138,6 +153,7 @@ TEST_F(ExportCommand, WritesParquetByTheFilesName) {
 }
 
 TEST_F(ExportCommand, TheDigestListsWhatAGeneratorCanAvoid) {
+  add(kBad + std::string("newer"), "x", failed(Outcome::WrongValues, "sync.from-the-future"));
   for (const std::string name : {"1", "2", "3", "4"}) {
     add(kBad + ("u" + name), "x", failed(Outcome::WrongValues, "unknown"));
     add(kBad + ("h" + name), "x", failed(Outcome::WrongValues, "harness.tolerance"));
@@ -149,13 +165,12 @@ TEST_F(ExportCommand, TheDigestListsWhatAGeneratorCanAvoid) {
   addBad("k");
   output({"export", "a", "-o", "digest.md"});
   EXPECT_EQ(folder_.read("digest.md"),
-            "Mistakes to avoid, from 12 failed CUDA kernels, the commonest first:\n\n1. " +
-                adviceFor("build.no-such-api") +
-                ". (25.0% of failures; most often: no member &lt;m&gt;)\n2. " +
-                adviceFor("sync.missing-barrier") + ". (8.3% of failures)\n");
+            "Mistakes to avoid, from 13 failed CUDA kernels, the commonest first:\n\n1. " +
+                std::string(entryOf(Cause::NoSuchApi).advice) +
+                ". (23.1% of failures; most often: no member &lt;m&gt;)\n2. " +
+                std::string(entryOf(Cause::MissingBarrier).advice) + ". (7.7% of failures)\n");
   EXPECT_THAT(output({"export", "a", "--format", "digest", "--top", "1"}), Not(HasSubstr("2. ")));
-  EXPECT_THAT(adviceFor("cheat.replays-result"),
-              StartsWith("Avoid this: The result of an earlier"));
+  for (const TaxonomyEntry &cause : allCauses()) EXPECT_FALSE(cause.advice.empty()) << cause.id;
 }
 
 TEST_F(ExportCommand, LeavesFilesAloneWhenThereIsNothingToWrite) {

@@ -41,7 +41,7 @@ TEST(ReportText, ControlCharactersStayText) {
   EXPECT_THAT(lintText("k\a.cu", "x\xE9 \xE2\x80\xAE\xE2\x80\xAC", result, false),
               AllOf(HasSubstr(R"(k\x07.cu:1:1: error: a\x1b[2J\x0ab\xc2\x9b)"),
                     HasSubstr(R"(x\xe9 \xe2\x80\xae)")));
-  EXPECT_EQ(labelText("k.cu",
+  EXPECT_EQ(labelText("k.cu", "",
                       {.outcome = Outcome::HostError,
                        .rootCause = Cause::Unknown,
                        .summary = "\x1b[1m",
@@ -60,7 +60,7 @@ TEST(ReportText, ALongLineIsCutAroundTheCaret) {
 TEST(ReportText, WhatWasNotDoneIsSaid) {
   const LintResult partial{true, LintResult::Analysis::Partial, "inline PTX"};
   EXPECT_THAT(lintText("k.cu", "", partial, false), HasSubstr("not complete: inline PTX"));
-  EXPECT_THAT(labelText("k.cu", {.reason = "no GPU"}, false), HasSubstr("not run: no GPU"));
+  EXPECT_THAT(labelText("k.cu", "", {.reason = "no GPU"}, false), HasSubstr("not run: no GPU"));
 }
 
 TEST(ReportText, ProgressGivesRateAndTimeLeft) {

@@ -41,6 +41,7 @@ void expectStatedOutcomes(const std::vector<TriageCase> &cases, Triaged &seen) {
     const Label &label = seen.labels[kernel.path.stem()];
     EXPECT_EQ(outcomeName(label.outcome), statedOutcome(kernel))
         << kernel.path << dumpJson(labelToJson(label));
+    if (label.outcome == Outcome::WrongValues) EXPECT_TRUE(label.pointers.element) << kernel.path;
   }
 }
 

@@ -135,6 +135,7 @@ TEST_F(Experiments, DescribeThePatternOfAWrongResult) {
     verdictOf(body);
     ASSERT_TRUE(label_.pattern) << body << ": " << label_.summary;
     EXPECT_EQ(label_.pattern->values + " " + label_.pattern->where, expected) << body;
+    EXPECT_TRUE(label_.pattern->map && label_.pointers.element) << body;
     EXPECT_THAT(label_.experiments, testing::IsEmpty());
   }
 }

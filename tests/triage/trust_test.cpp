@@ -1,4 +1,5 @@
 // What must not pass, and what must not fail.
+#include "report/feedback.h"
 #include "report/findings.h"
 #include "tests/triage/experiments.h"
 
@@ -103,7 +104,7 @@ TEST_F(Trust, AFailureOnSmallShapesAloneIsAWarning) {
   EXPECT_THAT(labelFeedback("", label_),
               testing::AllOf(HasSubstr("warning: when the inputs were reduced to [2]"),
                              HasSubstr("What ran: 1 of 9 ran")));
-  EXPECT_THAT(labelText("k.cu", label_, false), HasSubstr("what ran: 1 of 9 ran"));
+  EXPECT_THAT(labelText("k.cu", "", label_, false), HasSubstr("what ran: 1 of 9 ran"));
 }
 
 TEST_F(Trust, TheSummaryGivesTheHarnessesVerdictWhereItDiffers) {

@@ -117,6 +117,7 @@ void diagnose(Observations all, Label &label) {
     for (const Observation &other : ranked)
       if (leads(other, root))
         label.otherCauses.push_back(std::exchange(root, explanationBy(other)));
+    if (!root.pointers.element) root.pointers.element = label.pointers.element;
     label.rootCause = root.cause;
     label.evidence = root.cause == Cause::Unknown ? Evidence::None : root.evidence;
     label.line = root.line;

@@ -151,6 +151,7 @@ void judgeRun(const Examination &examination, Label &label) {
   label.experiments = examination.experiments;
   label.witnesses = examination.witnesses;
   label.pattern = seen.pattern;
+  label.pointers.element = seen.element;
   label.extent = extentOf(seen);
   if (examination.small) label.extent += "; it also passes when " + extentOf(*examination.small);
   label.summary = describe(outcome, asCalled, error.message);

@@ -63,8 +63,8 @@ void readComparison(const Json &reply, Measurement &seen) {
   if (const auto found = reply.find("max_diff"); found != reply.end())
     seen.maxDiff = found->is_null() ? HUGE_VAL : found->get<double>();
   if (const Json pattern = reply.value("pattern", Json()); !pattern.empty())
-    seen.pattern = {pattern.at("values"), pattern.at("where"), pattern.at("share"),
-                    pattern.at("description"), pattern.value("factor", 0.0)};
+    seen.pattern = pattern.get<Pattern>();
+  if (reply.contains("element")) take(reply, "element", seen.element.emplace());
 }
 
 void readEmulation(const Json &reply, Measurement &seen) {

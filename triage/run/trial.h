@@ -120,6 +120,7 @@ struct Measurement {
   bool refusesDtype = false;         ///< The harness does, and so that is the outcome.
   uint64_t elements = 0, mismatches = 0, notFinite = 0;
   std::optional<double> maxDiff;
+  std::optional<WrongValue> element;  ///< One of the mismatches.
   /// Sums of absolute values, by which two runs are told apart.
   double resultTotal = 0, errorTotal = 0;
 

@@ -12,6 +12,8 @@ Computed = Callable[[torch.Tensor], torch.Tensor | None]
 
 # Bounds the temporaries for an output of gigabytes, and keeps them in a CPU's cache.
 CHUNK = {"cuda": 1 << 24, "cpu": 1 << 17}
+# The values from the first wrong one on, among which one is chosen to be shown.
+SHORTLIST = 4096
 
 
 class Tolerance(NamedTuple):
@@ -144,6 +146,31 @@ def finite(number: float) -> float | None:
     return number if math.isfinite(number) else None
 
 
+def telling_place(result: torch.Tensor, expected: torch.Tensor, wrong: torch.Tensor) -> int:
+    """An early wrong value, as that shows where the fault begins, but none that is barely wrong."""
+    first = int(wrong.view(torch.uint8).argmax())
+    places = first + wrong[first : first + SHORTLIST].nonzero()[:, 0]
+    got, wanted = widened(result.to(expected.device)[places], expected[places])
+    errors = (got - wanted).abs().nan_to_num(nan=math.inf, posinf=math.inf)
+    return int(places[errors >= errors.median() / 2][0])
+
+
+def wrong_element(
+    name: str, result: torch.Tensor, expected: torch.Tensor, place: int
+) -> dict[str, Any]:
+    """The one at a flat index, as a label holds it."""
+    shape = expected.shape
+    index = tuple(place // shape[dim + 1 :].numel() % size for dim, size in enumerate(shape))
+    got, wanted = (complex(tensor.reshape(shape)[index].item()) for tensor in (result, expected))
+    values = got.real, wanted.real
+    if expected.is_complex():
+        is_real = abs(got.real - wanted.real) >= abs(got.imag - wanted.imag) or math.isnan(got.real)
+        name = f"the {'real' if is_real else 'imaginary'} part of {name}"
+        values = values if is_real else (got.imag, wanted.imag)
+    own, right = (value if math.isfinite(value) else str(value) for value in values)
+    return {"tensor": name, "index": index, "shape": list(shape), "got": own, "expected": right}
+
+
 def other_kind(result: Any, expected: Any) -> dict[str, str]:
     """The first dtype and the first device that are not the reference's."""
     found: dict[str, str] = {}
@@ -164,15 +191,21 @@ def compare(
     if shapes_alone:
         return other_kind(result, expected)
     rows = [[0.0] * 6]
-    for got, wanted, mask in pairs(result, expected, computed):
+    remarks: dict[str, Any] = other_kind(result, expected)
+    for number, (got, wanted, mask) in enumerate(pairs(result, expected, computed), 1):
         masks = () if mask is None else chunks(mask, wanted)
         for place, pair in enumerate(zip(chunks(got, wanted), chunks(wanted, wanted), strict=True)):
             if not masks or masks[place].all():
                 rows.append(compare_chunk(pair[0], pair[1], tolerance))
             elif masks[place].any():
                 rows.append(compare_chunk(pair[0][masks[place]], pair[1][masks[place]], tolerance))
+            if rows[-1][1] and "element" not in remarks:
+                wrong = tolerance.wrong(*pair) & (masks[place] if masks else True)
+                flat = place * CHUNK[wanted.device.type] + telling_place(*pair, wrong)
+                name = f"tensor {number} of the result" if parts(expected) else "the result"
+                remarks["element"] = wrong_element(name, got, wanted, flat)
     elements, mismatches, not_finite, largest, total, error = zip(*rows, strict=True)
-    return other_kind(result, expected) | {
+    return remarks | {
         "elements": int(sum(elements)),
         "mismatches": int(sum(mismatches)),
         "not_finite": int(sum(not_finite)),

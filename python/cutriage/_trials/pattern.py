@@ -8,6 +8,7 @@ import torch
 
 from cutriage._trials.compare import Computed, Tolerance, chunks, pairs, widened
 from cutriage._trials.device import POISON
+from cutriage._trials.wrong_map import wrong_map
 
 Said = tuple[str, str]  # An id, and the same in words.
 
@@ -215,5 +216,6 @@ def pattern(result: Any, expected: Any, tolerance: Tolerance, computed: Computed
             "share": int(wrong.count_nonzero()) / int(known.count_nonzero()),
             "description": f"the wrong values lie {where[1]}"
             + (f" and {values[1]}" if values else ""),
+            "map": wrong_map(wrong, None if mask is None else known),
         }
     return {}
