@@ -73,10 +73,13 @@ TEST_F(CliStale, ARunThatSaysLessReplacesNoVerdict) {
 TEST_F(CliStale, AHeaderOnTheIncludePathCounts) {
   run("mkdir include && mv set/detail include");
   EXPECT_THAT(triage("--task tasks/task.py -I include").output, HasSubstr("passes"));
-  folder_.write("include/detail/value.h", "#define FACTOR WIDE\n");
-  EXPECT_THAT(triage("--task tasks/task.py -I include -DWIDE=2").errors, HasSubstr("1 stored"));
+  // A macro that PyTorch's headers mention would have them parsed anew.
+  folder_.write("include/detail/value.h", "#define FACTOR OWN_FACTOR\n");
+  EXPECT_THAT(triage("--task tasks/task.py -I include -DOWN_FACTOR=2").errors,
+              HasSubstr("1 stored"));
   folder_.write("include/detail/value.h", "#define FACTOR 5\n");
-  EXPECT_THAT(triage("--task tasks/task.py -I include -DWIDE=2").output, HasSubstr("wrong_values"));
+  EXPECT_THAT(triage("--task tasks/task.py -I include -DOWN_FACTOR=2").output,
+              HasSubstr("wrong_values"));
 }
 
 /// Version 0.1.0 wrote these files, at commit b86c2b0.

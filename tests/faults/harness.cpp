@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "analyzer/frontend/warm_channel.h"
+#include "emulator/cpu_build.h"
 #include "llvm/ADT/StringExtras.h"
 #include "support/toolchain.h"
 
@@ -73,9 +74,15 @@ void Disturbed::useOwnCache(bool sharesFrontEnd) {
   must(findPyTorch());
   for (const Path &answer : fs::directory_iterator(must(cacheFolder("toolchain"))))
     std::ofstream(cache / "toolchain" / answer.filename()) << textOf(answer);
-  for (const char *name : {"embedded", "front-end"})
-    if (sharesFrontEnd) fs::create_symlink(must(cacheFolder(name)), cache / name);
   environment_["CUTRIAGE_CACHE"] = cache;
+  if (!sharesFrontEnd) return;
+  for (const char *name : {"embedded", "front-end"})
+    fs::create_symlink(must(cacheFolder(name)), cache / name);
+  must(must(CpuBuilder::create())->prepare());
+  // The cache knows an intact file by its size and time.
+  for (const Path &entry : entriesOf(must(cacheRoot())))
+    if (entry.filename().native().starts_with("cpu-shim-"))
+      must(runCommand({{"/bin/cp", "-a", entry, cache}}));
 }
 
 Command Disturbed::command(const Arguments &arguments, Arguments before) const {

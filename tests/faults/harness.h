@@ -32,7 +32,8 @@ class Disturbed : public testing::Test {
   Disturbed();
 
   /// A cache that the test may spoil. With `sharesFrontEnd` its headers and its warm processes are
-  /// still those of all other tests, as parsing PyTorch takes a minute.
+  /// still those of all other tests, as parsing PyTorch takes a minute. It then starts with a
+  /// copy of their CPU shim.
   void useOwnCache(bool sharesFrontEnd = false);
 
   /// The program, after whatever comes `before` it.
