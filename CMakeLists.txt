@@ -24,15 +24,17 @@ FetchContent_Declare(nlohmann_json
   FIND_PACKAGE_ARGS 3.11)
 FetchContent_MakeAvailable(nlohmann_json)
 
-# The device interpreter is the only hot code of ours; it asks for -O2 itself.
-add_compile_options(-O1 -Wall -Wextra -Wno-missing-field-initializers)
+option(CUTRIAGE_COVERAGE "Count the lines that run, in profiles/ of the build folder")
+
+# The device interpreter is the only hot code of ours; it asks for -O2 itself. With coverage,
+# optimizing takes most of the build's time, so only what the tests keep busy gets -O1, below.
+add_compile_options($<IF:$<BOOL:${CUTRIAGE_COVERAGE}>,-O0,-O1> -Wall -Wextra -Wno-missing-field-initializers)
 # libstdc++ 12 warns of its own deprecated call in every std::stable_sort.
 add_compile_options(-Wno-deprecated-declarations)
 add_link_options(-fuse-ld=lld)
 include_directories(${PROJECT_SOURCE_DIR})
 include_directories(SYSTEM ${LLVM_INCLUDE_DIRS} ${CLANG_INCLUDE_DIRS})
 
-option(CUTRIAGE_COVERAGE "Count the lines that run, in profiles/ of the build folder")
 if(CUTRIAGE_COVERAGE)
   # Continuous counters live in a mapped file, so a forked or killed process counts too.
   set(profile -fprofile-instr-generate=${PROJECT_BINARY_DIR}/profiles/%m.profraw -fprofile-continuous)
@@ -62,6 +64,14 @@ set(CUTRIAGE_PARSERS support corpus cuda lint triage)
 include(cmake/Headers.cmake)
 if(CUTRIAGE_COVERAGE OR CUTRIAGE_SANITIZE)
   include(cmake/Unity.cmake)
+endif()
+
+if(CUTRIAGE_COVERAGE)
+  foreach(library cuda analyzer emulator)
+    target_compile_options(${library} PRIVATE -O1)
+  endforeach()
+  # They share theirs with libraries of another optimization level, which Clang refuses.
+  set_target_properties(cuda emulator PROPERTIES DISABLE_PRECOMPILE_HEADERS ON)
 endif()
 
 if(CUTRIAGE_SANITIZE)

@@ -9,8 +9,11 @@ statement sets a byte of one mapped file, which CUTRIAGE_PYTHON_LINES names.
 
 import ast
 import builtins
+import hashlib
+import marshal
 import mmap
 import os
+import shutil
 import sys
 import sysconfig
 from importlib.machinery import SourceFileLoader
@@ -20,6 +23,9 @@ from types import CodeType
 VARIABLE = "CUTRIAGE_PYTHON_LINES"
 FLOOR = 90
 MOST_MODULES, MOST_LINES = 256, 1024
+PACKAGE = Path("python/cutriage")
+# Beside the installed copy of this file, where a sandboxed worker may read.
+MARKED = "cutriage_lines_marked"
 
 
 def package_of(module: Path) -> Path | None:
@@ -48,6 +54,24 @@ def marked(body: list[ast.stmt], first: int) -> list[ast.stmt]:
     return statements
 
 
+def marked_code(module: Path, package: Path) -> CodeType:
+    tree, first = ast.parse(module.read_bytes()), first_slot(module, package)
+    for node in list(ast.walk(tree)):
+        for part in ("body", "orelse", "finalbody"):
+            if isinstance(body := getattr(node, part, None), list):
+                setattr(node, part, marked(body, first))
+    return compile(tree, module, "exec", dont_inherit=True)
+
+
+def key_of(module: Path, package: Path) -> str:
+    return hashlib.sha256(bytes(module.relative_to(package)) + module.read_bytes()).hexdigest()
+
+
+def moved(code: CodeType, file: str) -> CodeType:
+    parts = (moved(part, file) if isinstance(part, CodeType) else part for part in code.co_consts)
+    return code.replace(co_filename=file, co_consts=tuple(parts))
+
+
 def install() -> None:
     with open(os.environ[VARIABLE], "r+b") as file:
         vars(builtins)["__lines_run__"] = mmap.mmap(file.fileno(), 0)
@@ -58,12 +82,10 @@ def install() -> None:
         package = package_of(module)
         if package is None or not (package / "results.py").exists():
             return plain(loader, name)
-        tree, first = ast.parse(module.read_bytes()), first_slot(module, package)
-        for node in list(ast.walk(tree)):
-            for part in ("body", "orelse", "finalbody"):
-                if isinstance(body := getattr(node, part, None), list):
-                    setattr(node, part, marked(body, first))
-        return compile(tree, loader.path, "exec", dont_inherit=True)
+        kept = Path(__file__).with_name(MARKED) / key_of(module, package)
+        if not kept.exists():  # A test has damaged the module.
+            return marked_code(module, package)
+        return moved(marshal.loads(kept.read_bytes()), loader.path)
 
     SourceFileLoader.get_code = get_code  # type: ignore[assignment]
 
@@ -72,6 +94,12 @@ def start(counts: Path) -> None:
     counts.parent.mkdir(parents=True, exist_ok=True)
     counts.write_bytes(bytes(MOST_MODULES * MOST_LINES))
     packages = Path(sysconfig.get_path("purelib"))
+    # Hundreds of processes would each mark every module again.
+    shutil.rmtree(packages / MARKED, ignore_errors=True)
+    (packages / MARKED).mkdir()
+    for module in PACKAGE.rglob("*.py"):
+        code = marshal.dumps(marked_code(module, PACKAGE))
+        (packages / MARKED / key_of(module, PACKAGE)).write_bytes(code)
     (packages / "cutriage_lines.py").write_text(Path(__file__).read_text())
     (packages / "cutriage_lines.pth").write_text(
         f"import os; {VARIABLE!r} in os.environ and __import__('cutriage_lines').install()\n"
@@ -80,9 +108,8 @@ def start(counts: Path) -> None:
 
 def report(counts: Path) -> bool:
     marks, run, total = counts.read_bytes(), 0, 0
-    package = Path("python/cutriage")
-    for module in sorted(package.rglob("*.py")):
-        nodes, first = ast.walk(ast.parse(module.read_bytes())), first_slot(module, package)
+    for module in sorted(PACKAGE.rglob("*.py")):
+        nodes, first = ast.walk(ast.parse(module.read_bytes())), first_slot(module, PACKAGE)
         lines = {node.lineno for node in nodes if isinstance(node, ast.stmt) and is_counted(node)}
         missed = sorted(line for line in lines if not marks[first + line])
         run, total = run + len(lines) - len(missed), total + len(lines)
