@@ -23,7 +23,7 @@ function meaningOfCell(mark) {
 function mapCell(mark, title) {
   const [kind] = meaningOfCell(mark);
   const cell = element(`span.cell.${kind}`, { title });
-  if (kind === "mixed") cell.style.setProperty("--share", `${25 + 7 * Number(mark)}%`);
+  if (kind === "mixed") cell.style.setProperty("--share", `${45 + 5 * Number(mark)}%`);
   return cell;
 }
 
