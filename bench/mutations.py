@@ -211,7 +211,7 @@ FUSED = [
         "logic.wrong-formula",
         r"\+(=? *(?:__ldg\(&)?(?=\w*(?:bias|beta))(?:INPUT)\[)",
         r"-\1",
-        ("logic.mishandled-parameter",),
+        (),
         on_device,
     ),
     Kind(
@@ -219,7 +219,7 @@ FUSED = [
         "logic.wrong-index",
         r"\b(?=\w*(?:bias|beta|gamma|scale|mean|var))(INPUT)\[([a-z]\w*)\]",
         r"\1[\2 / 2]",
-        ("logic.mishandled-parameter",),
+        (),
         on_device,
     ),
 ]

@@ -58,7 +58,7 @@ std::string snippet(const SourceLines &lines, SourcePos pos, const char *style, 
 
   std::string number = std::to_string(pos.line);
   number.insert(0, 5 - std::min<size_t>(number.size(), 5), ' ');
-  const std::string text = number + " | " + before + after + "\n";
+  std::string text = number + " | " + before + after + "\n";
   if (style == nullptr) return text;
   return text + std::string(number.size(), ' ') + " | " + std::string(width, ' ') +
          paint("^", style, colour) + "\n";
