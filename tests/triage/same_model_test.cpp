@@ -102,6 +102,24 @@ TEST_F(SameModel, BlamesTheDrawThatPutsTheGeneratorOutOfStep) {
             "wrapper.weight-initialization proven 5 mended");
 }
 
+TEST_F(SameModel, LooksForASecondBugInTheBlocksThatTheCpuLeavesOut) {
+  useReference({kLinear}, "self.fc(x)");
+  prospect_.emulated = true;
+  for (const bool hidesBug : {false, true}) {
+    measure_ = [hidesBug](const Trial &trial) {
+      Measurement seen = sharedWorker().measure(trial);
+      const bool isWhole = trial.small || trial.work > 1;
+      seen.partial = isWhole ? "" : "1 of 4 blocks ran";
+      seen.reduced = trial.small ? "the inputs were reduced" : "";
+      seen.mismatches += hidesBug && isWhole ? 1 : 0;
+      return seen;
+    };
+    verdictOfSource(classOf("ModelNew", {kWeight, kBias}, kByHand));
+    EXPECT_EQ(label_.experiments.front().outcome,
+              hidesBug ? Outcome::WrongValues : Outcome::PassesInPart);
+  }
+}
+
 TEST_F(SameModel, LeavesOutADifferenceThatIsMeant) {
   useReference({kLinear, "self.pool = nn.MaxPool1d(2)"}, "self.pool(self.fc(x) * 2)");
   EXPECT_EQ(blameOf({kLinear, "self.fc.weight.mul_(2); self.fc.bias.mul_(2)",

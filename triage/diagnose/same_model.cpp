@@ -16,6 +16,8 @@ enum class Removal { Untried, Harms, ChangesNothing, Changes, Helps, Mends };
 Removal removalOf(const std::optional<Measurement> &seen, const Measurement &before) {
   if (!seen) return Removal::Untried;
   const Outcome was = outcomeOf(before), is = outcomeOf(*seen);
+  if (is == Outcome::PassesInPart && seen->elements == 0)
+    return was == Outcome::WrongValues ? Removal::Untried : Removal::Helps;
   if (isPass(is)) return Removal::Mends;
   if (is != Outcome::WrongValues) return is == was ? Removal::ChangesNothing : Removal::Harms;
   if (was != Outcome::WrongValues) return Removal::Helps;
@@ -43,10 +45,22 @@ void observeDifference(Sign sign, const ModelDifference &difference, Lab &lab,
     lab.found.mends.push_back({*difference.fix, difference.cause, difference.line});
 }
 
+/// Where the CPU runner leaves blocks out, a second bug may lie in those. So the trial is followed
+/// up as the task's own call would be, and becomes the one that has the last word.
+std::optional<Measurement> runThoroughly(Trial &trial, Lab &lab) {
+  if (lab.first.partial.empty() || !lab.affords(lab.first.trialSeconds, 1)) return lab.run(trial);
+  const Examination alone = examine(trial, {.budget = {.runs = 0}, .emulated = true},
+                                    [&](const Trial &next) { return lab.ask(next); });
+  lab.found.experiments.push_back(
+      recordOf(trial.change.kind, outcomeOf(alone.first), trial.change.name));
+  trial = alone.trial;
+  return alone.first.elements == 0 ? alone.small.value_or(alone.first) : alone.first;
+}
+
 Removal tryReferenceWeights(const ModelDifference &weights, Lab &lab) {
   Trial copied = lab.with(experiment::kCopiedWeights);
   copied.referenceWeights = copied.describe = true;
-  const std::optional<Measurement> seen = lab.run(copied);
+  const std::optional<Measurement> seen = runThoroughly(copied, lab);
   const Removal removal = removalOf(seen, lab.first);
   // The CPU runner repeats itself.
   if (removal == Removal::Mends)
@@ -80,11 +94,13 @@ bool byLayers(ModelDifferences &all, Lab &lab) {
   start.referenceWeights |=
       weights == nullptr || (!weights->mayBeMeant && outcomeOf(lab.first) != Outcome::WrongValues);
   std::vector<Fix> fixes;
+  Trial edited;
   Measurement last = lab.first;
   for (const ModelDifference &layer : llvm::ArrayRef(layers).take_front(kMostLayers)) {
     fixes.push_back(*layer.fix);
-    start.change.name = layer.fix->message;
-    const std::optional<Measurement> seen = lab.run(withEditedPython(start, fixes));
+    Trial trial = withEditedPython(start, fixes);
+    trial.change.name = layer.fix->message;
+    const std::optional<Measurement> seen = runThoroughly(trial, lab);
     const Removal step = removalOf(seen, last);
     // Of two layers that each spoil the shape, neither mends it alone.
     const bool mayNeedMore =
@@ -94,7 +110,7 @@ bool byLayers(ModelDifferences &all, Lab &lab) {
       continue;
     }
     kept.push_back(layer);
-    last = *seen;
+    std::tie(edited, last) = std::tie(trial, *seen);
     if (step == Removal::Mends) break;
   }
   const Removal removal = kept.empty() ? Removal::Untried : removalOf(last, lab.first);
@@ -106,7 +122,6 @@ bool byLayers(ModelDifferences &all, Lab &lab) {
     observeDifference(sign, layer, lab, kept.size() == 1 ? Evidence::Proven : Evidence::Witnessed);
   }
   if (removal < Removal::Helps) return false;
-  const Trial edited = withEditedPython(start, fixes);
   all = compareModels(edited, lab);
   if (outcomeOf(last) == outcomeOf(lab.first)) lab.goOnFrom(edited, last);
   return removal == Removal::Mends;
