@@ -2,6 +2,7 @@
 
 import contextlib
 import ctypes
+import gc
 import importlib.util
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -50,6 +51,9 @@ class Host:
         except (RuntimeError, TypeError):
             inputs = task.build_inputs(seed)
         return Drawn(model, map_tensors(inputs, lambda tensor: tensor.to(self.name)))
+
+    def warm_up(self) -> None:
+        """Makes what PyTorch keeps from its first use on, which would pass for a kernel's leak."""
 
     def configure(self, trial: dict[str, Any]) -> None:
         """Sees each request before anything else is done."""
@@ -102,6 +106,13 @@ class Gpu(Host):
         self.grew = False
         self.size = 0
 
+    def warm_up(self) -> None:
+        # cuBLAS's workspaces. In the common pool they would leave gaps that `filled` misses.
+        self.workspaces = torch.cuda.MemPool()
+        with torch.cuda.use_mem_pool(self.workspaces):
+            square = torch.ones(16, 16, device=self.name)
+            torch.addmm(square[0], square, square @ square)
+
     @contextlib.contextmanager
     def apart(self) -> Iterator[None]:
         with torch.cuda.stream(self.stream):
@@ -132,6 +143,7 @@ class Gpu(Host):
         return torch.empty(size // 4, dtype=torch.int32, device=self.name)
 
     def allocated(self) -> int:
+        gc.collect()  # Copies of a model and of its inputs lie in cycles.
         return torch.cuda.memory_allocated()
 
     def wait(self) -> None:

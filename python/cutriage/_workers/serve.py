@@ -4,6 +4,7 @@ This process imports PyTorch once and never touches the GPU. It forks the worker
 another whenever that one ends. Requests and replies are JSON lines on standard input and output.
 """
 
+import gc
 import json
 import os
 import resource
@@ -50,6 +51,7 @@ def main(device: str, kind: type[Bench] = Bench) -> None:
     torch.set_grad_enabled(False)
     if device == "cuda":
         import_for_shapes()  # It has the time, as nvcc is at work.
+    gc.freeze()  # A worker collects around each trial, and need not search PyTorch's modules.
 
     # Each byte asks for one more worker.
     while requests.read(1):

@@ -108,6 +108,7 @@ class Bench:
 
     def __init__(self, device: str, announce: Callable[..., None]) -> None:
         self.device = open_device(device)
+        self.device.warm_up()
         self.announce = announce
         self.references: References | None = None
         self.state = GlobalState()
@@ -124,14 +125,18 @@ class Bench:
                 return self.compare_models(trial, task)
             reference = self.prepare(references, trial)
             seen |= {"task_bytes": reference.bytes, "reduced": reference.drawn.reduced}
+            unloaded = self.device.allocated()
             entry = load_entry(trial, task, self.device, self.announce)
-            allocated = self.device.allocated()
+            loaded = self.device.allocated()
             start = time.monotonic()
             self.try_out(entry, reference, trial, seen)
             seen["trial_seconds"] = time.monotonic() - start
             seen["differences"] = getattr(entry, "differences", [])
-            # What a kernel keeps would change the memory that the next one meets.
-            seen["leaked"] = seen.get("leaked") or self.device.allocated() > allocated
+            # What a kernel keeps would change the memory that the next one meets. What a
+            # candidate's model keeps goes with the model.
+            if self.device.allocated() > loaded:
+                del entry
+                seen["leaked"] = seen.get("leaked") or self.device.allocated() > unloaded
         except Inapplicable as reason:
             seen["inapplicable"] = str(reason)
         except Exception as error:
