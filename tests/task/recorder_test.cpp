@@ -146,6 +146,10 @@ def get_inputs():
       "costly.py", "return (x[x > 0].expand(9999, -1) @ x.expand(9999, -1).T)", "torch.ones(9999)");
   EXPECT_TRUE(costly->call.results.empty());
   EXPECT_TRUE(costly->call.arguments[0].mutatedByReference);
+
+  const auto scaled = recorded("scaled.py", "return x.expand(99999, -1) * float(rest[0])",
+                               "torch.ones(99999), torch.tensor(2.0)");
+  EXPECT_THAT(scaled->call.results.at(0).shape.sizes, ElementsAre(99'999, 99'999));
 }
 
 TEST(TaskRecorder, TellsEqualTasksWithOtherSiblingsApart) {

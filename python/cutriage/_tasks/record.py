@@ -15,7 +15,7 @@ from cutriage._tasks.load import Task, TaskError
 from cutriage._tasks.pretend_gpu import was_moved
 from cutriage._tasks.shrinker import Sizes, aligned_size, odd_size
 from cutriage._tasks.tensors import storage_bytes, tensors_of
-from cutriage._tasks.trace import Cost, OverBudget, Trace, storage_of
+from cutriage._tasks.trace import Cost, OverBudget, Trace, on_meta, storage_of
 from cutriage._tasks.variants import CallSizes, variants
 
 MAX_INPUT_BYTES = 1 << 30
@@ -83,7 +83,7 @@ class Recording:
         self.outline: Run | None = None
         self.failure: Exception | None = None
         try:
-            self.outline = self.run(self.own.call.on_meta(), ON_SHAPES)
+            self.outline = self.on_shapes()
         except Exception as error:
             self.failure = error
         is_deep = self.outline and self.outline.trace.computations > DEEP_OPERATORS
@@ -92,6 +92,16 @@ class Recording:
 
     def run(self, call: Call, limit: Cost) -> Run:
         return run_reference(self.task.reference, call, Trace(limit, self.shapes))
+
+    def on_shapes(self) -> Run:
+        """Scalars keep their values where the reference reads one, such as an epsilon."""
+        try:
+            return self.run(self.own.call.on_meta(), ON_SHAPES)
+        except Exception as error:
+            if not needs_values(error) or all(t.dim() for t in self.own.call.tensors()):
+                raise
+        self.draw()
+        return self.run(self.own.call.map_all(lambda t: on_meta(t) if t.dim() else t), ON_SHAPES)
 
     def draw(self) -> None:
         if not self.own.call.has_data() and self.input_bytes <= MAX_INPUT_BYTES:
