@@ -81,8 +81,10 @@ llvm::Error writeFileAtomically(const Path &path, std::string_view bytes) {
 
   const auto [temporary, file] = makeTemporaryFile(target.parent_path(), exists ? 0600 : 0666);
   if (!file) return failure(path, "cannot write in its folder", errnoAsErrorCode());
+  // Waiting for the disk can take as long as all that others write, and only an old file is at
+  // stake.
   if ((!exists || copyPermissions(target, old, file)) && writeAll(file, bytes) &&
-      ::fsync(file.get()) == 0 && ::rename(temporary.c_str(), target.c_str()) == 0)
+      (!exists || ::fsync(file.get()) == 0) && ::rename(temporary.c_str(), target.c_str()) == 0)
     return llvm::Error::success();
   code = errnoAsErrorCode();
   ::unlink(temporary.c_str());
