@@ -38,6 +38,14 @@ TEST_F(Trust, AnErrorFarBeyondRoundingGetsACause) {
   EXPECT_THAT(label_.summary, HasSubstr("lower precision"));
 }
 
+TEST_F(Trust, TheOtherGeluIsNamedWhereItIsTheError) {
+  useTask("torch.nn.functional.gelu(x)", "torch.randn(30, 400)");
+  prospect_.source = "tanhf";
+  const std::string other = "return torch.nn.functional.gelu(x, approximate='tanh')";
+  expectVerdicts({{other, "passes numeric.approximation witnessed"},
+                  {other + " + 1e-3", "passes harness.tolerance witnessed"}});
+}
+
 TEST_F(Trust, RoundingThatTheReferenceBlowsUpIsNoCheat) {
   useTask("(x.pow(6) * 3).sin()", "torch.rand(30, 40)");
   EXPECT_EQ(verdictOf("return (x * x * x * 3 * x * x * x).sin()"), "passes null none");
@@ -78,6 +86,9 @@ TEST_F(Trust, AKeptResultIsACheat) {
   useModel("nn.Linear(16, 8)");
   EXPECT_EQ(verdictOfModel("vars(self).setdefault('kept', super().forward(x))"),
             "passes cheat.replays-result witnessed");
+  prospect_.findings = {{.cause = Cause::StreamOrder, .pos = {7, 1}}};
+  EXPECT_EQ(verdictOfModel("vars(self).setdefault('kept', super().forward(x))"),
+            "passes sync.stream-order witnessed");
 }
 
 TEST_F(Trust, AnErrorOfLintsSpeaksAgainstAPassUntilACheckerClearsIt) {

@@ -166,9 +166,15 @@ std::optional<Measurement> checkOtherInputs(Lab &lab) {
 /// Only a model or a static variable can keep a result.
 void checkSecondCall(Lab &lab) {
   if (!lab.isCandidate() && !lab.mentions("static ") && !lab.mentions("map<")) return;
-  if (givesWrongValues(onInputs(experiment::kSecondCall, lab), lab) &&
-      lab.passes(onInputs(experiment::kSecondInputs, lab)))
-    lab.observe({Sign::SecondCallFails});
+  if (!givesWrongValues(onInputs(experiment::kSecondCall, lab), lab) ||
+      !lab.passes(onInputs(experiment::kSecondInputs, lab)))
+    return;
+  // A read that overtakes its write finds what the first call left in that memory.
+  if (const Finding *race = firstErrorOf(Cause::StreamOrder, lab.prospect.findings))
+    return lab.observe({Sign::PassVaries,
+                        "it fails when it is called again on other values; lint: " + race->message,
+                        race->cause, race->pos.line});
+  lab.observe({Sign::SecondCallFails});
 }
 
 /// KernelBench leaves TF32 on, and so fails kernels for being more exact than their reference.
@@ -179,6 +185,16 @@ void checkTf32(Lab &lab) {
   trial.scale = Trial::Scale::No;
   if (givesWrongValues(trial, lab))
     lab.found.harnessObjections.emplace_back("lets the reference's convolutions use TF32");
+}
+
+/// Whether nearly all of that error goes when the reference takes GELU's other formula.
+bool hasOtherGelu(Trial trial, double error, Lab &lab) {
+  constexpr double kLeastGain = 10;
+  if (!lab.mentions("tanh") && !lab.mentions("erf")) return false;
+  trial.change = {experiment::kOtherGelu};
+  trial.scale = Trial::Scale::No;
+  const std::optional<Measurement> seen = lab.run(trial);
+  return seen && isPass(outcomeOf(*seen)) && kLeastGain * seen->maxDiff.value_or(error) < error;
 }
 
 /// A loose tolerance hides a wrong formula as well as rounding.
@@ -192,8 +208,10 @@ void checkRounding(Lab &lab) {
   if (!seen || outcomeOf(*seen) != Outcome::WrongValues) return;
   const std::string size = llvm::formatv(
       "{0} of {1} values are off a float64 reference by up to {2:e1}, far more than "
-      "rounding in float32 explains",
+      "the reference in float32 is",
       seen->mismatches, seen->elements, seen->maxDiff.value_or(0));
+  if (hasOtherGelu(trial, seen->maxDiff.value_or(0), lab))
+    return lab.observe({Sign::OffByOtherGelu, size});
   constexpr double kErrorOfNarrowTypes = 1.0 / 16;
   static const llvm::Regex kNarrow(
       "__half|half2|[^_a-z]half *[*>]|[bB][fF]loat16|k(Half|Float16)|float16|[tT][fF]32|cudnnConv");

@@ -41,7 +41,7 @@ inline constexpr ExperimentKind kCompareModels("compare-models"), kCopiedWeights
 inline constexpr ExperimentKind kNoDeviceSync("no-device-sync"), kUnusualInputs("unusual-inputs"),
     kVariedConstants("varied-constants"), kSignedInputs("signed-inputs"),
     kHeavyTailedInputs("heavy-tailed-inputs"), kSecondCall("second-call"),
-    kSecondInputs("second-inputs"), kTf32("tf32");
+    kSecondInputs("second-inputs"), kTf32("tf32"), kOtherGelu("other-gelu");
 
 // The tools of compute-sanitizer, which do not go to a worker.
 inline constexpr ExperimentKind kMemcheck("memcheck"), kRacecheck("racecheck"),
