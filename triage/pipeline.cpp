@@ -83,6 +83,7 @@ class Pipeline {
         if (isNew) recordings.push_back({*kernel.taskPath});
         queue = &recordings[place->second].lints;
       }
+      if (!kernel.isCandidate) llvm::append_range(lints, workshop_->preparationsFor(work.source));
       queue->emplace_back([this, &work] { start(work); });
     }
     // Without a task to wait for, this has the front end parse PyTorch's headers meanwhile.

@@ -14,6 +14,8 @@ namespace {
 
 /// How long the last lints may hold up the builds. A latecomer costs a batch of its own.
 constexpr auto kGraceForLints = std::chrono::seconds(10);
+/// How long a patch waits for more of its kind, while most jobs are free and while they are not.
+constexpr auto kShortGraceForPatches = std::chrono::seconds(10);
 constexpr auto kGraceForPatches = std::chrono::seconds(45);
 
 }  // namespace
@@ -34,6 +36,19 @@ Workshop::Workshop(const Machine &machine, BuildCache cache, CpuBuilder *cpu,
       progress_(std::move(progress)),
       headers_(machine.compiler),
       queue_(machine.jobs) {}
+
+std::vector<Workshop::Chore> Workshop::preparationsFor(const std::string &source) {
+  std::vector<Chore> chores;
+  if (cpu_ != nullptr || cache_.find(source, withUserFlags({}, machine_.flags))) return chores;
+  for (const std::string &include : headersInBatch(source)) {
+    // Lint has yet to see whether any other is a file that nvcc may be given.
+    const bool isInstalled = !include.starts_with('"') && !include.starts_with("</") &&
+                             !llvm::StringRef(include).contains("..");
+    if (isInstalled && foreseenHeaders_.insert(include).second)
+      chores.emplace_back([this, include] { headers_.find(include); });
+  }
+  return chores;
+}
 
 void Workshop::run(std::deque<Chore> lints) {
   expectLints();
@@ -71,8 +86,10 @@ void Workshop::release() {
 }
 
 bool Workshop::arePatchesDue() const {
+  const auto grace =
+      4 * (building_ + 1) <= machine_.jobs ? kShortGraceForPatches : kGraceForPatches;
   return !patches_.empty() &&
-         (building_ + choring_ + held_ == 0 || Clock::now() > firstPatch_ + kGraceForPatches);
+         (building_ + choring_ + held_ == 0 || Clock::now() > firstPatch_ + grace);
 }
 
 void Workshop::serve() {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <map>
 #include <mutex>
+#include <set>
 
 #include "emulator/cpu_build.h"
 #include "lint/linter.h"
@@ -41,6 +42,9 @@ class Workshop {
   /// `cpu` builds what is to run, where kernels run on the CPU; else it is null.
   Workshop(const Machine &machine, BuildCache cache, CpuBuilder *cpu,
            std::function<void(const std::string &)> progress);
+
+  /// Before `run`: what an order of this text will need, and can be done while lint still starts.
+  std::vector<Chore> preparationsFor(const std::string &source);
 
   /// Returns when the lints, and all that came of them, are done.
   void run(std::deque<Chore> lints);
@@ -85,6 +89,7 @@ class Workshop {
   std::map<size_t, std::vector<Order>> orders_;  ///< By the index of their unit.
   /// That index, for each text and recipe that a further order can share.
   std::map<std::pair<std::string, Recipe>, size_t> underWay_;
+  std::set<std::string> foreseenHeaders_;
   size_t ordered_ = 0, built_ = 0;
   unsigned linting_ = 0, choring_ = 0, building_ = 0, held_ = 0, expected_ = 0;
   Clock::time_point lastLintStart_, firstPatch_;

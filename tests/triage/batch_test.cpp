@@ -5,6 +5,8 @@
 
 #include "tests/triage/batches.h"
 #include "triage/build/diagnostics.h"
+#include "triage/build/headers.h"
+#include "triage/build/unit.h"
 
 namespace cutriage {
 namespace {
@@ -53,6 +55,16 @@ TEST_F(Batches, KeepTheirMembersApart) {
   for (const auto &[name, source] : sources_) EXPECT_TRUE(built(name).batched) << name;
   EXPECT_EQ(built("macro").library, built("variable").library);
   EXPECT_NE(built("half1").library, built("half2").library);
+}
+
+TEST(Batch, HasNoHeaderThatTakesConstantMemoryFromKernelsWithoutIt) {
+  const BuildTools compiler = must(findCompiler("90"));
+  HeaderIndex headers(compiler);
+  Batch pool;
+  for (const char *source : {"int a;", "#include <curand_kernel.h>\n", "#include <cstdint>\n"})
+    pool.push_back(std::make_shared<Unit>(makeUnit(source, {}, {}, Forecast::Builds, headers)));
+  EXPECT_EQ(takeBatch(pool, 3).size(), 1);
+  EXPECT_EQ(takeBatch(pool, 3).size(), 2);
 }
 
 TEST_F(Batches, BlameEachErrorOnItsOwnKernel) {

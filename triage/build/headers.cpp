@@ -65,7 +65,7 @@ std::optional<Header> HeaderIndex::preprocess(const std::string &include) {
   const auto text = llvm::expectedToOptional(preprocessed(compiler_, include));
   if (!text) return std::nullopt;
 
-  Header header;
+  Header header{.takesConstantMemory = StringRef(*text).contains("__attribute__((constant))")};
   GlobalNames names(header.names);
   llvm::StringSet<> files;
   lexRaw(

@@ -16,6 +16,7 @@ namespace cutriage {
 struct Header {
   llvm::BitVector files;    ///< Every file that it reads, by a number that the index gives.
   llvm::StringSet<> names;  ///< The functions, variables and types that it declares globally.
+  bool takesConstantMemory = false;
 };
 
 class HeaderIndex {

@@ -57,7 +57,10 @@ bool lookUpHeaders(Unit &unit, HeaderIndex &index) {
   std::vector<const Header *> headers = {index.find("")};
   for (const std::string &include : unit.includes) headers.push_back(index.find(include));
   if (llvm::is_contained(headers, nullptr)) return false;
-  for (const Header *header : headers) unit.headerFiles |= header->files;
+  for (const Header *header : headers) {
+    unit.headerFiles |= header->files;
+    unit.headersTakeConstantMemory |= header->takesConstantMemory;
+  }
   for (const std::string &name : unit.outline.outerNames)
     if (llvm::any_of(headers, [&](const Header *header) { return header->names.contains(name); }))
       unit.globalNames.push_back(name);
@@ -129,6 +132,12 @@ Unit makeUnit(std::string source, Recipe recipe, Path localHeaders, Forecast for
   return unit;
 }
 
+std::vector<std::string> headersInBatch(const std::string &source) {
+  std::vector<std::string> includes = includesInBatch({.outline = outlineSource(source)});
+  includes.emplace_back();
+  return includes;
+}
+
 Batch takeBatch(Batch &pool, size_t size) {
   // From the largest set of headers down, so that rare sets ride with common ones.
   std::ranges::sort(pool, {}, [](const auto &unit) {
@@ -137,7 +146,8 @@ Batch takeBatch(Batch &pool, size_t size) {
   Batch batch, rest;
   for (auto &unit : pool) {
     const bool fits = batch.empty() ||
-                      (batch.size() < size && !unit->headerFiles.test(batch.back()->headerFiles));
+                      (batch.size() < size && !unit->headerFiles.test(batch.back()->headerFiles) &&
+                       unit->headersTakeConstantMemory == batch.back()->headersTakeConstantMemory);
     (fits ? batch : rest).push_back(std::move(unit));
   }
   pool = std::move(rest);

@@ -37,7 +37,8 @@ struct Unit {
   // For a batch only.
   std::vector<std::string> includes;
   llvm::BitVector headerFiles;
-  std::vector<std::string> globalNames;  ///< Its outer names that a header declares too.
+  bool headersTakeConstantMemory = false;  ///< Every image of its batch would lack that much.
+  std::vector<std::string> globalNames;    ///< Its outer names that a header declares too.
 };
 
 using Batch = std::vector<std::shared_ptr<Unit>>;
@@ -49,6 +50,9 @@ llvm::Expected<Path> findLocalHeaders(const Path &path, const std::string &sourc
 
 Unit makeUnit(std::string source, Recipe recipe, Path localHeaders, Forecast forecast,
               HeaderIndex &headers);
+
+/// The headers that `makeUnit` looks up for a text that builds.
+std::vector<std::string> headersInBatch(const std::string &source);
 
 /// Takes up to `size` units out of `pool`, in an order in which each includes at least the headers
 /// of all before it. So no kernel sees a header that it does not include itself.
