@@ -64,8 +64,10 @@ class RecorderProcess {
     stagingLock_ = std::move(staging.lock);
     const auto cuda = llvm::expectedToOptional(findCudaToolkit());
     command->arguments.push_back(staging_);
-    command->environment.insert(
-        {{"CUDA_VISIBLE_DEVICES", ""}, {"CUDA_HOME", cuda ? cuda->root : ""}});
+    // One runs for each core, and OpenMP's threads spin while they wait for each other.
+    command->environment.insert({{"CUDA_VISIBLE_DEVICES", ""},
+                                 {"CUDA_HOME", cuda ? cuda->root : ""},
+                                 {"OMP_NUM_THREADS", "1"}});
     command->folder = scratch_->path();
     command->sandbox = Sandbox::Closed;
     command->results = staging_;
