@@ -36,6 +36,8 @@ TEST_F(Trust, AnErrorFarBeyondRoundingGetsACause) {
   prospect_.source = "__half";
   EXPECT_EQ(verdictOf("return y.bfloat16().float()"), "passes numeric.rounding suspected");
   EXPECT_THAT(label_.summary, HasSubstr("lower precision"));
+  prospect_.findings = {{.cause = Cause::UninitializedRead, .pos = {7, 1}}};
+  EXPECT_EQ(verdictOf("return x.var(1)"), "passes memory.uninitialized-read suspected");
 }
 
 TEST_F(Trust, TheOtherGeluIsNamedWhereItIsTheError) {

@@ -212,6 +212,12 @@ void checkRounding(Lab &lab) {
       seen->mismatches, seen->elements, seen->maxDiff.value_or(0));
   if (hasOtherGelu(trial, seen->maxDiff.value_or(0), lab))
     return lab.observe({Sign::OffByOtherGelu, size});
+  // No checker on a GPU sees unwritten shared memory, whose leftovers are often small.
+  if (const Finding *unwritten = firstErrorOf(Cause::UninitializedRead, lab.prospect.findings);
+      unwritten != nullptr && !lab.prospect.emulated)
+    return lab.observe({.sign = Sign::OffWithUnwrittenRead,
+                        .detail = size + "; lint: " + unwritten->message,
+                        .line = unwritten->pos.line});
   constexpr double kErrorOfNarrowTypes = 1.0 / 16;
   static const llvm::Regex kNarrow(
       "__half|half2|[^_a-z]half *[*>]|[bB][fF]loat16|k(Half|Float16)|float16|[tT][fF]32|cudnnConv");
