@@ -125,7 +125,7 @@ TEST_F(Experiments, DescribeThePatternOfAWrongResult) {
       {"return y.relu()", "clamped scattered"},
       {"y.view(-1)[-70:] = 0; return y", "zeros tail"},
       {"y[:] = 0; y[0, 0] = 9; return y", "zeros everywhere"},
-      {"y.view(torch.int32)[..., 48:] = 0x7FFF7FFF; return y", "unwritten tail"},
+      {"y.view(torch.int32)[..., 48:] = 0x7FFD7FFD; return y", "unwritten tail"},
       {"y[:, 16:] = float('inf'); return y", "not-finite all-but-first"},
       {"y[2] = 7; return y", "constant one-slice"},
       {"y[:, :3] = torch.rand(6, 3, 50); return y", "other head"},
@@ -138,6 +138,12 @@ TEST_F(Experiments, DescribeThePatternOfAWrongResult) {
     EXPECT_TRUE(label_.pattern->map && label_.pointers.element) << body;
     EXPECT_THAT(label_.experiments, testing::IsEmpty());
   }
+}
+
+TEST_F(Experiments, TakeNoNanThatAGpuComputesForUnwrittenMemory) {
+  useTask("x", "torch.randn(6, 50).half()");
+  verdictOf("y.view(torch.int16)[3:] = 0x7FFF; return y");
+  EXPECT_EQ(label_.pattern.value().values, "not-finite");
 }
 
 TEST_F(Experiments, FindTheOneChangeThatMendsAFailure) {
@@ -155,7 +161,7 @@ TEST_F(Experiments, FindTheOneChangeThatMendsAFailure) {
       {"return right(x.flip(1), *rest)", "wrong_values logic.wrong-index witnessed"},
       {"time.sleep(99 * (len(x) == 200)); return y", "timeout launch.too-slow suspected"},
   });
-  EXPECT_EQ(verdictOf("return y.view(torch.int32).fill_(0x7FFF7FFF).view(y.dtype)"),
+  EXPECT_EQ(verdictOf("return y.view(torch.int32).fill_(0x7FFD7FFD).view(y.dtype)"),
             "wrong_values launch.incomplete-coverage suspected");
   EXPECT_EQ(label_.otherCauses.at(0).cause, Cause::StaleMemory);
 

@@ -13,8 +13,8 @@ from cutriage._tasks.load import MIB, Drawn, Task
 from cutriage._tasks.tensors import map_tensors
 
 BLOCKING_SYNC = 4
-# NaN as a half, a bfloat16, a float and a double.
-POISON = 0x7FFF7FFF
+# NaN as a half, a bfloat16, a float and a double. The NaN that a GPU computes is 0x7FFF.
+POISON = 0x7FFD7FFD
 
 
 def load_module(name: str, library: str) -> Any:
