@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "tests/triage/batches.h"
+#include "triage/build/batch_build.h"
 #include "triage/build/diagnostics.h"
 #include "triage/build/headers.h"
 #include "triage/build/unit.h"
@@ -65,6 +66,19 @@ TEST(Batch, HasNoHeaderThatTakesConstantMemoryFromKernelsWithoutIt) {
     pool.push_back(std::make_shared<Unit>(makeUnit(source, {}, {}, Forecast::Builds, headers)));
   EXPECT_EQ(takeBatch(pool, 3).size(), 1);
   EXPECT_EQ(takeBatch(pool, 3).size(), 2);
+}
+
+TEST(Batch, OfTwoFilesThatDefineOneFunctionDoesNotCompile) {
+  const BuildTools compiler = must(findCompiler("90"));
+  const TestFolder folder;
+  const std::string text = "int twice() { return 2; }\n";
+  const Unit unit{.source = text, .alone = true, .recipe = {.companions = {{text}}}};
+  const BatchResult result = buildBatch({std::make_shared<Unit>(unit)}, compiler,
+                                        must(BuildCache::open(compiler, folder.path())));
+  const Build &build = result.finished.at(0).second;
+  ASSERT_EQ(build.status, Build::Status::CompileError) << build.problem;
+  EXPECT_EQ(build.diagnostics.at(0).message,
+            "\"twice()\" has already been defined in another file");
 }
 
 TEST_F(Batches, BlameEachErrorOnItsOwnKernel) {

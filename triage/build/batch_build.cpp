@@ -73,7 +73,7 @@ class BatchBuilder {
     }
     if (open_.empty()) return llvm::Error::success();
     if (!companionObjects_.empty())
-      if (auto error = joinCompanions()) return error;
+      if (auto error = joinCompanions()) return blameIfDefinedTwice(std::move(error));
     return link();
   }
 
@@ -136,6 +136,20 @@ class BatchBuilder {
     std::error_code code;
     std::filesystem::rename(plan_.folder / "all.o", plan_.folder / "unit.o", code);
     return llvm::errorCodeToError(code);
+  }
+
+  llvm::Error blameIfDefinedTwice(llvm::Error error) {
+    const std::string message = llvm::toString(std::move(error));
+    const llvm::StringRef symbol =
+        llvm::StringRef(message).split("multiple definition of `").second;
+    if (symbol.empty()) return failure(message);
+    const std::string name =
+        symbol.starts_with("PyInit_") ? "the module" : '"' + symbol.split('\'').first.str() + '"';
+    record(0, {.stage = "link",
+               .severity = "error",
+               .message = name + " has already been defined in another file"});
+    conclude(0, {.status = Build::Status::CompileError});
+    return llvm::Error::success();
   }
 
   /// One kernel can keep the optimizer busy for many minutes. The phases before it only read the
