@@ -1,5 +1,5 @@
 llvm_map_components_to_libnames(native native)
-cutriage_library(emulator USES analyzer "$<LINK_LIBRARY:WHOLE_ARCHIVE,rules>"
+cutriage_library(emulator USES analyzer debugger "$<LINK_LIBRARY:WHOLE_ARCHIVE,rules>"
   LLVMBitReader LLVMCoroutines LLVMOrcJIT ${native})
 
 cutriage_embed(emulator embeddedShim FOLDER ${PROJECT_SOURCE_DIR}

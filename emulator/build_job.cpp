@@ -50,6 +50,7 @@ llvm::Expected<BuildReply> writeHostCode(Compiler &compiler, const BuildJob &job
   const llvm::Function *entry = module->getFunction("PyInit_cutriage_extension");
   const BuildReply reply{.emulated = redirectCudaCalls(*module, job.emulated),
                          .hasModule = entry != nullptr && !entry->isDeclaration()};
+  if (!job.emulated.empty()) noteLinesOfCalls(*module, Path(job.path).filename().string());
   auto object = compileToObject(*module);
   if (!object) return object.takeError();
   if (auto error = writeFileAtomically(folder / kHostCodeFile, *object)) return error;

@@ -2,10 +2,13 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
 #include "llvm/MC/TargetRegistry.h"
+#include "llvm/Support/Path.h"
 #include "llvm/Support/Regex.h"
 #include "llvm/Support/TargetSelect.h"
 #include "llvm/Target/TargetMachine.h"
@@ -68,6 +71,17 @@ std::set<std::string> redirectCudaCalls(Module &module, const std::set<std::stri
     function.eraseFromParent();
   }
   return defined;
+}
+
+void noteLinesOfCalls(Module &module, StringRef file) {
+  Constant *line = module.getOrInsertGlobal("emulated_line", Type::getInt32Ty(module.getContext()));
+  for (Function &function : module)
+    for (Instruction &call : instructions(function))
+      if (const DILocation *at = call.getDebugLoc(); isa<CallBase>(call) && at &&
+                                                     at->getLine() != 0 &&
+                                                     sys::path::filename(at->getFilename()) == file)
+        IRBuilder<>(&call).CreateStore(
+            ConstantInt::get(Type::getInt32Ty(module.getContext()), at->getLine()), line);
 }
 
 Expected<std::string> compileToObject(Module &module) {

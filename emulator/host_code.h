@@ -20,4 +20,7 @@ std::set<std::string> redirectCudaCalls(llvm::Module &module,
 
 llvm::Expected<std::string> compileToObject(llvm::Module &module);
 
+/// Before each call that stands in the file of this name, its line goes to the shim.
+void noteLinesOfCalls(llvm::Module &module, llvm::StringRef file);
+
 }  // namespace cutriage

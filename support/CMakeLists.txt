@@ -2,7 +2,7 @@ cutriage_library(support USES LLVMSupport nlohmann_json::nlohmann_json Threads::
 cutriage_embed(support embeddedPython FOLDER ${PROJECT_SOURCE_DIR}/python PATTERNS *.py)
 
 set(patterns corpus/harness.* python/*.py)
-foreach(folder cuda analyzer rules task lint emulator triage)
+foreach(folder cuda analyzer rules task lint debugger emulator triage)
   list(APPEND patterns ${folder}/*.cpp ${folder}/*.h ${folder}/*.def ${folder}/*.cu)
 endforeach()
 list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)

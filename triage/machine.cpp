@@ -36,6 +36,14 @@ int rankOf(const std::string &device) { return device == "cuda" ? 2 : device == 
 
 }  // namespace
 
+Machine onCpu(Machine machine) {
+  machine.gpu.reset();
+  machine.emulates = true;
+  machine.workers = machine.jobs;
+  machine.limits = {kSecondsOnCpu, machine.limits.memoryBytes, true};
+  return machine;
+}
+
 llvm::Expected<Machine> findMachine(const TriageOptions &options) {
   auto compiler = findCompiler(options.flags.architecture.substr(std::strlen("sm_")));
   if (!compiler) return compiler.takeError();
@@ -58,6 +66,7 @@ llvm::Expected<Machine> findMachine(const TriageOptions &options) {
   machine.jobs = options.jobs != 0
                      ? options.jobs
                      : std::clamp<uint64_t>(memory / kMemoryOfBuild, 1, availableCores());
+  machine.limits = {kSecondsOnGpu, memory / 2};
   if (machine.gpu) {
     std::string &architecture = machine.compiler.architecture;
     if (llvm::StringRef(architecture).rtrim("af") != machine.gpu->architecture)
@@ -66,10 +75,8 @@ llvm::Expected<Machine> findMachine(const TriageOptions &options) {
     const uint64_t bytes = machine.gpu->bytes * std::max<size_t>(machine.gpu->ids.size(), 1);
     machine.workers = std::clamp<uint64_t>(bytes / kDeviceMemoryOfWorker, 1, machine.jobs);
   } else if (options.device != Device::None) {
-    machine.emulates = true;
-    machine.workers = machine.jobs;
+    machine = onCpu(std::move(machine));
   }
-  machine.limits = {machine.emulates ? kSecondsOnCpu : kSecondsOnGpu, memory / 2, machine.emulates};
   if (options.timeoutSeconds > 0) machine.limits.callSeconds = options.timeoutSeconds;
   return machine;
 }

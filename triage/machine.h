@@ -33,6 +33,9 @@ struct Machine {
 /// An error names a missing dependency.
 llvm::Expected<Machine> findMachine(const TriageOptions &options);
 
+/// The same, with the CPU runner in place of any GPU.
+Machine onCpu(Machine machine);
+
 /// One that traces candidates, with the machine's flags.
 llvm::Expected<std::unique_ptr<Linter>> createLinter(const Machine &machine);
 

@@ -11,6 +11,7 @@
 #include "triage/diagnose/causes.h"
 #include "triage/diagnose/host_error.h"
 #include "triage/diagnose/verdict.h"
+#include "triage/emulation.h"
 #include "triage/recording_queue.h"
 #include "triage/workshop.h"
 
@@ -152,6 +153,8 @@ class Pipeline {
     if (machine_.emulates) {
       if (auto error = CpuBuilder::create(machine_.flags.architecture).moveInto(cpu_)) return error;
       cpu_->equip(setup->worker);
+    } else {
+      emulation_.emplace(machine_, runnable);
     }
     threads_ = std::max(1U, machine_.jobs / setup->count);
     workers_.emplace(std::move(*setup));
@@ -311,7 +314,7 @@ class Pipeline {
     // What lies in other files counts for the words that the experiments look for.
     std::string text = work.source;
     for (const Order &order : work.originals) text += order.joined ? *order.joined->source : "";
-    const Prospect prospect{text, work.label.findings, machine_.budget, machine_.emulates};
+    const Prospect prospect{text, work.label.findings, machine_.budget, machine_.emulates, emulation_ ? emulation_->measureOf(work.orders) : measure};
     Trial trial = trialOf(work, work.builds);
     trial.likelyHangs =
         firstErrorOf({Cause::EndlessLoop, Cause::Deadlock}, work.label.findings) != nullptr;
@@ -450,6 +453,7 @@ class Pipeline {
   std::unique_ptr<Linter> linter_;
   std::unique_ptr<CpuBuilder> cpu_;
   std::optional<Workshop> workshop_;
+  std::optional<Emulation> emulation_;  ///< Only beside a GPU.
   std::optional<WorkerPool> workers_;
   unsigned threads_ = 1;
   std::mutex eventMutex_, buildMutex_;

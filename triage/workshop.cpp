@@ -1,13 +1,12 @@
 #include "triage/workshop.h"
 
-#include "lint/project/own_flags.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "support/parallel.h"
 #include "support/readable.h"
 #include "triage/build/batch_build.h"
 #include "triage/build/device_build.h"
-#include "triage/build/members.h"
 #include "triage/diagnose/causes.h"
+#include "triage/emulation.h"
 
 namespace cutriage {
 namespace {
@@ -151,7 +150,7 @@ llvm::Error Workshop::order(Order order) {
   const bool isShared = localHeaders->empty();
   std::optional<Build> build;
   if (cpu_ != nullptr && order.runs && compiles)
-    build = buildForCpu(order);
+    build = buildForCpu(*cpu_, machine_, order);
   else if (isShared)
     build = cache_.find(order.source, order.recipe);
   if (!build && isShared && order.sameHostCode && !isUnderWay(order))
@@ -190,31 +189,6 @@ bool Workshop::isUnderWay(const Order &order) {
   return underWay_.contains({order.source, order.recipe});
 }
 
-Build Workshop::buildForCpu(const Order &order) {
-  // The name by which a check of its own is known, as in nvcc's builds.
-  const Path path = order.path.parent_path() / memberFile(0);
-  CpuBuildOptions options{order.recipe.fastMath, order.recipe.needsModule, machine_.flags};
-  if (auto error =
-          order.joined ? addOwnFlags(options.flags, *order.joined) : llvm::Error::success())
-    return {.status = Build::Status::Unsupported, .problem = llvm::toString(std::move(error))};
-  auto made = cpu_->build(path, order.joined ? *order.joined->source : order.source, options);
-  if (!made)
-    return {.status = Build::Status::Unfinished, .problem = llvm::toString(made.takeError())};
-  Build build{.library = made->library,
-              .moduleName = made->moduleName,
-              .emulated = true,
-              .folder = made->folder};
-  if (made->status == CpuBuild::Status::Unsupported) {
-    build.status = Build::Status::Unsupported;
-    build.problem = withoutMemberNames(made->problem);
-  } else if (made->status != CpuBuild::Status::Built) {
-    build.status = made->status == CpuBuild::Status::Unresolved ? Build::Status::Unresolved
-                                                                : Build::Status::NoModule;
-    build.diagnostics = {{.stage = "link", .severity = "error", .message = made->problem}};
-  }
-  return build;
-}
-
 void Workshop::build(const Batch &batch) {
   BatchResult result = buildBatch(batch, machine_.compiler, cache_);
   std::unique_lock lock(mutex_);
@@ -238,7 +212,7 @@ void Workshop::build(const Batch &batch) {
 void Workshop::deliver(const Order &order, Build build) {
   // nvcc accepts what lint expected to fail.
   if (cpu_ != nullptr && order.runs && build.status == Build::Status::Built && !build.emulated)
-    build = buildForCpu(order);
+    build = buildForCpu(*cpu_, machine_, order);
   {
     const std::scoped_lock lock(mutex_);
     ++built_;

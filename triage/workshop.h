@@ -73,7 +73,6 @@ class Workshop {
   void build(const Batch &batch);
   void deliver(const Order &order, Build build);
   bool isUnderWay(const Order &order);
-  Build buildForCpu(const Order &order);
 
   const Machine &machine_;
   const BuildCache cache_;

@@ -22,6 +22,8 @@ constexpr unsigned kMostInstructions = 300'000;
 constexpr const char *kTidying =
     "function(sroa,early-cse<memssa>,instcombine<no-verify-fixpoint>,simplifycfg,"
     "loop-mssa(loop-rotate,licm),sroa,gvn<no-pre;no-load-pre>,dse,adce,simplifycfg)";
+/// For the debugger, it leaves each operation as it is written, on its line.
+constexpr const char *kTidyingInPlace = "function(sroa,instsimplify,simplifycfg,adce)";
 
 Function &wrap(Function &kernel) {
   IRBuilder<> builder(kernel.getContext());
@@ -151,7 +153,7 @@ Error runPasses(Module &module, StringRef pipeline) {
   return Error::success();
 }
 
-Expected<Function &> makeEntry(Function &kernel, bool fastMath, bool countsLines) {
+Expected<Function &> makeEntry(Function &kernel, bool fastMath, const CodeOptions &options) {
   Module &module = *kernel.getParent();
   Function &entry = wrap(kernel);
   removeFromUsedLists(module, [](Constant *) { return true; });
@@ -160,7 +162,7 @@ Expected<Function &> makeEntry(Function &kernel, bool fastMath, bool countsLines
 
   device::inlineCalls(entry, kMostInstructions);
   kernel.deleteBody();
-  if (countsLines) countLines(entry);
+  if (options.countsLines) countLines(entry);
   if (Error error = runPasses(module, "globaldce,function(mem2reg)")) return error;
   markMisplacedGlobalLoads(entry);
   // A call through a pointer becomes a direct one once the pointer is in a register.
@@ -170,7 +172,7 @@ Expected<Function &> makeEntry(Function &kernel, bool fastMath, bool countsLines
     if (&function != &entry && !function.isDeclaration()) function.deleteBody();
   defineArithmetic(entry);
   cuda::normalize(entry, fastMath);
-  if (Error error = runPasses(module, kTidying)) return error;
+  if (Error error = runPasses(module, options.replay ? kTidyingInPlace : kTidying)) return error;
   return entry;
 }
 

@@ -16,7 +16,8 @@ Signature signatureOf(const llvm::Function &kernel);
 
 /// Makes `start(thread, arguments)`, with the kernel and all that it calls inlined and tidied as
 /// nvcc would. Its accesses and its waits are still the GPU's.
-llvm::Expected<llvm::Function &> makeEntry(llvm::Function &kernel, bool fastMath, bool countsLines);
+llvm::Expected<llvm::Function &> makeEntry(llvm::Function &kernel, bool fastMath,
+                                           const CodeOptions &options);
 
 /// Sends every access and wait of `entry` through the device, and describes them in `kernel`.
 void instrument(llvm::Function &entry, const VariableLayout &variables, bool yields,

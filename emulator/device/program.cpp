@@ -2,6 +2,7 @@
 
 #include "emulator/build_job.h"
 #include "emulator/device/passes.h"
+#include "emulator/device/tracing.h"
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Demangle/Demangle.h"
@@ -133,9 +134,10 @@ Expected<const Kernel &> Program::compile(const std::string &name, CodeOptions o
   kernel.name = shortName(name);
 
   std::unique_ptr<Module> code = CloneModule(*state_->module);
-  auto entry = makeEntry(*code->getFunction(name), code->getModuleFlag(kFastMathFlag) != nullptr,
-                         options.countsLines);
+  auto entry =
+      makeEntry(*code->getFunction(name), code->getModuleFlag(kFastMathFlag) != nullptr, options);
   if (!entry) return entry.takeError();
+  if (options.replay != nullptr) addTracing(*entry, *options.replay);
   instrument(*entry, state_->variables, options.yields, kernel);
   StripDebugInfo(*code);
   code->setTargetTriple(state_->jit->getTargetTriple());

@@ -16,9 +16,12 @@ struct Variable {
 /// The __constant__ and __device__ variables, by name. They lie in one buffer.
 using VariableLayout = std::map<std::string, Variable>;
 
+class Replay;
+
 struct CodeOptions {
   bool yields = false;  ///< Before each access, so that threads can go in lockstep.
   bool countsLines = false;
+  Replay *replay = nullptr;  ///< On whose tape it puts what it computes.
   auto operator<=>(const CodeOptions &) const = default;
 };
 

@@ -10,6 +10,7 @@
 
 #include "emulator/device/launch.h"
 #include "emulator/device/program.h"
+#include "emulator/device/questions.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "rules/faults.h"
 #include "support/json.h"
@@ -65,6 +66,14 @@ class Server {
       end({State::Unsupported, 0, {.message = toString(std::move(error))}});
   }
 
+  Json answer(const Json &request) {
+    if (request.contains("journal"))
+      return journal_ = request["journal"] ? std::make_unique<Journal>() : nullptr, Json::object();
+    if (request.contains("contents")) return listContents(*journal_, request["contents"]);
+    return request.contains("oracle") ? explain(*journal_, request["oracle"]) : begin(request);
+  }
+
+ private:
   Json begin(const Json &request) {
     const Trial last = std::exchange(trial_, trialFrom(request));
     Json report = {
@@ -83,7 +92,6 @@ class Server {
     return report;
   }
 
- private:
   char *memoryAt(uint64_t address) const {
     return reinterpret_cast<char *>(&board_) + board_.buffers[slotOf(address)].offset;
   }
@@ -144,7 +152,15 @@ class Server {
     auto kernel = program_->compile(
         board_.name, {trial_.options.schedule == Schedule::Lockstep, trial_.countsLines});
     if (!kernel) return kernel.takeError();
+    if (journal_) {
+      const std::vector<Parameter> parameters =
+          cantFail(program_->describe(board_.name)).parameters;
+      journal_->open(board_,
+                     parameters.empty() ? 0 : parameters.back().offset + parameters.back().bytes,
+                     trial_.options);
+    }
     LaunchResult result = launch(*kernel, board_, trial_.options);
+    if (journal_) journal_->close(board_);
     trial_.seen.merge(std::move(result.seen));
     trial_.stepsLeft -= result.steps + kStepsPerLaunch;
     if (std::optional<Ending> ending = trial_.seen.ending) {
@@ -169,6 +185,7 @@ class Server {
   std::string path_;
   std::unique_ptr<Program> program_;
   Trial trial_;
+  std::unique_ptr<Journal> journal_;  ///< Null unless the debugger is at work.
 };
 
 }  // namespace
@@ -184,7 +201,7 @@ int serveDevice(const char *segment) {
     if (line.empty())
       server.answerCall();
     else
-      std::cout << dumpJson(server.begin(Json::parse(line)));
+      std::cout << dumpJson(server.answer(Json::parse(line)));
   }
   return 0;
 }

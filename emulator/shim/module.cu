@@ -8,6 +8,11 @@
 
 namespace cutriage::emulated {
 
+/// Of the last call that an extension's own host code made. The debugger reads it.
+extern "C" {
+unsigned emulated_line = 0;
+}
+
 /// Returns the id of the device's memory. A file would count against the worker's limit on files.
 static int attach(uint64_t bytes) {
   const int segment = ::shmget(IPC_PRIVATE, bytes, SHM_NORESERVE | 0600);
@@ -42,7 +47,7 @@ static void begin(int socket, uint32_t fill) {
   libraryCalls.clear();
   configurations.clear();
   lastError = cudaSuccess;
-  launchCount = 0;
+  launchCount = emulated_line = 0;
   gridSides.clear();
   hasPinned = false;
   hostOverruns.clear();
@@ -79,6 +84,7 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
   module.def("host_view", hostViewOf);
   module.def("held_bytes", heldBytes);
   module.def("is_partial", isPartial);
+  module.def("host_line", [] { return emulated_line; });
 }
 
 }  // namespace cutriage::emulated

@@ -93,7 +93,7 @@ Measurement runTrials(Trial &trial, const Measure &measure) {
 }
 
 Examination examine(const Trial &trial, const Prospect &prospect, const Measure &measure) {
-  Examination found{.trial = trial, .checked = prospect.emulated};
+  Examination found{.trial = trial};
   found.trial.describe = true;
   found.first = runTrials(found.trial, measure);
   if (found.first.castsIntegers && isFailure(outcomeOf(found.first))) tryUncast(measure, found);

@@ -17,6 +17,7 @@ struct Prospect {
   std::vector<Finding> findings;
   Budget budget;
   bool emulated = false;  ///< On the CPU runner, whose checkers watch every run.
+  Measure emulate;  ///< Makes a trial there, whatever the device is. The debugger needs that.
 };
 
 /// An edit of a candidate's Python, at positions of the user's file, that removes a cause.
@@ -42,7 +43,6 @@ struct Examination {
   std::vector<Experiment> experiments;
   std::vector<RunWitness> witnesses;
   Observations observations;  ///< Of the experiments.
-  bool checked = false;     ///< Its accesses were watched, by the CPU runner or compute-sanitizer.
   std::vector<Mend> mends;  ///< A patch needs them all. None has been run with the others.
   /// A candidate passes once its model is made the reference's, so its CUDA needs no patch.
   bool isAllInModel = false;

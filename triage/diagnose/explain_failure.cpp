@@ -34,7 +34,7 @@ bool isCured(const std::optional<Measurement> &seen, const Lab &lab) {
 bool byCures(Occasion occasion, Lab &lab) {
   return llvm::any_of(allMeanings(), [&](const Meaning &row) {
     const auto &[when, kind, words] = row.cure;
-    if (when != occasion || (kind.alters == Alters::Weights && !lab.isCandidate())) return false;
+    if (when != occasion) return false;
     if (!words.empty() && llvm::none_of(words, std::bind_front(&Lab::mentions, &lab))) return false;
     const Trial trial = lab.with(kind);
     return lab.observeIf(
@@ -81,15 +81,20 @@ bool byPrecision(Lab &lab) {
                        {Sign::TinyError, llvm::formatv("{0:E1}", error / typical)});
 }
 
+bool byLayout(Lab &lab) {
+  using experiment::kContiguousInputs;
+  return lab.observeIf(lab.first.hasStrides && isCured(lab.run(lab.with(kContiguousInputs)), lab),
+                       {Sign::ContiguityMends});
+}
+
 bool byArguments(Lab &lab) {
   constexpr size_t kMostChanges = 6;
   for (const auto &[kind, argument, name] :
        llvm::ArrayRef(lab.first.possibleChanges).take_front(kMostChanges)) {
     const std::optional<Measurement> seen = lab.run(lab.with(kind, argument, name));
     if (!isCured(seen, lab)) continue;
-    const Sign sign = kind == experiment::kContiguousInputs        ? Sign::ContiguityMends
-                      : seen->resultTotal == lab.first.resultTotal ? Sign::SameWithoutArgument
-                                                                   : Sign::NeutralArgumentMends;
+    const Sign sign = seen->resultTotal == lab.first.resultTotal ? Sign::SameWithoutArgument
+                                                                 : Sign::NeutralArgumentMends;
     lab.observe({sign, name + (kind == experiment::kUnitArgument ? " is 1" : " is 0")});
     return true;
   }
@@ -111,34 +116,6 @@ bool bySizes(Lab &lab) {
   return true;
 }
 
-bool byUniformInputs(Lab &lab) {
-  const auto run = [&](unsigned place, const char *name) {
-    Trial trial = lab.with(experiment::kUniformInputs, place, name);
-    trial.describe = true;
-    return lab.run(trial);
-  };
-  const auto factorOf = [](const std::optional<Measurement> &seen) {
-    return seen && seen->pattern ? seen->pattern->factor : 0;
-  };
-  const std::optional<Measurement> positive = run(0, "positive");
-  if (positive && !isPass(outcomeOf(*positive))) {
-    // A sum of equal terms counts them, whatever their size.
-    const double factor = factorOf(positive);
-    return lab.observeIf(
-        factor > 0 && factor < 1 && std::abs(factorOf(run(1, "negative")) - factor) <= 1e-4,
-        {Sign::UniformInputsFallShort, llvm::formatv("{0:f3}", factor)});
-  }
-  if (!isCured(positive, lab)) return false;
-  // A formula may be wrong for one sign only, or only for large values.
-  for (const auto &[place, name] : {std::pair{1, "negative"}, {2, "large"}})
-    if (const auto seen = run(place, name); seen && !isPass(outcomeOf(*seen))) return false;
-  const bool oneSided = lab.first.pattern && lab.first.pattern->values == "one-sided";
-  // The place of the largest of equal values is 0, which a wrong search finds too.
-  lab.observe({.sign = oneSided ? Sign::UniformInputsMendOneSide : Sign::UniformInputsMend,
-               .atBest = positive->typical == 0 ? Evidence::Suspected : Evidence::Witnessed});
-  return true;
-}
-
 bool bySanitizer(Lab &lab) {
   using namespace experiment;
   const bool synchronizes = lab.mentions("__syncthreads") || lab.mentions("_sync");
@@ -155,8 +132,11 @@ void explainWrongValues(Lab &lab) {
   const bool explained = isExplainedAlready(Outcome::WrongValues, lab);
   if ((!explained || lab.first.notFinite != 0) && byMemory(lab)) return;
   const Finding *expected = firstErrorFor(Outcome::WrongValues, lab.prospect.findings);
-  if (explained && (expected == nullptr || expected->cause != Cause::StreamOrder)) return;
-  if (byStreams(lab) || isExplainedAlready(Outcome::WrongValues, lab)) return;
+  if ((!explained || (expected != nullptr && expected->cause == Cause::StreamOrder)) && byStreams(lab)) return;
+  if (!explained && byLayout(lab)) return;
+  // Beside a known fault, a wrong number may well come of a second one.
+  const bool isOpen = !explained || lab.first.notFinite < lab.first.mismatches;
+  if ((isOpen && byDebugger(lab)) || isExplainedAlready(Outcome::WrongValues, lab)) return;
   // An experiment on a kernel whose result varies shows nothing.
   if (!byRepeating(lab)) {
     // A pattern that outranks lint's warnings says enough, unless it leaves open what misplaced the
@@ -164,9 +144,7 @@ void explainWrongValues(Lab &lab) {
     const std::vector<Sign> signs = signsOf(lab.first.pattern.value_or(Pattern()));
     const bool telling = !signs.empty() && signs.front() < Sign::LintWarning;
     const bool misplaced = llvm::is_contained(signs, Sign::Misplaced);
-    if (byPrecision(lab) || (telling && !misplaced) || byArguments(lab)) return;
-    if ((!misplaced && bySizes(lab)) || byCures(Occasion::AnyError, lab) || byUniformInputs(lab) ||
-        misplaced)
+    if (byPrecision(lab) || (telling && !misplaced) || byArguments(lab) || misplaced || bySizes(lab))
       return;
   }
   bySanitizer(lab);

@@ -92,7 +92,6 @@ bool Lab::sanitize(ExperimentKind tool) {
   trial.sanitizer = tool.id;
   const std::optional<Measurement> seen = spend(trial, kSanitizerSeconds);
   if (!seen) return false;
-  found.checked = true;
   found.experiments.push_back(
       recordOf(tool, outcomeOf(first),
                seen->witnesses.empty() ? "it reports nothing" : seen->witnesses.front().message));

@@ -67,6 +67,9 @@ class Lab {
 /// Whether two results are the same but for rounding.
 bool isSameResult(const Measurement &one, const Measurement &other);
 
+/// Whether it has named a mistake that the wrong elements agree on.
+bool byDebugger(Lab &lab);
+
 /// Looks for the one change that makes the failure go.
 void explainFailure(Outcome outcome, Lab &lab);
 

@@ -57,6 +57,15 @@ bool leads(const Observation &other, const Explanation &root) {
          (root.line == 0 || explanationBy(other).evidence < root.evidence);
 }
 
+void locate(Explanation &root, const Observations &all) {
+  const auto place = llvm::find_if(all, [](const Observation &one) { return meaningOf(one.sign).locates; });
+  const Causes computations = {Family::Numeric, Family::Logic, Cause::Layout, Cause::Divisibility, Cause::HardCodedSize, Cause::Unknown};
+  if (root.line != 0 || place == all.end() || !computations.has(root.cause)) return;
+  root.line = place->line;
+  root.pointers = place->pointers;
+  if (root.message != place->detail) root.message += (root.message.empty() ? "" : "; ") + place->detail;
+}
+
 bool isOtherCause(const Observation &observation, const Observations &all, const Label &label) {
   const Meaning &meaning = meaningOf(observation.sign);
   if (meaning.onlyBeside && meaning.onlyBeside != label.rootCause) return false;
@@ -71,6 +80,8 @@ const std::vector<Meaning> &allMeanings() {
   constexpr Cause Own = Unknown;
   // Faults that may be there though the values are right.
   static const Causes latent = {Family::Memory, Family::Sync, SharedTooSmall};
+  // Faults of which the debugger sees only what follows.
+  static const Causes upstream = {Causes(Family::Sync).without(WarpSynchronous), BlockTooLarge, GridOutOfRange, SharedTooLarge, WrongIdentity};
   static const std::vector<Meaning> table = {
 #define SIGN(S, R, C, E, M, ...) \
   {.sign = Sign::S,              \
@@ -114,6 +125,7 @@ void diagnose(Observations all, Label &label) {
 
   if (!ranked.empty() && stands(ranked.front(), label.outcome, all)) {
     Explanation root = takeRoot(ranked);
+    locate(root, all);
     for (const Observation &other : ranked)
       if (leads(other, root))
         label.otherCauses.push_back(std::exchange(root, explanationBy(other)));

@@ -42,7 +42,7 @@ struct Match {
 };
 
 /// The wrong values on which an experiment is worth its run.
-enum class Occasion { Never, NotFinite, SmallError, AnyError };
+enum class Occasion { Never, NotFinite, SmallError };
 
 /// An experiment whose row is observed if it makes the kernel pass.
 struct Cure {
@@ -60,6 +60,7 @@ struct Meaning {
   std::string_view message;
   Cure cure;
   std::vector<std::string_view> values, where;  ///< It is observed on a pattern with one of each.
+  bool locates = false;  ///< It gives its line to a wrong computation that has none.
   std::optional<Cause> alsoShows;   ///< If it is masked by this cause, that gets its evidence.
   std::optional<Cause> onlyBeside;  ///< It is listed only where this is the root cause.
   std::vector<Match> maskedBy;  ///< The first that is found becomes the root cause in its place.

@@ -51,13 +51,8 @@ void observeWrongValues(const Examination &examination, const Label &label, Obse
   });
   if (pattern.values == "unwritten" && pattern.share == 1 && readsNoPoison)
     all.push_back({Sign::WritesNothing});
-  if (examination.gave(experiment::kUniformInputs, Outcome::WrongValues))
-    all.push_back({Sign::FailsOnUniformInputs});
-  if (!examination.gave(experiment::kRoundSizes, Outcome::WrongValues)) return;
-  if (pattern.where == "tail") all.push_back({Sign::TailAtAnySize});
-  // A wrong formula may have a pole or two.
-  if (examination.checked && 100 * examination.first.notFinite < examination.first.mismatches)
-    all.push_back({Sign::WrongAtAnySize});
+  if (pattern.where == "tail" && examination.gave(experiment::kRoundSizes, Outcome::WrongValues))
+    all.push_back({Sign::TailAtAnySize});
 }
 
 }  // namespace

@@ -40,7 +40,7 @@ void take(const Json &object, const std::string &key, T &value) {
 
 ExperimentKind offeredChange(const std::string &id) {
   using namespace experiment;
-  for (const ExperimentKind kind : {kContiguousInputs, kZeroArgument, kUnitArgument, kZeroWeight})
+  for (const ExperimentKind kind : {kZeroArgument, kUnitArgument, kZeroWeight})
     if (kind.id == id) return kind;
   throw std::invalid_argument("unknown experiment " + id);
 }
@@ -54,7 +54,7 @@ void readPlainFields(const Json &reply, Measurement &seen) {
                       scaledMismatches, mutated, unsupported, hung, partial, reduced, gridSides,
                       libraryCalls, errorType, error, traceback, cudaError, faulted, scribbled,
                       leaked, arguments, settings, setting, castsIntegers, roundSizes, inapplicable,
-                      seconds, trialSeconds)
+                      seconds, trialSeconds, undebugged, hasStrides)
 #undef TAKE
 }
 
@@ -69,6 +69,9 @@ void readComparison(const Json &reply, Measurement &seen) {
 
 void readEmulation(const Json &reply, Measurement &seen) {
   if (reply.contains("launches")) take(reply, "launches", seen.launches.emplace());
+  if (const Json found = reply.value("mistake", Json()); !found.empty())
+    seen.mistake = {found.at("cause"), found.at("confirmed") ? Evidence::Witnessed : Evidence::Suspected,
+                    found.at("line"), found.at("message"), readPointers(found)};
   for (const Json &entry : reply.value("witnesses", Json::array())) {
     RunWitness &witness = seen.witnesses.emplace_back(RunWitness{.tool = "cpu"});
     take(entry, "cause", witness.cause);
@@ -138,6 +141,7 @@ std::string requestFor(const Trial &trial, uint64_t spareBytes) {
                   {"reference_weights", trial.referenceWeights},
                   {"schedule", trial.schedule},
                   {"small", trial.small},
+{"tiny", trial.tiny},
                   {"grid_sides", trial.gridSides},
                   {"budget", trial.work},
                   {"threads", trial.threads}};

@@ -68,6 +68,7 @@ struct Trial {
   /// does.
   std::string schedule;
   bool small = false;               ///< On shapes so small that it runs whole.
+  bool tiny = false;  ///< Smaller still, and with fewer weights.
   std::vector<unsigned> gridSides;  ///< Of its launches at full size, which show its tiles.
   double work = 1;                  ///< A factor on its budget.
   unsigned threads = 1;
@@ -110,6 +111,7 @@ struct Measurement {
   std::vector<std::string> arguments;  ///< Their Python types.
   std::vector<Change> possibleChanges;
   bool roundSizes = false;     ///< Every size of every argument is a power of two.
+  bool hasStrides = false;  ///< An argument is not contiguous.
   unsigned settings = 1;       ///< How many the task has.
   std::string setting;         ///< This one in words, where there are several.
   bool castsIntegers = false;  ///< The harness has cast such inputs to floating point.
@@ -141,6 +143,9 @@ struct Measurement {
 
   /// Only from the experiments `compare-models` and `other-statistics`.
   std::vector<ModelDifference> differences;
+  // From the debugger.
+  std::optional<Explanation> mistake;
+  std::string undebugged;  ///< Why it could not look.
 
   // From the CPU runner.
   std::string unsupported, hung, partial, reduced;

@@ -15,7 +15,7 @@ import torch
 
 from cutriage._tasks.load import MIB, Drawn, Task
 from cutriage._tasks.pretend_gpu import is_on_host
-from cutriage._tasks.resize import LIMIT, SMALL, draw_resized, shrink, within_memory
+from cutriage._tasks.resize import LIMIT, SMALL, TINY, draw_resized, shrink, within_memory
 from cutriage._tasks.shrinker import Sizes
 from cutriage._tasks.tensors import map_tensors, tensors_of
 from cutriage._trials.causes import Cause
@@ -54,8 +54,8 @@ class DeviceProcess:
                 stdout=theirs.fileno(),
             )
 
-    def begin(self, options: dict[str, Any]) -> dict[str, Any]:
-        """Gives the report of the trial before; none after a crash."""
+    def ask(self, options: dict[str, Any]) -> dict[str, Any]:
+        """Nothing after a crash. A trial's options are answered with the last trial's report."""
         with contextlib.suppress(OSError), self.socket.makefile("rb") as replies:
             self.socket.sendall(json.dumps(options).encode() + b"\n")
             if line := replies.readline():
@@ -98,6 +98,17 @@ def has_nan(result: Any, computed: Callable[[torch.Tensor], torch.Tensor | None]
     return False
 
 
+def known_in(tensor: torch.Tensor) -> torch.Tensor:
+    """False where a block that was left out would have written."""
+    unknown = torch.tensor([open_shim()[0].UNKNOWN] * 2, dtype=torch.int32)
+    words = tensor.view(WORDS[tensor.element_size()])
+    first, *rest = set(unknown.view(words.dtype).tolist())
+    known: torch.Tensor = words != first
+    for word in rest:
+        known &= words != word
+    return known
+
+
 class Cpu(Host):
     name = "cpu"
 
@@ -116,8 +127,9 @@ class Cpu(Host):
 
     def draw(self, task: Task, seed: int) -> Drawn:
         if self.scale not in self.sizes:
-            limit = LIMIT if self.scale is None else SMALL
-            self.sizes[self.scale] = shrink(task, limit, self.scale or ())
+            sides, is_tiny = self.scale or ((), False)
+            limit = TINY if is_tiny else SMALL if self.scale else LIMIT
+            self.sizes[self.scale] = shrink(task, limit, sides)
         return draw_resized(task, seed, self.sizes[self.scale])
 
     def running_device(self) -> DeviceProcess:
@@ -180,7 +192,7 @@ class Cpu(Host):
     def trial(self, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
         shim, _ = open_shim()
         device = self.running_device()
-        device.begin(options)
+        device.ask(options)
         shim.begin(device.socket.fileno(), self.fill)
         seen: dict[str, Any] = {"raced": False, "witnesses": []}
         try:
@@ -191,7 +203,7 @@ class Cpu(Host):
                 seen["unsupported"] = f"the CPU runner cannot follow its host code: {reason}"
             raise
         finally:
-            seen |= device.begin({}) | shim.report()
+            seen |= device.ask({}) | shim.report()
             seen["witnesses"] += [HOST_OVERRUN | {"message": m} for m in seen.pop("overruns")[:1]]
             if seen["pinned"] and any(
                 w["cause"] == Cause.HOST_DEVICE_POINTER for w in seen["witnesses"]
@@ -214,13 +226,11 @@ class Cpu(Host):
             return None
         if self.abandoned or tensor.element_size() not in WORDS:
             return torch.zeros_like(tensor, dtype=torch.bool)
-        unknown = torch.tensor([open_shim()[0].UNKNOWN] * 2, dtype=torch.int32)
-        words = tensor.view(WORDS[tensor.element_size()])
-        first, *rest = set(unknown.view(words.dtype).tolist())
-        known: torch.Tensor = words != first
-        for word in rest:
-            known &= words != word
-        return known
+        return known_in(tensor)
+
+    def ask(self, question: dict[str, Any]) -> dict[str, Any]:
+        """One of emulator/device/questions.h."""
+        return self.running_device().ask(question)
 
     def finish(self, library: str) -> dict[str, Any]:
         seen, self.seen = self.seen, {}

@@ -30,6 +30,8 @@ LARGEST_BATCH = 256
 LIMIT = (540 * MIB, 150 * 10**9)
 # Most kernels run whole within the work budget at this size.
 SMALL = (8 * MIB, 40 * 10**6)
+# The debugger keeps each value that a block computes, and every step of the reference.
+TINY, TINY_WEIGHTS = (1 * MIB, 10**7), 2 * MIB
 # A worker holds four copies of the weights.
 MOST_WEIGHTS, FEWER_WEIGHTS = 640 * MIB, 32 * MIB
 # Without data, a recurrent model takes a minute for a long sequence.
@@ -145,20 +147,26 @@ def with_sizes(task: Task, sizes: Sizes) -> Task:
     return dataclasses.replace(task, module=module, reduced=f"the model was reduced from {changes}")
 
 
-def within_memory(task: Task) -> Task:
-    """Halves the largest size of a model whose weights are too many."""
+def weight_bytes(task: Task) -> int:
+    return sum(weight.nbytes for weight in outline_of(task))
 
-    def weight_bytes(task: Task) -> int:
-        return sum(weight.nbytes for weight in outline_of(task))
+
+def with_fewer_weights(task: Task, wanted: int) -> Task:
+    """Halves the largest size of the model, as far as it can."""
 
     def weigh(sizes: Sizes) -> Measured | None:
         smaller = with_sizes(task, sizes)
         return Measured((weight_bytes(smaller),)) if not sizes or measure(smaller, {}) else None
 
+    free = [size for weight in outline_of(task) for size in weight.shape]
+    sizes = Shrinker(weigh).halve(free, (wanted,))
+    return with_sizes(task, sizes) if sizes else task
+
+
+def within_memory(task: Task) -> Task:
     if (weights := weight_bytes(task)) <= MOST_WEIGHTS:
         return task
-    free = [size for weight in outline_of(task) for size in weight.shape]
-    smaller = with_sizes(task, Shrinker(weigh).halve(free, (FEWER_WEIGHTS,)))
+    smaller = with_fewer_weights(task, FEWER_WEIGHTS)
     if weight_bytes(smaller) > MOST_WEIGHTS:
         raise MemoryError(f"its {weights // MIB} MiB of weights are too many for the CPU runner")
     return smaller

@@ -109,8 +109,6 @@ def possible_changes(function: Callable[..., Any], arguments: tuple[Any, ...]) -
     """The changes of one argument that may make a difference, the mildest first."""
     names = list(inspect.signature(function).parameters) if inspect.isfunction(function) else []
     named = list(enumerate(zip(names, arguments, strict=False)))[1:]
-    if any(isinstance(value, torch.Tensor) and not value.is_contiguous() for value in arguments):
-        yield {"change": Experiment.CONTIGUOUS_INPUTS.id, "argument": 0, "name": ""}
     for place, (name, value) in named:
         is_vector = isinstance(value, torch.Tensor) and value.squeeze().dim() <= 1
         if is_vector or any(whole_numbers(value)):
@@ -181,42 +179,14 @@ def varied(tensor: torch.Tensor) -> torch.Tensor:
     return tensor + 0.25 + torch.rand_like(tensor) / 2
 
 
-def uniform(tensor: torch.Tensor, scale: float) -> torch.Tensor:
-    """Where all values are equal, it does not matter which one is read."""
-    if not holds_measurements(tensor):
-        return tensor
-    # Near a typical value, where no function is saturated yet, and another for each tensor.
-    size = 0.8 * tensor.abs().mean() + 0.2 * tensor.reshape(-1)[0].abs()
-    return torch.full_like(tensor, scale * float(size))
-
-
-def has_pattern(weight: torch.Tensor) -> bool:
-    return weight.squeeze().dim() > 1 and holds_measurements(weight)
-
-
-def level(weight: torch.Tensor) -> torch.Tensor:
-    """A mean in place of a weighted sum, which saturates nothing."""
-    return torch.full_like(weight, len(weight) / weight.numel())
-
-
 def with_zero_weight(own: Own) -> list[Call]:
     _, chosen = drawn_vectors(own.call.args[0])[own.place]
     return [own.call.map_weights(lambda weight: weight * 0 if weight is chosen else weight)]
 
 
-def with_uniform_weights(own: Own) -> list[Call]:
-    if not any(map(has_pattern, own.call.args[0].parameters())):
-        raise Inapplicable("the reference has no such weights")
-    return [own.call.map_weights(lambda weight: level(weight) if has_pattern(weight) else weight)]
-
-
 def with_other_statistics(own: Own) -> list[Call]:
     buffers = set(map(id, own.call.args[0].buffers()))
     return [own.call.map_weights(lambda kept: varied(kept) if id(kept) in buffers else kept)]
-
-
-def with_uniform_inputs(own: Own) -> list[Call]:
-    return [own.call.map(lambda tensor: uniform(tensor, (1, -0.7, 4)[own.place]))]
 
 
 def with_unusual_inputs(own: Own) -> Iterator[Call]:
@@ -280,6 +250,7 @@ class Experiment(enum.Enum):
     SERIAL_STREAMS = "serial-streams"
     REVERSED_SCHEDULE = "reversed-schedule"
     NO_DEVICE_SYNC = "no-device-sync"
+    DEBUGGER = "debugger"
     PATCH = "patch"
     NO_FAST_MATH = "no-fast-math"
 
@@ -288,7 +259,6 @@ class Experiment(enum.Enum):
     CONTIGUOUS_INPUTS = "contiguous-inputs", Alters.CALL, each_input(torch.Tensor.contiguous)
     ZERO_ARGUMENT = "zero-argument", Alters.CALL, lambda own: [with_argument(own, 0)]
     UNIT_ARGUMENT = "unit-argument", Alters.CALL, lambda own: [with_argument(own, 1)]
-    UNIFORM_INPUTS = "uniform-inputs", Alters.CALL, with_uniform_inputs
     FLOAT64 = "float64", Alters.CALL, lambda own: unless_same(own, own.call.map_all(widen))
     FLOAT64_REFERENCE = "float64-reference", Alters.CALL, None, in_float64
     TF32 = "tf32", Alters.CALL, None, in_tf32
@@ -298,7 +268,6 @@ class Experiment(enum.Enum):
     HEAVY_TAILED_INPUTS = "heavy-tailed-inputs", Alters.DISTRIBUTION, each_input(heavy_tailed)
     VARIED_CONSTANTS = "varied-constants", Alters.DISTRIBUTION, each_input(varied)
     ZERO_WEIGHT = "zero-weight", Alters.WEIGHTS, with_zero_weight
-    UNIFORM_WEIGHTS = "uniform-weights", Alters.WEIGHTS, with_uniform_weights
     OTHER_STATISTICS = "other-statistics", Alters.BUFFERS, with_other_statistics
     ROUND_SIZES = "round-sizes", Alters.SIZES, lambda own: resized(own, aligned_size)
     ODD_SIZES = "odd-sizes", Alters.SIZES, lambda own: resized(own, odd_size)

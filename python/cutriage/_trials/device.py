@@ -5,7 +5,7 @@ import ctypes
 import gc
 import importlib.util
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import torch
 
@@ -25,12 +25,19 @@ def load_module(name: str, library: str) -> Any:
     return module
 
 
-# None for the task's own shapes. For small ones, the sides of the kernel's grids at full size.
-Scale = tuple[int, ...] | None
+class Small(NamedTuple):
+    grid_sides: tuple[int, ...]
+    """Of the kernel's launches at full size."""
+    is_tiny: bool
+
+
+# None for the task's own shapes.
+Scale = Small | None
 
 
 def scale_of(trial: dict[str, Any]) -> Scale:
-    return tuple(sorted(set(trial["grid_sides"]))) if trial.get("small") else None
+    sides = tuple(sorted(set(trial.get("grid_sides", ()))))
+    return Small(sides, trial.get("tiny", False)) if trial.get("small") else None
 
 
 class Host:

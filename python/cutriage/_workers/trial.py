@@ -1,6 +1,7 @@
 """Calls one kernel on its task and reports what happened. It draws no conclusion."""
 
 import contextlib
+import copy
 import dataclasses
 import functools
 import math
@@ -12,9 +13,12 @@ from typing import Any
 
 import torch
 
+from cutriage._debugger.debug import Debugger
+from cutriage._emulator.device import Cpu
 from cutriage._tasks.draws import KeptDraws
 from cutriage._tasks.harness import Harness
 from cutriage._tasks.load import MIB, Task, Whole, load_task
+from cutriage._tasks.resize import TINY_WEIGHTS, with_fewer_weights
 from cutriage._tasks.tensors import map_tensors, tensors_of
 from cutriage._trials.changes import (
     Alters,
@@ -75,6 +79,12 @@ class References:
     def key_of(trial: Trial) -> tuple[Path, Harness]:
         return Path(trial["task"]), Harness.of(trial)
 
+    @functools.cached_property
+    def tiny(self) -> "References":
+        other = copy.copy(self)
+        other.task, other.kept = with_fewer_weights(self.task, TINY_WEIGHTS), {}
+        return other
+
     def drawn(self, seed: int) -> Reference:
         with self.device.apart():
             drawn = self.device.draw(self.task, seed)
@@ -118,6 +128,7 @@ class Bench:
         try:
             self.device.configure(trial)
             references = self.references_for(trial)
+            references = references.tiny if trial.get("tiny") else references
             task = references.task
             seen |= {"settings": len(task.settings), "casts_integers": task.casts_integers}
             seen["setting"] = str(task.setting) if len(task.settings) > 1 else ""
@@ -129,7 +140,10 @@ class Bench:
             entry = load_entry(trial, task, self.device, self.announce)
             loaded = self.device.allocated()
             start = time.monotonic()
-            self.try_out(entry, reference, trial, seen)
+            if Experiment.of(trial) is Experiment.DEBUGGER and isinstance(self.device, Cpu):
+                self.debug(Debugger(self.device), entry, reference, trial, seen)
+            else:
+                self.try_out(entry, reference, trial, seen)
             seen["trial_seconds"] = time.monotonic() - start
             seen["differences"] = getattr(entry, "differences", [])
             # What a kernel keeps would change the memory that the next one meets. What a
@@ -184,6 +198,22 @@ class Bench:
         self.announce(stage="change")
         return references.varied(draw, experiment, trial["argument"])
 
+    def debug(
+        self,
+        debugger: Debugger,
+        entry: Callable[..., Any],
+        reference: Reference,
+        trial: Trial,
+        seen: dict[str, Any],
+    ) -> None:
+        with contextlib.closing(debugger):
+            self.try_out(debugger.watched(entry), reference, trial, seen)
+            try:
+                if seen.get("elements"):
+                    seen["mistake"] = debugger.find(reference, self.tolerance(reference, trial))
+            except (Inapplicable, RuntimeError, TypeError, ValueError, LookupError) as error:
+                seen["undebugged"] = str(error).partition("\n")[0] + traceback.format_exc()
+
     def try_out(
         self, entry: Callable[..., Any], reference: Reference, trial: Trial, seen: dict[str, Any]
     ) -> None:
@@ -194,6 +224,7 @@ class Bench:
         def function(*arguments: Any, **keywords: Any) -> Any:
             held[:] = [*arguments, *keywords.values()]
             seen["possible_changes"] = list(possible_changes(reference.function, arguments))
+            seen["has_strides"] = not all(tensor.is_contiguous() for tensor in tensors_of(held))
             seen["round_sizes"] = all(n & (n - 1) == 0 for t in tensors_of(held) for n in t.shape)
             if trial["watch"]:
                 own = getattr(entry, "model", torch.nn.Module())

@@ -1,0 +1,1 @@
+cutriage_library(debugger USES cuda $<LINK_LIBRARY:WHOLE_ARCHIVE,rules>)
