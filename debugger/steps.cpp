@@ -220,15 +220,38 @@ class StepFinder {
     return mistake;
   }
 
+  /// Nothing that the step takes is read.
+  Mistake blameUnread(const Step &unread, size_t which) const {
+    const Tape &tape = slice_.tape;
+    Mistake mistake{Cause::MissingOperation, slice_.siteOf(slice_.roots.front()).line,
+                    unread.name + " never reaches it", static_cast<int>(which)};
+    std::vector<bool> ran(tape.sites.size());
+    for (const Node &node : tape.nodes) ran[node.site] = true;
+    for (const auto &[number, site] : llvm::enumerate(tape.sites))
+      if (site.op == Op::Load && !ran[number] && site.guardLine != 0) {
+        mistake.cause = Cause::Unknown;
+        mistake.line = site.guardLine;
+        mistake.message += ", and no thread of its block gets past this condition";
+        mistake.related = {{site.line, "this load is never reached"}};
+        break;
+      }
+    // The kernel reads it, and only this element goes without.
+    if (mistake.cause != Cause::Unknown && llvm::any_of(tape.nodes, [&](const Node &node) {
+          const int source = node.isGlobal ? sourceOf(node, slice_.oracle).source : -1;
+          return source >= 0 && &steps_[slice_.oracle.sources[source].step] == &unread;
+        }))
+      mistake.cause = Cause::Unknown;
+    return mistake;
+  }
+
   Mistake blameStep(size_t which) const {
     const Step &step = steps_[which];
     const std::set<unsigned> grounds = groundsOf(which);
     const std::string lacks =
         llvm::formatv("never has {0}, {1}", describe(which), spell(valuesOf(which).front()));
     const Step *unread = unreadOperandOf(which);
-    if (grounds.empty())
-      return {Cause::Unknown, 0, unread ? unread->name + " never reaches it" : "it " + lacks,
-              static_cast<int>(which)};
+    if (grounds.empty() && unread != nullptr) return blameUnread(*unread, which);
+    if (grounds.empty()) return {Cause::Unknown, 0, "it " + lacks, static_cast<int>(which)};
     // The value that is being worked on, and not a weight.
     const unsigned ground = std::ranges::max(grounds, {}, [&](unsigned one) { return std::pair(!isGiven(one), one); });
     const Place place = spoilerOf(ground);

@@ -188,10 +188,12 @@ class Comparer {
   }
 
   std::optional<Mistake> blameShortfall(const Reading &reading, const Loss &loss) const {
+    const std::string example = nameOf(sourceFor(reading), reading.missing.front());
     const std::string message =
-        llvm::formatv("{0} of the {1} elements of {2} that it needs never reach it, such as {3}",
-                      reading.missing.size(), reading.needed, sourceFor(reading).name,
-                      nameOf(sourceFor(reading), reading.missing.front()));
+        reading.missing.size() == 1
+            ? example + " never reaches it"
+            : llvm::formatv("{0} of the {1} elements that it needs never reach it, such as {2}",
+                            reading.missing.size(), reading.needed, example).str();
     const auto loopOf = [](const Site &site) {
       return site.loopLine != 0 ? site.loopLine : site.line;
     };
@@ -205,9 +207,9 @@ class Comparer {
     const Site &load = slice_.siteOf(reading.load), &store = slice_.siteOf(slice_.roots.front());
     if (loss.kind == Loss::Kind::InThread && hasOtherWriters())
       return at(reading, Cause::PartialReduction, store.line,
-                message + "; other threads read them, and nothing combines their results");
+                message + "; other threads store their own parts there, and nothing combines those");
     if (loss.kind == Loss::Kind::InThread && loss.lastSeen != nullptr)
-      return at(reading, Cause::PartialReduction, loss.lastSeen->line, message + "; its thread takes them as far as this line, and no further");
+      return at(reading, Cause::PartialReduction, loss.lastSeen->line, message + "; its thread gets no further with that than this line");
     // With no loop around the load, the whole reduction is missing, which is for the steps to say.
     if (load.loopLine == 0 && reading.needed - reading.missing.size() == 1) return std::nullopt;
     return at(reading, Cause::PartialReduction, loopOf(load), message);

@@ -207,7 +207,7 @@ void to_json(Json &json, const Pattern &pattern) {
 
 void from_json(const Json &json, Pattern &pattern) {
   pattern = {json.at("values"),      json.at("where"),          json.at("share"),
-             json.at("description"), json.value("factor", 0.0), nullable<WrongMap>(json, "map")};
+             json.at("description"), nullable<WrongMap>(json, "map")};
 }
 
 Pointers readPointers(const Json &json) {

@@ -86,7 +86,6 @@ struct Pattern {
   std::string where;   ///< Such as "tail" or "border".
   double share = 0;
   std::string description;
-  double factor = 0;  ///< Where all wrong values are one multiple of the right ones. Not stored.
   std::optional<WrongMap> map;
 };
 

@@ -78,6 +78,14 @@ std::vector<debugger::IndexLine> TraceSites::indexLinesOf(const Value *pointer) 
   return lines;
 }
 
+unsigned TraceSites::guardLineOf(const BasicBlock &block) const {
+  for (const DomTreeNode *node = dominators_.getNode(&block); node; node = node->getIDom())
+    if (const BasicBlock *before = node->getBlock()->getSinglePredecessor();
+        before && !before->getSingleSuccessor())
+      return lineIn(entry_, *before->getTerminator());
+  return 0;
+}
+
 void TraceSites::describe(const Instruction &instruction) {
   if (const unsigned line = lineIn(entry_, instruction))
     last_ = {.line = line, .callLine = outermostLineOf(instruction)};
@@ -90,6 +98,7 @@ void TraceSites::describe(const Instruction &instruction) {
     if (const DebugLoc start = loop->getStartLoc();
         start && entry_.getSubprogram() && start->getFile() == entry_.getSubprogram()->getFile())
       site.loopLine = start.getLine();
+  if (site.op == Op::Load) site.guardLine = guardLineOf(*instruction.getParent());
   Type *wide = Type::getDoubleTy(entry_.getContext());
   const auto *call = dyn_cast<CallInst>(&instruction);
   const bool takesWholeNumbers = call && any_of(call->args(), [](const Use &argument) {

@@ -21,6 +21,7 @@ class TraceSites {
 
  private:
   std::vector<debugger::IndexLine> indexLinesOf(const llvm::Value *pointer) const;
+  unsigned guardLineOf(const llvm::BasicBlock &block) const;
 
   llvm::Function &entry_;
   debugger::Tape &tape_;

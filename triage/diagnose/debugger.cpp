@@ -29,17 +29,15 @@ bool byDebugger(Lab &lab) {
   Measurement seen = lab.prospect.emulate(trial);
   // A bug may need more data than that to show.
   const bool mayGoWhole = !lab.found.trial.small && lab.first.taskBytes <= kMostDebuggedBytes;
-  while (!failsAlike(seen, lab) && seen.unsupported.empty() && !seen.reduced.empty() &&
+  while (!failsAlike(seen, lab) && seen.unsupported.empty() && seen.inapplicable.empty() &&
+(!seen.reduced.empty() || !seen.error.empty()) &&
          (trial.tiny || (trial.small && mayGoWhole))) {
     trial.small = std::exchange(trial.tiny, false);
     seen = lab.prospect.emulate(trial);
   }
   const bool counts = seen.mistake && failsAlike(seen, lab);
-  lab.found.experiments.push_back(
-      recordOf(trial.change.kind, outcomeOf(seen),
-               !seen.unsupported.empty() ? seen.unsupported
-               : seen.undebugged.empty() ? seen.reduced
-                                         : seen.undebugged));
+  const std::string hindrance = seen.unsupported + seen.inapplicable + seen.undebugged;
+  lab.found.experiments.push_back(recordOf(trial.change.kind, outcomeOf(seen), hindrance.empty() ? seen.reduced : hindrance));
   if (!counts) return false;
 
   auto &[cause, evidence, line, message, pointers] = *seen.mistake;

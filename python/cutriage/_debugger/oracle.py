@@ -100,6 +100,8 @@ def consult(journal: Journal, whole: Program, last: int, probes: list[Probe]) ->
         strict=True,
     )
 
+    are_misplaced = all(((wanted - one.got).abs() < 2e-6 * abs(one.got)).any() for one in probes)
+
     def slopes_in(match: Match, slopes: Slopes, reach: Slopes) -> str:
         value = program[match.step].value
         known = slopes.get(match.step, torch.zeros(())).where(value != 0, 0)
@@ -116,7 +118,7 @@ def consult(journal: Journal, whole: Program, last: int, probes: list[Probe]) ->
             "constant": repr(probe.constant),
             "got": repr(probe.got),
             "expected": repr(expected),
-            "belongs_elsewhere": bool(((wanted - probe.got).abs() < 2e-6 * abs(probe.got)).any()),
+            "belongs_elsewhere": are_misplaced,
             "steps": [values_for(n, step, slopes, reach, is_flat) for n, step in enumerate(program)],
             "slopes": [slopes_in(match, slopes, reach) for _, match in sources],
         }

@@ -203,16 +203,15 @@ def pattern(result: Any, expected: Any, tolerance: Tolerance, computed: Computed
         places = sample_of(wrong)
         values = next(relations(got, wanted, places), None)
         own, right = (tensor.reshape(-1)[places].double() for tensor in (got, wanted))
-        ratios, excess = own / right, own - right
+        excess = own - right
         if values is None and mask is None and is_permutation(got, wanted):
             values = "permuted", "are the reference's in another order"
-        if values is None and len(ratios) >= 4 * FEWEST and excess.min() * excess.max() > 0:
+        if values is None and len(excess) >= 4 * FEWEST and excess.min() * excess.max() > 0:
             values = "one-sided", "are all too " + ("large" if excess[0] > 0 else "small")
         where = locate(wrong, known)
         return {
             "values": values[0] if values else "other",
             "where": where[0],
-            "factor": float(ratios[0]) if 0 < ratios.max() < ratios.min() * 1.001 else 0,
             "share": int(wrong.count_nonzero()) / int(known.count_nonzero()),
             "description": f"the wrong values lie {where[1]}"
             + (f" and {values[1]}" if values else ""),

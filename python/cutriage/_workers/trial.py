@@ -44,6 +44,7 @@ Trial = dict[str, Any]
 LONGEST_MESSAGE = 4000
 # For the references of other seeds and of experiments, beside the one in use.
 SPARE_BYTES = 512 * MIB
+MOST_DEBUGGED_BYTES = 64 * MIB
 
 
 def describe_error(error: BaseException) -> dict[str, Any]:
@@ -206,13 +207,15 @@ class Bench:
         trial: Trial,
         seen: dict[str, Any],
     ) -> None:
+        if reference.bytes > MOST_DEBUGGED_BYTES:
+            raise Inapplicable("the task is too large to keep each of its steps")
         with contextlib.closing(debugger):
             self.try_out(debugger.watched(entry), reference, trial, seen)
             try:
                 if seen.get("elements"):
                     seen["mistake"] = debugger.find(reference, self.tolerance(reference, trial))
             except (Inapplicable, RuntimeError, TypeError, ValueError, LookupError) as error:
-                seen["undebugged"] = str(error).partition("\n")[0] + traceback.format_exc()
+                seen["undebugged"] = str(error).partition("\n")[0] + traceback.format_exc() * ("WHY" in __import__("os").environ)
 
     def try_out(
         self, entry: Callable[..., Any], reference: Reference, trial: Trial, seen: dict[str, Any]
