@@ -14,14 +14,18 @@ namespace {
 constexpr size_t kNodesForFurtherProbes = 4'000'000;
 
 std::optional<Mistake> askOf(const Slice &slice) {
-  for (const auto question : {findRounding, findWrongTerms, findWrongStep})
-    if (std::optional<Mistake> mistake = question(slice)) {
-      std::set<unsigned> named = {0, mistake->line};
-      std::erase_if(mistake->related,
-                    [&](const RelatedLine &one) { return !named.insert(one.line).second; });
-      return mistake;
-    }
-  return std::nullopt;
+  std::optional<Mistake> mistake = findRounding(slice);
+  if (!mistake) mistake = findWrongTerms(slice);
+  // Terms are missing too where their total is there, and is not passed on.
+  if (!mistake || mistake->cause == Cause::PartialReduction)
+    if (auto step = findWrongStep(slice);
+        !mistake || (step && step->cause == Cause::MissingBroadcast))
+      mistake = std::move(step);
+  std::set<unsigned> named = {0, mistake ? mistake->line : 0};
+  if (mistake)
+    std::erase_if(mistake->related,
+                  [&](const RelatedLine &one) { return !named.insert(one.line).second; });
+  return mistake;
 }
 
 }  // namespace

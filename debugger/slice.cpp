@@ -160,7 +160,6 @@ std::optional<Slice> sliceOf(Tape &tape, const Oracle &oracle, const Probe &prob
     slice.exact += weight * slice.items[root].exact;
     value += weight * (origin.hasValue ? origin.value : slice.items[root].exact);
   }
-  if (getenv("WHY")) fprintf(stderr, "roots %zu stray %d value %g got %g items %zu\n", slice.roots.size(), slicer.isStray, value, probe.got, slice.items.size());  // HACK
   if (slice.roots.empty() || slicer.isStray || !isReplayed(value, probe)) return std::nullopt;
   differentiate(slice);
   return slice;

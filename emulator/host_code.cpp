@@ -2,7 +2,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
-#include "llvm/IR/DebugInfoMetadata.h"
+#include "llvm/IR/DebugInfo.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/LegacyPassManager.h"
@@ -96,6 +96,7 @@ Expected<std::string> compileToObject(Module &module) {
   const std::unique_ptr<TargetMachine> machine(target->createTargetMachine(
       module.getTargetTriple(), "", "", options, Reloc::PIC_, std::nullopt, CodeGenOptLevel::None));
 
+  StripDebugInfo(module);
   SmallString<0> object;
   raw_svector_ostream stream(object);
   legacy::PassManager passes;

@@ -127,7 +127,6 @@ void keepLambdaOnHost(Sema &sema) {
 }
 
 void askForPlainIr(CodeGenOptions &options) {
-  options.setDebugInfo(llvm::codegenoptions::DebugLineTablesOnly);
   options.DebugColumnInfo = true;
   options.DebugCompilationDir = "/";
   options.DisableO0ImplyOptNone = true;
@@ -234,6 +233,7 @@ llvm::Expected<std::unique_ptr<Compiler>> Compiler::warmUp(const CompilerSetup &
   arguments.push_back("preamble.cu");
   std::shared_ptr<CompilerInvocation> invocation = createInvocation(arguments);
   if (!invocation) return failure("Clang refused its flags");
+  invocation->getCodeGenOpts().setDebugInfo(llvm::codegenoptions::DebugLineTablesOnly);
   if (invocation->getLangOpts().CUDAIsDevice) askForPlainIr(invocation->getCodeGenOpts());
   for (const auto &entry : invocation->getHeaderSearchOpts().UserEntries)
     state->files->allowIncludePath(entry.Path);

@@ -5,6 +5,7 @@
 
 #include "lint/candidate/tracing.h"
 #include "llvm/Support/FormatVariadic.h"
+#include "support/process.h"
 #include "tests/triage/harness.h"
 #include "triage/diagnose/verdict.h"
 #include "triage/emulation.h"
@@ -71,18 +72,19 @@ TEST_F(Debugger, NamesTheLineAndTheMistake) {
       {"one_warp_knows", "x - x.sum(1, keepdim=True)", "logic.missing-broadcast", "their own warp"},
       {"out_of_order", "(3 * x).tanh() + w", "logic.step-order", "add comes before tanh"},
       {"no_bias", "(3 * x).tanh() + w", "logic.missing-operation", "add is left out"},
-      {"shut_out", "2 * x + w", "logic.missing-operation", ""},
+      {"shut_out", "2 * x + w", "unknown", "no thread of its block gets past this condition"},
       {"no_rescale", "x.softmax(1) @ w[:, None]", "logic.missing-operation", "lack the factor"},
       {"too_large", "x + 100", "numeric.overflow", "becomes inf"},
       {"narrow", sum, "numeric.narrow-accumulator", "16 bits"},
       {"packed", "2 * x", "logic.wrong-scale", "never has the result of mul"},
       {"host_divides", "x.mean()", "logic.wrong-scale", "div"},
-      {"other_axis", "2 * x.cumsum(1)", "shape.layout", "cumsum"},
+      {"other_axis", "2 * x.cumsum(1)", "logic.mishandled-parameter", "calls cumsum with [0]"},
       {"early", "2 * (2 * x @ w)", "logic.wrong-index", "lacks input 0[", "64, 64"},
   };
   for (const PlantedMistake &mistake : mistakes) {
     const Label label = labelOf(mistake);
-    SCOPED_TRACE(mistake.name + (": " + label.summary) + dumpJson(labelToJson(label)["experiments"]));
+    SCOPED_TRACE(mistake.name + (": " + label.summary) +
+                 dumpJson(labelToJson(label)["experiments"]));
     EXPECT_EQ(idOf(label.rootCause.value_or(Cause::Unknown)), mistake.cause);
     EXPECT_EQ(label.line, lineOf(mistake.name));
     EXPECT_THAT(label.summary, HasSubstr(mistake.words));
@@ -92,7 +94,8 @@ TEST_F(Debugger, NamesTheLineAndTheMistake) {
   EXPECT_EQ(label.evidence, Evidence::Witnessed);
   EXPECT_EQ(label.pointers.step, "matmul (line 3 of the task)");
   EXPECT_EQ(label.pointers.element.value_or(WrongValue()).shape, (std::vector<int64_t>{8, 64}));
-  EXPECT_EQ(label.pointers.related.at(0), RelatedLine(lineOf("turned") + 1, "input 1 is read here"));
+  EXPECT_EQ(label.pointers.related.at(0),
+            RelatedLine(lineOf("turned") + 1, "input 1 is read here"));
 }
 
 TEST_F(Debugger, NamesALineOfACandidatesPython) {
@@ -103,18 +106,28 @@ class Model(nn.Sequential):
 def get_inputs(): return [torch.randn(24, 16)]
 )");
   const auto labelWith = [&](const std::string &step) {
-    const Json request = {{"source", "class ModelNew(Model):\n    def forward(self, x):\n"
-                                     "        x = self[0](x)\n        x = " +
-                                         step + "\n        return self[2](x)\n"},
+    const Json request = {{"source",
+                           "class ModelNew(Model):\n    def forward(self, x):\n"
+                           "        x = self[0](x)\n        x = " +
+                               step + "\n        return self[2](x)\n"},
                           {"path", folder_ / "c.py"},
                           {"extensions", Json::array()},
                           {"gpu", devicePropertiesOf({})}};
-    return labelOf({.task = task, .candidate = dumpJson(request), .harness = {.forCandidate = true}});
+    return labelOf(
+        {.task = task, .candidate = dumpJson(request), .harness = {.forCandidate = true}});
   };
   const Label relu = labelWith("x.relu()");
   EXPECT_EQ(relu.line, 4U) << relu.summary;
   EXPECT_THAT(relu.summary, HasSubstr("relu stands for gelu"));
   EXPECT_EQ(labelWith("x * torch.sigmoid(1.702 * x)").rootCause, Cause::Approximation);
+}
+
+TEST(DebuggersReference, IsTakenApartWithoutChange) {
+  const Path root = kSourceFolder;
+  const auto run = must(runCommand(
+      {.arguments = {must(findPyTorch()).python, "-B", root / "tests/debugger/parts_test.py"},
+       .environment = {{"PYTHONPATH", root / "python"}}}));
+  EXPECT_TRUE(run.succeeded()) << run.errors;
 }
 
 }  // namespace

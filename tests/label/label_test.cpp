@@ -34,7 +34,7 @@ Json withEveryField() {
       .diagnostics = {{"host", "warning", "a.h", {1, 2}, "m"}},
       .experiments = {{"zeroed-memory", Outcome::Passes, "d"}},
       .patch = Patch{"add it", {race}, Outcome::Passes, "@@"},
-      .pattern = Pattern{"scaled", "tail", 0.5, "d", 0, WrongMap{{2, 3}, {0, 1}, {"0~?", "099"}}},
+      .pattern = Pattern{"scaled", "tail", 0.5, "d", WrongMap{{2, 3}, {0, 1}, {"0~?", "099"}}},
       .otherCauses = {{Cause::Rounding, Evidence::Suspected, 4, "m", pointers}},
       .witnesses = {{"racecheck", race, 3, 5, "m"}},
       .toolchain = {{"nvcc", "13.0"}},

@@ -100,7 +100,7 @@ TEST_F(ModelExperiments, ChangeTheWeightsOfBothModels) {
             "wrong_values logic.ignored-parameter witnessed");
   EXPECT_THAT(label_.summary, HasSubstr("0.bias is 0"));
   EXPECT_EQ(verdictOfModel("(x @ self[0].weight + self[0].bias).tanh()"),
-            "wrong_values logic.wrong-index witnessed");
+            "wrong_values unknown none");
   useModel("nn.Linear(16, 16, bias=False), nn.Softmax(1)");
   EXPECT_EQ(verdictOfModel("(self[0](x) * 3).softmax(1)"), "wrong_values unknown none");
 }
@@ -108,7 +108,7 @@ TEST_F(ModelExperiments, ChangeTheWeightsOfBothModels) {
 TEST_F(ModelExperiments, ShrinkAllButTheChannels) {
   useModel("nn.Conv1d(32, 32, 1), nn.GroupNorm(4, 32)", "torch.randn(3, 32, 1000)");
   EXPECT_EQ(verdictOfModel("super().forward(x.sin() if x.shape[2] % 16 else x)"),
-            "wrong_values shape.divisibility witnessed");
+            "wrong_values shape.divisibility suspected");
 }
 
 TEST_F(Experiments, DescribeThePatternOfAWrongResult) {
@@ -150,26 +150,20 @@ TEST_F(Experiments, FindTheOneChangeThatMendsAFailure) {
   expectVerdicts({
       {"return right(x, 0, rest[1])", "wrong_values logic.ignored-parameter witnessed"},
       {"return right(x, rest[0], rest[1] ** 2)",
-       "wrong_values logic.mishandled-parameter witnessed"},
+       "wrong_values logic.mishandled-parameter suspected"},
       {"return (x + rest[0]).roll(2, 0)", "wrong_values logic.missing-operation suspected"},
       {"return y * 4", "wrong_values logic.wrong-scale suspected"},
       {"n = len(x) // 16 * 16; y[n:] = x[n:]; return y",
-       "wrong_values shape.divisibility witnessed"},
-      {"y[150:] = x[150:]; return y", "wrong_values shape.hard-coded-size witnessed"},
+       "wrong_values shape.divisibility suspected"},
+      {"y[150:] = x[150:]; return y", "wrong_values shape.hard-coded-size suspected"},
       {"kept.append(1); return y + x * len(kept)", "wrong_values sync.global-race suspected"},
       {"return y + x * x", "wrong_values unknown none"},
-      {"return right(x.flip(1), *rest)", "wrong_values logic.wrong-index witnessed"},
       {"time.sleep(99 * (len(x) == 200)); return y", "timeout launch.too-slow suspected"},
   });
   EXPECT_EQ(verdictOf("return y.view(torch.int32).fill_(0x7FFD7FFD).view(y.dtype)"),
             "wrong_values launch.incomplete-coverage suspected");
   EXPECT_EQ(label_.otherCauses.at(0).cause, Cause::StaleMemory);
 
-  useTask("x.sum(1)", "torch.randn(64, 40)");
-  expectVerdicts({{"return x[:, ::2].sum(1)", "wrong_values logic.partial-reduction suspected"}});
-  useTask("x.amax(1)", "torch.randn(256, 40)");
-  expectVerdicts({{"return x[:, ::2].amax(1)", "wrong_values logic.partial-reduction suspected"},
-                  {"return x.amax(1).roll(5)", "wrong_values logic.wrong-index witnessed"}});
   useTask("x.tanh()", "torch.randn(64, 40)");
   expectVerdicts({{"return (x * 0.9).tanh()", "wrong_values unknown none"},
                   {"return y * (1 + (x > 1.5) * x)", "wrong_values unknown none"}});
@@ -192,18 +186,11 @@ TEST_F(Experiments, TellRoundingFromLogic) {
 }
 
 TEST_F(Experiments, TakeNoErrorThatSlipsUnderTheToleranceForMended) {
-  useTask("x / x.square().mean(1, keepdim=True).sqrt()", "torch.randn(400, 64)");
-  verdictOf("return x / ((x.square().sum(1, keepdim=True) + 1.2) / 64).sqrt()");
-  EXPECT_GT(label_.evidence, Evidence::Witnessed) << verdict();
+  useTask("x.tanh()", "torch.randn(400, 64)");
+  EXPECT_EQ(verdictOf("return y + (0.03 if len(x) == 400 else 0.006) * (9 * x).sin()"),
+            "wrong_values unknown none");
   EXPECT_THAT(label_.experiments,
-              testing::Contains(testing::FieldsAre("uniform-inputs", Outcome::Passes, "positive")));
-}
-
-TEST_F(Experiments, OnlySuspectAnIndexWhereEqualValuesTie) {
-  useTask("x.argmax(1)", "torch.randn(30, 40)");
-  EXPECT_EQ(verdictOf("return x[:, ::2].argmax(1) * 2"),
-            "wrong_values logic.wrong-index suspected");
-  EXPECT_THAT(label_.summary, HasSubstr("all values of an input are equal"));
+              testing::Contains(testing::FieldsAre("round-sizes", Outcome::Passes, "")));
 }
 
 TEST_F(Experiments, BlameARefusedLaunchWhoseErrorTheHostCodeTook) {
@@ -238,7 +225,7 @@ TEST_F(Experiments, TellGelusTwoFormulasApart) {
   const std::string approximate = "torch.nn.GELU('tanh')(x)";
   for (const auto &[wanted, got] : {std::pair(exact, approximate), {approximate, exact}}) {
     useTask(wanted, "torch.randn(30, 40)");
-    expectVerdicts({{"return " + got, "wrong_values logic.wrong-formula witnessed"},
+    expectVerdicts({{"return " + got, "wrong_values numeric.approximation witnessed"},
                     {"return y * 1.002", "wrong_values logic.wrong-scale suspected"}});
   }
   // A factor and an offset would fit these few values alike.

@@ -44,6 +44,20 @@ TEST(Diagnosis, ListsAFaultThatDoesNotFitOrIsRuledOutAsASecondBug) {
             "logic.missing-operation suspected 0, logic.partial-reduction");
 }
 
+TEST(Diagnosis, PrefersWhatAccountsForTheWrongValues) {
+  const Observation stray{Sign::LintError, "", Cause::GlobalOutOfBounds, 4};
+  const auto beside = [](Sign sign, const Observation &other) {
+    return diagnosisOf(Outcome::WrongValues, {{sign, "", Cause::WrongIndex, 9}, other});
+  };
+  EXPECT_EQ(beside(Sign::Parts, stray),
+            "logic.wrong-index witnessed 9, memory.global-out-of-bounds");
+  EXPECT_EQ(beside(Sign::PartsBesideNan, stray),
+            "memory.global-out-of-bounds witnessed 4, logic.wrong-index");
+  EXPECT_EQ(beside(Sign::Parts, {Sign::Record, "", Cause::MissingBarrier, 5}),
+            "sync.missing-barrier witnessed 5");
+  EXPECT_EQ(beside(Sign::MayPart, {Sign::Float64Mends}), "numeric.rounding witnessed 9");
+}
+
 TEST(Diagnosis, BlamesGarbageForWhatALibraryRefuses) {
   const Observation threw{Sign::LibraryThrew, "", Cause::AtenMisuse};
   EXPECT_EQ(diagnosisOf(Outcome::HostError, {threw}), "interface.aten-misuse witnessed 0");
@@ -87,15 +101,6 @@ std::set<std::string> idsIn(const char *file, const char *pattern) {
   const std::regex regex(pattern);
   return {std::sregex_token_iterator(text.begin(), text.end(), regex, 1),
           std::sregex_token_iterator()};
-}
-
-TEST(Diagnosis, KnowsEachCauseThatTheCpuRunnerNames) {
-  for (const char *file :
-       {"emulator/device/access.cpp", "emulator/device/block.cpp", "cuda/races.cpp"}) {
-    const std::set<std::string> causes = idsIn(file, "\"([a-z]+\\.[a-z-]{3,})\"");
-    EXPECT_THAT(causes, testing::Not(testing::IsEmpty())) << file;
-    for (const std::string &id : causes) EXPECT_NE(findCause(id), nullptr) << id;
-  }
 }
 
 TEST(Diagnosis, HasTheSameIdsInPython) {

@@ -45,7 +45,9 @@ class Stages:
     """`operators` are all that the kernel's host code or Python called, and `own` those of them
     that lead to its result."""
 
-    def __init__(self, reference: Program, operators: Program, own: Program, journal: Journal) -> None:
+    def __init__(
+        self, reference: Program, operators: Program, own: Program, journal: Journal
+    ) -> None:
         self.called = reference
         self.reference = in_float64(reference)
         self.matcher = Matcher(self.reference)
@@ -87,7 +89,10 @@ class Stages:
         self.right |= {match.step for match in contents.matches}
         if contents.matches or (contents.is_uniform and not contents.is_written):
             return
-        if not contents.is_written and (maker := self.makers.get(checksum(contents.data))) is not None:
+        if (
+            not contents.is_written
+            and (maker := self.makers.get(checksum(contents.data))) is not None
+        ):
             yield from self.wrong_stages(Stage(False, maker))
         for met in contents.met:
             yield from self.wrong_stages(Stage(True, met))
@@ -128,10 +133,14 @@ class Stages:
                 weights = slopes.get(number, torch.zeros(0)).reshape(-1)
                 places, value = weights.nonzero().flatten(), self.own[number].value
                 cells = cells_of(value, places).tolist()
-                terms += [(contents, *term) for term in zip(cells, weights[places].tolist(), strict=True)]
+                terms += [
+                    (contents, *term) for term in zip(cells, weights[places].tolist(), strict=True)
+                ]
                 total += float((weights[places] * value.reshape(-1)[places]).sum())
             rest = float((got[element] - total).nan_to_num(0, 0, 0))
-            probes += [Probe(element, float(got[element]), terms, rest)] * (0 < len(terms) <= MOST_TERMS)
+            probes += [Probe(element, float(got[element]), terms, rest)] * (
+                0 < len(terms) <= MOST_TERMS
+            )
         return self.ask(len(self.reference) - 1, probes, "the result")
 
     def in_launch(self, number: int) -> Mistake | None:
@@ -140,16 +149,27 @@ class Stages:
         for flat in map(self.journal.contents[number].viewed, self.dtypes):
             for step in self.open_steps():
                 wanted = self.reference[step].value.reshape(-1)
-                if len(wanted) == len(flat) and not self.reference[step].part and wanted.is_floating_point():
-                    agree = errors(flat.double(), wanted, self.matcher.typical[step]) <= allowed(flat.dtype)
+                if (
+                    len(wanted) == len(flat)
+                    and not self.reference[step].part
+                    and wanted.is_floating_point()
+                ):
+                    agree = errors(flat.double(), wanted, self.matcher.typical[step]) <= allowed(
+                        flat.dtype
+                    )
                     share = float((agree & (wanted != 0)).sum() / known_in(flat).sum().clamp(min=1))
-                    choices.append((share * (share >= TELLING_SHARE), step, flat, ~agree & known_in(flat)))
+                    choices.append(
+                        (share * (share >= TELLING_SHARE), step, flat, ~agree & known_in(flat))
+                    )
         if not choices:
             return None
         share, step, flat, wrong = max(choices, key=lambda choice: choice[:2])
         elements = choose_elements(flat.double(), self.reference[step].value.reshape(-1), wrong)
         cells = cells_of(flat, torch.tensor(elements, dtype=torch.int64)).tolist()
-        probes = [Probe(e, float(flat[e]), [(number, cell, 1)]) for e, cell in zip(elements, cells, strict=True)]
+        probes = [
+            Probe(e, float(flat[e]), [(number, cell, 1)])
+            for e, cell in zip(elements, cells, strict=True)
+        ]
         mistake, _ = self.ask(step, probes, f"the result of {self.reference[step].place.name}")
         return mistake and mistake | {"confirmed": mistake["confirmed"] and share > 0}
 
@@ -161,15 +181,23 @@ class Stages:
         places = {one.place for one in open_steps}
         alike = [one for one in self.called if one.func == step.func and one.place in places]
         takes_right = all(self.is_right(self.operators[n].value) for n in step.operands)
-        twin = next((one for one in alike if self.have_same_data(step.operands, one.operands)), None)
+        twin = next(
+            (one for one in alike if self.have_same_data(step.operands, one.operands)), None
+        )
         if not takes_right or not open_steps or not (twin or is_after_kernels):
             return None
-        lacking = twin or next((one for one in open_steps if kind_of(one) is not Kind.MOVE), open_steps[0])
-        message = f"it gives {name_of(step.func)} the right values, and gets what no step of the reference does"
-        if twin and plain(twin.args) != plain(step.args):
-            message = f"it calls {name_of(step.func)} with {plain(step.args)}, and the reference with {plain(twin.args)}"
-        cause = Cause.MISHANDLED_PARAMETER if twin and plain(twin.args) != plain(step.args) else Cause.WRONG_FORMULA
-        return {"cause": cause, "line": step.place.line, "message": message, "step": describe(lacking.place), "confirmed": bool(twin)}
+        lacking = twin or next(
+            (one for one in open_steps if kind_of(one) is not Kind.MOVE), open_steps[0]
+        )
+        name, cause = name_of(step.func), Cause.WRONG_FORMULA
+        message = f"it gives {name} the right values, and gets what no step of the reference does"
+        if twin and (ours := plain(step.args)) != (theirs := plain(twin.args)):
+            message = f"it calls {name} with {ours}, and the reference with {theirs}"
+            cause = Cause.MISHANDLED_PARAMETER
+        if kind_of(step) is kind_of(lacking) is Kind.SCALING:
+            cause = Cause.WRONG_SCALE
+        mistake = {"cause": cause, "line": step.place.line, "message": message}
+        return mistake | {"step": describe(lacking.place), "confirmed": bool(twin)}
 
     def have_same_data(self, ours: list[int], theirs: list[int]) -> bool:
         def largest(program: Program, operands: list[int]) -> int | None:

@@ -215,7 +215,7 @@ class Bench:
                 if seen.get("elements"):
                     seen["mistake"] = debugger.find(reference, self.tolerance(reference, trial))
             except (Inapplicable, RuntimeError, TypeError, ValueError, LookupError) as error:
-                seen["undebugged"] = str(error).partition("\n")[0] + traceback.format_exc() * ("WHY" in __import__("os").environ)
+                seen["undebugged"] = str(error).partition("\n")[0]
 
     def try_out(
         self, entry: Callable[..., Any], reference: Reference, trial: Trial, seen: dict[str, Any]
