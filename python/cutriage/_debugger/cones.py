@@ -57,7 +57,9 @@ def windows(x: torch.Tensor, step: Step, rank: int) -> torch.Tensor:
     planes = torch.nn.functional.pad(x.reshape(-1, 1, *x.shape[-rank:]), pads)
     convolve = torch.conv2d if rank == 2 else torch.conv3d
     sums = convolve(planes, torch.ones(1, 1, *size[:rank]), None, stride[:rank], 0, dilation[:rank])
-    return sums[(..., *map(slice, step.value.shape[-rank:]))].reshape(step.value.shape)
+    for axis in range(-rank, 0):
+        sums = sums.narrow(axis, 0, step.value.shape[axis])
+    return sums.reshape(step.value.shape)
 
 
 def spread(step: Step, value_of: Callable[[int], torch.Tensor]) -> torch.Tensor:
@@ -98,7 +100,7 @@ def carry_back(
             for operand, value in values.items()
             if value.is_floating_point()
         }
-        with torch.enable_grad():  # type: ignore[no-untyped-call]
+        with torch.enable_grad():
             result = run(step, (values | inputs).__getitem__)
         for slopes in found if result.requires_grad else []:
             seed = prepare_seed(slopes[number], run).to(result.dtype)

@@ -127,7 +127,7 @@ class Recording:
         result = func(*args, **kwargs)
         for output, tensor in enumerate(tensors_of(result)):
             if tensor.layout == torch.strided:
-                self.add(Step(tensor, self.locate(func), func, *refs, output))
+                self.add(Step(tensor, self.locate(func), func, refs[0], refs[1], output))
         return result
 
     def leading_to(self, result: torch.Tensor) -> Program:
