@@ -234,6 +234,9 @@ TEST(CpuPartialRuns, ClaimOnlyWhatTheySaw) {
            "auto y = torch::empty_like(x); copy<<<1024, 64>>>(in, y.data_ptr<float>(), n); y = "
            "y.flip(0).relu() - (-y.flip(0)).relu();"
            "copy<<<1024, 64>>>(y.data_ptr<float>(), to, n); out = out.flip(0);"},
+          {"short", DEAR "out[i] = x[i];", WrongValues, "", "65472 of them NaN",
+           "auto y = x.clone(); copy<<<1024, 64>>>(in, y.data_ptr<float>(), n); copy<<<1, "
+           "64>>>(in, to, n);"},
           {"read", DEAR "out[i] = x[i];", PassesInPart, "", "was not followed",
            "copy<<<1024, 64>>>(in, to, n); if (!(out.sum().item<float>() < 1e9)) out.zero_();"},
       });

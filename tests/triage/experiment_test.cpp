@@ -125,7 +125,7 @@ TEST_F(Experiments, DescribeThePatternOfAWrongResult) {
       {"return y.relu()", "clamped scattered"},
       {"y.view(-1)[-70:] = 0; return y", "zeros tail"},
       {"y[:] = 0; y[0, 0] = 9; return y", "zeros everywhere"},
-      {"y.view(torch.int32)[..., 48:] = 0x7FFD7FFD; return y", "unwritten tail"},
+      {"y.view(torch.int32)[..., 48:] = 0x7FFB7FFB; return y", "unwritten tail"},
       {"y[:, 16:] = float('inf'); return y", "not-finite all-but-first"},
       {"y[2] = 7; return y", "constant one-slice"},
       {"y[:, :3] = torch.rand(6, 3, 50); return y", "other head"},
@@ -160,7 +160,7 @@ TEST_F(Experiments, FindTheOneChangeThatMendsAFailure) {
       {"return y + x * x", "wrong_values unknown none"},
       {"time.sleep(99 * (len(x) == 200)); return y", "timeout launch.too-slow suspected"},
   });
-  EXPECT_EQ(verdictOf("return y.view(torch.int32).fill_(0x7FFD7FFD).view(y.dtype)"),
+  EXPECT_EQ(verdictOf("return y.view(torch.int32).fill_(0x7FFB7FFB).view(y.dtype)"),
             "wrong_values launch.incomplete-coverage suspected");
   EXPECT_EQ(label_.otherCauses.at(0).cause, Cause::StaleMemory);
 

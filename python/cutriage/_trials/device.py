@@ -13,8 +13,9 @@ from cutriage._tasks.load import MIB, Drawn, Task
 from cutriage._tasks.tensors import map_tensors
 
 BLOCKING_SYNC = 4
-# NaN as a half, a bfloat16, a float and a double. The NaN that a GPU computes is 0x7FFF.
-POISON = 0x7FFD7FFD
+# NaN as a half, a bfloat16, a float and a double. It must be neither the NaN that a GPU computes,
+# 0x7FFF, nor the one that the CPU runner leaves for blocks that it does not run.
+POISON = 0x7FFB7FFB
 
 
 def load_module(name: str, library: str) -> Any:
