@@ -5,6 +5,8 @@
 #include <bit>
 #include <functional>
 
+#include "cuda/formats.h"
+
 namespace cutriage::cuda {
 namespace {
 
@@ -20,7 +22,7 @@ Results shuffle(const Lane &lane) {
                      : How == Shuffle::Butterfly ? self ^ step
                                                  : (self & segment) | (step & ~segment);
   const bool inside = How == Shuffle::Up ? source >= limit : source <= limit;
-  return {lane.read(inside ? source : self, 1), inside};
+  return {lane.read(inside ? source : self, 1, /*feeds=*/1), inside};
 }
 
 /// The members whose operand is `value`.
@@ -45,6 +47,68 @@ Results reduce(const Lane &lane) {
   return {static_cast<uint32_t>(total)};
 }
 
+// In a tile of 8 by 8 halves, four lanes in a row share a row, and each has two halves of it.
+
+/// Two halves from two lanes' operands: the upper ones, or the lower.
+uint64_t pairOf(const Lane &lane, unsigned first, unsigned second, unsigned operand, bool upper,
+                unsigned result) {
+  const auto half = [&](unsigned from) {
+    return lane.read(from, operand, 1 << result) >> (upper ? 16 : 0) & 0xFFFF;
+  };
+  return half(first) | half(second) << 16;
+}
+
+/// Each lane brings a line of one of four tiles, and takes its part of each tile.
+template <bool AreColumns>
+Results linesToTiles(const Lane &lane) {
+  const unsigned row = lane.number / 4, pair = lane.number % 4;
+  Results tiles;
+  for (unsigned tile = 0; tile < 4; ++tile)
+    tiles[tile] = AreColumns ? pairOf(lane, 8 * tile + 2 * pair, 8 * tile + 2 * pair + 1,
+                                      1 + row / 2, row % 2, tile)
+                             : lane.read(8 * tile + row, 1 + pair, 1 << tile);
+  return tiles;
+}
+
+template <bool AreColumns>
+Results tilesToLines(const Lane &lane) {
+  const unsigned line = lane.number % 8, tile = 1 + lane.number / 8;
+  Results words;
+  for (unsigned word = 0; word < 4; ++word)
+    words[word] = AreColumns ? pairOf(lane, 8 * word + line / 2, 8 * word + 4 + line / 2, tile,
+                                      line % 2, word)
+                             : lane.read(4 * line + word, tile, 1 << word);
+  return words;
+}
+
+int32_t fromSignedByte(uint32_t bits) { return static_cast<int8_t>(bits); }
+int32_t fromUnsignedByte(uint32_t bits) { return bits & 0xFF; }
+
+/// The product of 16 rows and 8 columns. The operands are four tiles of rows (upper and lower, for
+/// each half of the depth) and two of columns. A lane takes two elements of an upper row, and the
+/// two 8 rows below.
+template <unsigned Bits, auto ValueOfA, auto ValueOfB = ValueOfA>
+Results multiplyTiles(const Lane &lane) {
+  decltype(ValueOfA(0)) sums[4] = {};
+  const unsigned row = lane.number / 4 * 4, column = lane.number % 4 * 8;
+  for (unsigned part = 0; part < 2; ++part)
+    for (unsigned holder = 0; holder < 4; ++holder) {
+      const uint64_t a[] = {lane.read(row + holder, 1 + 2 * part, 0b0011),
+                            lane.read(row + holder, 2 + 2 * part, 0b1100)};
+      const uint64_t b[] = {lane.read(column + holder, 5 + part, 0b0101),
+                            lane.read(column + 4 + holder, 5 + part, 0b1010)};
+      for (unsigned shift = 0; shift < 32; shift += Bits)
+        for (unsigned place = 0; place < 4; ++place)
+          sums[place] += ValueOfA(a[place / 2] >> shift) * ValueOfB(b[place % 2] >> shift);
+    }
+  Results results;
+  std::ranges::transform(sums, results.begin(),
+                         [](auto sum) { return std::bit_cast<uint32_t>(sum); });
+  return results;
+}
+
+constexpr unsigned kProductSteps = 32;
+
 constexpr auto kLesser = [](auto a, auto b) { return std::min(a, b); };
 constexpr auto kGreater = [](auto a, auto b) { return std::max(a, b); };
 
@@ -67,6 +131,21 @@ constexpr Collective kCollectives[] = {
     {"redux.sync.and", 1, reduce<uint32_t, std::bit_and{}>},
     {"redux.sync.or", 1, reduce<uint32_t, std::bit_or{}>},
     {"redux.sync.xor", 1, reduce<uint32_t, std::bit_xor{}>},
+    {"rows.to.tiles", 0, linesToTiles<false>},
+    {"columns.to.tiles", 0, linesToTiles<true>},
+    {"tiles.to.rows", 0, tilesToLines<false>},
+    {"tiles.to.columns", 0, tilesToLines<true>},
+    {"mma.f16.f16", 0, multiplyTiles<16, fromHalf>, kProductSteps},
+    {"mma.bf16.bf16", 0, multiplyTiles<16, fromBfloat>, kProductSteps},
+    {"mma.tf32.tf32", 0, multiplyTiles<32, fromTf32>, kProductSteps},
+    {"mma.e4m3.e4m3", 0, multiplyTiles<8, fromE4m3>, kProductSteps},
+    {"mma.e4m3.e5m2", 0, multiplyTiles<8, fromE4m3, fromE5m2>, kProductSteps},
+    {"mma.e5m2.e4m3", 0, multiplyTiles<8, fromE5m2, fromE4m3>, kProductSteps},
+    {"mma.e5m2.e5m2", 0, multiplyTiles<8, fromE5m2>, kProductSteps},
+    {"mma.s8.s8", 0, multiplyTiles<8, fromSignedByte>, kProductSteps},
+    {"mma.s8.u8", 0, multiplyTiles<8, fromSignedByte, fromUnsignedByte>, kProductSteps},
+    {"mma.u8.s8", 0, multiplyTiles<8, fromUnsignedByte, fromSignedByte>, kProductSteps},
+    {"mma.u8.u8", 0, multiplyTiles<8, fromUnsignedByte>, kProductSteps},
     {"bar.warp.sync", 0, [](const Lane &) { return Results{}; }},
     {"activemask", Collective::kNoMask, [](const Lane &lane) { return Results{lane.present}; }},
 };

@@ -1,4 +1,4 @@
-// The IR that the math library and inline PTX are made into.
+// The IR that the math library, inline PTX and tensor cores are made into.
 #pragma once
 
 #include "llvm/IR/IRBuilder.h"
@@ -8,8 +8,19 @@ namespace cutriage::cuda {
 /// How the names of the functions begin that `normalize` declares.
 inline constexpr llvm::StringLiteral kOwnPrefix = "cuda.";
 
-/// A call of one of those functions, which depend only on their arguments.
+using Values = llvm::SmallVector<llvm::Value *, 4>;
+
+/// A call of one of those functions. One name always has the same types.
+llvm::CallInst *emitCall(llvm::IRBuilderBase &builder, const llvm::Twine &name, llvm::Type *type,
+                         llvm::ArrayRef<llvm::Value *> arguments);
+
+/// The same, where it depends only on its arguments.
 llvm::Value *emitPure(llvm::IRBuilderBase &builder, const llvm::Twine &name, llvm::Type *type,
+                      llvm::ArrayRef<llvm::Value *> arguments);
+
+/// By a name of `findCollective`, with the arguments in the order of its intrinsic.
+Values emitCollective(llvm::IRBuilderBase &builder, const llvm::Twine &name,
+                      llvm::ArrayRef<llvm::Type *> results,
                       llvm::ArrayRef<llvm::Value *> arguments);
 
 /// By a name of `findFunction`. Null where there is no such function.
@@ -20,10 +31,29 @@ llvm::Value *emitMath(llvm::IRBuilderBase &builder, llvm::StringRef name, llvm::
 llvm::Value *emitConversion(llvm::IRBuilderBase &builder, llvm::Value *value, llvm::Type *type,
                             bool isUnsigned);
 
+/// Runs `body` only where the condition holds. Elsewhere its values are zero.
+Values emitGuarded(llvm::IRBuilderBase &builder, llvm::Value *condition,
+                   llvm::function_ref<Values()> body);
+
+/// For an address of PTX, which in the shared window has 32 bits.
+llvm::Value *emitPointer(llvm::IRBuilderBase &builder, llvm::Value *address, bool isShared);
+
+/// Such as "tid.x" or "lanemask_lt". Null for one that is not modelled.
+llvm::Value *emitRegister(llvm::IRBuilderBase &builder, llvm::StringRef name);
+
+/// Copies the first `filled` of 4, 8 or 16 bytes, makes the others zero, and leaves all pending.
+void emitAsyncCopy(llvm::IRBuilderBase &builder, llvm::Value *to, llvm::Value *from, unsigned bytes,
+                   llvm::Value *filled);
+
 /// The low bits of the value, with zeros above them, as any type that fits a register.
 llvm::Value *reinterpret(llvm::IRBuilderBase &builder, llvm::Value *value, llvm::Type *type);
 
-/// Replaces inline PTX, unless it has an instruction that is not supported.
-void translatePtx(llvm::CallInst &call);
+/// An integer with `bits` for each part, the first lowest. A single part stays as it is.
+llvm::Value *pack(llvm::IRBuilderBase &builder, llvm::ArrayRef<llvm::Value *> parts, unsigned bits);
+Values unpack(llvm::IRBuilderBase &builder, llvm::Value *value, unsigned count, unsigned bits);
+
+/// Gives the call's users its results, one for each member of its type, and erases it.
+void replaceCall(llvm::IRBuilderBase &builder, llvm::CallInst &call,
+                 llvm::ArrayRef<llvm::Value *> results);
 
 }  // namespace cutriage::cuda

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <numbers>
 
+#include "cuda/formats.h"
 #include "llvm/ADT/APFloat.h"
 #include "llvm/ADT/StringMap.h"
 #include "llvm/IR/Type.h"
@@ -13,14 +14,27 @@ namespace {
 
 using Table = llvm::StringMap<MathFunction>;
 
-float fromHalf(uint64_t bits) {
-  return llvm::APFloat(llvm::APFloat::IEEEhalf(), llvm::APInt(16, bits & 0xffff)).convertToFloat();
-}
-
 uint64_t toHalf(float real) {
   llvm::APFloat value(real);
   bool inexact = false;
   value.convert(llvm::APFloat::IEEEhalf(), llvm::APFloat::rmNearestTiesToEven, &inexact);
+  return value.bitcastToAPInt().getZExtValue();
+}
+
+uint64_t toBfloat(float real) {
+  const auto bits = std::bit_cast<uint32_t>(real);
+  return std::isnan(real) ? 0x7FFF : (bits + 0x7FFF + (bits >> 16 & 1)) >> 16;
+}
+
+/// To one of APFloat's formats, by one of its rounding modes. The GPU has one NaN, of all ones.
+uint64_t narrowed(double real, uint64_t format, uint64_t mode) {
+  const auto &semantics =
+      llvm::APFloat::EnumToSemantics(static_cast<llvm::APFloat::Semantics>(format));
+  if (std::isnan(real))
+    return llvm::maskTrailingOnes<uint64_t>(llvm::APFloat::getSizeInBits(semantics) - 1);
+  llvm::APFloat value(real);
+  bool inexact = false;
+  value.convert(semantics, static_cast<llvm::RoundingMode>(mode), &inexact);
   return value.bitcastToAPInt().getZExtValue();
 }
 
@@ -43,10 +57,13 @@ double inverseErf(double y) {
   return std::copysign(low, y);
 }
 
+/// A selector's top bit asks for the byte's sign.
 uint32_t permuteBytes(uint64_t bytes, uint32_t selectors) {
   uint32_t result = 0;
-  for (unsigned place = 0; place < 4; ++place)
-    result |= (bytes >> 8 * (selectors >> 4 * place & 7) & 0xFF) << 8 * place;
+  for (unsigned place = 0; place < 4; ++place, selectors >>= 4) {
+    const uint32_t byte = bytes >> 8 * (selectors & 7) & 0xFF;
+    result |= ((selectors & 8) != 0 ? (byte >> 7) * 0xFF : byte) << 8 * place;
+  }
   return result;
 }
 
@@ -98,7 +115,8 @@ const Table &onReals() {
       ROW(fptosi, Real, saturated(x, c - 1, true)), ROW(fptoui, Real, saturated(x, c, false)),
       ROW(double2hiint, Real, a >> 32), ROW(double2loint, Real, a),
       ROW(hiloint2double, Real, a << 32 | uint32_t(b)),
-      ROW(tobfloat, Real, std::isnan(x) ? 0x7FFF : (a + 0x7FFF + (a >> 16 & 1)) >> 16),
+      ROW(tobfloat, Real, toBfloat(x)), ROW(narrow, Real, narrowed(x, b, c)),
+      REAL(frome4m3, fromE4m3(a)), REAL(frome5m2, fromE5m2(a)),
   };
   // clang-format on
   return kTable;
@@ -108,6 +126,11 @@ const Table &onHalves() {
   static const Table kTable = {ROW(fpext, float, bitsOf(fromHalf(a))),
                                ROW(fptrunc, float, toHalf(x)),
                                ROW(fadd, float, toHalf(fromHalf(a) + fromHalf(b)))};
+  return kTable;
+}
+
+const Table &onBfloats() {
+  static const Table kTable = {ROW(fadd, float, toBfloat(fromBfloat(a) + fromBfloat(b)))};
   return kTable;
 }
 
@@ -132,7 +155,9 @@ const Table &onIntegers() {
       SIGNED(mulhi, x * y >> 32), WORD(umulhi, uint64_t{x} * y >> 32),
       SIGNED(mul64hi, __int128{x} * y >> 64), SIGNED(umul64hi, __uint128_t{a} * b >> 64),
       SIGNED(mul24, llvm::SignExtend64<24>(a) * llvm::SignExtend64<24>(b)),
-      WORD(umul24, (x & 0xFFFFFF) * (y & 0xFFFFFF)), WORD(byte_perm, permuteBytes(b << 32 | x, c)),
+      WORD(umul24, (x & 0xFFFFFF) * (y & 0xFFFFFF)),
+      WORD(prmt, permuteBytes(b << 32 | x, c)),
+      WORD(byte_perm, permuteBytes(b << 32 | x, c & 0x7777)),
   };
   // clang-format on
   return kTable;
@@ -146,7 +171,7 @@ MathFunction findFunction(llvm::StringRef name, const llvm::Type *from, const ll
     return from->getTypeID() == id || to->getTypeID() == id;
   };
   if (has(Type::HalfTyID)) return has(Type::DoubleTyID) ? nullptr : onHalves().lookup(name);
-  if (has(Type::BFloatTyID)) return nullptr;
+  if (has(Type::BFloatTyID)) return onBfloats().lookup(name);
   if (has(Type::DoubleTyID)) return onReals<double>().lookup(name);
   return (has(Type::FloatTyID) ? onReals<float>() : onIntegers()).lookup(name);
 }

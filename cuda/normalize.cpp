@@ -3,9 +3,16 @@
 
 #include "cuda/emit.h"
 #include "cuda/gpus.h"
+#include "cuda/ptx.h"
+#include "cuda/signals.h"
+#include "cuda/tensor_cores.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringSwitch.h"
+#include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/InstIterator.h"
+#include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
 
 namespace cutriage::cuda {
 namespace {
@@ -60,9 +67,11 @@ Value *lowerLibraryCall(IRBuilder<> &builder, StringRef name, Type *type, ArrayR
 /// atomicAdd_block and the like; Clang has the atomics without a scope as instructions already.
 Value *lowerScopedAtomic(IRBuilder<> &builder, StringRef name, ArrayRef<Value *> x) {
   const auto order = AtomicOrdering::Monotonic;
+  const auto scope =
+      builder.getContext().getOrInsertSyncScopeID(name.contains(".cta") ? "block" : "");
   if (name.starts_with("cas."))
     return builder.CreateExtractValue(
-        builder.CreateAtomicCmpXchg(x[0], x[1], x[2], {}, order, order), 0);
+        builder.CreateAtomicCmpXchg(x[0], x[1], x[2], {}, order, order, scope), 0);
   const auto operation = StringSwitch<std::optional<AtomicRMWInst::BinOp>>(name)
                              .StartsWith("add.gen.f", AtomicRMWInst::FAdd)
                              .StartsWith("add.", AtomicRMWInst::Add)
@@ -71,17 +80,45 @@ Value *lowerScopedAtomic(IRBuilder<> &builder, StringRef name, ArrayRef<Value *>
                              .StartsWith("or.", AtomicRMWInst::Or)
                              .StartsWith("xor.", AtomicRMWInst::Xor)
                              .Default(std::nullopt);
-  return operation ? builder.CreateAtomicRMW(*operation, x[0], x[1], {}, order) : nullptr;
+  return operation ? builder.CreateAtomicRMW(*operation, x[0], x[1], {}, order, scope) : nullptr;
 }
 
-/// Null where the call stays.
-Value *replacementOf(CallInst &call, bool fastMath) {
+/// Whether a pointer is into "shared", "global" or "local" memory, where its variables tell.
+Value *lowerSpaceTest(IRBuilder<> &builder, StringRef space, const Value *pointer) {
+  const auto spaceOf = [](const Value *object) -> StringRef {
+    if (const auto *load = dyn_cast<LoadInst>(object))
+      return isa<Argument>(getUnderlyingObject(load->getPointerOperand(), 0)) ? "global" : "";
+    const unsigned number = object->getType()->getPointerAddressSpace();
+    if (number == NVPTXAS::ADDRESS_SPACE_SHARED) return "shared";
+    if (isa<Argument>(object) || number == NVPTXAS::ADDRESS_SPACE_GLOBAL) return "global";
+    return isa<AllocaInst>(object) ? "local" : "";
+  };
+  SmallVector<const Value *> objects;
+  getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
+  const auto spaces = map_to_vector(objects, spaceOf);
+  if (spaces.empty() || spaces.front().empty() || !all_equal(spaces)) return nullptr;
+  return builder.getInt1(space.starts_with(spaces.front()));
+}
+
+/// Null where the instruction stays.
+Value *replacementOf(IRBuilder<> &builder, Instruction &instruction, bool fastMath) {
+  if (const auto *fence = dyn_cast<FenceInst>(&instruction))
+    return builder.CreateIntrinsic(
+        isForOneBlock(*fence) ? Intrinsic::nvvm_membar_cta : Intrinsic::nvvm_membar_gl, {});
+  if (isa<IntToPtrInst>(instruction))
+    return instruction.getType() == builder.getPtrTy(NVPTXAS::ADDRESS_SPACE_SHARED)
+               ? emitPointer(builder, instruction.getOperand(0), /*isShared=*/true)
+               : nullptr;
+  const auto &call = cast<CallInst>(instruction);
+  if (!call.getCalledFunction()) return nullptr;
   StringRef name = call.getCalledFunction()->getName();
   const SmallVector<Value *> arguments(call.args());
-  IRBuilder<> builder(&call);
   if (name.consume_front("__nv_") && !arguments.empty())
     return lowerLibraryCall(builder, name, call.getType(), arguments, fastMath);
   if (name.consume_front("llvm.nvvm.atomic.")) return lowerScopedAtomic(builder, name, arguments);
+  if (name.consume_front("llvm.nvvm.isspacep.")) return lowerSpaceTest(builder, name, arguments[0]);
+  if (name.starts_with("llvm.nvvm.read.ptx.sreg.lanemask"))
+    return emitRegister(builder, name.split("sreg.").second);
   if (name.starts_with("llvm.expect.")) return arguments[0];
   if (name == "vprintf" || name == "llvm.nvvm.nanosleep") return builder.getInt32(0);
   return name == "llvm.nvvm.read.ptx.sreg.warpsize" ? builder.getInt32(kWarpSize) : nullptr;
@@ -89,61 +126,41 @@ Value *replacementOf(CallInst &call, bool fastMath) {
 
 }  // namespace
 
-Value *emitPure(IRBuilderBase &builder, const Twine &name, Type *type,
-                ArrayRef<Value *> arguments) {
-  SmallVector<Type *> types;
-  for (const Value *argument : arguments) types.push_back(argument->getType());
-  CallInst *call =
-      builder.CreateCall(builder.GetInsertBlock()->getModule()->getOrInsertFunction(
-                             (kOwnPrefix + name).str(), FunctionType::get(type, types, false)),
-                         arguments);
-  call->setDoesNotAccessMemory();
-  call->setDoesNotThrow();
-  call->addFnAttr(Attribute::WillReturn);
-  return call;
+bool isForOneBlock(const Instruction &atomic) {
+  return getAtomicSyncScopeID(&atomic) == atomic.getContext().getOrInsertSyncScopeID("block");
 }
 
-Value *emitMath(IRBuilderBase &builder, StringRef name, Type *type, ArrayRef<Value *> x) {
-  // What a processor has an instruction for stays LLVM's own.
-  for (const auto opcode :
-       {Instruction::FAdd, Instruction::FSub, Instruction::FMul, Instruction::FDiv})
-    if (name == Instruction::getOpcodeName(opcode)) return builder.CreateBinOp(opcode, x[0], x[1]);
-  if (name == "fneg") return builder.CreateFNeg(x[0]);
-  if (name == "abs") return builder.CreateBinaryIntrinsic(Intrinsic::abs, x[0], builder.getFalse());
-  if (is_contained({"smin", "smax", "umin", "umax", "minnum", "maxnum", "fabs", "fma", "sqrt"},
-                   name))
-    return builder.CreateIntrinsic(type, Intrinsic::lookupIntrinsicID("llvm." + name.str()), x);
-  if (!findFunction(name, x[0]->getType(), type)) return nullptr;
-  const bool isWide = type->isDoubleTy() || x[0]->getType()->isDoubleTy();
-  return emitPure(builder, name + (isWide ? ".f64" : ""), type, x);
-}
-
-Value *emitConversion(IRBuilderBase &builder, Value *value, Type *type, bool isUnsigned) {
-  if (type->isIntOrIntVectorTy())
-    return builder.CreateIntrinsic(type, isUnsigned ? Intrinsic::fptoui_sat : Intrinsic::fptosi_sat,
-                                   value);
-  return builder.CreateCast(CastInst::getCastOpcode(value, !isUnsigned, type, true), value, type);
-}
-
-Value *reinterpret(IRBuilderBase &builder, Value *value, Type *type) {
-  if (value->getType() == type) return value;
-  const DataLayout &layout = builder.GetInsertBlock()->getDataLayout();
-  const auto bitsFor = [&](Type *any) { return builder.getIntNTy(layout.getTypeSizeInBits(any)); };
-  value = builder.CreateBitOrPointerCast(value, bitsFor(value->getType()));
-  return builder.CreateBitOrPointerCast(builder.CreateZExtOrTrunc(value, bitsFor(type)), type);
+bool replaceUninlined(CallBase &call) {
+  // Its body counts on memory that the driver sets up, and on all blocks running at once.
+  const StringRef name = call.getCalledOperand()->getName();
+  if (!name.starts_with("_ZNK18cooperative_groups") || !name.ends_with("10grid_group4syncEv"))
+    return false;
+  IRBuilder<> builder(&call);
+  emitCall(builder, "grid.barrier", builder.getVoidTy(), {})->setConvergent();
+  call.eraseFromParent();
+  return true;
 }
 
 void normalize(Function &kernel, bool fastMath) {
-  for (Instruction &instruction : make_early_inc_range(instructions(kernel))) {
-    auto *call = dyn_cast<CallInst>(&instruction);
+  // Some become branches, so all are found first.
+  SmallVector<Instruction *> found;
+  for (Instruction &instruction : instructions(kernel))
+    if (isa<CallInst, IntToPtrInst, FenceInst>(instruction)) found.push_back(&instruction);
+  for (Instruction *instruction : found) {
+    auto *call = dyn_cast<CallInst>(instruction);
+    IRBuilder<> builder(instruction);
     if (call && call->isInlineAsm()) {
       translatePtx(*call);
-    } else if (Value *value =
-                   call && call->getCalledFunction() ? replacementOf(*call, fastMath) : nullptr) {
-      if (!call->getType()->isVoidTy()) call->replaceAllUsesWith(value);
-      call->eraseFromParent();
+    } else if (StringRef name = call ? call->getCalledOperand()->getName() : "";
+               name.consume_front("llvm.nvvm.") && name.starts_with("wmma.")) {
+      if (const auto results = emitWmma(builder, name, *call))
+        replaceCall(builder, *call, *results);
+    } else if (Value *value = replacementOf(builder, *instruction, fastMath)) {
+      if (!instruction->getType()->isVoidTy()) instruction->replaceAllUsesWith(value);
+      instruction->eraseFromParent();
     }
   }
+  markSignals(kernel);
 }
 
 }  // namespace cutriage::cuda

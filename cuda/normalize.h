@@ -8,9 +8,16 @@
 
 namespace cutriage::cuda {
 
-/// Turns inline PTX, the math library and scoped atomics into plain IR and operations. `fastMath`
-/// is nvcc's --use_fast_math. It exploits no undefined behaviour, and keeps each line.
+/// Turns inline PTX, tensor cores, the math library and scoped atomics into plain IR and
+/// operations. `fastMath` is nvcc's --use_fast_math. It exploits no undefined behaviour, and keeps
+/// each line.
 void normalize(llvm::Function &kernel, bool fastMath);
+
+/// For a call that is about to be inlined. Replaces it if its body is not to be followed.
+bool replaceUninlined(llvm::CallBase &call);
+
+/// Whether an atomic is atomic only among the threads of a block.
+bool isForOneBlock(const llvm::Instruction &atomic);
 
 enum class Register { ThreadIndex, BlockIndex, BlockSize, GridSize, Lane };
 
@@ -21,8 +28,16 @@ struct Operation {
     Register,       ///< `which`, along `axis`.
     SharedPointer,  ///< To what its operand, 32 bits, is the address of in the shared window.
     Barrier,        ///< Its operand is a vote, and it gives `function(yeas, voters)`.
+    GridBarrier,
+    NamedBarrier,  ///< Its operands are its number, its count of threads, and whether to wait.
     Collective,
-    Fence,
+    Fence,         ///< Its operand says whether it is for the block only.
+    Publish,       ///< Follows a write to the flag that its operand points to. See cuda/order.h.
+    Observe,       ///< Follows a read of one. The second operand is what was read.
+    Pause,         ///< The thread polls, so others must get a turn.
+    PendingCopy,   ///< What was just stored at a pointer, so many bytes, has not arrived yet.
+    CommitCopies,  ///< See cuda/copies.h.
+    AwaitCopies,   ///< Its operand is how many groups may stay pending.
     Assert,
     Trap,
     Opaque,       ///< Only its result is not known. `name` says what it is, for a message.
@@ -34,7 +49,7 @@ struct Operation {
   unsigned axis = 0;
   MathFunction function = nullptr;
   const Collective *collective = nullptr;
-  llvm::SmallVector<llvm::Value *, kMostOperands> operands;
+  llvm::SmallVector<llvm::Value *, 4> operands;
 };
 
 Operation operationOf(const llvm::CallInst &call);

@@ -1,6 +1,7 @@
 // Which operation a call is.
-#include "cuda/emit.h"
 #include "cuda/normalize.h"
+#include "cuda/ptx.h"
+#include "llvm/ADT/StringSwitch.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicInst.h"
@@ -22,19 +23,58 @@ MathFunction tallyOf(StringRef barrier) {
   return [](uint64_t yeas, uint64_t, uint64_t) -> uint64_t { return yeas != 0; };
 }
 
+Operation collectiveOperation(const CallInst &call, const Collective &collective) {
+  Operation operation{.kind = Kind::Collective, .collective = &collective};
+  operation.operands = {ConstantInt::get(Type::getInt32Ty(call.getContext()), 0)};
+  for (const auto [place, argument] : enumerate(call.args()))
+    (std::cmp_equal(place, collective.mask) ? operation.operands.front()
+                                            : operation.operands.emplace_back()) = argument;
+  return operation;
+}
+
+Operation refusedPtx(const CallInst &call) {
+  const StringRef text = cast<InlineAsm>(call.getCalledOperand())->getAsmString();
+  const StringRef opcode = call.getFnAttr(kRefusedOpcode).getValueAsString();
+  const auto mentions = [&](StringRef word) { return text.contains(word); };
+  const bool isPure = none_of(
+      ArrayRef<StringRef>{"[", "bar", "sync", "fence", "exit", "trap", "tcgen05"}, mentions);
+  // Clang does not let such a statement be removed, as nvcc does.
+  if (isPure && !call.getType()->isVoidTy() && call.use_empty()) return {Kind::Nothing};
+  return unknown(
+      isPure, Twine(mentions("tcgen05") ? "Blackwell's" : "the") + " inline PTX '" + opcode + "'");
+}
+
+/// `name` is what follows `kOwnPrefix`. Nothing for a math function.
+std::optional<Operation> ownOperation(const CallInst &call, StringRef name) {
+  if (const Collective *collective = findCollective(name))
+    return collectiveOperation(call, *collective);
+  if (name == "grid.barrier") return Operation{Kind::GridBarrier, "a grid-wide barrier"};
+  const Kind kind = StringSwitch<Kind>(name)
+                        .Case("shared", Kind::SharedPointer)
+                        .Case("publish", Kind::Publish)
+                        .Case("observe", Kind::Observe)
+                        .Case("pause", Kind::Pause)
+                        .Case("copy.pending", Kind::PendingCopy)
+                        .Case("copy.commit", Kind::CommitCopies)
+                        .Case("copy.wait", Kind::AwaitCopies)
+                        .Default(Kind::Math);
+  if (kind == Kind::Math) return std::nullopt;
+  return Operation{.kind = kind, .operands = SmallVector<Value *, 4>(call.args())};
+}
+
 /// `name` is what follows "llvm.nvvm.".
 Operation nvvmOperation(const CallInst &call, StringRef name) {
-  if (name.starts_with("membar.")) return {Kind::Fence};
+  if (name.starts_with("membar."))
+    return {.kind = Kind::Fence,
+            .operands = {ConstantInt::getBool(call.getContext(), name == "membar.cta")}};
   if (name.starts_with("barrier.cta.") && name.ends_with(".all"))
     return {.kind = Kind::Barrier, .function = tallyOf(name), .operands = {call.arg_end()[-1]}};
-  if (const Collective *collective = findCollective(name)) {
-    Operation operation{.kind = Kind::Collective, .collective = collective};
-    operation.operands = {ConstantInt::get(Type::getInt32Ty(call.getContext()), 0)};
-    for (const auto [place, argument] : enumerate(call.args()))
-      (std::cmp_equal(place, collective->mask) ? operation.operands.front()
-                                               : operation.operands.emplace_back()) = argument;
-    return operation;
-  }
+  if (name.starts_with("barrier.cta.") && !name.contains(".red."))
+    return {.kind = Kind::NamedBarrier,
+            .operands = {call.getOperand(0), call.getOperand(1),
+                         ConstantInt::getBool(call.getContext(), name.contains(".sync"))}};
+  if (const Collective *collective = findCollective(name))
+    return collectiveOperation(call, *collective);
   if (name.consume_front("read.ptx.sreg.")) {
     const auto [which, axis] = name.split('.');
     if (which.starts_with("envreg")) return unknown(false, "a grid-wide group");
@@ -51,12 +91,7 @@ Operation nvvmOperation(const CallInst &call, StringRef name) {
 }  // namespace
 
 Operation operationOf(const CallInst &call) {
-  if (const auto *assembly = dyn_cast<InlineAsm>(call.getCalledOperand())) {
-    const StringRef text = assembly->getAsmString().ltrim("{ \n\t");
-    const auto mentions = [&](StringRef word) { return text.contains(word); };
-    return unknown(none_of(ArrayRef<StringRef>{"[", "bar", "sync", "exit", "trap"}, mentions),
-                   "the inline PTX '" + text.split(' ').first + "'");
-  }
+  if (call.isInlineAsm()) return refusedPtx(call);
   if (!call.getCalledFunction()) return unknown(false, "a call through a pointer");
   const StringRef whole = call.getCalledFunction()->getName();
   const auto *intrinsic = dyn_cast<IntrinsicInst>(&call);
@@ -67,13 +102,15 @@ Operation operationOf(const CallInst &call) {
 
   StringRef name = whole;
   if (name.consume_front("llvm.nvvm.")) return nvvmOperation(call, name);
+  if (name.starts_with(kOwnPrefix))
+    if (auto own = ownOperation(call, name.substr(kOwnPrefix.size()))) return *own;
   const bool takesValues =
       none_of(call.args(), [](const Use &use) { return use->getType()->isPointerTy(); });
   if (!name.consume_front(kOwnPrefix) && !(takesValues && name.consume_front("llvm.")))
     return unknown(takesValues && name.starts_with("__nv_"),
                    "the call of '" + demangle(whole) + "'");
   name = name.split('.').first;
-  return {.kind = name == "shared" ? Kind::SharedPointer : Kind::Math,
+  return {.kind = Kind::Math,
           .name = name.str(),
           .function = findFunction(name, call.getOperand(0)->getType(), call.getType())};
 }

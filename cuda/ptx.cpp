@@ -1,53 +1,23 @@
-// The straight-line PTX that CUDA's half-precision headers are written in, and plain loads and
-// copies.
-#include "cuda/emit.h"
+// The registers and predicates of inline PTX, and the statements that do more than compute.
+#include "cuda/ptx.h"
+
+#include "cuda/tensor_cores.h"
 #include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/InstSimplifyFolder.h"
 #include "llvm/IR/InlineAsm.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
+#include "llvm/IR/Module.h"
+#include "llvm/Support/NVPTXAddrSpace.h"
 
 namespace cutriage::cuda {
 namespace {
 
 using namespace llvm;
 
-struct Statement {
-  StringRef predicate;
-  SmallVector<StringRef> words;  ///< The operation, and its modifiers and types.
-  SmallVector<StringRef> operands;
-
-  bool has(StringRef word) const { return is_contained(words, word); }
-  StringRef operand(size_t place) const { return place < operands.size() ? operands[place] : ""; }
-  /// Of the operands, and of the result where that differs.
-  StringRef type() const { return words.back(); }
-  StringRef resultType() const { return words.size() > 2 ? words.end()[-2] : ""; }
-};
-
-Statement parse(StringRef text) {
-  Statement statement;
-  if (text.consume_front("@")) std::tie(statement.predicate, text) = getToken(text);
-  auto [head, rest] = getToken(text);
-  head.split(statement.words, '.');
-  while (!(rest = rest.trim()).empty()) {
-    const size_t comma = rest.find(',', rest.starts_with("{") ? rest.find('}') : 0);
-    statement.operands.push_back(rest.take_front(comma).trim());
-    rest = rest.substr(comma).substr(1);
-  }
-  return statement;
-}
-
-/// The registers of "{a, b}", or the one that the operand is. There is at least one.
-SmallVector<StringRef> partsOf(StringRef operand) {
-  return to_vector(
-      map_range(split(operand.trim("{}"), ','), [](auto part) { return part.trim(); }));
-}
-
-bool isReal(StringRef type) { return type.starts_with("f") || type.starts_with("bf"); }
-
 /// A register keeps the type of what was written to it, so that lint can follow a real or a
-/// pointer. Arithmetic on any real but a double is done in single precision.
+/// pointer.
 class Translator {
  public:
   explicit Translator(CallInst &call)
@@ -55,242 +25,349 @@ class Translator {
     builder_.SetInsertPoint(&call);
   }
 
-  bool run() {
+  /// Replaces the call, or gives the opcode at which it stopped with part of the IR made.
+  std::optional<StringRef> run(ArrayRef<Statement> statements) {
+    const unsigned outputs = bindOperands();
+    for (const Statement &statement : statements) {
+      translate(statement);
+      if (!understood_) return statement.opcode;
+    }
+    Values results;
+    for (unsigned number = 0; number < outputs; ++number)
+      results.push_back(read("$" + std::to_string(number)));
+    if (!understood_) return statements.empty() ? "" : statements.front().opcode;
+    replaceCall(builder_, call_, results);
+    return std::nullopt;
+  }
+
+ private:
+  /// Each gives a value for each part of the statement's first operand, or none if that is no
+  /// register.
+  using Effect = Values (Translator::*)(const Statement &);
+
+  /// Returns how many outputs there are.
+  unsigned bindOperands() {
     const auto &assembly = *cast<InlineAsm>(call_.getCalledOperand());
     unsigned outputs = 0, argument = 0;
     for (const auto &[number, constraint] : enumerate(assembly.ParseConstraints())) {
-      if (constraint.isIndirect) return false;
+      if (constraint.isIndirect) refuse();
       if (constraint.Type == InlineAsm::isOutput) ++outputs;
       if (constraint.Type != InlineAsm::isInput) continue;
       const std::string &code = constraint.Codes.front();
       registers_["$" + (isDigit(code.front()) ? code : std::to_string(number))] =
           call_.getArgOperand(argument++);
     }
-    for (const StringRef piece : split(assembly.getAsmString(), ';')) {
-      const StringRef text = piece.ltrim("{} \t\n").rtrim();
-      if (!text.empty() && !text.starts_with(".reg")) translate(parse(text));
-    }
-
-    Type *type = call_.getType();
-    Value *result = outputs == 0 ? nullptr : PoisonValue::get(type);
-    for (unsigned number = 0; number < outputs; ++number) {
-      Value *value = read("$" + std::to_string(number));
-      result = outputs == 1 ? as(value, type)
-                            : builder_.CreateInsertValue(
-                                  result, as(value, type->getStructElementType(number)), number);
-    }
-    if (understood_ && result) call_.replaceAllUsesWith(result);
-    return understood_;
+    return outputs;
   }
 
- private:
-  Value *refuse() {
+  Values refuse() {
     understood_ = false;
-    return builder_.getInt64(0);
+    return {};
   }
 
-  /// Of one of the equal parts that a type of `typeOf` has.
-  Type *bitsFor(Type *type, unsigned parts = 1) {
-    return builder_.getIntNTy(std::max(type->getScalarSizeInBits() / parts, 1U));
-  }
   Value *as(Value *value, Type *type) { return reinterpret(builder_, value, type); }
 
-  /// Of "f32", "u16" and so on. A bfloat16 or a pair is an integer.
-  Type *typeOf(StringRef type) {
-    if (type == "f16") return builder_.getHalfTy();
-    if (type == "f32") return builder_.getFloatTy();
-    if (type == "f64") return builder_.getDoubleTy();
-    if (type.ends_with("f16x2")) return builder_.getInt32Ty();
-    unsigned bits = 0;
-    type.substr(type == "bf16" ? 2 : isReal(type) ? type.size() : 1).getAsInteger(10, bits);
-    return is_contained({8U, 16U, 32U, 64U}, bits) ? builder_.getIntNTy(bits) : refuse()->getType();
+  /// A number with a point is a double only for a statement that `isWide`.
+  Value *literal(StringRef text, bool isWide) {
+    if (APInt bits; (text.starts_with_insensitive("0f") || text.starts_with_insensitive("0d")) &&
+                    !text.substr(2).getAsInteger(16, bits))
+      return builder_.getInt(bits.zextOrTrunc(64));
+    if (double real = 0; text.contains('.') && !text.getAsDouble(real))
+      return ConstantFP::get(isWide ? builder_.getDoubleTy() : builder_.getFloatTy(), real);
+    const bool isNegative = text.consume_front("-");
+    uint64_t number = 0;
+    if (text.rtrim('U').getAsInteger(0, number)) return nullptr;
+    return builder_.getInt64(isNegative ? -number : number);
   }
 
-  Value *read(StringRef operand) {
+  Value *read(StringRef operand, bool isWide = false) {
     if (Value *known = registers_.lookup(operand)) return known;
-    if (operand == "%laneid")
-      return builder_.CreateIntrinsic(Intrinsic::nvvm_read_ptx_sreg_laneid, {});
-    const bool isHex = operand.consume_front_insensitive("0f");
-    int64_t number = 0;
-    return operand.rtrim('U').getAsInteger(isHex ? 16 : 0, number) ? refuse()
-                                                                   : builder_.getInt64(number);
+    if (operand.starts_with("!")) return builder_.CreateNot(truth(operand.ltrim('!')));
+    Value *value =
+        operand.consume_front("%") ? emitRegister(builder_, operand) : literal(operand, isWide);
+    if (!value) refuse();
+    return value ? value : builder_.getInt64(0);
   }
+  Value *truth(StringRef operand) { return as(read(operand), builder_.getInt1Ty()); }
+  Value *word(StringRef operand) { return as(read(operand), builder_.getInt32Ty()); }
 
-  Value *pack(ArrayRef<Value *> parts, Type *type) {
-    if (parts.size() == 1) return parts.front();
-    Type *piece = bitsFor(type, parts.size());
-    Value *bits = Constant::getNullValue(bitsFor(type));
-    for (Value *part : reverse(parts))
-      bits = builder_.CreateOr(builder_.CreateShl(bits, piece->getIntegerBitWidth()),
-                               as(as(part, piece), bits->getType()));
-    return bits;
+  Values readAll(const Statement &statement, ArrayRef<StringRef> operands) {
+    const bool isWide = !statement.types.empty() && statement.types.back().bits == 64;
+    return map_to_vector<4>(operands, [&](StringRef operand) { return read(operand, isWide); });
   }
-
-  /// One of `count` equal parts.
-  Value *unpack(Value *value, Type *type, unsigned place, unsigned count) {
-    if (count == 1) return value;
-    return builder_.CreateLShr(as(value, bitsFor(type)),
-                               place * bitsFor(type, count)->getIntegerBitWidth());
-  }
-
-  /// Of a pair, it takes the low half.
-  Value *toReal(Value *value, StringRef type) {
-    if (type.starts_with("bf16"))
-      return as(builder_.CreateShl(as(value, builder_.getInt32Ty()), 16), builder_.getFloatTy());
-    if (type.starts_with("f16"))
-      return builder_.CreateFPExt(as(value, builder_.getHalfTy()), builder_.getFloatTy());
-    return as(value, typeOf(type == "f64" ? type : "f32"));
-  }
-
-  Value *fromReal(Value *real, StringRef type) {
-    real = builder_.CreateFPCast(real, typeOf(type == "f64" ? type : "f32"));
-    if (type.starts_with("bf16"))
-      return emitMath(builder_, "tobfloat", builder_.getInt16Ty(), real);
-    return type.starts_with("f16") ? builder_.CreateFPTrunc(real, builder_.getHalfTy()) : real;
-  }
-
-  Value *convert(const Statement &statement) {
-    const StringRef from = statement.type(), to = statement.resultType();
-    Type *type = typeOf(to);
-    Value *value = as(read(statement.operand(1)), typeOf(from));
-    if (!understood_ || !(isReal(from) || isReal(to))) return refuse();
-    value = isReal(from)
-                ? toReal(value, from)
-                : emitConversion(builder_, value, builder_.getDoubleTy(), from.starts_with("u"));
-    for (const auto &[word, round] :
-         {std::pair{"rni", "rint"}, {"rzi", "trunc"}, {"rmi", "floor"}, {"rpi", "ceil"}})
-      if (statement.has(word)) value = emitMath(builder_, round, value->getType(), value);
-    if (!isReal(to)) return emitConversion(builder_, value, type, to.starts_with("u"));
-    if (statement.operands.size() == 2) return fromReal(value, to);
-    return pack({fromReal(toReal(read(statement.operand(2)), from), to), fromReal(value, to)},
-                type);
-  }
-
-  /// Of one lane of a pair, or of the whole.
-  Value *calculate(const Statement &statement, ArrayRef<Value *> x) {
-    const StringRef operation = statement.words.front();
-    static const StringMap<std::pair<StringRef, size_t>> kFunctions = {
-        {"add", {"fadd", 2}},  {"sub", {"fsub", 2}},   {"mul", {"fmul", 2}},
-        {"div", {"fdiv", 2}},  {"min", {"minnum", 2}}, {"max", {"maxnum", 2}},
-        {"fma", {"fma", 3}},   {"neg", {"fneg", 1}},   {"abs", {"fabs", 1}},
-        {"ex2", {"exp2", 1}},  {"lg2", {"log2", 1}},   {"tanh", {"tanh", 1}},
-        {"sqrt", {"sqrt", 1}}, {"rcp", {"rcp", 1}},    {"rsqrt", {"rsqrt", 1}}};
-    if (const auto [name, arity] = kFunctions.lookup(operation); arity == x.size())
-      return fromReal(emitMath(builder_, name, x[0]->getType(), x), statement.type());
-
-    const StringRef how = statement.words[1];
-    const auto ordered = StringSwitch<std::optional<CmpInst::Predicate>>(how.rtrim('u'))
-                             .Case("eq", CmpInst::FCMP_OEQ)
-                             .Case("ne", CmpInst::FCMP_ONE)
-                             .Case("lt", CmpInst::FCMP_OLT)
-                             .Case("le", CmpInst::FCMP_OLE)
-                             .Case("gt", CmpInst::FCMP_OGT)
-                             .Case("ge", CmpInst::FCMP_OGE)
-                             .Case("nan", CmpInst::FCMP_UNO)
-                             .Default(std::nullopt);
-    if (!ordered || x.size() != 2) return refuse();
-    Value *holds = builder_.CreateFCmp(
-        how.ends_with("u") ? CmpInst::getUnorderedPredicate(*ordered) : *ordered, x[0], x[1]);
-    if (operation == "setp" && !statement.type().ends_with("x2")) return holds;
-    if (operation != "set" || !isReal(statement.resultType())) return refuse();
-    return fromReal(builder_.CreateUIToFP(holds, x[0]->getType()), statement.resultType());
-  }
-
-  Value *arithmetic(const Statement &statement, Type *type) {
-    const auto has = [&](StringRef word) { return statement.has(word); };
-    if (!isReal(statement.type()) || statement.operands.size() < 2 || statement.words.size() < 2 ||
-        any_of(ArrayRef<StringRef>{"sat", "relu", "NaN", "rz", "rm", "rp"}, has))
-      return refuse();
-    SmallVector<Value *> lanes(statement.type().ends_with("x2") ? 2 : 1);
-    for (const auto [lane, result] : enumerate(lanes)) {
-      SmallVector<Value *> inputs;
-      for (const StringRef operand : drop_begin(statement.operands))
-        inputs.push_back(toReal(unpack(read(operand), type, lane, lanes.size()), statement.type()));
-      result = calculate(statement, inputs);
-    }
-    return pack(lanes, type);
+  Values readParts(const Statement &statement, size_t place) {
+    return readAll(statement, partsOf(statement.operand(place)));
   }
 
   /// Of "[$1 + 16]".
   Value *address(StringRef operand, bool isShared) {
     const auto [base, offset] = operand.trim("[]").split('+');
-    Value *start = read(base.trim());
-    start = isShared ? emitPure(builder_, "shared", builder_.getPtrTy(),
-                                as(start, builder_.getInt32Ty()))
-                     : as(start, builder_.getPtrTy());
+    Value *start = emitPointer(builder_, read(base.trim()), isShared);
     if (offset.empty()) return start;
-    return builder_.CreatePtrAdd(start, as(read(offset.trim()), builder_.getInt64Ty()));
+    return builder_.CreatePtrAdd(start,
+                                 builder_.CreateSExt(word(offset.trim()), builder_.getInt64Ty()));
   }
 
-  void transfer(const Statement &statement, bool isLoad) {
-    Type *type = typeOf(statement.type());
-    Value *pointer = address(statement.operand(isLoad ? 1 : 0), statement.has("shared"));
+  /// The registers of a vector are at most as wide as the widest access.
+  static bool fitsMemory(const Statement &statement, size_t parts) {
+    return statement.types.size() == 1 && statement.types[0].bits >= 8 && isPowerOf2_64(parts) &&
+           parts <= 8 && !statement.hasAny({"param", "const", "local", "async", "bulk", "mmio"});
+  }
+
+  void fenceIf(const Statement &statement, StringRef order) {
+    if (statement.hasAny({order, "acq_rel"})) fence(statement);
+  }
+
+  Values fence(const Statement &statement) {
+    // The others order a thread's own accesses through different paths.
+    if (!statement.hasAny({"proxy", "mbarrier_init"}))
+      builder_.CreateIntrinsic(
+          statement.has("cta") ? Intrinsic::nvvm_membar_cta : Intrinsic::nvvm_membar_gl, {});
+    return {};
+  }
+
+  Values transfer(const Statement &statement) {
+    const bool isLoad = statement.operation != "st";
     const SmallVector<StringRef> parts = partsOf(statement.operand(isLoad ? 0 : 1));
-    const unsigned bytes = type->getPrimitiveSizeInBits() / 8;
+    if (!fitsMemory(statement, parts.size())) return refuse();
+    const PtxType element = statement.types.front();
+    const unsigned bytes = element.bits * element.count / 8;
+    Type *type =
+        element.count == 1 ? registerType(builder_, element) : builder_.getIntNTy(8 * bytes);
+    Value *pointer = address(statement.operand(isLoad ? 1 : 0), statement.has("shared"));
+    const bool isAtomic = statement.hasAny({"relaxed", "acquire", "release"});
+    const bool isVolatile = isAtomic || statement.has("volatile");
+    fenceIf(statement, "release");
+    Values values;
     for (const auto &[place, part] : enumerate(parts)) {
       Value *at = builder_.CreateConstGEP1_64(type, pointer, place);
-      const Align alignment(PowerOf2Ceil(place == 0 ? parts.size() * bytes : bytes));
-      Value *value = isLoad ? builder_.CreateAlignedLoad(type, at, alignment) : read(part);
-      if (!isLoad)
-        builder_.CreateAlignedStore(as(value, type), at, alignment);
-      else
-        registers_[part] = statement.type().starts_with("s")
-                               ? builder_.CreateSExt(value, builder_.getInt64Ty())
-                               : value;
+      const Align alignment(place == 0 ? parts.size() * bytes : bytes);
+      if (!isLoad) {
+        builder_.CreateAlignedStore(as(read(part, bytes == 8), type), at, alignment, isVolatile);
+        continue;
+      }
+      LoadInst *load = builder_.CreateAlignedLoad(type, at, alignment, isVolatile);
+      if (isAtomic) load->setAtomic(AtomicOrdering::Monotonic);
+      // The register may be wider than the element.
+      values.push_back(element.isSigned() ? builder_.CreateSExt(load, builder_.getInt64Ty())
+                                          : load);
     }
+    fenceIf(statement, "acquire");
+    return values;
   }
 
-  /// An asynchronous copy is done at once.
-  void copy(const Statement &statement) {
-    if (statement.has("commit_group") || statement.has("wait_group") || statement.has("wait_all"))
-      return;
-    const auto *size = dyn_cast<ConstantInt>(read(statement.operand(2)));
-    const uint64_t bytes = size ? size->getLimitedValue() : 0;
-    if (statement.operands.size() != 3 || statement.has("bulk") || !isPowerOf2_64(bytes) ||
-        bytes > 16)
-      return static_cast<void>(refuse());
-    builder_.CreateMemCpy(address(statement.operand(0), true), Align(bytes),
-                          address(statement.operand(1), false), Align(bytes), bytes);
+  /// Returns the old value.
+  Value *update(const Statement &statement, Value *pointer, Value *operand) {
+    using enum AtomicRMWInst::BinOp;
+    const PtxType element = statement.types.front();
+    Type *type = element.element == "f16"    ? builder_.getHalfTy()
+                 : element.element == "bf16" ? builder_.getBFloatTy()
+                                             : registerType(builder_, element);
+    const auto order = AtomicOrdering::Monotonic;
+    const auto scope =
+        call_.getContext().getOrInsertSyncScopeID(statement.has("cta") ? "block" : "");
+    if (statement.has("cas") && type->isIntegerTy())
+      return builder_.CreateExtractValue(
+          builder_.CreateAtomicCmpXchg(pointer, as(operand, type),
+                                       as(read(statement.operand(3)), type), {}, order, order,
+                                       scope),
+          0);
+    const auto how =
+        StringSwitch<AtomicRMWInst::BinOp>(
+            statement.oneOf({"add", "min", "max", "inc", "dec", "and", "or", "xor", "exch"}))
+            .Case("add", element.isReal() ? FAdd : Add)
+            .Case("min", element.isSigned() ? Min : UMin)
+            .Case("max", element.isSigned() ? Max : UMax)
+            .Case("inc", UIncWrap)
+            .Case("dec", UDecWrap)
+            .Case("and", And)
+            .Case("or", Or)
+            .Case("xor", Xor)
+            .Case("exch", Xchg)
+            .Default(BAD_BINOP);
+    if (how == BAD_BINOP || element.isReal() != (how == FAdd) ||
+        type->isIntegerTy() == element.isReal())
+      return refuse(), operand;
+    return builder_.CreateAtomicRMW(how, pointer, as(operand, type), {}, order, scope);
   }
 
-  Value *evaluate(const Statement &statement, Type *type) {
-    const StringRef operation = statement.words.front();
-    const auto operand = [&](size_t place) { return as(read(statement.operand(place)), type); };
-    if (operation == "activemask") return builder_.CreateIntrinsic(Intrinsic::nvvm_activemask, {});
-    if (operation == "cvt") return convert(statement);
-    if (operation == "mov")
-      return pack(
-          map_to_vector(partsOf(statement.operand(1)), [&](auto part) { return read(part); }),
-          type);
-    if (operation == "selp") return choose(statement.operand(3), operand(1), operand(2));
-    if (operation == "atom" && statement.has("add") && type->isHalfTy() &&
-        statement.predicate.empty())
-      return builder_.CreateAtomicRMW(AtomicRMWInst::FAdd,
-                                      address(statement.operand(1), statement.has("shared")),
-                                      operand(2), {}, AtomicOrdering::Monotonic);
-    return arithmetic(statement, type);
+  /// Each element of a pair or a vector is atomic by itself.
+  Values atomic(const Statement &statement) {
+    const size_t results = statement.operation == "atom" ? 1 : 0;
+    Values values = readParts(statement, results + 1);
+    if (!fitsMemory(statement, values.size())) return refuse();
+    const PtxType type = statement.types.front();
+    Value *pointer = address(statement.operand(results), statement.has("shared"));
+    fenceIf(statement, "release");
+    uint64_t place = 0;
+    for (Value *&value : values) {
+      Values elements = unpack(builder_, value, type.count, type.bits);
+      for (Value *&element : elements)
+        element = update(
+            statement, builder_.CreateConstGEP1_64(builder_.getIntNTy(type.bits), pointer, place++),
+            element);
+      value = pack(builder_, elements, type.bits);
+    }
+    fenceIf(statement, "acquire");
+    return results != 0 ? values : Values{};
   }
 
-  Value *choose(StringRef predicate, Value *yes, Value *no) {
-    return builder_.CreateSelect(as(read(predicate), builder_.getInt1Ty()), yes,
-                                 as(no, yes->getType()));
+  Values copy(const Statement &statement) {
+    if (!statement.has("async") || statement.hasAny({"bulk", "mbarrier", "reduce"}))
+      return refuse();
+    if (statement.hasAny({"commit_group", "wait_all"}))
+      emitCall(builder_, "copy.commit", builder_.getVoidTy(), {});
+    if (statement.hasAny({"wait_group", "wait_all"}))
+      emitCall(builder_, "copy.wait", builder_.getVoidTy(),
+               statement.has("wait_all") ? builder_.getInt32(0) : word(statement.operand(0)));
+    if (statement.hasAny({"commit_group", "wait_group", "wait_all"})) return {};
+
+    const auto *size = dyn_cast<ConstantInt>(word(statement.operand(2)));
+    const unsigned bytes = size ? size->getZExtValue() : 0;
+    if (bytes != 4 && bytes != 8 && bytes != 16) return refuse();
+    // After the size come how much is read, or whether nothing is, and then a policy for the cache.
+    Value *filled = builder_.getInt32(bytes);
+    if (statement.operands.size() > (statement.opcode.contains("cache_hint") ? 4 : 3)) {
+      Value *given = read(statement.operand(3));
+      filled = given->getType()->isIntegerTy(1)
+                   ? builder_.CreateSelect(given, builder_.getInt32(0), filled)
+                   : as(given, filled->getType());
+    }
+    Value *to = address(statement.operand(0), true);
+    emitAsyncCopy(builder_, to, address(statement.operand(1), false), bytes, filled);
+    return {};
+  }
+
+  Values barrier(const Statement &statement) {
+    const size_t count = statement.operands.size();
+    if (statement.hasAny({"cluster", "red"}) || count == 0 || count > 2) return refuse();
+    if (statement.has("warp"))
+      return emitCollective(builder_, "bar.warp.sync", {}, word(statement.operand(0)));
+    Values arguments;
+    for (const StringRef operand : statement.operands) arguments.push_back(word(operand));
+    if (statement.has("arrive") && count == 1) return refuse();
+    builder_.CreateIntrinsic(count == 1                ? Intrinsic::nvvm_barrier_cta_sync_all
+                             : statement.has("arrive") ? Intrinsic::nvvm_barrier_cta_arrive_count
+                                                       : Intrinsic::nvvm_barrier_cta_sync_count,
+                             arguments);
+    return {};
+  }
+
+  Values shuffle(const Statement &statement) {
+    const StringRef how = statement.oneOf({"idx", "up", "down", "bfly"});
+    if (how.empty() || !statement.has("sync")) return refuse();
+    Value *value = read(statement.operand(1));
+    const bool isReal = value->getType()->isFloatTy();
+    if (!isReal) value = as(value, builder_.getInt32Ty());
+    Values results = emitCollective(builder_, "shfl.sync." + how + (isReal ? ".f32" : ""),
+                                    {value->getType(), builder_.getInt1Ty()},
+                                    {word(statement.operand(4)), value, word(statement.operand(2)),
+                                     word(statement.operand(3))});
+    if (!statement.operand(0).contains('|')) results.pop_back();
+    return results;
+  }
+
+  Values vote(const Statement &statement) {
+    const StringRef how = statement.oneOf({"ballot", "all", "any", "uni"});
+    if (how.empty() || !statement.has("sync")) return refuse();
+    return emitCollective(builder_, "vote." + how + ".sync",
+                          builder_.getIntNTy(how == "ballot" ? 32 : 1),
+                          {word(statement.operand(2)), truth(statement.operand(1))});
+  }
+
+  Values reduce(const Statement &statement) {
+    const StringRef how = statement.oneOf({"add", "min", "max", "and", "or", "xor"});
+    if (how.empty() || statement.types.size() != 1 || statement.types[0].isReal()) return refuse();
+    const bool isUnsigned = how.starts_with("m") && !statement.types[0].isSigned();
+    return emitCollective(builder_, Twine("redux.sync.") + (isUnsigned ? "u" : "") + how,
+                          builder_.getInt32Ty(),
+                          {word(statement.operand(1)), word(statement.operand(2))});
+  }
+
+  Values activeMask(const Statement & /*statement*/) {
+    return emitCollective(builder_, "activemask", builder_.getInt32Ty(), {});
+  }
+
+  Values multiplyMatrices(const Statement &statement) {
+    const Values a = readParts(statement, 1), b = readParts(statement, 2);
+    const Values d = emitMma(builder_, statement, a, b, readParts(statement, 3));
+    return d.empty() ? refuse() : d;
+  }
+
+  Values moveMatrices(const Statement &statement) {
+    const bool isLoad = statement.operation == "ldmatrix", transposes = statement.has("trans");
+    const size_t count = partsOf(statement.operand(isLoad ? 0 : 1)).size();
+    if (!statement.has("m8n8") || count > 4) return refuse();
+    Value *row = address(statement.operand(isLoad ? 1 : 0), statement.has("shared"));
+    if (isLoad) return emitMatrixLoad(builder_, row, count, transposes);
+    emitMatrixStore(builder_, row, readParts(statement, 1), transposes);
+    return {};
+  }
+
+  Values hint(const Statement & /*statement*/) { return {}; }
+
+  /// Null for a statement that only computes.
+  static Effect effectOf(StringRef operation) {
+    return StringSwitch<Effect>(operation)
+        .Cases({"ld", "ldu", "st"}, &Translator::transfer)
+        .Cases({"atom", "red"}, &Translator::atomic)
+        .Case("cp", &Translator::copy)
+        .Cases({"fence", "membar"}, &Translator::fence)
+        .Cases({"bar", "barrier"}, &Translator::barrier)
+        .Case("shfl", &Translator::shuffle)
+        .Case("vote", &Translator::vote)
+        .Case("redux", &Translator::reduce)
+        .Case("activemask", &Translator::activeMask)
+        .Case("mma", &Translator::multiplyMatrices)
+        .Cases({"ldmatrix", "stmatrix"}, &Translator::moveMatrices)
+        .Cases({"prefetch", "prefetchu", "nanosleep", "griddepcontrol", "setmaxnreg"},
+               &Translator::hint)
+        .Default(nullptr);
+  }
+
+  /// Also packs registers into one, or one into several.
+  Values move(const Statement &statement) {
+    const Values from = readParts(statement, 1);
+    const size_t count = partsOf(statement.operand(0)).size();
+    const unsigned bits = statement.types.empty() ? 0 : statement.types[0].bits;
+    if (bits < std::max(from.size(), count)) return refuse();
+    return unpack(builder_, pack(builder_, from, bits / from.size()), count, bits / count);
+  }
+
+  /// Generic and global addresses are the same.
+  Values convertAddress(const Statement &statement) {
+    Value *value = read(statement.operand(1));
+    if (!statement.has("shared")) return statement.has("global") ? Values{value} : refuse();
+    const bool toWindow = statement.has("to");
+    return {builder_.CreateAddrSpaceCast(
+        emitPointer(builder_, value, !toWindow),
+        builder_.getPtrTy(toWindow ? NVPTXAS::ADDRESS_SPACE_SHARED : 0))};
+  }
+
+  Values evaluate(const Statement &statement) {
+    if (statement.operation == "mov") return move(statement);
+    if (statement.operation == "cvta") return convertAddress(statement);
+    if (statement.operation == "createpolicy") return {builder_.getInt64(0)};
+    if (statement.operands.empty()) return refuse();
+    const Values results = calculate(builder_, statement,
+                                     readAll(statement, ArrayRef(statement.operands).drop_front()));
+    return results.empty() ? refuse() : results;
   }
 
   void translate(const Statement &statement) {
-    const StringRef operation = statement.words.front();
-    if (operation == "prefetch") return;
-    if (statement.predicate.empty()) {
-      if (operation == "cp") return copy(statement);
-      if ((operation == "ld" || operation == "st") && statement.operands.size() == 2)
-        return transfer(statement, operation == "ld");
-    }
-    Type *type = typeOf(statement.type());
-    Value *value = evaluate(statement, type);
-    if (!statement.predicate.empty())
-      value = choose(statement.predicate, value, read(statement.operand(0)));
+    Value *applies = statement.predicate.empty() ? builder_.getTrue() : truth(statement.predicate);
+    const Effect effect = effectOf(statement.operation);
+    const Values values =
+        effect ? emitGuarded(builder_, applies, [&] { return (this->*effect)(statement); })
+               : evaluate(statement);
     const SmallVector<StringRef> parts = partsOf(statement.operand(0));
-    for (const auto &[place, part] : enumerate(parts))
-      registers_[part] = unpack(value, type, place, parts.size());
+    if (!values.empty() && values.size() != parts.size()) refuse();
+    for (const auto [part, value] : zip(parts, values)) {
+      Value *&held = registers_[part];
+      held = held && !statement.predicate.empty()
+                 ? builder_.CreateSelect(applies, value, as(held, value->getType()))
+                 : value;
+    }
   }
 
   CallInst &call_;
@@ -299,12 +376,29 @@ class Translator {
   bool understood_ = true;
 };
 
+/// Translates a copy in a function of its own, as a translation that fails cannot be undone.
+std::optional<StringRef> rehearse(const CallInst &call, ArrayRef<Statement> statements) {
+  Function *stage = Function::Create(call.getFunctionType(), GlobalValue::InternalLinkage, "",
+                                     const_cast<Module *>(call.getModule()));
+  IRBuilder<> builder(BasicBlock::Create(call.getContext(), "", stage));
+  SmallVector<Value *> arguments(call.args());
+  for (const auto [argument, parameter] : zip(arguments, stage->args()))
+    if (!isa<ConstantInt>(argument)) argument = &parameter;
+  CallInst *copy = builder.CreateCall(call.getFunctionType(), call.getCalledOperand(), arguments);
+  builder.CreateUnreachable();
+  const std::optional<StringRef> refused = Translator(*copy).run(statements);
+  stage->eraseFromParent();
+  return refused;
+}
+
 }  // namespace
 
 void translatePtx(CallInst &call) {
-  const Instruction *before = call.getPrevNode();
-  if (Translator(call).run()) return static_cast<void>(call.eraseFromParent());
-  while (call.getPrevNode() != before) call.getPrevNode()->eraseFromParent();
+  const auto statements = parsePtx(cast<InlineAsm>(call.getCalledOperand())->getAsmString());
+  if (const std::optional<StringRef> refused = rehearse(call, statements))
+    call.addFnAttr(Attribute::get(call.getContext(), kRefusedOpcode, *refused));
+  else
+    Translator(call).run(statements);
 }
 
 }  // namespace cutriage::cuda

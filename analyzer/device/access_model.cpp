@@ -135,7 +135,13 @@ class Modeller {
     if (read.which == BlockIndex) return model_.block[read.axis];
     if (read.which == BlockSize) return number(along(*launch_.block, read.axis));
     if (read.which == GridSize) return number(along(*launch_.grid, read.axis));
-    return std::nullopt;
+    if (read.which != Lane) return std::nullopt;
+    TermId linear = number(0);
+    for (const unsigned axis : {2, 1, 0}) {
+      linear = make(Kind::Add, make(Kind::Mul, linear, number(along(*launch_.block, axis))),
+                    model_.thread[axis]);
+    }
+    return make(Kind::Rem, linear, number(kWarpSize));
   }
 
   TermId unlessNegative(TermId term, TermId result, Interval otherwise) {
@@ -345,7 +351,8 @@ class Modeller {
     const Interval base = roots.size() == 1 ? terms_.ranges()[termOf(roots.front())] : Interval{};
     if (!base.isPoint() || size == 0) {
       const auto isScratch = [&](const llvm::Value *root) {
-        return scratchBytes(*root).has_value();
+        return scratchBytes(*root) ||
+               root->getType()->getPointerAddressSpace() == llvm::NVPTXAS::ADDRESS_SPACE_SHARED;
       };
       model_.missesWrites |= writes && !llvm::all_of(roots, isScratch);
       return;

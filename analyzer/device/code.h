@@ -62,19 +62,28 @@ enum class Opcode : uint8_t {
   Select,
   Integer,  ///< function(a, b, c)
   Divide,
-  Real,  ///< As Integer, followed in the data-flow graph; c is constant; mode: a RealMode
-  Opaque,
+  Real,    ///< As Integer, followed in the data-flow graph; c is constant; mode: a RealMode
+  Opaque,  ///< number: 1 more than the index of what is left out, if anything is
   Undefined,
+  SharedPointer,  ///< for the 32 bits of a
   Load,
   Store,   ///< *a = b
   Atomic,  ///< *a = function(*a, b); or as the mode says
   CopyBytes,
   FillBytes,
-  Jump,      ///< to b
-  Branch,    ///< a ? b : c; number: its Region
-  LoopHead,  ///< a counts the visits; number: its Loop
-  Barrier,   ///< function(threads whose a is set, all that wait)
-  Warp,      ///< mask a; number: its WarpOperation; mode: it gives a real
+  Jump,          ///< to b
+  Branch,        ///< a ? b : c; number: its Region
+  LoopHead,      ///< a counts the visits; number: its Loop
+  Barrier,       ///< function(threads whose a is set, all that wait); mode: for the whole grid
+  NamedBarrier,  ///< number a, for b threads; c: it waits
+  Pause,
+  Fence,        ///< a: for the block only
+  Publish,      ///< the flag at a
+  Observe,      ///< the flag at a, which held b
+  PendingCopy,  ///< b bytes at a; the site after its own is that of their arrival
+  CommitCopies,
+  AwaitCopies,  ///< but for a groups
+  Warp,         ///< mask a; number: its WarpOperation; mode: it gives a real
   Trap,
   Unsupported,  ///< number: its reason
   Exit,
@@ -82,8 +91,8 @@ enum class Opcode : uint8_t {
 
 enum class RealMode : uint8_t { Map, Merge, Product, Escape };
 
-/// The modes of an atomic: it stores only if *a == c; it does not read *a.
-constexpr uint8_t kCompares = 1, kOnlyStores = 2;
+/// The modes of an atomic: it stores only if *a == c; it does not read *a; it does not store.
+constexpr uint8_t kCompares = 1, kOnlyStores = 2, kOnlyLoads = 3;
 
 struct Op {
   Opcode code = Opcode::Exit;
@@ -105,6 +114,9 @@ struct Site {
   bool isReal = false;
   bool isVolatile = false;
   bool adds = false;
+  bool readsFlag = false;
+  bool isForOneBlock = false;  ///< Of an atomic.
+  bool isPending = false;      ///< It stamps what an asynchronous copy has yet to write.
 };
 
 struct WarpOperation {
@@ -188,17 +200,18 @@ struct KernelCode {
   std::vector<Region> regions;
   std::vector<Loop> loops;
   std::vector<WarpOperation> warpOperations;
-  std::vector<std::string> unsupported;
+  std::vector<std::string> unsupported, leftOut;
 
   std::vector<Parameter> parameters;
   std::vector<Variable> variables;
   std::vector<Local> locals;
 
   Targets loads, stores, atomics;
-  unsigned smallestScratchAccess = 4;
+  unsigned smallestScratchAccess = 4, smallestGlobalStore = 4;
   bool waits = false;  ///< Has a barrier or a warp operation.
-  /// Has a fence or a compare-and-swap, with which threads can order their accesses themselves.
+  /// Has a fence or a compare-and-swap, so plain accesses beside its atomics may be meant.
   bool handshakes = false;
+  bool hasGridBarrier = false;
   LaunchFacts facts;  ///< What holds for every launch.
 };
 

@@ -1,5 +1,6 @@
 #include "analyzer/device/inlining.h"
 
+#include "cuda/normalize.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/InstrTypes.h"
 #include "llvm/Transforms/Utils/Cloning.h"
@@ -19,6 +20,7 @@ bool inlineCalls(llvm::Function &function, unsigned mostInstructions) {
     }
     if (calls.empty()) break;
     for (llvm::CallBase *call : calls) {
+      if (cuda::replaceUninlined(*call)) continue;
       size += call->getCalledFunction()->getInstructionCount();
       if (size > mostInstructions) return false;
       llvm::InlineFunctionInfo info;

@@ -67,6 +67,7 @@ class LaunchRunner {
     const BlockRun run = machine.runBlock(plan);
     budget.steps -= static_cast<int64_t>(run.steps);
     if (run.end == BlockRun::End::Unsupported) record.gap = run.reason;
+    if (run.leftOut != 0) record.leftOut = code.leftOut[run.leftOut - 1];
     return run;
   }
 

@@ -23,6 +23,7 @@ struct LaunchRecord {
   std::vector<ObjectId> writes;  ///< What it may write.
   std::optional<AccessModel> model;
   std::string gap;
+  std::string leftOut;  ///< An operation whose results alone are not known.
 };
 
 /// Spends about `steps`. Afterwards, memory holds no exact value that the whole launch would not

@@ -1,24 +1,14 @@
 // The operations of cuda/normalize.h, and copies of memory.
 #include "analyzer/device/lowering.h"
 #include "llvm/IR/IntrinsicInst.h"
-#include "llvm/Support/NVPTXAddrSpace.h"
 
 namespace cutriage::device {
 
 using Action = ThreadEvent::Action;
 
-/// The machine's addresses do not fit 32 bits, so it needs the pointer that one was made from.
-static const llvm::Value *sharedPointerBehind(const llvm::Value *address) {
-  const unsigned opcode = llvm::Operator::getOpcode(address);
-  if (opcode == llvm::Instruction::Trunc || opcode == llvm::Instruction::PtrToInt) {
-    return sharedPointerBehind(llvm::cast<llvm::User>(address)->getOperand(0));
-  }
-  const auto *type = llvm::dyn_cast<llvm::PointerType>(address->getType());
-  return type && type->getAddressSpace() == llvm::NVPTXAS::ADDRESS_SPACE_SHARED ? address : nullptr;
-}
-
-Lowering::Slots Lowering::opaque(const llvm::CallInst &call) {
-  Slot joined = emit({.code = Opcode::Opaque});
+Lowering::Slots Lowering::opaque(const llvm::CallInst &call, const llvm::Twine &what) {
+  code_.leftOut.push_back(notModelled(what));
+  Slot joined = emit({.code = Opcode::Opaque, .number = std::ssize(code_.leftOut)});
   for (const llvm::Use &argument : call.args()) {
     for (const Slot slot : slotsOf(argument)) {
       joined = emit({.code = Opcode::Opaque, .a = joined, .b = slot});
@@ -31,31 +21,43 @@ Lowering::Slots Lowering::lowerCall(const llvm::CallInst &call) {
   if (llvm::isa<llvm::MemIntrinsic>(call)) return lowerBytes(call);
   using Kind = cuda::Operation::Kind;
   const cuda::Operation operation = cuda::operationOf(call);
+  const auto operand = [&](size_t place) { return slotOf(operation.operands[place]); };
   switch (operation.kind) {
     case Kind::Register:  // Their slots are in the same order, three for each.
       return {kThreadIndexSlot + 3 * static_cast<Slot>(*operation.which) + operation.axis};
     case Kind::Math:
       return lowerMath(call, operation);
     case Kind::Opaque:
-      return opaque(call);
+      return opaque(call, operation.name);
     case Kind::Collective:
       return lowerCollective(call, operation);
     case Kind::Barrier:
-      code_.waits = effects_[call.getParent()].waits = true;
       code_.facts.barriers.push_back(siteOf(call, fileName_).kernelPos);
-      return {emit({.code = Opcode::Barrier,
-                    .shift = shiftOf(call.getType()),
-                    .site = here(),
-                    .a = slotOf(operation.operands.front()),
-                    .function = operation.function})};
+      return lowerWait({.code = Opcode::Barrier,
+                        .shift = shiftOf(call.getType()),
+                        .a = operand(0),
+                        .function = operation.function});
+    case Kind::GridBarrier:
+      code_.hasGridBarrier = true;
+      return lowerWait({.code = Opcode::Barrier, .mode = 1});
+    case Kind::NamedBarrier:
+      return lowerWait(
+          {.code = Opcode::NamedBarrier, .a = operand(0), .b = operand(1), .c = operand(2)});
+    case Kind::Pause:
+      return lowerWait({.code = Opcode::Pause});
     case Kind::SharedPointer:
-      if (const llvm::Value *pointer = sharedPointerBehind(call.getOperand(0)))
-        return slotsOf(pointer);
-      unsupported("a computed address in the shared window");
-      return {};
+      return {emit({.code = Opcode::SharedPointer, .a = operand(0)})};
     case Kind::Fence:
       code_.handshakes = true;
-      return {};
+      return {emit({.code = Opcode::Fence, .a = operand(0)})};
+    case Kind::Publish:
+      return {emit({.code = Opcode::Publish, .a = operand(0)})};
+    case Kind::Observe:
+      return {emit({.code = Opcode::Observe, .a = operand(0), .b = operand(1)})};
+    case Kind::PendingCopy:
+    case Kind::CommitCopies:
+    case Kind::AwaitCopies:
+      return lowerCopies(operation);
     case Kind::Assert:
     case Kind::Trap:
       emit({.code = Opcode::Trap, .site = here()});
@@ -66,10 +68,36 @@ Lowering::Slots Lowering::lowerCall(const llvm::CallInst &call) {
   }
 }
 
+Lowering::Slots Lowering::lowerWait(Op op) {
+  code_.waits = effects_[current_->getParent()].waits = true;
+  op.site = here();
+  return {emit(op)};
+}
+
+Lowering::Slots Lowering::lowerCopies(const cuda::Operation &operation) {
+  using Kind = cuda::Operation::Kind;
+  const auto &x = operation.operands;
+  if (operation.kind == Kind::PendingCopy) {
+    llvm::Type *word = x[1]->getType();
+    const SiteId site = accessSite(x[0], Action::Write, word, 4);
+    accessSite(x[0], Action::Write, word, 4);
+    code_.sites[site].isPending = true;
+    return {
+        emit({.code = Opcode::PendingCopy, .site = site, .a = slotOf(x[0]), .b = slotOf(x[1])})};
+  }
+  // Where a commit or a wait may have been passed over, it is not known what has arrived.
+  BlockEffects &effects = effects_[current_->getParent()];
+  addTargets(effects.stores, sharedVariables());
+  effects.writesShared = true;
+  return {emit(operation.kind == Kind::CommitCopies
+                   ? Op{.code = Opcode::CommitCopies}
+                   : Op{.code = Opcode::AwaitCopies, .a = slotOf(x[0])})};
+}
+
 Lowering::Slots Lowering::lowerMath(const llvm::CallInst &call, const cuda::Operation &operation) {
   const bool isFused = operation.name == "fma" || operation.name == "fmuladd";
   if ((!operation.function && !isFused) || leavesOf(call.getType()).size() != 1)
-    return opaque(call);
+    return opaque(call, "the function '" + operation.name + "'");
   Slots x;
   for (const llvm::Use &argument : call.args()) x.push_back(slotOf(argument));
   x.resize(3, kZeroSlot);
@@ -86,12 +114,13 @@ Lowering::Slots Lowering::lowerCollective(const llvm::CallInst &call,
   }
   for (const Leaf leaf : leavesOf(call.getType()))
     warp.results.emplace_back(newSlot(), shiftOf(leaf.type));
-  code_.waits = effects_[call.getParent()].waits = true;
-  emit({.code = Opcode::Warp,
-        .mode = call.getType()->isFloatingPointTy(),
-        .site = here(),
-        .a = warp.operands.front().first,
-        .number = std::ssize(code_.warpOperations) - 1});
+  const auto isReal = [](const llvm::Value *operand) {
+    return operand->getType()->isFloatingPointTy();
+  };
+  lowerWait({.code = Opcode::Warp,
+             .mode = llvm::any_of(operation.operands, isReal),
+             .a = warp.operands.front().first,
+             .number = std::ssize(code_.warpOperations) - 1});
   return Slots(llvm::make_first_range(warp.results));
 }
 

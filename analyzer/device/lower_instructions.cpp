@@ -57,7 +57,13 @@ Lowering::Slots Lowering::lower(const Instruction &instruction) {
     }
     case Instruction::Load: {
       const auto &load = cast<llvm::LoadInst>(instruction);
-      return lowerLoad(load.getPointerOperand(), load.getType(), load.getAlign().value());
+      Slots result = lowerLoad(load.getPointerOperand(), load.getType(), load.getAlign().value());
+      if (load.isAtomic() && result.size() == 1) {
+        Op &op = code_.ops.back();
+        std::tie(op.code, op.mode) = std::pair{Opcode::Atomic, kOnlyLoads};
+        code_.sites[op.site].readsFlag = true;
+      }
+      return result;
     }
     case Instruction::Store: {
       const auto &store = cast<llvm::StoreInst>(instruction);
@@ -67,9 +73,11 @@ Lowering::Slots Lowering::lower(const Instruction &instruction) {
     case Instruction::AtomicRMW:
     case Instruction::AtomicCmpXchg:
       return lowerAtomic(instruction);
-    case Instruction::Fence:
-      code_.handshakes = true;
-      return {};
+    case Instruction::BitCast:
+      if (instruction.getType()->getScalarSizeInBits() ==
+          instruction.getOperand(0)->getType()->getScalarSizeInBits())
+        break;
+      return lowerRegrouping(cast<llvm::BitCastInst>(instruction));
     case Instruction::GetElementPtr:
       return {lowerAddress(cast<llvm::GetElementPtrInst>(instruction))};
     case Instruction::Call:
@@ -190,6 +198,41 @@ Slot Lowering::lowerCast(const Instruction &instruction, Slot a) {
   }
 }
 
+/// Such as from a pair of halves to a word.
+Lowering::Slots Lowering::lowerRegrouping(const llvm::BitCastInst &cast) {
+  const llvm::Type *from = cast.getSrcTy()->getScalarType(),
+                   *to = cast.getDestTy()->getScalarType();
+  const unsigned fromBits = from->getScalarSizeInBits(), toBits = to->getScalarSizeInBits();
+  if (std::max(fromBits, toBits) > 64 ||
+      std::max(fromBits, toBits) % std::min(fromBits, toBits) != 0) {
+    unsupported("a cast of a vector to over 64 bits");
+    return {};
+  }
+  const llvm::Type *integer = llvm::Type::getInt64Ty(cast.getContext());
+  const auto apply = [&](llvm::StringRef name, Slot a, Slot b) {
+    return emit({.code = Opcode::Integer,
+                 .shift = shiftOf(to),
+                 .a = a,
+                 .b = b,
+                 .function = cuda::findFunction(name, integer, integer)});
+  };
+  Slots result;
+  for (const auto [place, slot] : llvm::enumerate(slotsOf(cast.getOperand(0)))) {
+    // The flow of a real ends here.
+    if (from->isFloatTy() || from->isDoubleTy()) emit({.code = Opcode::Opaque, .a = slot});
+    if (fromBits > toBits) {
+      for (unsigned bit = 0; bit < fromBits; bit += toBits)
+        result.push_back(apply("lshr", slot, constant(bit)));
+    } else if (const unsigned bit = place * fromBits % toBits; bit == 0) {
+      result.push_back(zeroExtended(slot, from));
+    } else {
+      result.back() =
+          apply("or", result.back(), apply("shl", zeroExtended(slot, from), constant(bit)));
+    }
+  }
+  return result;
+}
+
 Slot Lowering::lowerAddress(const llvm::GetElementPtrInst &address) {
   Slot result = slotOf(address.getPointerOperand());
   uint64_t offset = 0;
@@ -241,6 +284,20 @@ Lowering::Slots Lowering::lowerAggregate(const Instruction &instruction) {
   return whole;
 }
 
+Targets Lowering::sharedVariables() {
+  if (sharedVariables_) return *sharedVariables_;
+  sharedVariables_.emplace();
+  for (const Instruction &instruction : llvm::instructions(kernel_)) {
+    for (const llvm::Value *operand : instruction.operand_values()) {
+      if (!isa<llvm::Constant>(operand) || !operand->getType()->isPointerTy()) continue;
+      const auto *global = dyn_cast<llvm::GlobalVariable>(llvm::getUnderlyingObject(operand, 0));
+      if (global && global->getAddressSpace() == llvm::NVPTXAS::ADDRESS_SPACE_SHARED)
+        addTargets(*sharedVariables_, {{slotOf(global)}});
+    }
+  }
+  return *sharedVariables_;
+}
+
 SiteId Lowering::accessSite(const llvm::Value *pointer, Action action, llvm::Type *type,
                             uint64_t alignment) {
   if (layout_.getTypeStoreSize(type) > 8) unsupported("an access of over 64 bits");
@@ -263,13 +320,15 @@ SiteId Lowering::accessSite(const llvm::Value *pointer, Action action, llvm::Typ
       if (holder && holder->hasByValAttr()) root = holder;
     }
     if (isa<llvm::ConstantData>(root)) continue;
-    if (!isa<llvm::Argument, llvm::GlobalVariable, llvm::AllocaInst>(root)) {
-      targets.anything = global = shared = local = true;
-      continue;
-    }
-    targets.bases.push_back(slotOf(root));
     const bool isShared =
         root->getType()->getPointerAddressSpace() == llvm::NVPTXAS::ADDRESS_SPACE_SHARED;
+    if (isa<llvm::Argument, llvm::GlobalVariable, llvm::AllocaInst>(root)) {
+      targets.bases.push_back(slotOf(root));
+    } else if (isShared) {
+      addTargets(targets, sharedVariables());
+    } else {
+      targets.anything = global = shared = local = true;
+    }
     (isShared ? shared : isa<llvm::AllocaInst>(root) ? local : global) = true;
   }
 
@@ -288,6 +347,9 @@ SiteId Lowering::accessSite(const llvm::Value *pointer, Action action, llvm::Typ
     addTargets(effects.stores, targets);
     effects.writesShared |= shared;
     effects.globalStores += global ? 1 : 0;
+    if (global)
+      code_.smallestGlobalStore =
+          std::min<unsigned>(code_.smallestGlobalStore, std::bit_floor(site.size));
   }
   if (action == Action::Atomic) addTargets(code_.atomics, targets);
   return addSite(site);
@@ -343,6 +405,7 @@ Lowering::Slots Lowering::lowerAtomic(const Instruction &instruction) {
         .b = slotOf(operand),
         .function = cuda::findFunction(name, type, type)};
   code_.sites[op.site].adds = name.ends_with("add");
+  code_.sites[op.site].isForOneBlock = cuda::isForOneBlock(instruction);
   if (update && name == "xchg" && isUnused(instruction)) op.mode = kOnlyStores;
   if (update) return {emit(op)};
   code_.handshakes = true;

@@ -74,9 +74,6 @@ Slot Lowering::constantSlot(const llvm::Constant &value) {
   if (const auto *real = llvm::dyn_cast<llvm::ConstantFP>(&value)) {
     return newSlot({real->getValue().bitcastToAPInt().sextOrTrunc(64).getZExtValue()});
   }
-  if (llvm::Operator::getOpcode(&value) == llvm::Instruction::PtrToInt) {
-    return slotOf(value.getOperand(0));
-  }
   if (value.getType()->isPointerTy()) {
     llvm::APInt offset(layout_.getIndexTypeSizeInBits(value.getType()), 0);
     const auto *global = llvm::dyn_cast<llvm::GlobalVariable>(
@@ -160,11 +157,14 @@ SiteId Lowering::addSite(Site site) {
   return code_.sites.size() - 1;
 }
 
-void Lowering::unsupported(const llvm::Twine &what) {
+std::string Lowering::notModelled(const llvm::Twine &what) const {
   const unsigned line = siteOf(*current_, fileName_).pos.line;
+  return ("line " + llvm::Twine(line) + ": " + what + " is not modelled").str();
+}
+
+void Lowering::unsupported(const llvm::Twine &what) {
   emit({.code = Opcode::Unsupported, .number = static_cast<int64_t>(code_.unsupported.size())});
-  code_.unsupported.push_back(
-      ("line " + llvm::Twine(line) + ": " + what + " is not modelled").str());
+  code_.unsupported.push_back(notModelled(what));
   // Whatever it is, it may touch any memory.
   code_.loads.anything = code_.stores.anything = true;
   effects_[current_->getParent()].stores.anything = true;

@@ -53,6 +53,7 @@ class Lowering {
   Slot zeroExtended(Slot slot, const llvm::Type *type);
   SiteId addSite(Site site);
   SiteId here() { return addSite(siteOf(*current_, fileName_)); }
+  std::string notModelled(const llvm::Twine &what) const;
   void unsupported(const llvm::Twine &what);
   static uint8_t shiftOf(const llvm::Type *type);
 
@@ -61,6 +62,7 @@ class Lowering {
   Slot lowerScalar(const llvm::Instruction &instruction, llvm::ArrayRef<Slot> operands);
   Slot lowerBinary(const llvm::Instruction &instruction, Slot a, Slot b);
   Slot lowerCast(const llvm::Instruction &instruction, Slot a);
+  Slots lowerRegrouping(const llvm::BitCastInst &cast);
   Slot lowerAddress(const llvm::GetElementPtrInst &address);
   Slots lowerAggregate(const llvm::Instruction &instruction);
   Slots lowerAtomic(const llvm::Instruction &instruction);
@@ -68,6 +70,8 @@ class Lowering {
   void lowerStore(const llvm::Value *pointer, const llvm::Value *value, uint64_t alignment);
   SiteId accessSite(const llvm::Value *pointer, ThreadEvent::Action action, llvm::Type *type,
                     uint64_t alignment);
+  /// The first addresses of all shared variables that the kernel names.
+  Targets sharedVariables();
   void findCheckedArithmetic();
 
   // lower_calls.cpp
@@ -75,7 +79,9 @@ class Lowering {
   Slots lowerMath(const llvm::CallInst &call, const cuda::Operation &operation);
   Slots lowerCollective(const llvm::CallInst &call, const cuda::Operation &operation);
   Slots lowerBytes(const llvm::CallInst &call);
-  Slots opaque(const llvm::CallInst &call);
+  Slots lowerCopies(const cuda::Operation &operation);
+  Slots lowerWait(Op op);
+  Slots opaque(const llvm::CallInst &call, const llvm::Twine &what);
 
   // lower_control.cpp
   void lowerTerminator(const llvm::BasicBlock &block, const llvm::BasicBlock *next);
@@ -93,6 +99,7 @@ class Lowering {
   llvm::LoopInfo loops_;
 
   KernelCode code_;
+  std::optional<Targets> sharedVariables_;
   const llvm::Instruction *current_ = nullptr;
   llvm::DenseMap<const llvm::Value *, Slots> slots_;
   llvm::DenseSet<const llvm::Value *> indexArithmetic_, realArithmetic_;

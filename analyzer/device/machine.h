@@ -6,6 +6,8 @@
 #include "analyzer/device/flow.h"
 #include "analyzer/device/hazard_log.h"
 #include "analyzer/device/memory.h"
+#include "cuda/copies.h"
+#include "cuda/order.h"
 
 namespace cutriage::device {
 
@@ -27,7 +29,8 @@ struct BlockPlan {
 struct BlockRun {
   enum class End { Finished, Stuck, OutOfSteps, Unsupported };
   End end = End::Finished;
-  std::string reason;  ///< What is unsupported.
+  std::string reason;   ///< What is unsupported.
+  int64_t leftOut = 0;  ///< As of the first `Opcode::Opaque` that left something out.
   uint64_t steps = 0;
   uint64_t exactSteps = 0, leanSteps = 0;  ///< Estimates for the other paces.
 };
@@ -59,7 +62,7 @@ class Machine {
 
  private:
   struct Thread {
-    enum class State : uint8_t { Ready, AtBarrier, AtWarp, Done };
+    enum class State : uint8_t { Ready, AtBarrier, AtWarp, AtNamedBarrier, Counted, Done };
     Value *registers = nullptr;
     uint32_t pc = 0;
     uint16_t index = 0;
@@ -76,6 +79,13 @@ class Machine {
     Object *object = nullptr;  ///< Null if the access cannot be made.
     uint64_t offset = 0;
     Taint taint = kExact;
+  };
+
+  struct PendingCopy {
+    uint64_t address = 0;
+    SiteId site = 0;
+    unsigned words = 0;
+    std::array<Value, 4> values;
   };
 
   // machine_setup.cpp
@@ -103,6 +113,8 @@ class Machine {
   void run(Thread &thread);
   Taint overflow(const Thread &thread, const Op &op, int64_t number);
   bool isMasked(const Op &op, Value a, Value b) const;
+  /// Ends the block at something that is not modelled.
+  void giveUp(SiteId site, const char *what);
   bool guess(Thread &thread, const Op &op, Value condition);
 
   // machine_memory.cpp
@@ -118,6 +130,18 @@ class Machine {
   bool isConcurrent(Stamp stamp, const Thread &thread, const Object &object) const;
   Taint race(const Thread &thread, SiteId site, Stamp other, const Place &place, bool again);
   Taint noteRead(const Thread &thread, SiteId site, Cell &cell, const Place &place);
+
+  // machine_order.cpp
+  uint64_t sharedPointer(uint32_t address) const;
+  void leavePending(const Thread &thread, const Op &op);
+  void arrive(const Thread &thread, const PendingCopy &copy);
+  /// Counts the warp at the named barrier where it stands, if any.
+  void countAtBarrier(std::span<Thread> warp);
+  void passGridBarrier(bool guessed);
+  void forgetOtherBlocks();
+  void signal(const Thread &thread, const Op &op);
+  /// Whether these order an access that no barrier of the block or the warp does.
+  bool isOrdered(Stamp stamp, const Thread &thread) const;
 
   // machine_schedule.cpp
   void runWarp(std::span<Thread> warp);
@@ -156,6 +180,10 @@ class Machine {
   Timeline timeline_;
   uint32_t launchClock_ = 0, blockClock_ = 0, barrierClock_ = 0;
   std::array<uint32_t, kWarpSize> warpClocks_{};
+  std::vector<uint32_t> gridBarrierClocks_;  ///< Of all blocks so far.
+  cuda::Order order_;
+  bool orderIsUnknown_ = false;  ///< Threads may have ordered global accesses in a way not seen.
+  std::vector<cuda::PendingCopies<PendingCopy>> copies_;  ///< For each thread.
 };
 
 }  // namespace cutriage::device

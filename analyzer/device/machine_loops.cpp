@@ -100,6 +100,7 @@ bool Machine::skipIterations(Thread &thread, const Loop &loop, uint64_t visit) {
   addCost(thread.skipped, loop.history + 1);
   if (loop.effect != Loop::Effect::Private) addCost(thread.skippedShared, loop.history + 2);
   hasSkipped_ = true;
+  orderIsUnknown_ |= code_.hasGridBarrier && loop.effect == Loop::Effect::Synchronizes;
   forget(thread, loop.stores, loop.overwrites);
   if (loop.readsScratch) flow_.abandon();
   // Past the visits at which a loop is measured.

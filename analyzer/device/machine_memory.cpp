@@ -84,9 +84,16 @@ Taint Machine::race(const Thread &thread, SiteId id, Stamp other, const Place &p
   const bool atomic = site.action == Action::Atomic,
              otherAtomic = otherSite.action == Action::Atomic;
   const bool otherBlock = other.clock < blockClock_;
-  if (other.site == 0 || (atomic && otherAtomic)) return kExact;
+  const bool outOfScope =
+      otherBlock && atomic && otherAtomic && (site.isForOneBlock || otherSite.isForOneBlock);
+  if (other.site == 0 || (atomic && otherAtomic && !outOfScope)) return kExact;
+  // A flag is there to be read while it is written, and a read of a pending copy has its own
+  // report.
+  if (site.readsFlag || otherSite.readsFlag || otherSite.isPending) return kExact;
   if (std::min(site.size, otherSite.size) < 1U << place.object->cellShift) return kExact;
-  if (code_.handshakes && !code_.atomics.empty() && (otherBlock || atomic || otherAtomic)) {
+  if (isOrdered(other, thread)) return kExact;
+  if ((code_.handshakes && atomic != otherAtomic) ||
+      (orderIsUnknown_ && place.object->space == MemorySpace::Global)) {
     return kUnknown;
   }
   const bool sameWarp = !otherBlock && other.thread / kWarpSize == thread.index / kWarpSize;
@@ -133,8 +140,14 @@ inline Value Machine::loadFrom(Thread &thread, SiteId id, const Place &place, ui
 
   if (value.taint == kUnwritten) {
     value.bits = standIn(address, site);
-    value.taint = report(thread, Hazard::Kind::Uninitialized, id, 0, [&](Hazard &hazard) {
+    const Cell *cell = object.findCell(place.offset >> object.cellShift);
+    const bool isPending = object.space != MemorySpace::Global && cell &&
+                           cell->write.clock >= object.validFrom &&
+                           code_.sites[cell->write.site].isPending;
+    const auto kind = isPending ? Hazard::Kind::PendingCopy : Hazard::Kind::Uninitialized;
+    value.taint = report(thread, kind, id, 0, [&](Hazard &hazard) {
       hazard.element = object.elementAt(offsetOf(address), site.size);
+      if (isPending) hazard.other = timeline_.eventOf(cell->write);
     });
   } else if (value.taint == kUnknown && value.bits == 0) {
     value.bits = standIn(address, site);
@@ -162,10 +175,7 @@ void Machine::storeTo(Thread &thread, SiteId id, const Place &place, Value value
   Object &object = *place.object;
   if (object.space == MemorySpace::Constant) {
     // A struct parameter is each thread's own copy, which the machine does not keep.
-    run_.end = BlockRun::End::Unsupported;
-    run_.reason = "line " + std::to_string(site.pos.line) +
-                  ": a write to a struct parameter or to constant memory is not modelled";
-    return;
+    return giveUp(id, "a write to a struct parameter or to constant memory");
   }
   if (thread.guessing) value.taint = kUnknown;
   // Threads that should store one value may differ only because of an earlier race.
@@ -237,10 +247,10 @@ Value Machine::atomic(Thread &thread, const Op &op) {
   const Value address = thread.registers[op.a], operand = thread.registers[op.b];
   const Place place = locate(thread, op.site, address);
   if (!place.object) {
-    if (address.taint != kExact) storeSomewhere(thread, address, operand);
+    if (address.taint != kExact && op.mode != kOnlyLoads) storeSomewhere(thread, address, operand);
     return {.taint = kUnknown};
   }
-  if (place.object->space == MemorySpace::Local) {
+  if (place.object->space == MemorySpace::Local && op.mode != kOnlyLoads) {
     report(thread, Hazard::Kind::LocalAtomic, op.site, 0, [&](Hazard &hazard) {
       hazard.element = place.object->elementAt(offsetOf(address.bits), 4);
     });
@@ -252,7 +262,9 @@ Value Machine::atomic(Thread &thread, const Op &op) {
   const bool isGlobal = place.object->space == MemorySpace::Global;
   Value old = loadFrom(thread, op.site, place, address.bits);
   old.bits = extend(old.bits, op.shift);
-  if (!op.function || (isGlobal && !everyBlock_)) old.taint = std::max(old.taint, kUnknown);
+  if (isGlobal && !everyBlock_) old.taint = std::max(old.taint, kUnknown);
+  if (op.mode == kOnlyLoads) return old;
+  if (!op.function) old.taint = std::max(old.taint, kUnknown);
   Value updated{
       op.function ? op.function(old.bits, operand.bits, 0) : operand.bits,
       std::max(old.taint, operand.taint),

@@ -28,6 +28,12 @@ bool Machine::isMasked(const Op &op, Value a, Value b) const {
          space != MemorySpace::Global && space != MemorySpace::Null;
 }
 
+void Machine::giveUp(SiteId site, const char *what) {
+  run_.end = BlockRun::End::Unsupported;
+  run_.reason =
+      "line " + std::to_string(code_.sites[site].pos.line) + ": " + what + " is not modelled";
+}
+
 bool Machine::guess(Thread &thread, const Op &op, Value condition) {
   const Region &region = code_.regions[op.number];
   if (!thread.guessing) {
@@ -154,7 +160,11 @@ void Machine::run(Thread &thread) {
         r[op.to] = value;
         break;
       }
+      case Opcode::SharedPointer:
+        r[op.to] = {sharedPointer(a.bits), a.taint};
+        break;
       case Opcode::Opaque:
+        if (run_.leftOut == 0) run_.leftOut = op.number;
         flow_.combine(RealMode::Escape, a.flow, r[op.b].flow, thread.index, 0);
         r[op.to] = {.taint = std::max({a.taint, r[op.b].taint, kUnknown})};
         break;
@@ -198,6 +208,18 @@ void Machine::run(Thread &thread) {
       }
       case Opcode::Barrier:
         return stop(Thread::State::AtBarrier);
+      case Opcode::NamedBarrier:
+        return stop(Thread::State::AtNamedBarrier);
+      case Opcode::Pause:
+        return stop(Thread::State::Ready);
+      case Opcode::Fence:
+      case Opcode::Publish:
+      case Opcode::Observe:
+      case Opcode::PendingCopy:
+      case Opcode::CommitCopies:
+      case Opcode::AwaitCopies:
+        signal(thread, op);
+        break;
       case Opcode::Warp:
         return stop(Thread::State::AtWarp);
       case Opcode::Trap:

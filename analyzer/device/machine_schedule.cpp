@@ -13,12 +13,14 @@ BlockRun Machine::runBlock(const BlockPlan &plan) {
   plan_ = plan;
   run_ = {};
   startBlock();
+  const auto isReady = [](const Thread &thread) { return thread.state == Thread::State::Ready; };
   do {
     for (size_t first = 0; first < threads_.size(); first += kWarpSize) {
       runWarp(
           std::span(threads_).subspan(first, std::min<size_t>(kWarpSize, threads_.size() - first)));
     }
-  } while (run_.end == BlockRun::End::Finished && releaseBarrier());
+  } while (run_.end == BlockRun::End::Finished &&
+           (llvm::any_of(threads_, isReady) || releaseBarrier()));
 
   if (run_.end != BlockRun::End::Finished) {
     forget(threads_.front(), code_.stores, true);
@@ -44,14 +46,17 @@ void Machine::runWarp(std::span<Thread> warp) {
   while (true) {
     // The lanes that are furthest behind go first, so that those which diverged meet again.
     const Thread *leader = nullptr;
+    bool polls = false;
     for (Thread &thread : warp) {
       if (run_.end != BlockRun::End::Finished) return;
       if (thread.state == Thread::State::Ready) run(thread);
+      polls |= thread.state == Thread::State::Ready;
       if (thread.state == Thread::State::AtWarp && (!leader || thread.pc < leader->pc)) {
         leader = &thread;
       }
     }
-    if (!leader) return;
+    if (polls) return;
+    if (!leader) return countAtBarrier(warp);
     runWarpOperation(warp, *leader);
   }
 }
@@ -93,11 +98,12 @@ void Machine::runWarpOperation(std::span<Thread> warp, const Thread &leader) {
 void Machine::takePart(std::span<Thread> warp, Thread &thread, uint32_t present, Taint doubt) {
   const Op &op = code_.ops[thread.pc - 1];
   const WarpOperation &operation = code_.warpOperations[op.number];
-  Value joined{.taint = doubt};
-  const auto read = [&](unsigned lane, unsigned operand) -> uint64_t {
+  std::array<Value, cuda::kMostResults> joined;
+  joined.fill({.taint = doubt});
+  const auto read = [&](unsigned lane, unsigned operand, unsigned feeds) -> uint64_t {
     const auto [slot, shift] = operation.operands[operand];
     // What was read before may have chosen this lane.
-    const bool isSure = joined.taint == kExact;
+    const bool isSure = joined[std::countr_zero(feeds)].taint == kExact;
     if (!isSure && op.mode) flow_.abandon();
     Value value;
     if ((present & laneBit(lane)) != 0) {
@@ -109,20 +115,30 @@ void Machine::takePart(std::span<Thread> warp, Thread &thread, uint32_t present,
         if (lane < warp.size()) hazard.other = eventOf(warp[lane], 0);
       });
     }
-    joined.taint = std::max(joined.taint, value.taint);
-    if (value.flow != 0) {
-      joined.flow = flow_.combine(RealMode::Merge, joined.flow, value.flow, thread.index, op.site);
+    for (; feeds != 0 && (value.taint | value.flow) != 0; feeds &= feeds - 1) {
+      Value &fed = joined[std::countr_zero(feeds)];
+      fed.taint = std::max(fed.taint, value.taint);
+      if (value.flow != 0) {
+        fed.flow = flow_.combine(RealMode::Merge, fed.flow, value.flow, thread.index, op.site);
+      }
     }
     return value.bits << shift >> shift;
   };
-  const auto members = static_cast<uint32_t>(present & thread.registers[op.a].bits);
-  const cuda::Results results =
-      operation.collective->compute({thread.index % kWarpSize, present, members, read});
-  // Where it is not known who takes part, no hazard is known to reach this lane.
-  if (doubt != kExact) joined.taint = doubt;
-  for (const auto [result, bits] : llvm::zip(operation.results, results)) {
-    thread.registers[result.first] = {extend(bits, result.second), joined.taint, joined.flow};
+  const auto mask = static_cast<uint32_t>(thread.registers[op.a].bits);
+  if ((mask & laneBit(thread.index)) == 0 && doubt == kExact &&
+      operation.collective->synchronizes()) {
+    report(thread, Hazard::Kind::OutsideMask, op.site, 0,
+           [&](Hazard &hazard) { hazard.number = mask; });
   }
+  const cuda::Results results =
+      operation.collective->compute({thread.index % kWarpSize, present, present & mask, read});
+  for (const auto [result, bits, fed] : llvm::zip(operation.results, results, joined)) {
+    // Where it is not known who takes part, no hazard is known to reach this lane.
+    thread.registers[result.first] = {extend(bits, result.second),
+                                      doubt != kExact ? doubt : fed.taint, fed.flow};
+  }
+  thread.steps += operation.collective->steps;
+  run_.steps += operation.collective->steps;
   thread.state = Thread::State::Ready;
 }
 
@@ -135,6 +151,11 @@ void Machine::reportDivergence(Hazard::Kind kind, const Thread &waiting, const T
 }
 
 bool Machine::releaseBarrier() {
+  if (const auto stuck = std::ranges::find(threads_, Thread::State::Counted, &Thread::state);
+      stuck != threads_.end()) {
+    giveUp(code_.ops[stuck->pc - 1].site, "a named barrier that too few threads reach");
+    return false;
+  }
   const auto first = std::ranges::find(threads_, Thread::State::AtBarrier, &Thread::state);
   if (first == threads_.end()) return false;
   const Op &op = code_.ops[first->pc - 1];
@@ -162,13 +183,15 @@ bool Machine::releaseBarrier() {
   if (elsewhere && !guessed) reportDivergence(Hazard::Kind::SplitBarrier, *first, *elsewhere);
 
   // As on the GPU, any barrier pairs with any other, and threads that have returned do not count.
-  const Value result{extend(op.function(votes, waiting, 0), op.shift), taint};
+  const Value result{op.function ? extend(op.function(votes, waiting, 0), op.shift) : 0, taint};
   for (Thread &thread : threads_) {
     if (thread.state != Thread::State::AtBarrier) continue;
     thread.registers[code_.ops[thread.pc - 1].to] = result;
     thread.state = Thread::State::Ready;
   }
   barrierClock_ = ++memory_.clock;
+  order_.meet(barrierClock_);
+  if (op.mode) passGridBarrier(guessed);
   run_.steps += 2 * threads_.size();
   return true;
 }

@@ -84,7 +84,11 @@ Machine::Machine(const KernelCode &code, const Launch &launch, unsigned step, bo
     hasHugeBuffer_ |= object.size > INT32_MAX && object.size != Object::kUnknownSize;
   }
   for (const ObjectId id : buffersOf(code.stores, code, launch, memory)) {
-    memory_.objects[id].watched = true;
+    Object &object = memory_.objects[id];
+    object.watched = true;
+    // What cudaMalloc gives has no type, and races are seen only on whole cells.
+    if (object.elementBytes == 0 && object.untouched())
+      object.cellShift = std::countr_zero(code.smallestGlobalStore);
   }
 
   const size_t frames = code.waits ? threads_.size() : 1;
@@ -175,6 +179,9 @@ void Machine::startBlock() {
     object.contents = Contents(kUnwritten);
     object.validFrom = blockClock_;
   }
+  order_.beginBlock(blockClock_);
+  if (!gridBarrierClocks_.empty()) forgetOtherBlocks();
+  if (!copies_.empty()) copies_.assign(threads_.size(), {});
   flow_.restart(plan_.followFlow && code_.waits);
   const uint32_t count = threads_.size();
   for (uint32_t i = 0; i < count; ++i) {

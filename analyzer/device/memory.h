@@ -17,12 +17,15 @@ using ObjectId = uint32_t;
 /// An address holds its object in its high bits, so an overrun never lands in a neighbour.
 constexpr unsigned kObjectShift = 44;
 constexpr int64_t kObjectBias = int64_t{1} << (kObjectShift - 1);
+/// Objects also start this far apart in the low 32 bits, which are all that PTX keeps of a shared
+/// address.
+constexpr unsigned kWindowShift = 20;
 inline uint64_t addressOf(ObjectId id, int64_t offset) {
-  return (uint64_t{id} << kObjectShift) + kObjectBias + offset;
+  return (uint64_t{id} << kObjectShift) + (uint64_t{id} << kWindowShift) + kObjectBias + offset;
 }
 inline ObjectId objectOf(uint64_t address) { return address >> kObjectShift; }
 inline int64_t offsetOf(uint64_t address) {
-  return static_cast<int64_t>(address & (2 * kObjectBias - 1)) - kObjectBias;
+  return static_cast<int64_t>(address - addressOf(objectOf(address), 0));
 }
 inline ObjectId objectOfBuffer(BufferId buffer) { return buffer + 1; }
 

@@ -3,6 +3,7 @@
 #include "analyzer/device/inlining.h"
 #include "cuda/normalize.h"
 #include "llvm/ADT/PostOrderIterator.h"
+#include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/AssumptionCache.h"
 #include "llvm/Analysis/LazyValueInfo.h"
 #include "llvm/Analysis/LoopInfo.h"
@@ -13,6 +14,7 @@
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/PassInstrumentation.h"
+#include "llvm/IR/ReplaceConstant.h"
 #include "llvm/Transforms/Scalar/SROA.h"
 #include "llvm/Transforms/Utils/Local.h"
 #include "llvm/Transforms/Utils/LoopSimplify.h"
@@ -62,6 +64,23 @@ void hoistInvariants(llvm::Function &kernel, const LoopInfo &loops) {
   }
 }
 
+/// The machine knows a variable's address only as a pointer. Integers made from one are computed.
+void expandAddressArithmetic(llvm::Function &kernel) {
+  SetVector<Constant *> numbers;
+  SmallVector<llvm::Value *> pending;
+  for (Instruction &instruction : instructions(kernel))
+    append_range(pending, instruction.operand_values());
+  while (!pending.empty()) {
+    auto *expression = dyn_cast<ConstantExpr>(pending.pop_back_val());
+    if (!expression) continue;
+    if (expression->getOpcode() == Instruction::PtrToInt) numbers.insert(expression);
+    append_range(pending, expression->operand_values());
+  }
+  convertUsersOfConstantsToInstructions(numbers.getArrayRef(), &kernel,
+                                        /*RemoveDeadConstants=*/false,
+                                        /*IncludeSelf=*/true);
+}
+
 bool isOnlyRead(const llvm::Value &pointer) {
   return all_of(pointer.users(), [&](const User *user) {
     if (isa<GetElementPtrInst, AddrSpaceCastInst>(user)) return isOnlyRead(*user);
@@ -92,10 +111,12 @@ void prepareKernel(llvm::Function &kernel) {
   inlineCalls(kernel, kMaxInstructions);
   runPass(kernel, SROAPass(SROAOptions::PreserveCFG));
   if (inlineCalls(kernel, kMaxInstructions)) runPass(kernel, SROAPass(SROAOptions::PreserveCFG));
-  runPass(kernel, LowerSwitchPass());
   for (BasicBlock &block : kernel) ConstantFoldTerminator(&block);
   removeUnreachableBlocks(kernel);
+  runPass(kernel, LowerSwitchPass());
+  expandAddressArithmetic(kernel);
   cuda::normalize(kernel, /*fastMath=*/false);
+  expandAddressArithmetic(kernel);
   removeDeadCode(kernel);
 
   DominatorTree dominators(kernel);

@@ -94,6 +94,10 @@ DeviceFacts ProgramRunner::run() && {
     checkUses();
     if (scenario_.call.isTraced) noteValuesLeft();
   }
+  for (const LaunchRecord &launch : launches_) {
+    if (!launch.leftOut.empty() && !llvm::is_contained(facts_.gaps, launch.leftOut))
+      facts_.gaps.push_back(launch.leftOut);
+  }
   return std::move(facts_);
 }
 

@@ -18,7 +18,7 @@ constexpr int64_t kSharedBefore = 1024, kLocalAround = 512;
 
 constexpr uint64_t kLowestHostAddress = 4 << 20;
 
-enum Checker : uint8_t { kBounds = 1, kInitialization = 2 };
+enum Checker : uint8_t { kBounds = 1, kInitialization = 2, kPendingCopies = 4 };
 
 struct Access {
   Thread &thread;
@@ -111,13 +111,27 @@ char *nowhere(const Access &access) {
                            access.site.line});
 }
 
+/// `write` is from before this block, so it is none or still pending.
+[[gnu::cold]] void unwrittenInShared(const Access &access, int64_t offset, SharedAccess write) {
+  if (write.clock != SharedAccess::kPending)
+    return uninitialized(access, offset, MemorySpace::Shared);
+  if (!access.isFirst(kPendingCopies)) return;
+  Block &block = access.block;
+  const unsigned line = block.grid.kernel.sites[write.site].line;
+  block.seen.add({Fault::PendingCopy,
+                  llvm::formatv("{0} before {1} has waited for its asynchronous copy on line {2}",
+                                tell(access, offset, MemorySpace::Shared),
+                                block.describe(write.thread, block.run), line),
+                  access.site.line, line});
+}
+
 [[gnu::cold]] void race(const Access &access, int64_t offset, MemorySpace space, uint32_t otherRun,
                         uint32_t otherThread, uint32_t otherSite) {
   Block &block = access.block;
   const Site &site = access.site, &other = block.grid.kernel.sites[otherSite];
   const bool sameBlock = otherRun == block.run;
   const bool sameWarp = sameBlock && otherThread / kWarpSize == access.thread.number / kWarpSize;
-  if (block.hasStopped() ||
+  if (block.hasStopped() || site.readsFlag || other.readsFlag ||
       !block.races.insert({site.id, otherSite << 2 | sameBlock << 1 | sameWarp}).second)
     return;
   block.seen.raced = true;
@@ -145,7 +159,9 @@ template <Kind Action>
   if (offset < site.begin || offset + site.bytes > end) [[unlikely]] {
     const bool exists = offset >= 0 && offset + site.bytes <= std::ssize(block.shared);
     char *stray = overrun(access, offset, end - site.begin,
-                          site.end == UINT32_MAX ? MemorySpace::DynamicShared : kSpace,
+                          site.end == UINT32_MAX && block.grid.kernel.hasDynamicShared
+                              ? MemorySpace::DynamicShared
+                              : kSpace,
                           !exists && (offset >= 0 || offset < -kSharedBefore));
     return exists ? block.shared.data() + offset : stray;
   }
@@ -163,7 +179,7 @@ template <Kind Action>
   for (const Block::SharedCell *last = cell + (site.bytes >> block.cellShift); cell != last;
        ++cell) {
     if (Action != Kind::Store && cell->write.clock < block.startClock) [[unlikely]]
-      uninitialized(access, offset, kSpace);
+      unwrittenInShared(access, offset, cell->write);
     if (Action != Kind::Atomic || !cell->atomic) conflict(cell->write);
     if constexpr (Action == Kind::Load) {
       if (cell->read.thread == thread ||
@@ -208,7 +224,8 @@ void trackGlobal(const Access &access, uint64_t slot, int64_t offset, const char
     const uint32_t bytes = ((1U << std::min<uint64_t>(end - at, 4)) - 1) << (at & 3) & 15;
     const GlobalWrite last = cells[at / 4].load(std::memory_order_relaxed);
     // A narrow access knows only who wrote some byte of its word.
-    if (last.bytes == 15 && bytes == 15 && (Action != Kind::Atomic || !last.atomic)) {
+    if (last.bytes == 15 && bytes == 15 &&
+        (Action != Kind::Atomic || !last.atomic || (site.isForOneBlock && last.run != block.run))) {
       const bool unordered =
           last.run != block.run
               ? !block.grid.kernel.hasFences

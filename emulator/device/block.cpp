@@ -46,6 +46,7 @@ Block::Block(Grid &grid)
       board(grid.board),
       threads(grid.threadCount()),
       warps(llvm::divideCeil(threads.size(), kWarpSize)),
+      copies(grid.kernel.hasAsyncCopies ? threads.size() : 0),
       sharedBytes(grid.kernel.staticSharedBytes + board.sharedBytes),
       shared(llvm::alignTo(sharedBytes, kSharedUnit)),
       cellShift(grid.kernel.hasNarrowAccesses ? 0 : 2),
@@ -74,7 +75,16 @@ void Block::begin(uint32_t turn, int64_t fuel) {
   stopped_ = false;
   if (grid.schedule == Schedule::Lockstep) random_.seed(run);
   finishedThreads = 0;
+  // Copies that the last block never waited for must not look pending in this one.
+  for (size_t thread = 0; thread < copies.size(); ++thread) {
+    commitCopies(&threads[thread]);
+    awaitCopies(&threads[thread], 0);
+  }
   startClock = barrierClock = ++clock;
+  if (grid.kernel.ordersItself) {
+    order = {};
+    order.beginBlock(clock);
+  }
   fill(shared.data(), shared.size(), board.fill);
   if (!grid.kernel.waits) return;
   for (Thread &thread : threads) thread.frame = nullptr, thread.waitsAt = nullptr;
@@ -148,15 +158,27 @@ bool Block::advanceWarp(uint32_t number) {
       going &= ~(1U << lane);
       runThread(lanes[lane]);
       if (const Site *site = lanes[lane].waitsAt)
-        (site->isYield()               ? warp.ready
-         : site->kind == Kind::Barrier ? warp.atBarrier
-                                       : warp.atWarpOperation) |= 1U << lane;
+        (site->isYield()     ? warp.ready
+         : site->isBarrier() ? warp.atBarrier
+                             : warp.atWarpOperation) |= 1U << lane;
       if (going == 0 && lanes[lane].waitsAt && lanes[lane].waitsAt->kind == Kind::YieldForMemory)
         warp.delay = kLeastLatency + random_() % kLatencySpread;
     }
   } while (grid.schedule != Schedule::Lockstep && !hasStopped() && warp.atWarpOperation &&
            completeWarpOperation(*this, number));
+  if (warp.atBarrier != 0 && warp.atBarrier == warp.live()) countAtNamedBarrier(number);
   return true;
+}
+
+void Block::countAtNamedBarrier(uint32_t number) {
+  const Thread &first = threads[number * kWarpSize + std::countr_zero(warps[number].atBarrier)];
+  if (first.waitsAt->kind != Kind::NamedBarrier) return;
+  const bool waits = first.operands[2] != 0;
+  const uint32_t going =
+      order.arrive(number, first.operands[0], first.operands[1], waits, ++clock) |
+      (waits ? 0 : 1U << number);
+  for (uint32_t warp = 0; warp < warps.size(); ++warp)
+    if ((going >> warp & 1) != 0) warps[warp].ready = std::exchange(warps[warp].atBarrier, 0);
 }
 
 void Block::hang(uint32_t number) {
@@ -182,6 +204,11 @@ void Block::releaseBarrier() {
   uint64_t waiting = 0, agreeing = 0;
   for (const Thread &thread : threads) {
     if (!thread.waitsAt) continue;
+    if (thread.waitsAt->kind == Kind::NamedBarrier)
+      return end({State::Unsupported,
+                  0,
+                  {.message = "a named barrier that too few threads reach",
+                   .line = thread.waitsAt->line}});
     if (!first) first = &thread;
     ++waiting;
     agreeing += thread.operands[0] != 0 ? 1 : 0;
@@ -199,6 +226,7 @@ void Block::releaseBarrier() {
   for (Thread &thread : threads) thread.results[0] = tally;
   for (Warp &warp : warps) warp.ready = std::exchange(warp.atBarrier, 0);
   barrierClock = ++clock;
+  order.meet(clock);
 }
 
 bool Block::advance() {

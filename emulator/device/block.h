@@ -3,6 +3,8 @@
 
 #include <random>
 
+#include "cuda/copies.h"
+#include "cuda/order.h"
 #include "emulator/device/launch.h"
 #include "emulator/device/shadow.h"
 #include "llvm/ADT/DenseSet.h"
@@ -36,7 +38,16 @@ struct Warp {
   uint32_t live() const { return ready | atWarpOperation | atBarrier; }
 };
 
+struct PendingCopy {
+  uint32_t address = 0, bytes = 0;  ///< In the block's shared memory.
+  uint16_t site = 0;
+  char data[16] = {};
+};
+
 struct SharedAccess {
+  /// The clock of a write that an asynchronous copy has yet to make. It is before any block's
+  /// start.
+  static constexpr uint32_t kPending = 1;
   uint32_t clock = 0;
   uint16_t thread = 0, site = 0;
 };
@@ -59,10 +70,11 @@ class Block {
 
   /// "block (1,0,0), thread (7,0,0)"
   std::string describe(uint32_t thread, uint32_t ofRun) const;
-  /// Whether an access at `then` by another thread has no barrier between it and now.
+  /// Whether an access at `then` by another thread has nothing to order it before now.
   bool isConcurrent(uint32_t thread, uint32_t other, uint32_t then) const {
     return thread != other && then >= barrierClock &&
-           (thread / kWarpSize != other / kWarpSize || then >= warps[thread / kWarpSize].clock);
+           (thread / kWarpSize != other / kWarpSize || then >= warps[thread / kWarpSize].clock) &&
+           !order.orders(other / kWarpSize, then, thread / kWarpSize);
   }
   void *allocateFrame(const Thread &thread, uint64_t bytes);
 
@@ -76,7 +88,9 @@ class Block {
   std::vector<Warp> warps;
 
   /// Ticks whenever threads meet, and goes on from block to block.
-  uint32_t clock = 0, startClock = 0, barrierClock = 0;
+  uint32_t clock = SharedAccess::kPending, startClock = 0, barrierClock = 0;
+  cuda::Order order;
+  std::vector<cuda::PendingCopies<PendingCopy>> copies;  ///< For each thread.
   uint32_t sharedBytes = 0;  ///< As the launch asks; `shared` is as large as the GPU makes it.
   std::vector<char> shared;
   unsigned cellShift = 2;
@@ -96,6 +110,7 @@ class Block {
   void runThread(Thread &thread);
   void runWithoutWaits();
   bool advanceWarp(uint32_t warp);
+  void countAtNamedBarrier(uint32_t warp);
   void releaseBarrier();
   void hang(uint32_t warp);
 

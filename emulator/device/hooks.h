@@ -40,6 +40,14 @@ void store(Thread *thread, uint64_t address, const Site *site, uint64_t value);
 /// Where the atomic instruction is to act.
 void *locateAtomic(Thread *thread, uint64_t address, const Site *site);
 
+// The operations of the same names in cuda/normalize.h.
+void fence(Thread *thread, uint64_t blockOnly);
+void publish(Thread *thread, uint64_t flag);
+void observe(Thread *thread, uint64_t flag);
+void pendingCopy(Thread *thread, uint64_t address, uint64_t bytes, const Site *site);
+void commitCopies(Thread *thread);
+void awaitCopies(Thread *thread, uint64_t newest);
+
 /// At a site from Assert on, none of which a thread survives.
 void halt(Thread *thread, const Site *site);
 /// Room for what a thread keeps while it waits.

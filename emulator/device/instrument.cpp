@@ -101,8 +101,10 @@ class Instrumenter {
     const Place place =
         objects.size() == 1 ? places_.lookup(const_cast<Value *>(objects[0])) : Place();
     if (place.space != Space::Local && place.space != Space::Module)
-      yield(kind == Kind::Load && place.space == Space::Unknown ? Kind::YieldForMemory
-                                                                : Kind::Yield);
+      yield(kind == Kind::Load && place.space == Space::Unknown &&
+                    pointer->getType()->getPointerAddressSpace() != kSharedAddressSpace
+                ? Kind::YieldForMemory
+                : Kind::Yield);
     Site &site = addSite(kind, place.name);
     site.bytes = bytes;
     site.isConstant = place.isConstant;
@@ -199,14 +201,25 @@ class Instrumenter {
          copy ? builder_.CreateGEP(unit, source, index) : nullptr, 0, piece, Align(1), Align(1));
   }
 
-  void lowerAtomic(Instruction &atomic, Type *type) {
+  Value *lowerAtomic(Instruction &atomic, Type *type) {
     Value *pointer = atomic.getOperand(0);
     const uint64_t bytes = layout_.getTypeStoreSize(type);
-    const Site &site = accessSite(Kind::Atomic, pointer, bytes, Align(bytes));
-    atomic.setOperand(0, callDevice(builder_, &locateAtomic, builder_.getPtrTy(),
-                                    {thread(), bitsOf(pointer), addressOf(site)}));
-    setAtomicSyncScopeID(&atomic, SyncScope::System);
+    Site &site = accessSite(Kind::Atomic, pointer, bytes, Align(bytes));
+    site.isForOneBlock = cuda::isForOneBlock(atomic);
     kernel_.hasAtomics = true;
+    Value *place = callDevice(builder_, &locateAtomic, builder_.getPtrTy(),
+                              {thread(), bitsOf(pointer), addressOf(site)});
+    if (!type->isBFloatTy()) {
+      atomic.setOperand(0, place);
+      setAtomicSyncScopeID(&atomic, SyncScope::System);
+      return &atomic;
+    }
+    // The processor cannot add these. A kernel with atomics runs on one core.
+    Value *old = builder_.CreateLoad(builder_.getInt16Ty(), place);
+    Value *sum = callDevice(builder_, cuda::findFunction("fadd", type, type), builder_.getInt64Ty(),
+                            {toBits(old), toBits(atomic.getOperand(1)), builder_.getInt64(0)});
+    builder_.CreateStore(as(sum, old->getType()), place);
+    return as(old, type);
   }
 
   Instruction *setField(size_t offset, Value *value) {
@@ -224,7 +237,10 @@ class Instrumenter {
   Value *lowerWait(const cuda::Operation &operation, Type *type) {
     for (const auto [place, operand] : enumerate(operation.operands))
       setField(offsetof(Thread, operands) + place * sizeof(uint64_t), toBits(operand));
-    Site &site = addSite(operation.collective ? Kind::Collective : Kind::Barrier);
+    Site &site = addSite(operation.collective ? Kind::Collective
+                         : operation.function ? Kind::Barrier
+                                              : Kind::NamedBarrier);
+    kernel_.ordersItself |= site.kind == Kind::NamedBarrier;
     std::tie(site.tally, site.collective) = std::tie(operation.function, operation.collective);
     waitAt(site);
     const auto result = [&](unsigned place, Type *part) {
@@ -268,6 +284,43 @@ class Instrumenter {
     return stop(Kind::Unsupported, what, type);
   }
 
+  /// False for an operation that is not about the order of accesses.
+  bool lowerOrdering(const cuda::Operation &operation) {
+    const auto hook = [&](auto *function, size_t operands, Value *site = nullptr) {
+      SmallVector<Value *> arguments = {thread()};
+      for (Value *operand : ArrayRef(operation.operands).take_front(operands))
+        arguments.push_back(toBits(operand));
+      if (site) arguments.push_back(site);
+      callDevice(builder_, function, builder_.getVoidTy(), arguments);
+      return true;
+    };
+    switch (operation.kind) {
+      using enum cuda::Operation::Kind;
+      case Pause:
+        waitAt(addSite(Kind::Yield));
+        return true;
+      case Fence:
+        kernel_.hasFences = kernel_.ordersItself = true;
+        return hook(&fence, 1);
+      case Publish:
+        kernel_.ordersItself = true;
+        return hook(&publish, 1);
+      case Observe:
+        return hook(&observe, 1);
+      case PendingCopy:
+        kernel_.hasAsyncCopies = true;
+        return hook(&pendingCopy, 2, addressOf(addSite(Kind::Store)));
+      case CommitCopies:
+        kernel_.hasAsyncCopies = true;
+        return hook(&commitCopies, 0);
+      case AwaitCopies:
+        kernel_.hasAsyncCopies = true;
+        return hook(&awaitCopies, 1);
+      default:
+        return false;
+    }
+  }
+
   /// Gives the call itself where it can stay.
   Value *lowerCall(CallInst &call) {
     Type *type = call.getType();
@@ -280,10 +333,11 @@ class Instrumenter {
     using Is = cuda::Operation::Kind;
     const cuda::Operation operation = cuda::operationOf(call);
     if (operation.which) return readRegister(operation);
-    if (operation.kind == Is::Barrier || operation.collective) return lowerWait(operation, type);
+    if (operation.kind == Is::Barrier || operation.kind == Is::NamedBarrier || operation.collective)
+      return lowerWait(operation, type);
     if (operation.kind == Is::Assert) return stop(Kind::Assert, "", type);
     if (operation.kind == Is::Trap) return stop(Kind::Trap, "", type);
-    if (operation.kind == Is::Fence) return kernel_.hasFences = true, nullptr;
+    if (lowerOrdering(operation)) return nullptr;
     if (operation.kind == Is::SharedPointer)
       return as(builder_.CreateOr(toBits(call.getOperand(0)), kSharedWindow), type);
     if (call.use_empty() && (operation.kind == Is::Nothing || call.doesNotAccessMemory()))
@@ -299,14 +353,12 @@ class Instrumenter {
     if (auto *read = dyn_cast<LoadInst>(&instruction);
         read && !isArguments(read->getPointerOperand())) {
       value = loadValue(read->getType(), read->getPointerOperand(), read->getAlign());
+      if (read->isAtomic()) kernel_.sites.back().readsFlag = true;
     } else if (auto *write = dyn_cast<StoreInst>(&instruction)) {
       storeValue(write->getValueOperand(), write->getPointerOperand(), write->getAlign());
       value = nullptr;
     } else if (isa<AtomicRMWInst, AtomicCmpXchgInst>(instruction)) {
-      lowerAtomic(instruction, instruction.getOperand(1)->getType());
-    } else if (isa<FenceInst>(instruction)) {
-      kernel_.hasFences = true;
-      value = nullptr;
+      value = lowerAtomic(instruction, instruction.getOperand(1)->getType());
     } else if (auto *call = dyn_cast<CallInst>(&instruction)) {
       value = lowerCall(*call);
     } else if (instruction.getType()->isPointerTy()) {

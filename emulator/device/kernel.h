@@ -30,6 +30,7 @@ struct Site {
     Yield,
     YieldForMemory,  ///< Before a load from global memory.
     Barrier,
+    NamedBarrier,
     Collective,
     Assert,
     Trap,
@@ -42,6 +43,7 @@ struct Site {
   /// The variable that the address is derived from, where there is just one.
   Space space = Space::Unknown;
   bool isConstant = false;
+  bool readsFlag = false, isForOneBlock = false;
   uint32_t begin = 0, end = UINT32_MAX;
   uint32_t id =
       0;  ///< Lanes with the lowest go first, which brings a divergent warp together again.
@@ -50,6 +52,7 @@ struct Site {
   cuda::MathFunction tally = nullptr;  ///< Of a barrier.
   const cuda::Collective *collective = nullptr;
 
+  bool isBarrier() const { return kind == Kind::Barrier || kind == Kind::NamedBarrier; }
   bool isYield() const { return kind == Kind::Yield || kind == Kind::YieldForMemory; }
 };
 
@@ -71,6 +74,8 @@ struct Kernel {
   std::set<uint32_t> writtenArguments;  ///< The offsets of the pointers that it may write through.
   bool waits = false;
   bool hasAtomics = false, hasFences = false, hasNarrowAccesses = false;
+  bool hasDynamicShared = false, hasAsyncCopies = false;
+  bool ordersItself = false;  ///< With fences, flags or named barriers.
 };
 
 }  // namespace cutriage::emulated

@@ -55,6 +55,9 @@ Places placeVariables(Function &entry, const VariableLayout &variables, Kernel &
                                  variable.getAlign().valueOrOne());
   }
   kernel.staticSharedBytes = alignTo(kernel.staticSharedBytes, 16);
+  kernel.hasDynamicShared = !dynamic.empty();
+  for (const GlobalVariable *variable : dynamic)
+    kernel.staticSharedBytes = alignTo(kernel.staticSharedBytes, variable->getAlign().valueOrOne());
   for (GlobalVariable *variable : dynamic)
     places[variable] = {Space::Shared, kernel.staticSharedBytes};
   for (Instruction &instruction : instructions(entry))

@@ -51,6 +51,8 @@ Json toJson(const Witness &witness, bool fatal) {
   const Cause cause = causeOf(witness.fault);
   return {{"cause", cause},
           {"of_order", familyOf(cause) == Family::Sync},
+          {"gives_nan",
+           witness.fault == cuda::Fault::Unwritten || witness.fault == cuda::Fault::PendingCopy},
           {"message", witness.message},
           {"line", witness.line},
           {"other_line", witness.otherLine},

@@ -32,13 +32,14 @@ bool completeWarpOperation(Block &block, uint32_t number) {
     });
     if ((named & warp.live() & ~present) != 0) continue;
 
-    const auto read = [&](unsigned lane, unsigned operand) {
+    const auto read = [&](unsigned lane, unsigned operand, unsigned /*feeds*/) {
       return present >> lane & 1 ? lanes[lane].operands[operand] : 0;
     };
     forLanes(present, [&](unsigned lane) {
       lanes[lane].results =
           site->collective->compute({lane, present, present & lanes[lane].mask(), read});
     });
+    block.registers.fuel -= site->collective->steps * std::popcount(present);
     warp.atWarpOperation &= ~present;
     warp.ready |= present;
     if (site->collective->synchronizes()) warp.clock = ++block.clock;

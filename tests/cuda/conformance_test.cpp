@@ -98,6 +98,20 @@ TEST(Conformance, HoldsInLint) {
   }
 }
 
+TEST(Conformance, LintGoesOnPastWhatItLeavesOutAndSaysSo) {
+  const TestFolder folder;
+  const Path kernel = folder.write("k.cu", R"(__global__ void k(int *out) {
+  asm("vadd4.u32.u32.u32 %0, %1, %1, %1;" : "=r"(out[0]) : "r"(1));
+  out[1] = 0;
+}
+int main() { int *out; cudaMalloc(&out, sizeof *out); k<<<1, 1>>>(out); })");
+  const LintResult result = must(must(Linter::create())->lint({.path = kernel}));
+  EXPECT_EQ(result.analysis, LintResult::Analysis::Partial);
+  EXPECT_THAT(result.reason, testing::HasSubstr("line 2: the inline PTX 'vadd4"));
+  ASSERT_FALSE(result.findings.empty());
+  EXPECT_EQ(result.findings.front().cause, Cause::GlobalOutOfBounds);
+}
+
 TEST(Conformance, HoldsOnTheCpu) {
   expectConformance(must(findMachine({.device = Device::Cpu, .harness = kClose})));
 }

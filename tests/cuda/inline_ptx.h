@@ -4,6 +4,7 @@
 #include "cuda/normalize.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InlineAsm.h"
+#include "llvm/IR/InstIterator.h"
 #include "llvm/IR/Module.h"
 
 namespace cutriage {
@@ -26,7 +27,7 @@ inline llvm::Function &normalizedPtx(llvm::Module &module, llvm::StringRef text)
 
 /// Null where it was translated.
 inline const llvm::CallInst *ptxLeftIn(const llvm::Function &function) {
-  for (const llvm::Instruction &instruction : function.getEntryBlock())
+  for (const llvm::Instruction &instruction : llvm::instructions(function))
     if (const auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
         call && call->isInlineAsm())
       return call;

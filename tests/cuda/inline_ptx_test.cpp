@@ -33,6 +33,8 @@ TEST_F(InlinePtx, AccessesAndPredicatesAreTranslated) {
                            "ld.global.s8 r, [$4]; cvt.rn.f32.s32 $0, r;",
                            "atom.add.noftz.f16 h, [$4], $3; cvt.f32.f16 $0, h;",
                            "mov.b32 $0, $1; setp.ltu.f32 p, $1, 0f3F800000; @p neg.f32 $0, $1;",
+                           "setp.ne.b32 p, $2, 0; @!p ld.global.f32 $0, [$4 + -4];",
+                           "// a comment\n mov.f32 $0, 1.5; /* another */ fence.proxy.async;",
                            "prefetch.global.L2 [$4]; activemask.b32 $0;"})
     EXPECT_EQ(ptxLeftIn(normalized(text)), nullptr) << text;
 }
@@ -42,23 +44,33 @@ TEST_F(InlinePtx, WhatIsNotUnderstoodStaysAsItWas) {
   const std::pair<const char *, cuda::Operation::Kind> samples[] = {
       {"", Opaque},
       {"add.f32 $0, $1;", Opaque},
-      {"add.sat.f32 $0, $1, $1;", Opaque},
-      {"add.s32 $0, $2, $2;", Opaque},
+      {"add.rz.f32 $0, $1, $1;", Opaque},
+      {"add.cc.s32 $0, $2, $2;", Opaque},
       {"cvt $0;", Opaque},
       {"cvt.f32.f8 $0, $1;", Opaque},
       {"mov.b32 $0, {};", Opaque},
       {"mov.b32 $0, %clock;", Opaque},
       {"selp.f32 $0, $1;", Opaque},
       {"neg.f32 $0, $1; @", Opaque},
-      {"neg.f32 $0, $1; bar.arrive 1, 64;", Unsupported},
+      {"neg.f32 $0, $1; barrier.cluster.wait;", Unsupported},
       {"ld.global.b128 $0, [$4];", Unsupported},
-      {"mov.b32 $0, $1; @$2 st.global.f32 [$4], $1;", Unsupported},
+      {"mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {$0}, {$2}, {$2}, {$1};", Unsupported},
       {"mov.b32 $0, $1; cp.async.ca.shared.global [$2], [$4], 3;", Unsupported}};
   for (const auto &[text, kind] : samples) {
     const llvm::Function &function = normalized(text);
     ASSERT_EQ(ptxLeftIn(function), &function.front().front()) << text;
     EXPECT_EQ(cuda::operationOf(*ptxLeftIn(function)).kind, kind) << text;
   }
+}
+
+TEST_F(InlinePtx, TheStatementThatIsNotUnderstoodIsNamed) {
+  const auto nameOf = [&](const char *text) {
+    return cuda::operationOf(*ptxLeftIn(normalized(text))).name;
+  };
+  EXPECT_EQ(nameOf("{ .reg .b32 r; mov.b32 r, $2; vadd4.u32.u32.u32 $0, r, r, r; }"),
+            "the inline PTX 'vadd4.u32.u32.u32'");
+  EXPECT_EQ(nameOf("tcgen05.fence::after_thread_sync;"),
+            "Blackwell's inline PTX 'tcgen05.fence::after_thread_sync'");
 }
 
 }  // namespace

@@ -115,6 +115,12 @@ TEST(CpuCheckers, NameTheThreadAndTheElement) {
            Passes, "", ""},
           {"racy", "__shared__ float s[64]; s[t] = x[i]; out[i ^ 32] = s[t ^ 32];", WrongValues,
            "sync.missing-barrier", "s["},
+          {"pending",
+           "__shared__ float s[64]; asm volatile(\"cp.async.ca.shared.global [%0], [%1], 4; "
+           "cp.async.commit_group; cp.async.wait_group 1;\" :: "
+           "\"r\"((int)__cvta_generic_to_shared(s + t)), \"l\"(x + i)); __syncthreads(); out[i] = "
+           "s[t];",
+           WrongValues, "sync.missing-barrier", "has waited for its asynchronous copy"},
           {"collide",
            "__shared__ float s[1]; s[0] = t + 1; __syncthreads(); out[i] = s[0] > 0 ? x[i] : 0;",
            Passes, "sync.non-atomic-update", "writes s[0]"},
@@ -214,8 +220,8 @@ TEST(CpuHostCode, MeetsAGpuAndItsLimits) {
                  "cudaMemcpy(to, in, 4 * n + 4, cudaMemcpyDeviceToDevice);"},
                 {"graph", kCopy, NotRun, "", "has no cudaGraphCreate",
                  "cudaGraph_t graph; cudaGraphCreate(&graph, 0);"},
-                {"assembly", R"(asm volatile("bar.arrive 1, 64;");)", NotRun, "",
-                 "inline PTX 'bar.arrive' (line 6)"},
+                {"assembly", R"(asm volatile("barrier.cluster.wait;");)", NotRun, "",
+                 "inline PTX 'barrier.cluster.wait' (line 6)"},
             });
 }
 

@@ -215,9 +215,9 @@ class Cpu(Host):
             self.seen = merged(self.seen, seen)
 
     def drop_harmless_reads(self, result: Any) -> None:
-        """A value that was never written matters only if it reaches the result."""
+        """A value that was not written yet matters only if it reaches the result."""
         witnesses = self.seen["witnesses"]
-        others = [w for w in witnesses if w["cause"] != Cause.UNINITIALIZED_READ]
+        others = [w for w in witnesses if not w.get("gives_nan")]
         if others != witnesses and not has_nan(result, self.computed):
             self.seen["witnesses"] = others
 

@@ -15,11 +15,39 @@ struct Rows {
   }
 };
 
-#define CONFORMANCE_MODULE(kernel, prepare)                                        \
-  torch::Tensor forward(torch::Tensor x, int64_t rows) {                           \
-    auto out = torch::zeros({rows, kThreads}, x.options().dtype(torch::kFloat64)); \
-    prepare;                                                                       \
-    kernel<<<1, kThreads>>>(x.data_ptr<float>(), Rows{out.data_ptr<double>()});    \
-    return out;                                                                    \
-  }                                                                                \
+// `prepare` runs before the kernel, with the inputs at `x`.
+#ifdef RECORDING
+#include <cstdio>
+
+#define CONFORMANCE_MODULE(kernel, prepare)                                                \
+  int main() {                                                                             \
+    constexpr int kValues = 256 * kThreads;                                                \
+    static float inputs[kThreads], *x;                                                     \
+    static double values[kValues], *out;                                                   \
+    for (float &input : inputs)                                                            \
+      if (std::scanf("%f", &input) != 1) return 1;                                         \
+    cudaMalloc(&x, sizeof inputs);                                                         \
+    cudaMemcpy(x, inputs, sizeof inputs, cudaMemcpyHostToDevice);                          \
+    cudaMalloc(&out, sizeof values);                                                       \
+    cudaMemset(out, 0, sizeof values);                                                     \
+    prepare;                                                                               \
+    kernel<<<1, kThreads>>>(x, Rows{out});                                                 \
+    cudaMemcpy(values, out, sizeof values, cudaMemcpyDeviceToHost);                        \
+    cudaDeviceProp gpu;                                                                    \
+    cudaGetDeviceProperties(&gpu, 0);                                                      \
+    if (const cudaError_t error = cudaGetLastError())                                      \
+      return std::fprintf(stderr, "%s\n", cudaGetErrorString(error)), 1;                   \
+    std::printf("%s, CUDA %d.%d\n", gpu.name, __CUDACC_VER_MAJOR__, __CUDACC_VER_MINOR__); \
+    for (const double value : values) std::printf("%.17g\n", value);                       \
+  }
+#else
+#define CONFORMANCE_MODULE(kernel, prepare)                                             \
+  torch::Tensor forward(torch::Tensor inputs, int64_t rows) {                           \
+    auto out = torch::zeros({rows, kThreads}, inputs.options().dtype(torch::kFloat64)); \
+    const float *x = inputs.data_ptr<float>();                                          \
+    prepare;                                                                            \
+    kernel<<<1, kThreads>>>(x, Rows{out.data_ptr<double>()});                           \
+    return out;                                                                         \
+  }                                                                                     \
   PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("forward", &forward); }
+#endif

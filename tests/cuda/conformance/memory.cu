@@ -61,7 +61,7 @@ __global__ void cases(const float *x, const Rows rows) {
   row(sum + wideSum + counter);
 }
 
-void copyThroughTheRuntime(const torch::Tensor &x) {
+void copyThroughTheRuntime(const float *x) {
   constexpr size_t kBytes = kThreads * sizeof(float);
   cudaStream_t stream;
   float *device, *pinned;
@@ -69,7 +69,7 @@ void copyThroughTheRuntime(const torch::Tensor &x) {
   cudaMalloc(&device, kBytes);
   cudaMallocHost(&pinned, kBytes);
   cudaMemsetAsync(device, 0, kBytes, stream);
-  cudaMemcpyAsync(device, x.data_ptr(), kBytes / 2, cudaMemcpyDeviceToDevice, stream);
+  cudaMemcpyAsync(device, x, kBytes / 2, cudaMemcpyDeviceToDevice, stream);
   cudaMemcpyAsync(pinned, device, kBytes, cudaMemcpyDeviceToHost, stream);
   cudaStreamSynchronize(stream);
   cudaMemcpyToSymbol(copied, pinned, kBytes);

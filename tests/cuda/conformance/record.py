@@ -1,35 +1,50 @@
-"""Runs NAME.cu on a GPU and writes its rows to NAME.json: `python record.py NAME.cu`."""
+"""Runs each NAME.cu on a GPU and writes its rows to NAME.json: `python record.py NAME.cu ...`."""
 
+import importlib.util
 import json
+import subprocess
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-import torch
-from torch.utils.cpp_extension import load
-
-MOST_ROWS = 256
+INPUTS = [(thread - 31) / 8 for thread in range(64)]
+FLAGS = ["-O3", "--use_fast_math", "-std=c++20", "--expt-relaxed-constexpr", "-arch=native"]
 
 
-def main(kernel):
+def header_flags(kernel: Path, folder: Path) -> list[str]:
+    """PyTorch's main header takes a minute to compile, and a kernel needs at most its half type."""
+    needs_half = "at::Half" in kernel.read_text()
+    (folder / "torch").mkdir()
+    text = "#include <c10/util/Half.h>\nnamespace at { using c10::Half; }\n" if needs_half else ""
+    (folder / "torch/extension.h").write_text(text)
+    torch = importlib.util.find_spec("torch") if needs_half else None
+    more = [Path(torch.origin).parent / "include"] if torch and torch.origin else []
+    return [f"-I{path}" for path in [folder, *more]]
+
+
+def line(values: list[float]) -> str:
+    short = [int(value) if value.is_integer() else round(value, 5) for value in values]
+    return json.dumps(short, separators=(",", ":"))
+
+
+def record(kernel: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
-        flags = ["-O3", "--use_fast_math"]
-        module = load("cases", [str(kernel)], extra_cuda_cflags=flags, build_directory=folder)
-    inputs = [(thread - 31) / 8 for thread in range(64)]
-    rows = module.forward(torch.tensor(inputs, device="cuda"), MOST_ROWS).tolist()
+        program = Path(folder, "cases")
+        flags = [*FLAGS, "-DRECORDING", *header_flags(kernel, Path(folder))]
+        subprocess.run(["nvcc", *flags, kernel, "-o", program], check=True)
+        given = " ".join(map(str, INPUTS))
+        gpu, *values = subprocess.check_output([program], input=given, text=True).splitlines()
+    count = len(INPUTS)
+    rows = [list(map(float, values[at : at + count])) for at in range(0, len(values), count)]
     while not any(rows[-1]):
         rows.pop()
-
-    def line(values):
-        short = [int(value) if value.is_integer() else round(value, 5) for value in values]
-        return json.dumps(short, separators=(",", ":"))
-
-    about = json.dumps(f"{torch.cuda.get_device_name()}, CUDA {torch.version.cuda}")
     body = ",\n".join(map(line, rows))
     kernel.with_suffix(".json").write_text(
-        f'{{"recorded_on": {about},\n"inputs": {line(inputs)},\n"rows": [\n{body}]}}\n'
+        f'{{"recorded_on": {json.dumps(gpu)},\n"inputs": {line(INPUTS)},\n"rows": [\n{body}]}}\n'
     )
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(record, map(Path, sys.argv[1:])))
