@@ -7,6 +7,7 @@
 #include "cli/inputs.h"
 #include "cli/interruption.h"
 #include "cli/linting.h"
+#include "cli/patch_file.h"
 #include "corpus/record.h"
 #include "lint/project/nvcc_flags.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -31,6 +32,7 @@ struct TriageCommand {
   unsigned trials = 0;
   unsigned seed = Harness().seed;
   bool dryRun = false;
+  bool diff = false;
 };
 
 void declareComparison(Flags &flags, TriageCommand &command) {
@@ -54,6 +56,8 @@ void declare(Flags &flags, TriageCommand &command) {
   flags.number("--timeout", "SECONDS", options.timeoutSeconds, 0.001, 86400,
                "The time limit for one call of a kernel");
   flags.toggle("--dry-run", command.dryRun, "Print the labels, and store none");
+  flags.toggle("--diff", command.diff, "Print the patches for git apply, and change no file")
+      .excludes = "--format";
   flags.toggle("--force", options.force, "Run also the kernels whose labels are current");
   declareComparison(flags, command);
   flags.count("--experiments", options.budget.runs, 0, 1000,
@@ -123,6 +127,18 @@ std::string textOf(const Case &kernel, const Label &label) {
   return labelText(kernel.path, source, label, Console::colour());
 }
 
+std::string resultText(const TriageCommand &command, const Case &kernel, const Label &label,
+                       Console &console) {
+  if (!command.diff)
+    return command.format == "text" ? textOf(kernel, label)
+                                    : dumpJson(labelJson(kernel.path, label)) + "\n";
+  if (!label.patch) return "";
+  auto file = patchFileOf(kernel, *label.patch);
+  if (file) return *file;
+  console.log(llvm::toString(file.takeError()));
+  return "";
+}
+
 /// `first` is the number of cases in the rounds before.
 llvm::Error triageRound(const TriageCommand &command, const std::vector<TriageCase> &cases,
                         size_t first, Counts &counts, Console &console) {
@@ -135,7 +151,7 @@ llvm::Error triageRound(const TriageCommand &command, const std::vector<TriageCa
       ++counts.current;
     } else if (const auto &stored = cases[index].stored; stored && !mayReplace(*stored, label)) {
       console.log(kernel.path.string() + ": its stored label is kept, as this run says less");
-    } else if (storesLabel(kernel) && !command.dryRun) {
+    } else if (storesLabel(kernel) && !command.dryRun && !command.diff) {
       if (auto error = storeLabel(kernel, labelToJson(label)))
         console.fail(std::move(error));
       else
@@ -143,9 +159,7 @@ llvm::Error triageRound(const TriageCommand &command, const std::vector<TriageCa
     }
     if (isFailure(label.outcome)) ++counts.failed;
     if (label.outcome == Outcome::NotRun) ++counts.notRun;
-    console.printInOrder(first + index, command.format == "text"
-                                            ? textOf(kernel, label)
-                                            : dumpJson(labelJson(kernel.path, label)) + "\n");
+    console.printInOrder(first + index, resultText(command, kernel, label, console));
     console.advance(current);
   };
   events.inputProblem = [&](size_t, const std::string &message) { console.problem(message); };

@@ -5,6 +5,7 @@
 #include "analyzer/frontend/warm_server.h"
 #include "lint/candidate/effects.h"
 #include "lint/lint_job.h"
+#include "lint/sifter.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Regex.h"
@@ -91,6 +92,7 @@ void handleJob(Compiler &compiler, const std::string &request, const Reply &repl
 }  // namespace
 
 std::optional<int> serveLintJobs(int argc, const char *const *argv) {
+  addSiftJobHandler();
   return serveWarmJobs(argc, argv, handleJob);
 }
 

@@ -147,8 +147,9 @@ std::optional<std::string> patched(std::string_view source, std::string_view dif
     } else if (inHunk && line.starts_with('+')) {
       lines.push_back(line.drop_front());
     } else if (inHunk && (line.starts_with('-') || line.starts_with(' '))) {
-      // The diff went through JSON, which replaces what is not UTF-8.
-      if (next == old.size() || validUtf8(old[next]) != line.drop_front()) return std::nullopt;
+      // A stored diff went through JSON, which replaces what is not UTF-8.
+      if (next == old.size() || validUtf8(old[next]) != validUtf8(line.drop_front()))
+        return std::nullopt;
       if (line.starts_with(' ')) lines.push_back(old[next]);
       ++next;
     }

@@ -55,6 +55,19 @@ std::string rangeOf(llvm::ArrayRef<Row> rows, size_t begin, size_t end, char oth
 
 }  // namespace
 
+std::vector<ChangedLines> changedLines(StringRef before, StringRef after) {
+  std::vector<ChangedLines> changes;
+  size_t line = 0;
+  for (const auto &[sign, text] : align(before, after)) {
+    if (sign != ' ' && (changes.empty() || changes.back().end != line))
+      changes.push_back({line, line, ""});
+    if (sign != '+') ++line;
+    if (sign == '-') changes.back().end = line;
+    if (sign == '+') changes.back().text += text;
+  }
+  return changes;
+}
+
 std::string unifiedDiff(const std::string &name, StringRef before, StringRef after) {
   if (before == after) return "";
   const std::vector<Row> rows = align(before, after);

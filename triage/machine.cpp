@@ -83,7 +83,6 @@ llvm::Expected<Machine> findMachine(const TriageOptions &options) {
 
 llvm::Expected<std::unique_ptr<Linter>> createLinter(const Machine &machine) {
   return Linter::create({.trace = true,
-                         .rewrites = true,
                          .harness = machine.harness,
                          .flagsOf = [flags = machine.flags](const Case &) { return flags; }});
 }

@@ -1,11 +1,9 @@
 #include "triage/pipeline.h"
 
 #include <algorithm>
-#include <ranges>
 
 #include "corpus/record.h"
 #include "lint/candidate/binding_file.h"
-#include "rules/fix.h"
 #include "triage/attempt.h"
 #include "triage/build/device_text.h"
 #include "triage/diagnose/causes.h"
@@ -24,17 +22,9 @@ std::string withoutPath(llvm::StringRef message, const Case &kernel) {
   return message.str();
 }
 
-Repair repairBy(const std::vector<Mend> &mends, const std::string &source) {
-  Repair repair{.line = mends.front().line};
-  std::vector<Fix> fixes;
-  for (const Mend &mend : mends) {
-    fixes.push_back(mend.fix);
-    repair.message += (repair.message.empty() ? "" : ", and ") + mend.fix.message;
-    if (!llvm::is_contained(repair.causes, mend.cause)) repair.causes.push_back(mend.cause);
-  }
-  repair.source = applyFixes(source, fixes).text;
-  return repair;
-}
+bool isBuilt(const Build &build) { return build.status == Build::Status::Built; }
+
+bool changesModel(const Trial &trial) { return trial.referenceWeights || trial.evalMode; }
 
 /// A case whose label is not current. One thread at a time works on it, but for its builds.
 struct Work {
@@ -50,10 +40,11 @@ struct Work {
   std::vector<Build> builds;
   size_t awaited = 0;
 
-  std::optional<Trial> trial;    ///< The one that gave the outcome.
-  std::vector<Mend> mends;       ///< Of a candidate's Python, where nothing else is wrong.
-  std::deque<Attempt> attempts;  ///< Those not yet tried.
-  std::map<std::string, std::optional<LintResult>> lintsOfPatches;
+  std::optional<Trial> trial;  ///< The one that gave the outcome.
+  std::shared_ptr<const Reading> reading;
+  ModelFaults model;
+  std::unique_ptr<Attempts> attempts;
+  std::optional<Attempt> attempt;  ///< The one that is being built.
 };
 
 class Pipeline {
@@ -67,6 +58,8 @@ class Pipeline {
     auto cache = BuildCache::open(machine_.compiler, machine_.buildsFolder);
     if (!cache) return cache.takeError();
     if (auto error = makeLinter().moveInto(linter_)) return error;
+    if (auto error = Sifter::create(machine_.flags, machine_.harness).moveInto(sifter_))
+      return error;
     if (auto error = startWorkers()) return error;
     workshop_.emplace(machine_, *cache, cpu_.get(), [this](const std::string &status) {
       const std::scoped_lock lock(eventMutex_);
@@ -184,15 +177,10 @@ class Pipeline {
     }
     work.label.findings = result->findings;
     work.originals.front().forecast = forecastOf(*result);
-    work.candidate = candidateOf(work, work.source, *result);
+    work.reading = result->reading;
+    if (work.reading) work.candidate.emplace(kernel, work.source, work.reading, machine_.flags);
     if (work.candidate) work.originals = work.candidate->orders();
     return llvm::Error::success();
-  }
-
-  std::optional<Candidate> candidateOf(const Work &work, const std::string &source,
-                                       const LintResult &lint) const {
-    if (!lint.reading) return std::nullopt;
-    return Candidate(kernelOf(work), source, lint.reading, machine_.flags);
   }
 
   void start(Work &work) {
@@ -333,7 +321,8 @@ class Pipeline {
     if (isTaskAtFault(examination.first))
       complain(work.index, examination.trial.task.string() + ": " + work.label.reason);
     work.trial = examination.trial;
-    if (examination.isAllInModel) work.mends = examination.mends;
+    work.model = {examination.mends, examination.isAllInModel || !changesModel(*work.trial),
+                  examination.isAllInModel};
     return isFailure(work.label.outcome) ? &Pipeline::planRepairs : &Pipeline::finish;
   }
 
@@ -345,30 +334,18 @@ class Pipeline {
   bool takesRepairs(const Work &work) const {
     // No patch of the CUDA mends a candidate's Python, its weights or its mode too.
     const bool wrapperFails =
-        work.label.outcome == Outcome::PythonError ||
-        (work.trial && (work.trial->referenceWeights || work.trial->evalMode));
+        work.label.outcome == Outcome::PythonError || (work.trial && changesModel(*work.trial));
     return work.hasTask && workers_ && machine_.budget.runs != 0 &&
-           (!wrapperFails || !work.mends.empty());
+           (!wrapperFails || !work.model.mends.empty());
   }
 
-  std::deque<Attempt> attemptsFor(Work &work, const Label &label) {
-    Case draft = kernelOf(work);
-    const auto lintText = [&](const std::string &text) {
-      const auto [lint, isNew] = work.lintsOfPatches.try_emplace(text);
-      draft.source = text;
-      if (isNew) lint->second = llvm::expectedToOptional(linter_->lint(draft));
-      return lint->second;
-    };
-    std::deque<Attempt> attempts;
-    for (Repair &repair : work.mends.empty() ? proposeRepairs(work.source, label, lintText)
-                                             : std::vector{repairBy(work.mends, work.source)}) {
-      const auto lint = work.candidate ? lintText(repair.source) : std::nullopt;
-      const auto patched = lint ? candidateOf(work, repair.source, *lint) : std::nullopt;
-      if (work.candidate && !patched) continue;
-      if (auto attempt = planAttempt(std::move(repair), patched, work.originals))
-        attempts.push_back(std::move(*attempt));
-    }
-    return attempts;
+  void startRepairs(Work &work, const Label &label) {
+    Case kernel = kernelOf(work);
+    kernel.source = work.source;
+    if (!work.attempts)
+      work.attempts = std::make_unique<Attempts>(std::move(kernel), work.reading, work.originals,
+                                                 *linter_, *sifter_, machine_);
+    work.attempts->startFrom(label, work.model);
   }
 
   /// Beside the kernels a patch costs only its own code, and later a round of PyTorch's headers.
@@ -380,63 +357,50 @@ class Pipeline {
         work.orders, [](const Order &order) { return order.forecast >= Forecast::FailsAtPtxas; });
     const Label expected{.outcome = fails ? Outcome::CompileError : Outcome::NotRun,
                          .findings = work.label.findings};
-    for (Attempt &attempt : attemptsFor(work, expected))
-      for (Order &order : attempt.orders) {
-        order.done = [](const Build &) {};
-        llvm::consumeError(workshop_->order(std::move(order)));
-      }
+    startRepairs(work, expected);
+    Attempt likely = work.attempts->next().value_or(Attempt());
+    for (Order &order : likely.orders) {
+      order.done = [](const Build &) {};
+      llvm::consumeError(workshop_->order(std::move(order)));
+    }
   }
 
   void planRepairs(Work &work) {
-    if (takesRepairs(work) && isFailure(work.label.outcome))
-      work.attempts = attemptsFor(work, work.label);
-    buildRepairs(work);
+    if (!takesRepairs(work) || !isFailure(work.label.outcome)) return finish(work);
+    startRepairs(work, work.label);
+    buildRepair(work);
   }
 
-  /// nvcc gets them all at once, as a round of it takes minutes.
-  size_t attemptsInRound(const Work &work) const {
-    return machine_.emulates ? 1 : work.attempts.size();
+  void buildRepair(Work &work) {
+    work.attempt = work.attempts->next();
+    if (!work.attempt) return finish(work);
+    const std::vector<Order> built = std::exchange(work.orders, work.attempt->orders);
+    for (const auto &[place, order] : llvm::enumerate(work.orders)) {
+      order.patch = true;
+      if (!machine_.emulates && work.trial && place < built.size() && isBuilt(work.builds[place]) &&
+          haveSameHostCode(built[place].source, order.source))
+        order.sameHostCode = work.builds[place];
+    }
+    buildAll(work, &Pipeline::onRepairBuilt);
   }
 
-  void buildRepairs(Work &work) {
-    if (work.attempts.empty()) return finish(work);
-    const std::vector<Order> built = std::exchange(work.orders, {});
-    for (const Attempt &attempt : std::views::take(work.attempts, attemptsInRound(work)))
-      for (const auto &[place, wanted] : llvm::enumerate(attempt.orders)) {
-        Order &order = work.orders.emplace_back(wanted);
-        order.patch = true;
-        if (!machine_.emulates && work.trial && place < built.size() &&
-            haveSameHostCode(built[place].source, order.source))
-          order.sameHostCode = work.builds[place];
-      }
-    buildAll(work, &Pipeline::onRepairsBuilt);
-  }
-
-  void onRepairsBuilt(Work &work) {
+  void onRepairBuilt(Work &work) {
     onWorker(work, [this, &work](const Measure &measure) {
-      llvm::ArrayRef<Build> builds = work.builds;
-      for (size_t left = attemptsInRound(work); left != 0; --left) {
-        const Attempt attempt = std::move(work.attempts.front());
-        work.attempts.pop_front();
-        const size_t count = attempt.orders.size();
-        if (mends(attempt, builds.take_front(count), work, measure)) return &Pipeline::finish;
-        builds = builds.drop_front(count);
-      }
-      return &Pipeline::buildRepairs;
+      return mends(*work.attempt, work, measure) ? &Pipeline::finish : &Pipeline::buildRepair;
     });
   }
 
-  bool mends(const Attempt &attempt, llvm::ArrayRef<Build> builds, Work &work,
-             const Measure &measure) const {
-    if (llvm::any_of(builds, [](const Build &one) { return one.status != Build::Status::Built; })) {
+  bool mends(const Attempt &attempt, Work &work, const Measure &measure) const {
+    if (!llvm::all_of(work.builds, isBuilt)) {
       work.label.experiments.push_back(recordOf(
           experiment::kPatch, Outcome::NotRun, attempt.repair.message + ": it could not be built"));
       return false;
     }
-    Trial patched = trialOf(work, builds);
+    Trial patched = trialOf(work, work.builds);
     patched.candidate = attempt.request;
-    return tryRepair({attempt.repair, work.source, patched, work.trial, machine_.emulates}, measure,
-                     work.label);
+    return tryRepair(
+        {attempt.repair, work.source, patched, work.trial, machine_.emulates, machine_.budget},
+        measure, work.label);
   }
 
   void finish(Work &work) {
@@ -451,6 +415,7 @@ class Pipeline {
   std::map<Path, std::string> taskHashes_;
   std::vector<Work> work_;
   std::unique_ptr<Linter> linter_;
+  std::unique_ptr<Sifter> sifter_;
   std::unique_ptr<CpuBuilder> cpu_;
   std::optional<Workshop> workshop_;
   std::optional<Emulation> emulation_;  ///< Only beside a GPU.

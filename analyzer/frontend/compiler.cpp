@@ -177,6 +177,7 @@ struct Compiler::State {
   Action action;
   std::unique_ptr<CompilerInstance> instance;
   std::unique_ptr<Parser> parser;
+  std::optional<Program> program;
   Sema::ModuleImportState imports = Sema::ModuleImportState::NotACXX20Module;
   SourceLocation pause;  ///< The last token of the preamble, at which the parser waits.
 
@@ -310,7 +311,8 @@ llvm::Expected<CompileFacts> Compiler::compile(const Path &path, const std::stri
     return llvm::make_error<RefusedFile>(refused);
 
   facts.errors = std::exchange(collector.errors, {});
-  const Program program(context(), collector.positions, consumer.declarations);
+  const Program &program =
+      state_->program.emplace(context(), collector.positions, consumer.declarations);
   if (state_->isForDevice()) facts.rewrites = findRewrites(program, source);
   if (facts.errors.empty() && state_->isForDevice()) {
     checkNvccLimits(program, [this](const NamedDecl *kernel) { return deviceName(kernel); }, facts);
@@ -322,6 +324,7 @@ llvm::Expected<CompileFacts> Compiler::compile(const Path &path, const std::stri
   return facts;
 }
 
+const Program *Compiler::program() const { return state_->program ? &*state_->program : nullptr; }
 const std::string &Compiler::hole() const { return state_->collector.hole; }
 ASTContext &Compiler::context() { return state_->instance->getASTContext(); }
 FileID Compiler::file() const { return state_->collector.positions.file; }

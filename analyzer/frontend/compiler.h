@@ -19,6 +19,8 @@ class Module;
 
 namespace cutriage {
 
+class Program;
+
 class Compiler {
  public:
   /// Parses the preamble. For the device it checks the host code as well; for the host it only
@@ -35,6 +37,9 @@ class Compiler {
 
   /// Works once. `path` is absolute. An error means that there is no verdict.
   llvm::Expected<CompileFacts> compile(const Path &path, const std::string &source);
+
+  /// Null unless `compile` has read the file.
+  const Program *program() const;
 
   // The rest needs a file that compiles.
 

@@ -128,7 +128,13 @@ void moveOffTheQuotes(const ExtensionText &extension, Edit &edit) {
 /// Whether the edit means the same inside the Python's string.
 bool carriesOver(const ExtensionText &extension, const Edit &edit) {
   const PlacedLine *begin = lineAt(extension, edit.range.begin.line);
-  return begin != nullptr && begin->asWritten && edit.range.begin.line == edit.range.end.line &&
+  for (unsigned line = edit.range.begin.line; begin != nullptr && line < edit.range.end.line;
+       ++line) {
+    const PlacedLine *next = lineAt(extension, line + 1);
+    if (next == nullptr || !next->asWritten || next->line != lineAt(extension, line)->line + 1)
+      return false;
+  }
+  return begin != nullptr && begin->asWritten &&
          edit.text.find_first_of("\\\"'{}%") == std::string::npos &&
          (begin->shift == 0 || edit.text.find('\n') == std::string::npos);
 }

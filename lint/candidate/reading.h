@@ -1,11 +1,13 @@
 // What a candidate's Python builds and gets wrong, found without running it.
 #pragma once
 
+#include <map>
 #include <string>
 #include <vector>
 
 #include "corpus/harness.h"
 #include "lint/candidate/extension.h"
+#include "lint/candidate/kept_call.h"
 
 namespace cutriage {
 
@@ -16,6 +18,7 @@ struct Reading {
   std::vector<Finding> importErrors;  ///< With any of these, the file gives no model.
   std::vector<Finding> laterFindings;
   std::vector<ExtensionText> extensions;
+  std::map<unsigned, KeptCall> faultyCalls;  ///< The first few of a trace, by their number.
 };
 
 struct CandidateFile {

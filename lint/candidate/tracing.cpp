@@ -12,6 +12,12 @@ namespace {
 
 using Analysis = LintResult::Analysis;
 
+constexpr size_t kMostKeptCalls = 2;
+
+bool isAtFault(const LintResult &linted) {
+  return !linted.findings.empty() && linted.findings.front().severity == Severity::Error;
+}
+
 /// The other end is python/cutriage/_candidates/trace.py.
 class Tracer {
  public:
@@ -22,13 +28,14 @@ class Tracer {
     if (auto error = follow(candidate_.harness)) return error;
     // Where only the harness's casts make a call go wrong, the task's own dtypes count.
     if (end_.value("casts_integers", false) && hasError()) {
-      const auto cast = std::tuple(std::exchange(calls_, {}), end_);
+      const auto cast = std::tuple(std::exchange(calls_, {}), std::exchange(kept_, {}), end_);
       Harness harness = candidate_.harness;
       harness.castsIntegers = false;
       if (auto error = follow(harness)) return error;
-      if (hasError()) std::tie(calls_, end_) = cast;
+      if (hasError()) std::tie(calls_, kept_, end_) = cast;
     }
     for (const auto &[number, call] : calls_) linter_.add(call.first, call.second);
+    reading_.faultyCalls = std::move(kept_);
     conclude();
     return llvm::Error::success();
   }
@@ -99,14 +106,17 @@ class Tracer {
     if (!linted) return linted.takeError();
     const Json effects = linted->effects.empty() ? Json::object() : Json::parse(linted->effects);
     calls_.insert_or_assign(number, std::pair(*called, *linted));
+    kept_.erase(number);
+    if (isAtFault(*linted) && kept_.size() < kMostKeptCalls)
+      if (auto kept = llvm::expectedToOptional(
+              keepCall(folder / kTracedCall, called - reading_.extensions.begin())))
+        kept_[number] = std::move(*kept);
     return effects;
   }
 
   bool hasError() const {
-    return !end_.value("cause", "").empty() || llvm::any_of(calls_, [](const auto &call) {
-      const std::vector<Finding> &findings = call.second.second.findings;
-      return !findings.empty() && findings.front().severity == Severity::Error;
-    });
+    return !end_.value("cause", "").empty() ||
+           llvm::any_of(calls_, [](const auto &call) { return isAtFault(call.second.second); });
   }
 
   void conclude() {
@@ -140,6 +150,7 @@ class Tracer {
   bool wantsBuilds_ = false;
   std::string builds_, problem_;
   std::map<unsigned, std::pair<ExtensionText, LintResult>> calls_;
+  std::map<unsigned, KeptCall> kept_;
   Json end_ = Json::object();
 };
 

@@ -37,7 +37,11 @@ Finding findingFor(const CompileError &error, const CompileFacts &compile) {
     finding.message += "; it is declared in <" + header + ">";
     finding.fix = {"include <" + header + ">", {*include}};
   } else if (!error.repair.empty()) {
-    finding.fix = {"change the code as shown", error.repair};
+    finding.fix = {error.kind == Kind::SharedRedeclared ? "declare the shared memory as bytes"
+                   : error.message.find("#pragma unroll") != std::string::npos
+                       ? "leave the count to the compiler"
+                       : "make the compiler's correction",
+                   error.repair};
   }
   // What does not compile is not right.
   if (finding.fix) finding.fix->safe = true;

@@ -277,9 +277,10 @@ TEST_F(Candidates, APatchIsOneOfThePythonFile) {
        "compile_error proven, include <c10/cuda/CUDAException.h>: python_error"},
       {edited({{"torch.randn(size)", "torch.rand(size)"}}),
        "wrong_values proven, initialise the weights as the reference does: passes"},
-      // With the reference's weights the patch would pass, but the task does not give it those.
+      // The weights and the kernel are both wrong, and one patch mends both.
       {edited({{"torch.randn(size)", "torch.rand(size)"}}, edited(roundedDown)),
-       "wrong_values witnessed"}};
+       "wrong_values witnessed, round the quotient up, and initialise the weights as the reference "
+       "does: passes"}};
   std::vector<TriageCase> candidates;
   for (const auto &[text, expected] : cases)
     candidates.push_back({{.path = folder.write(std::to_string(candidates.size()) + ".py", text),
@@ -299,8 +300,6 @@ TEST_F(Candidates, APatchIsOneOfThePythonFile) {
   const std::string diff = seen.labels["0"].patch.value_or(Patch()).diff;
   EXPECT_THAT(diff, testing::StartsWith("--- kernel.py"));
   EXPECT_EQ(reporting::patched(cases[0].first, diff), edited({}));
-  EXPECT_THAT(seen.labels["5"].experiments,
-              testing::Each(testing::Field(&Experiment::change, testing::Ne("patch"))));
 }
 
 TEST_F(Candidates, TheCpuRunnerMakesBothModelsSmallerAlike) {

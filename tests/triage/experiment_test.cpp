@@ -328,6 +328,29 @@ TEST_F(Experiments, ProveAPatchOnlyIfItPassesTwiceWhereTheKernelFailsTwice) {
   }
 }
 
+TEST_F(Experiments, MoveTheLineToWhatAPatchChangesAndRefuseACheat) {
+  const Repair repair{.source = "new\n",
+                      .message = "mend it",
+                      .causes = {Cause::WrongIndex},
+                      .isSearched = true,
+                      .changedLines = {3}};
+  const auto patched = [&](const std::string &after) {
+    label_ = {.outcome = Outcome::WrongValues,
+              .rootCause = Cause::WrongIndex,
+              .evidence = Evidence::Witnessed,
+              .line = 9};
+    return tryRepair({repair, "old\n", trialOf(after), trialOf("return x")}, measure_, label_);
+  };
+  EXPECT_TRUE(patched("return y"));
+  EXPECT_EQ(label_.line, 3);
+  EXPECT_EQ(label_.pointers.related, (std::vector<RelatedLine>{{9, "the fault shows here"}}));
+
+  EXPECT_FALSE(patched("x.zero_(); return y"));
+  EXPECT_FALSE(label_.patch);
+  EXPECT_EQ(label_.line, 9);
+  EXPECT_THAT(label_.experiments.back().detail, HasSubstr("cheat.mutates-input"));
+}
+
 TEST_F(Experiments, TakeABarrierOnlyIfTheRaceIsGone) {
   const Repair repair{"new\n", "add a barrier", {Cause::MissingBarrier}, 7};
   const auto patched = [&](Cause cause, Cause stillSeen) {

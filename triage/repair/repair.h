@@ -1,12 +1,11 @@
-// Proposes patches for a kernel that failed, and judges them by what the patched kernel does.
+// Judges a repair by what the patched kernel does.
 #pragma once
 
-#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "lint/linter.h"
+#include "triage/budget.h"
 #include "triage/run/trial.h"
 
 namespace cutriage {
@@ -15,17 +14,17 @@ struct Repair {
   std::string source;
   std::string message;
   std::vector<Cause> causes;
-  unsigned line = 0;     ///< Of the first cause, in the original.
-  bool fastMath = true;  ///< False for the one repair that changes the flags and not the text.
+  unsigned line = 0;          ///< Of the first cause, in the original.
+  bool fastMath = true;       ///< False for the one repair that changes the flags and not the text.
+  bool isMechanical = false;  ///< It only mends compile errors, and is of use even if it fails.
+  bool isSearched = false;    ///< Nothing but the result speaks for one of its edits.
+  Evidence atBest = Evidence::Proven;  ///< That a pass gives its cause.
+  /// In the original, where they are better evidence than the label's line.
+  std::vector<unsigned> changedLines;
 };
 
-/// Lints a text as the kernel would be. Nothing where it could not be looked at.
-using LintText = std::function<std::optional<LintResult>(const std::string &)>;
-
-/// A few that lint expects to compile, the smallest first. Lint sifts the guesses, so that little
-/// is built in vain.
-std::vector<Repair> proposeRepairs(const std::string &source, const Label &label,
-                                   const LintText &lint);
+/// For a label whose wrong values fast math can explain.
+std::optional<Repair> withoutFastMath(const std::string &source, const Label &label);
 
 /// A repair, and the trials that decide on it.
 struct RepairTrial {
@@ -34,6 +33,7 @@ struct RepairTrial {
   Trial patched;
   std::optional<Trial> unpatched;  ///< Absent where the original did not build.
   bool emulated = false;
+  Budget budget;
 };
 
 /// Records the experiments and, if the kernel now passes, the patch and the cause that it proves.
