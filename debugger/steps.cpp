@@ -118,7 +118,7 @@ class StepFinder {
 
   /// An input or a weight that the step takes, and the kernel does not.
   const Step *unreadOperandOf(size_t which) const {
-    if (slice_.readsUnknown || slice_.tape.lossy) return nullptr;
+    if (slice_.readsUnknown) return nullptr;
     for (unsigned operand : steps_[which].operands) {
       while (!done_[operand] && steps_[operand].kind == Kind::Move &&
              !steps_[operand].operands.empty())
@@ -314,6 +314,9 @@ class StepFinder {
 
 }  // namespace
 
-std::optional<Mistake> findWrongStep(const Slice &slice) { return StepFinder(slice).find(); }
+std::optional<Mistake> findWrongStep(const Slice &slice) {
+  // What came out of an operation that is not followed looks like a constant.
+  return slice.tape.lossy ? std::nullopt : StepFinder(slice).find();
+}
 
 }  // namespace cutriage::debugger

@@ -66,10 +66,11 @@ class CandidateLinter : public Linter {
         linter.addGap(Analysis::Partial, "it could not be traced, so its shapes are assumed");
       }
     if (!reading->refusal.empty()) return failure(file.kernel.path, reading->refusal);
+    const bool isTraced = traces && linter.result.inputProblem.empty();
 
     for (const Finding &finding : reading->importErrors) linter.addImportError(finding);
     for (ExtensionText &extension : reading->extensions)
-      if (auto error = lintExtension(file, extension, linter)) return error;
+      if (auto error = lintExtension(file, extension, linter, isTraced)) return error;
     for (const Finding &finding : reading->laterFindings) linter.add(finding);
     if (reading->extensions.empty() && linter.result.compiles) {
       linter.addGap(Analysis::None, "the file builds no CUDA");
@@ -88,7 +89,7 @@ class CandidateLinter : public Linter {
 
   /// One that the trace has not called gets assumed arguments.
   static llvm::Error lintExtension(const CandidateFile &file, ExtensionText &extension,
-                                   ExtensionLinter &linter) {
+                                   ExtensionLinter &linter, bool isTraced) {
     for (const Finding &finding : extension.compileErrors) linter.addImportError(finding);
     if (!extension.isApart && !extension.forecast) {
       auto linted = linter.lint(extension, std::nullopt);
@@ -98,6 +99,10 @@ class CandidateLinter : public Linter {
                        "line " + std::to_string(extension.call.line) +
                            ": the extension does not compile without its flags, which are computed "
                            "as the file runs; lint --trace and triage run it to find out");
+      // The model has run without it, so only its build can have a bearing on the task.
+      for (Finding &finding : linted->findings)
+        if (isTraced && linted->compiles && familyOf(finding.cause) > Family::Interface)
+          finding.severity = Severity::Note;
       linter.add(extension, *linted);
     }
     for (const Finding &finding : extension.loadErrors) linter.addImportError(finding);

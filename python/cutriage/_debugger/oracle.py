@@ -63,7 +63,8 @@ def is_optional(program: Program, number: int) -> bool:
     """A kernel has its own way through one of PyTorch's functions, and its own constants."""
     step = program[number]
     if not step.operands:
-        return step.func is not None or not step.place.name or is_uniform(step.value)
+        is_read = step.func is None and step.place.name and step.value.is_floating_point()
+        return not is_read or is_uniform(step.value)
     is_inner = not step.part and number + 1 < len(program) and program[number + 1].place == step.place
     return step.optional or (is_inner and kind_of(step) is not Kind.REDUCTION)
 

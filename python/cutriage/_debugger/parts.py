@@ -167,4 +167,6 @@ def in_float64(program: Program, parts: Any = PARTS) -> Program:
 
 
 def widened(tensor: torch.Tensor) -> torch.Tensor:
+    if tensor.is_floating_point() and tensor.element_size() == 1:
+        raise Inapplicable("numbers of one byte are not followed")
     return tensor.double() if tensor.is_floating_point() else tensor
