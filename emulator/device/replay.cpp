@@ -81,8 +81,6 @@ struct Replay::Stage {
 
 namespace {
 
-bool isRecording(const Replay &replay) { return replay.running->grid && !replay.exhausted; }
-
 bool isLocal(uint64_t address) { return address >> 52 == kLocalStart >> 52; }
 
 NodeId addNode(Replay &replay, Thread &thread, uint32_t site, Node node) {
@@ -130,7 +128,7 @@ void noteWriter(Replay::Stage &stage, const Thread &thread, uint64_t address, ui
 }  // namespace
 
 NodeId traceLoad(Replay *replay, Thread *thread, uint32_t site, uint64_t address) {
-  if (!isRecording(*replay)) return 0;
+  if (!replay->isRecording()) return 0;
   Replay::Stage &stage = *replay->running;
   if (slotOf(address) >= kSlots) {
     const NodeId *held = stage.scratchAt(*thread, address);
@@ -148,7 +146,7 @@ NodeId traceStore(Replay *replay, Thread *thread, uint32_t site, uint64_t addres
                   NodeId value) {
   Replay::Stage &stage = *replay->running;
   if (!stage.grid) noteWriter(stage, *thread, address, cells, replay->sites[site].op != Op::Store);
-  if (!isRecording(*replay)) return 0;
+  if (!replay->isRecording()) return 0;
   const uint64_t last = address + (cells - 1) * kCellBytes;
   uint32_t cell = 0;
   NodeId *held = stage.scratchAt(*thread, address) ? stage.scratchAt(*thread, last) : nullptr;
@@ -174,14 +172,14 @@ NodeId traceCopy(Replay *replay, Thread *thread, uint32_t site, uint64_t to, uin
 }
 
 NodeId traceShuffle(Replay *replay, Thread *thread, uint32_t site, NodeId value) {
-  return isRecording(*replay) ? addMove(*replay, *thread, site, Op::Shuffle, value) : 0;
+  return replay->isRecording() ? addMove(*replay, *thread, site, Op::Shuffle, value) : 0;
 }
 
 NodeId traceStep(Replay *replay, Thread *thread, uint32_t site, NodeId a, NodeId b, NodeId c,
                  double x, double y, double z, double result) {
   Node node{.hasValue = true, .operands = {a, b, c}, .value = result};
   const auto isNode = [](NodeId id) { return id != 0 && id != kNoOperand; };
-  if (!isRecording(*replay) || llvm::none_of(node.operands, isNode)) return 0;
+  if (!replay->isRecording() || llvm::none_of(node.operands, isNode)) return 0;
   const std::array values = {x, y, z};
   for (const auto [operand, value] : llvm::zip(node.operands, values)) {
     if (operand == kNoOperand) {
@@ -206,6 +204,8 @@ Replay::Replay(const Journal &journal) : journal_(journal) {
   sites.push_back({.op = Op::Constant});
 }
 Replay::~Replay() = default;
+
+bool Replay::isRecording() const { return running->grid && !exhausted; }
 
 Replay::Stage *Replay::stageOf(int launch) {
   if (const auto known = stages_.find(launch); known != stages_.end()) return known->second.get();
@@ -248,6 +248,7 @@ void Replay::replayBlock(Stage &stage, uint64_t block) {
   running = &stage;
   std::ranges::fill(stage.shared, 0);
   std::ranges::fill(stage.local, 0);
+  offers.assign(llvm::alignTo(stage.grid->threadCount(), kWarpSize), {});
   const auto begin = static_cast<NodeId>(nodes.size());
   stage.grid->chosen.push_back(block);
   stage.block->begin(stage.grid->chosen.size(), stage.launched.options.budget.block);

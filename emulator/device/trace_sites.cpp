@@ -34,7 +34,7 @@ Op opNamed(StringRef name) {
       .Cases({"fadd", "fsub"}, Op::Add)
       .Case("fmul", Op::Multiply)
       .Cases({"fdiv", "fast_fdivide"}, Op::Divide)
-      .Cases({"fma", "fmuladd"}, Op::MultiplyAdd)
+      .Cases({"fma", "fmuladd", "mma"}, Op::MultiplyAdd)
       .Cases({"minnum", "maxnum"}, Op::Extreme)
       .Case("select", Op::Choose)
       .Case("fcmp", Op::Compare)
@@ -94,6 +94,7 @@ void TraceSites::describe(const Instruction &instruction) {
   site.op = opNamed(name);
   site.bytes = instruction.getType()->getScalarSizeInBits() / 8;
   if (name == "tobfloat") site.bytes = 2;
+  if (name == "mma") site.bytes = 4;
   if (const Loop *loop = loops_.getLoopFor(instruction.getParent()))
     if (const DebugLoc start = loop->getStartLoc();
         start && entry_.getSubprogram() && start->getFile() == entry_.getSubprogram()->getFile())

@@ -128,11 +128,37 @@ class Shadower {
     return shadow;
   }
 
-  Shadow lose(const Instruction &at, ArrayRef<Value *> operands) {
+  /// Whole numbers count only where the operation moves their bits, which may be a number's.
+  Shadow lose(const Instruction &at, ArrayRef<Value *> operands, bool movesBits = false) {
     for (Value *operand : operands)
-      if (operand->getType()->isFPOrFPVectorTy() && isTraced(operand))
+      if ((movesBits || operand->getType()->isFPOrFPVectorTy()) && isTraced(operand))
         call(&traceLoss, at, shadows_.lookup(operand).back());
     return {};
+  }
+
+  /// The shadow is that of its four results in a row.
+  Shadow traceTiles(CallInst &tiles, const cuda::Operation &operation) {
+    const StringRef name = operation.collective->name;
+    const bool multiplies = name.starts_with("mma.");
+    if (multiplies && !name.ends_with("16") && !name.ends_with("32"))
+      return lose(tiles, operation.operands, true);
+    Shadow shadow;
+    {
+      const IRBuilderBase::InsertPointGuard after(builder_);
+      builder_.SetInsertPoint(&tiles);
+      for (const auto [which, operand] : drop_begin(enumerate(operation.operands)))
+        call(&traceOffer, tiles,
+             {builder_.getInt32(which), cellOf(operand, 0), cellOf(operand, 1), operand});
+    }
+    Value *collective = builder_.getInt64(reinterpret_cast<uint64_t>(operation.collective));
+    for (unsigned result = 0; result < cuda::kMostResults; ++result)
+      for (unsigned cell = 0; cell < 2; ++cell)
+        shadow.push_back(
+            !multiplies ? call(&traceTile, tiles,
+                               {collective, builder_.getInt32(result), builder_.getInt32(cell)})
+            : cell == 0 ? call(&traceProduct, tiles, {collective, builder_.getInt32(result)})
+                        : shadow.back());
+    return shadow;
   }
 
   /// The same shuffle moves the shadow.
@@ -162,9 +188,13 @@ class Shadower {
     const cuda::Operation operation = cuda::operationOf(call);
     const SmallVector<Value *> arguments(call.args());
     if (sites_.opOf(call) == Op::Shuffle) return shuffle(call, arguments[1]);
+    if (operation.collective && call.getType()->getNumContainedTypes() == cuda::kMostResults)
+      return traceTiles(call, operation);
     if (operation.kind != cuda::Operation::Kind::Math) return lose(call, arguments);
     if (call.getType()->isFPOrFPVectorTy()) return compute(call, &call, arguments);
-    if (sites_.opOf(call) != Op::Convert) return lose(call, arguments);
+    if (sites_.opOf(call) != Op::Convert)
+      return lose(call, arguments,
+                  is_contained({"prmt", "byte_perm", "fshl", "fshr"}, operation.name));
     // It gives the bits of a bfloat16.
     Shadow shadow =
         compute(call, cuda::reinterpret(builder_, &call, builder_.getBFloatTy()), arguments);
@@ -266,11 +296,12 @@ class Shadower {
     if (isa<ExtractElementInst, InsertElementInst, ShuffleVectorInst>(instruction))
       return traceVector(instruction);
     const SmallVector<Value *> operands(instruction.operand_values());
-    // The first part of a shuffle's or a swap's pair is its value.
+    // The shadow of a shuffle's or a swap's pair is that of its first part.
     const auto *part = dyn_cast<ExtractValueInst>(&instruction);
-    if (isa<BitCastInst, FreezeInst>(instruction) || (part && part->getIndices()[0] == 0) ||
+    const unsigned first = part ? part->getIndices()[0] * cellsOf(type) : 0;
+    if (part || isa<BitCastInst, FreezeInst>(instruction) ||
         (isa<TruncInst, ZExtInst, SExtInst>(instruction) && !type->isVectorTy()))
-      return eachCell(type, [&](int cell) { return cellOf(operands[0], cell); });
+      return eachCell(type, [&](int cell) { return cellOf(operands[0], first + cell); });
     if (isa<FCmpInst>(instruction) && !all_of(instruction.users(), [](const User *user) {
           return isa<SelectInst>(user) && user->getType()->isFloatingPointTy();
         }))

@@ -156,6 +156,11 @@ TEST_F(Candidates, ATraceGivesTheRealSourceAndArguments) {
   EXPECT_THAT(errorsOf(traced), Contains("memory.global-out-of-bounds@8"));
   EXPECT_EQ(traced.analysis, LintResult::Analysis::Complete);
 
+  const Edits::value_type stray = {"out[i] = x[i]", "out[i - 1] = x[i]"};
+  EXPECT_THAT(
+      errorsOf(must(lint(edited({stray, {"return self.ops", "return x + self.bias  # "}}), true))),
+      IsEmpty());
+
   const LintResult raises = must(lint(edited({{"x.cuda()", "x.view(3, 3)"}}), true));
   EXPECT_THAT(errorsOf(raises), ElementsAre("wrapper.python-exception@29"));
 }

@@ -25,7 +25,7 @@ def get_inputs(): return [torch.randn(8, 64){3}, torch.randn({2})]
 
 struct PlantedMistake {
   const char *name, *reference, *cause, *words;
-  const char *weight = "64";
+  const char *weight = "64", *cast = "";
 };
 
 class Debugger : public testing::Test {
@@ -38,8 +38,8 @@ class Debugger : public testing::Test {
 
   Label labelOf(const PlantedMistake &mistake) {
     const std::string name = mistake.name;
-    const std::string task = llvm::formatv(kMistakeTask, mistake.reference, name, mistake.weight,
-                                           name == "packed" ? ".half()" : "");
+    const std::string task =
+        llvm::formatv(kMistakeTask, mistake.reference, name, mistake.weight, mistake.cast);
     return labelOf({.task = folder_.write(name + ".py", task), .extensions = {{}}});
   }
 
@@ -76,7 +76,11 @@ TEST_F(Debugger, NamesTheLineAndTheMistake) {
       {"no_rescale", "x.softmax(1) @ w[:, None]", "logic.missing-operation", "lack the factor"},
       {"too_large", "x + 100", "numeric.overflow", "becomes inf"},
       {"narrow", sum, "numeric.narrow-accumulator", "16 bits"},
-      {"packed", "2 * x", "logic.wrong-scale", "never has the result of mul"},
+      {"packed", "2 * x", "logic.wrong-scale", "never has the result of mul", "64", ".half()"},
+      {"half_the_depth", "(v := x.view(16, 32).float()) @ v.T", "logic.partial-reduction",
+       "never reach it", "64", ".half()"},
+      {"turned_tile", "2 * x", "logic.wrong-index", "stored for it but not read back", "64",
+       ".half()"},
       {"host_divides", "x.mean()", "logic.wrong-scale", "div"},
       {"other_axis", "2 * x.cumsum(1)", "logic.mishandled-parameter", "calls cumsum with [0]"},
       {"early", "2 * (2 * x @ w)", "logic.wrong-index", "lacks input 0[", "64, 64"},

@@ -1,6 +1,7 @@
 // A kernel for each kind of mistake. The line to blame ends with the name of its case.
 #include <cuda_bf16.h>
 #include <cuda_fp16.h>
+#include <mma.h>
 #include <torch/extension.h>
 
 constexpr unsigned kAll = 0xffffffff;
@@ -146,6 +147,33 @@ __global__ void packed(const __half2 *x, __half2 *y, int n) {
   y[blockIdx.x * n / 2 + threadIdx.x] = __floats2half2_rn(first, second);
 }
 
+// The rows of x, as 16 by 32, times their own transpose.
+__global__ void half_the_depth(const __half *x, float *y) {
+  using namespace nvcuda::wmma;
+  fragment<matrix_a, 16, 16, 16, __half, row_major> rows;
+  fragment<matrix_b, 16, 16, 16, __half, col_major> columns;
+  fragment<accumulator, 16, 16, 16, float> sums;
+  fill_fragment(sums, 0.F);
+  for (int k = 0; k < 32; k += 32 - blockIdx.x) {  // half_the_depth
+    load_matrix_sync(rows, x + k, 32);
+    load_matrix_sync(columns, x + k, 32);
+    mma_sync(sums, rows, columns, sums);
+  }
+  store_matrix_sync(y, sums, 16, mem_row_major);
+}
+
+// One tile of 8 by 8 goes through shared memory, and is turned on its way.
+__global__ void turned_tile(const __half *x, unsigned *y) {
+  __shared__ alignas(16) __half tile[64];
+  for (int k = threadIdx.x; k < 64; k += 32) tile[k] = x[blockIdx.x * 64 + k];
+  __syncwarp();
+  const unsigned row = __cvta_generic_to_shared(tile + threadIdx.x % 8 * 8);  // turned_tile
+  unsigned pair;
+  asm volatile("ldmatrix.sync.aligned.m8n8.x1.trans.shared.b16 {%0}, [%1];" : "=r"(pair) : "r"(row));
+  const float2 two = __half22float2(*reinterpret_cast<__half2 *>(&pair));
+  reinterpret_cast<__half2 *>(y)[blockIdx.x * 32 + threadIdx.x] = __floats2half2_rn(2 * two.x, 2 * two.y);
+}
+
 __global__ void every_other(const float *x, const float *, float *y, int n) {
   for (int k = 0; k < n; k += 2) {  // every_other
     atomicAdd(y, x[blockIdx.x * n + k]);
@@ -219,7 +247,13 @@ torch::Tensor forward(torch::Tensor x, torch::Tensor w, const std::string &name)
   }
   if (name == "early") return run(doubled, run(early, x, w, n, n).matmul(w), w, n, n);
   auto y = torch::empty_like(x);
-  packed<<<x.size(0), n / 2>>>(static_cast<__half2 *>(x.data_ptr()),
+  const auto *halves = static_cast<__half *>(x.data_ptr());
+  if (name == "half_the_depth") {
+    y = torch::empty({16, 16}, w.options());
+    half_the_depth<<<1, 32>>>(halves, y.data_ptr<float>());
+  }
+  if (name == "turned_tile") turned_tile<<<8, 32>>>(halves, static_cast<unsigned *>(y.data_ptr()));
+  if (name == "packed") packed<<<x.size(0), n / 2>>>(static_cast<__half2 *>(x.data_ptr()),
                                static_cast<__half2 *>(y.data_ptr()), n);
   return y;
 }
