@@ -1,6 +1,7 @@
 // Everything that the analyzer finds out about one file: the input of the rules.
 #pragma once
 
+#include <algorithm>
 #include <string>
 #include <vector>
 
@@ -26,6 +27,9 @@ struct Scenario {
   /// `step` is an index into DeviceProgram::steps.
   const Launch &launchAt(size_t step) const {
     return std::get<Launch>(host.program.steps[step].work);
+  }
+  const LaunchSite &siteAt(size_t step) const {
+    return *std::ranges::find(host.launches, step, &LaunchSite::step);
   }
   SourcePos positionOf(size_t step) const { return host.program.steps[step].pos; }
 };

@@ -4,6 +4,11 @@
 
 namespace cutriage {
 
+uint32_t sizeAlong(const Launch &launch, LaunchAxis axis) {
+  const Dim3 size = axis.ofGrid ? *launch.grid : *launch.block;
+  return axis.which == 0 ? size.x : axis.which == 1 ? size.y : size.z;
+}
+
 const KernelResources &resourcesOf(const CompileFacts &compile, const std::string &symbol) {
   static const KernelResources none;
   const auto found = compile.kernels.find(symbol);

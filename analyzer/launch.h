@@ -68,6 +68,15 @@ struct Launch {
   std::vector<KernelArgument> arguments;  ///< One for each parameter in the source.
 };
 
+/// x, y or z of a launch's grid or block.
+struct LaunchAxis {
+  bool ofGrid = false;
+  unsigned which = 0;
+};
+
+/// The grid or the block must be known.
+uint32_t sizeAlong(const Launch &launch, LaunchAxis axis);
+
 /// cudaMemcpy, cudaMemcpyToSymbol, and tensor copies that keep the order of the bytes.
 struct Copy {
   Pointer to, from;

@@ -11,7 +11,7 @@ enum class RaceKind : uint8_t {
   MissingBarrier,
   WarpSynchronous,  ///< It would go if the lanes of a warp ran in lockstep.
   Collision,        ///< Threads write an element from one statement, so no barrier helps.
-  AcrossBlocks,
+  AcrossBlocks,     ///< The two places also meet in different blocks, which no barrier orders.
 };
 
 /// Two threads at one element with nothing to order them, of which at least one writes.

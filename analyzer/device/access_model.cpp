@@ -25,19 +25,23 @@ constexpr int64_t kScratchAddress = int64_t{1} << 40;
 
 class Modeller {
  public:
-  Modeller(llvm::Function &kernel, llvm::StringRef fileName, const Launch &launch, Memory &memory)
+  Modeller(llvm::Function &kernel, llvm::StringRef fileName, const Launch &launch, Memory &memory,
+           Extent extent)
       : kernel_(kernel),
         fileName_(fileName),
         launch_(launch),
         memory_(memory),
+        isOpen_(extent == Extent::Open),
         layout_(kernel.getDataLayout()),
         dominators_(kernel),
         loops_(dominators_) {}
 
   AccessModel run() && {
     for (unsigned axis = 0; axis < 3; ++axis) {
-      model_.block[axis] = terms_.variable({0, along(*launch_.grid, axis) - 1});
-      model_.thread[axis] = terms_.variable({0, along(*launch_.block, axis) - 1});
+      model_.block[axis] =
+          terms_.variable({0, isOpen_ ? INT32_MAX : sizeAlong(launch_, {true, axis}) - 1});
+      model_.thread[axis] =
+          terms_.variable({0, isOpen_ ? INT32_MAX : sizeAlong(launch_, {false, axis}) - 1});
     }
     for (const BasicBlock *block : llvm::ReversePostOrderTraversal<llvm::Function *>(&kernel_)) {
       if (loops_.isLoopHeader(block)) enterLoop(*loops_.getLoopFor(block));
@@ -51,9 +55,6 @@ class Modeller {
   }
 
  private:
-  static int64_t along(Dim3 size, unsigned axis) {
-    return std::array{size.x, size.y, size.z}[axis];
-  }
   TermId make(Kind kind, TermId a, TermId b, TermId c = 0) { return terms_.make(kind, a, b, c); }
   TermId number(int64_t value) { return terms_.constant(value); }
 
@@ -133,12 +134,12 @@ class Modeller {
     const cuda::Operation read = cuda::operationOf(call);
     if (read.which == ThreadIndex) return model_.thread[read.axis];
     if (read.which == BlockIndex) return model_.block[read.axis];
-    if (read.which == BlockSize) return number(along(*launch_.block, read.axis));
-    if (read.which == GridSize) return number(along(*launch_.grid, read.axis));
+    if (read.which == BlockSize) return number(sizeAlong(launch_, {false, read.axis}));
+    if (read.which == GridSize) return number(sizeAlong(launch_, {true, read.axis}));
     if (read.which != Lane) return std::nullopt;
     TermId linear = number(0);
     for (const unsigned axis : {2, 1, 0}) {
-      linear = make(Kind::Add, make(Kind::Mul, linear, number(along(*launch_.block, axis))),
+      linear = make(Kind::Add, make(Kind::Mul, linear, number(sizeAlong(launch_, {false, axis}))),
                     model_.thread[axis]);
     }
     return make(Kind::Rem, linear, number(kWarpSize));
@@ -257,13 +258,18 @@ class Modeller {
   }
 
   /// The conditions on the way to `block`, from `top` on.
-  std::vector<TermId> guardsOf(const BasicBlock &block, const BasicBlock *top = nullptr) {
+  std::vector<TermId> guardsOf(const BasicBlock &block, const BasicBlock *top,
+                               std::vector<AccessModel::Branch> *branches = nullptr) {
     std::vector<TermId> guards;
     for (const auto *node = dominators_.getNode(&block);
          node->getBlock() != top && node->getIDom();) {
       node = node->getIDom();
       if (!staysInLoop(node->getBlock(), &block)) continue;
-      if (const auto guard = conditionToReach(*node->getBlock(), block)) guards.push_back(*guard);
+      const BasicBlock *from = node->getBlock();
+      const auto guard = conditionToReach(*from, block);
+      if (!guard) continue;
+      guards.push_back(*guard);
+      if (branches) branches->push_back({from->getTerminator(), loops_.isLoopHeader(from)});
     }
     return guards;
   }
@@ -323,7 +329,7 @@ class Modeller {
       const TermId step = stepOf(phi.getIncomingValueForBlock(loop.getLoopLatch()), phi, loop);
       known_[&phi] = make(Kind::Add, first, make(Kind::Mul, step, iteration));
     }
-    if (!loop.getLoopLatch()) return;
+    if (!loop.getLoopLatch() || isOpen_) return;
     if (const auto goesOn = conditionToReach(*loop.getHeader(), *loop.getLoopLatch())) {
       terms_.limit(iteration, *goesOn);
     }
@@ -345,7 +351,9 @@ class Modeller {
                  bool writes) {
     AccessModel::Access access{.pos = siteOf(instruction, fileName_).pos,
                                .writes = writes,
-                               .size = static_cast<unsigned>(size)};
+                               .size = static_cast<unsigned>(size),
+                               .instruction = &instruction,
+                               .pointer = pointer};
     llvm::SmallVector<const llvm::Value *> roots;
     llvm::getUnderlyingObjects(pointer, roots, nullptr, /*MaxLookup=*/0);
     const Interval base = roots.size() == 1 ? terms_.ranges()[termOf(roots.front())] : Interval{};
@@ -364,7 +372,8 @@ class Modeller {
     const TermId address = termOf(pointer);
     access.offset =
         make(Kind::Sub, address, number(scratch ? kScratchAddress : addressOf(access.object, 0)));
-    access.guards = guardsOf(*instruction.getParent());
+    access.guards = guardsOf(*instruction.getParent(), nullptr, &access.branches);
+    access.array = roots.front();
     for (const auto *step = dyn_cast<llvm::GetElementPtrInst>(pointer); step;
          step = dyn_cast<llvm::GetElementPtrInst>(step->getPointerOperand())) {
       const auto *widened = dyn_cast<llvm::CastInst>(step->getOperand(1));
@@ -397,6 +406,7 @@ class Modeller {
   llvm::StringRef fileName_;
   const Launch &launch_;
   Memory &memory_;
+  const bool isOpen_;
   const llvm::DataLayout &layout_;
   llvm::DominatorTree dominators_;
   llvm::LoopInfo loops_;
@@ -408,8 +418,8 @@ class Modeller {
 }  // namespace
 
 AccessModel modelAccesses(llvm::Function &kernel, llvm::StringRef fileName, const Launch &launch,
-                          Memory &memory) {
-  return Modeller(kernel, fileName, launch, memory).run();
+                          Memory &memory, Extent extent) {
+  return Modeller(kernel, fileName, launch, memory, extent).run();
 }
 
 }  // namespace cutriage::device

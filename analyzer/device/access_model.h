@@ -10,11 +10,17 @@
 
 namespace llvm {
 class Function;
-}
+class Instruction;
+class Value;
+}  // namespace llvm
 
 namespace cutriage::device {
 
 struct AccessModel {
+  struct Branch {
+    const llvm::Instruction *instruction = nullptr;
+    bool endsLoop = false;
+  };
   struct Access {
     SourcePos pos;
     bool writes = false;
@@ -23,6 +29,9 @@ struct AccessModel {
     TermId offset = 0;  ///< In bytes.
     unsigned size = 0;
     std::vector<TermId> guards;
+    std::vector<Branch> branches;  ///< Where each guard is tested.
+    const llvm::Instruction *instruction = nullptr;
+    const llvm::Value *pointer = nullptr, *array = nullptr;
 
     /// An index that is widened from 32 bits only as it is added to the pointer.
     std::optional<TermId> narrowIndex;
@@ -35,7 +44,12 @@ struct AccessModel {
   bool missesWrites = false;  ///< Some write goes through a pointer that could not be followed.
 };
 
+enum class Extent {
+  Launched,
+  Open,  ///< Indices and iterations run on past their ends, to ask what more of them would do.
+};
+
 AccessModel modelAccesses(llvm::Function &kernel, llvm::StringRef fileName, const Launch &launch,
-                          Memory &memory);
+                          Memory &memory, Extent extent = Extent::Launched);
 
 }  // namespace cutriage::device

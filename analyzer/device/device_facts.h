@@ -40,6 +40,35 @@ struct Element {
 /// An overrun this far leaves the pages that PyTorch's allocator holds around a tensor.
 constexpr int64_t kFarBytes = 2 << 20;
 
+/// The part of a shared or local array that nothing had written when it was read.
+struct Gap {
+  int64_t first = 0, last = 0;  ///< The run of such elements around the one that was read.
+  int64_t written = 0;          ///< How many of the array's elements were written.
+};
+
+/// What kept the stores of a launch from an element.
+struct Shortfall {
+  enum class Kind {
+    Guard,      ///< A condition stops the element's thread. With an `axis`, that is short too.
+    LoopBound,  ///< Likewise.
+    Axis,       ///< The element's thread lies past the end of `axis`.
+    NoBlock,    ///< Likewise, and no block could hold the threads that it would take.
+    Stride,     ///< The index steps further than the threads along `axis` reach.
+    Diagonal,   ///< `axis` goes into the index both here and at `other`.
+    Collision,  ///< Blocks that differ in `axis` write the same elements.
+    Index,      ///< Nothing more is known than that the store misses it.
+  };
+  Kind kind = Kind::Index;
+  unsigned step = 0;
+  SourcePos pos;  ///< In the kernel: the condition, the stride, the index, or the use of the axis.
+  SourcePos store, other;
+  std::optional<LaunchAxis> axis;
+  Index3 block, thread;             ///< Those to which the element falls.
+  bool mapsOtherwise = false;       ///< The launch's shape and the kernel's indices do not agree.
+  bool loadsTile = false;           ///< The stores copy data into shared memory.
+  std::vector<int64_t> dimensions;  ///< Of a shared or local array, as it is declared.
+};
+
 /// Something that a thread was seen to do, and should not.
 struct Hazard {
   enum class Kind {
@@ -73,6 +102,8 @@ struct Hazard {
   bool again = false;    ///< Race: the thread has written the element before, and not waited since.
   bool inIndex = false;  ///< Overflow: in an index, and not on the way to a real.
   bool inTree = false;   ///< DroppedValue: the reduction is a tree, so it is no sliding window.
+  std::optional<Gap> gap;              ///< Uninitialized.
+  std::optional<Shortfall> shortfall;  ///< Uninitialized.
 };
 
 /// The constant from which a loop starts to reduce.
@@ -97,6 +128,8 @@ struct LaunchFacts {
   std::vector<SourcePos> uniformLoops;  ///< Loops that all threads of a block run equally often.
   std::vector<Identity> identities;
   std::vector<NarrowIndex> narrowIndexes;
+  bool stores = true;    ///< The kernel has a store, to any memory.
+  bool computes = true;  ///< It has arithmetic on reals.
 };
 
 /// An element of a result that does not get the reference's value.
@@ -107,6 +140,8 @@ struct WrongElement {
   std::optional<ThreadEvent> writer;  ///< None: no thread writes it.
   std::optional<double> value;        ///< None: uninitialized.
   std::optional<double> expected;
+  std::optional<Shortfall> shortfall;  ///< Why no thread writes it.
+  bool isUntouched = false;            ///< Nothing has a store to any of its buffer.
 };
 
 /// The elements of tensors after a call, in row-major order; nothing where one is not known.
@@ -128,7 +163,11 @@ struct DeviceFacts {
   std::optional<WrongElement> wrongValue;
   /// Many values were compared, and each is this multiple of the reference's.
   std::optional<double> commonFactor;
+  /// Many values were compared, and each is this argument's element at the same place.
+  std::optional<BufferId> copiedArgument;
   std::optional<WrongElement> unwritten;
+  /// An element that nothing writes, and that the library call at its `step` takes into a result.
+  std::optional<WrongElement> unwrittenOperand;
   /// The wrong values go when these strided arguments are laid out contiguously.
   std::vector<BufferId> needContiguous;
 

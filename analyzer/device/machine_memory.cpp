@@ -97,8 +97,8 @@ Taint Machine::race(const Thread &thread, SiteId id, Stamp other, const Place &p
     return kUnknown;
   }
   const bool sameWarp = !otherBlock && other.thread / kWarpSize == thread.index / kWarpSize;
-  const uint32_t variety = !sameWarp ? 0 : again ? 2 : 1;
-  return report(thread, Hazard::Kind::Race, id, other.site * 3 + variety, [&](Hazard &hazard) {
+  const uint32_t variety = otherBlock ? 3 : !sameWarp ? 0 : again ? 2 : 1;
+  return report(thread, Hazard::Kind::Race, id, other.site * 4 + variety, [&](Hazard &hazard) {
     hazard.other = timeline_.eventOf(other);
     hazard.element = place.object->elementAt(place.offset, site.size);
     hazard.sameWarp = sameWarp;
@@ -148,6 +148,7 @@ inline Value Machine::loadFrom(Thread &thread, SiteId id, const Place &place, ui
     value.taint = report(thread, kind, id, 0, [&](Hazard &hazard) {
       hazard.element = object.elementAt(offsetOf(address), site.size);
       if (isPending) hazard.other = timeline_.eventOf(cell->write);
+      hazard.gap = object.gapAround(hazard.element, place.offset - offsetOf(address));
     });
   } else if (value.taint == kUnknown && value.bits == 0) {
     value.bits = standIn(address, site);

@@ -140,6 +140,20 @@ Element Object::elementAt(int64_t offset, unsigned accessSize) const {
           .bytes = static_cast<unsigned>(bytes)};
 }
 
+std::optional<Gap> Object::gapAround(const Element &element, uint64_t start) const {
+  constexpr int64_t kMostElements = 1 << 17;
+  if (space == MemorySpace::Global || element.count.value_or(INT64_MAX) > kMostElements)
+    return std::nullopt;
+  const auto isWritten = [&](int64_t index) {
+    return read(start + index * element.bytes, std::min(element.bytes, 8U)).taint != kUnwritten;
+  };
+  Gap gap{element.index, element.index};
+  while (gap.first > 0 && !isWritten(gap.first - 1)) --gap.first;
+  while (gap.last + 1 < *element.count && !isWritten(gap.last + 1)) ++gap.last;
+  for (int64_t index = 0; index < *element.count; ++index) gap.written += isWritten(index) ? 1 : 0;
+  return gap;
+}
+
 Memory::Memory(const DeviceProgram &program) : objects(1), whole_(program.whole) {
   for (const Buffer &buffer : program.buffers) {
     if (!buffer.symbol.empty()) variables[buffer.symbol] = objects.size();

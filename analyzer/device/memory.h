@@ -105,6 +105,8 @@ struct Object {
   void write(uint64_t offset, unsigned size, Value value, Stamp stamp);
   void replace(Contents whole);
   Element elementAt(int64_t offset, unsigned accessSize) const;
+  /// Of a shared or local array, whose copy for the thread begins at `start`.
+  std::optional<Gap> gapAround(const Element &element, uint64_t start) const;
 
  private:
   static constexpr uint64_t kPageCells = 32;

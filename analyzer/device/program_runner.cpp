@@ -3,6 +3,7 @@
 #include "analyzer/device/contribution.h"
 #include "analyzer/device/lowering.h"
 #include "analyzer/device/prepare.h"
+#include "analyzer/device/spoilage.h"
 #include "llvm/IR/Module.h"
 
 namespace cutriage::device {
@@ -12,6 +13,7 @@ constexpr uint64_t kMaxBytesMoved = 1 << 20;
 /// Of a long loop of launches, those at the start and at the end are run.
 constexpr unsigned kLaunchesAtEachEnd = 3;
 constexpr size_t kMaxModels = 64;
+constexpr unsigned kMaxReadsExplained = 8, kMaxOperandsChecked = 4;
 
 std::string whyNotRunnable(const Kernels::Kernel *kernel, const Launch &launch) {
   const std::string name = "'" + launch.name + "'";
@@ -98,6 +100,8 @@ DeviceFacts ProgramRunner::run() && {
     if (!launch.leftOut.empty() && !llvm::is_contained(facts_.gaps, launch.leftOut))
       facts_.gaps.push_back(launch.leftOut);
   }
+  // A variant only adds a warning, which is not worth the search.
+  if (scenario_.basis != Scenario::Basis::Variant) explainHoles();
   return std::move(facts_);
 }
 
@@ -106,17 +110,14 @@ void ProgramRunner::overwrite(ObjectId id) {
   histories_[id].blank.reset();
 }
 
-/// A workspace that only some blocks were seen to fill is unknown, but for an element that the
-/// model shows no thread to write.
-void ProgramRunner::markHole(ObjectId id) {
-  Object &object = memory_.objects[id];
-  const History &history = histories_[id];
-  const auto isThis = [&](const Pointer &result) { return objectOfBuffer(result.buffer) == id; };
+/// An element of a fresh buffer that the launches so far have not written.
+std::optional<WrongElement> ProgramRunner::findHole(ObjectId id, Budget &budget) const {
+  const Object &object = memory_.objects[id];
+  const History &history = histories_.at(id);
   if (!history.blank || history.blank->taint() != kUnwritten || history.writers.empty() ||
-      object.contents.taint() != kUnknown || object.size == Object::kUnknownSize || refused_ ||
-      !facts_.gaps.empty() || llvm::any_of(program_.results, isThis) ||
+      object.size == Object::kUnknownSize || refused_ || !facts_.gaps.empty() ||
       program_.buffers[id - 1].given) {
-    return;
+    return std::nullopt;
   }
   // What cudaMalloc gives has no type, and is taken a word at a time.
   const DType own = program_.buffers[id - 1].dtype;
@@ -124,10 +125,49 @@ void ProgramRunner::markHole(ObjectId id) {
   const unsigned size = elementBytes(dtype);
   const TensorShape flat{{static_cast<int64_t>(object.size / size)}, {1}, 0, dtype};
   DeviceFacts found;
-  checkResult({id - 1, 0, flat}, nullptr, object, history, budget_, found);
-  if (!found.unwritten) return;
-  object.write(found.unwritten->element.index * size, size, {.taint = kUnwritten},
-               {.clock = ++memory_.clock});
+  checkResult({id - 1, 0, flat}, nullptr, object, history, budget, found);
+  return found.unwritten;
+}
+
+/// A workspace that only some blocks were seen to fill is unknown, but for an element that the
+/// model shows no thread to write.
+void ProgramRunner::markHole(ObjectId id) {
+  Object &object = memory_.objects[id];
+  const auto isThis = [&](const Pointer &result) { return objectOfBuffer(result.buffer) == id; };
+  if (!histories_.contains(id) || object.contents.taint() != kUnknown ||
+      llvm::any_of(program_.results, isThis))
+    return;
+  if (const auto hole = findHole(id, budget_))
+    object.write(hole->element.index * hole->element.bytes, hole->element.bytes,
+                 {.taint = kUnwritten}, {.clock = ++memory_.clock});
+}
+
+Writer ProgramRunner::writerAt(unsigned step) {
+  const Launch &launch = scenario_.launchAt(step);
+  return {step, kernels_.find(launch.symbol)->function, &launch};
+}
+
+std::optional<Shortfall> ProgramRunner::explainHole(const Element &element, unsigned before) {
+  const ObjectId id = objectOfBuffer(*element.buffer);
+  std::vector<Writer> writers;
+  for (const LaunchRecord &launch : launches_)
+    if (launch.step < before && launch.model && llvm::is_contained(launch.writes, id))
+      writers.push_back(writerAt(launch.step));
+  return explainUnwritten(element, writers, kernels_.fileName, memory_);
+}
+
+void ProgramRunner::explainHoles() {
+  if (auto &hole = facts_.unwritten) hole->shortfall = explainHole(hole->element, step_);
+  if (auto &hole = facts_.unwrittenOperand)
+    hole->shortfall = explainHole(hole->element, hole->step);
+  unsigned explained = 0;
+  for (Hazard &read : facts_.hazards) {
+    if (read.kind != Hazard::Kind::Uninitialized || !read.consumed) continue;
+    if (++explained > kMaxReadsExplained) break;
+    read.shortfall = read.element.buffer ? explainHole(read.element, read.step)
+                                         : explainUninitialized(read, writerAt(read.step),
+                                                                kernels_.fileName, memory_);
+  }
 }
 
 void ProgramRunner::take(const Launch &launch) {
@@ -173,6 +213,9 @@ void ProgramRunner::describe(const KernelCode &code, const Launch &launch,
                              const LaunchRecord &record) {
   LaunchFacts &facts = facts_.launches.emplace_back(code.facts);
   facts.step = record.step;
+  facts.stores = !code.stores.empty();
+  facts.computes = llvm::any_of(
+      code.ops, [](const Op &op) { return op.code == Opcode::Real || op.code == Opcode::Opaque; });
   facts.identities.clear();
   for (Identity identity : code.facts.identities) {
     if (identity.parameter) {
@@ -188,7 +231,7 @@ void ProgramRunner::describe(const KernelCode &code, const Launch &launch,
   for (const AccessModel::Access &access : record.model->accesses) {
     if (!access.narrowIndex || access.object == 0 || access.object > program_.buffers.size())
       continue;
-    const Interval range = rangeUnder(record.model->terms, access.guards, *access.narrowIndex);
+    const Interval range = rangeUnder(record.model->terms, {access.guards, *access.narrowIndex});
     const auto count = static_cast<int64_t>(access.objectBytes / access.size);
     if (range.high < Interval::kInfinite && (range.high - range.low) * 4 >= count * 3) {
       facts.narrowIndexes.push_back({access.pos, access.object - 1, access.narrowIsSigned});
@@ -241,7 +284,21 @@ void ProgramRunner::take(const Fill &fill) {
 }
 
 void ProgramRunner::take(const LibraryCall &call) {
-  for (const BufferId buffer : call.reads) read_.insert(objectOfBuffer(buffer));
+  for (const BufferId buffer : call.reads) {
+    const ObjectId id = objectOfBuffer(buffer);
+    read_.insert(id);
+    const History &history = histories_[id];
+    if (facts_.unwrittenOperand || !program_.whole || !history.blank || history.writers.empty() ||
+        operandsChecked_ == kMaxOperandsChecked)
+      continue;
+    ++operandsChecked_;
+    // The launches that follow keep their share of the search.
+    Budget budget{.search = budget_.search};
+    if (spoilsResult(program_, step_)) facts_.unwrittenOperand = findHole(id, budget);
+    if (!facts_.unwrittenOperand) continue;
+    facts_.unwrittenOperand->step = step_;
+    facts_.unwrittenOperand->pos = program_.steps[step_].pos;
+  }
   for (const BufferId buffer : call.writes) overwrite(objectOfBuffer(buffer));
 }
 
@@ -249,7 +306,10 @@ void ProgramRunner::checkResults() {
   const auto check = [&](const Pointer &result, const TaskValue *expected) {
     const ObjectId id = objectOfBuffer(result.buffer);
     read_.insert(id);
+    const bool wasRight = !facts_.wrongValue;
     checkResult(result, expected, memory_.objects[id], histories_[id], budget_, facts_);
+    if (wasRight && facts_.wrongValue)
+      facts_.copiedArgument = findCopiedArgument(program_, result, memory_.objects[id]);
   };
   const std::vector<const TaskValue *> expected = tensorsIn(scenario_.call.results);
   // The items of a dictionary may come in another order.

@@ -5,6 +5,7 @@
 #include <set>
 
 #include "analyzer/device/results.h"
+#include "analyzer/device/shortfall.h"
 #include "analyzer/facts.h"
 
 namespace llvm {
@@ -48,7 +49,11 @@ class ProgramRunner {
   void take(const Fill &fill);
   void take(const LibraryCall &call);
   void overwrite(ObjectId id);
+  std::optional<WrongElement> findHole(ObjectId id, Budget &budget) const;
   void markHole(ObjectId id);
+  Writer writerAt(unsigned step);
+  std::optional<Shortfall> explainHole(const Element &element, unsigned before);
+  void explainHoles();
   bool fits(const Pointer &pointer, std::optional<uint64_t> size) const;
   void describe(const KernelCode &code, const Launch &launch, const LaunchRecord &record);
   void checkResults();
@@ -65,6 +70,7 @@ class ProgramRunner {
 
   unsigned step_ = 0;
   unsigned launchesLeft_ = 0;
+  unsigned operandsChecked_ = 0;
   bool refused_ = false;
   std::deque<LaunchRecord> launches_;
   std::map<ObjectId, History> histories_;

@@ -15,7 +15,7 @@ namespace {
 constexpr double kTolerance = 2e-2;
 // A long sum that happens to end near zero has the rounding error of its large neighbours.
 constexpr double kRoundingOfLargest = 2e-4;
-constexpr size_t kWitnessesOfFactor = 8;
+constexpr size_t kWitnessesOfFactor = 8, kWitnessesOfCopy = 32;
 constexpr int64_t kMaxUnwrittenScan = 100'000;
 
 double numberOf(Value value, DType dtype) {
@@ -96,15 +96,30 @@ class ResultCheck {
     return witnesses.size() == kWitnessesOfFactor ? std::optional(factor) : std::nullopt;
   }
 
+  bool isCopyOf(const Contents &argument) const {
+    std::set<uint64_t> witnesses;
+    for (const int64_t index : written_) {
+      const Value value = object_.read(offsetOf(index), bytes_);
+      if (value.taint != kExact) continue;
+      const Value given = argument.read(index * bytes_, bytes_);
+      if (given.taint != kExact || given.bits != value.bits) return false;
+      if (witnesses.size() < kWitnessesOfCopy) witnesses.insert(value.bits);
+    }
+    return witnesses.size() == kWitnessesOfCopy;
+  }
+
   std::optional<WrongElement> findUnwritten(Budget &budget) const {
     if (!history_.blank) return std::nullopt;
     const bool everyBlockRan = object_.contents.taint() != kUnknown;
     for (const int64_t index : everyBlockRan ? firstGaps() : candidates()) {
       const Value value = history_.blank->read(offsetOf(index), bytes_);
-      const bool matters =
-          value.taint == kUnwritten || (value.taint == kExact && differs(value, index, 0));
+      const bool mayMatter = value.bits == 0 && expected_.taint() != kExact;
+      const bool matters = value.taint == kUnwritten ||
+                           (value.taint == kExact && (mayMatter || differs(value, index, 0)));
       if (matters && (everyBlockRan || noThreadWrites(offsetOf(index), budget))) {
-        return describe(index, value);
+        WrongElement hole = describe(index, value);
+        hole.isUntouched = history_.writers.empty() && written_.empty();
+        return hole;
       }
     }
     return std::nullopt;
@@ -238,6 +253,17 @@ std::optional<std::string> valuesOf(const Pointer &tensor, const Object &object)
   return bytes;
 }
 
+std::optional<BufferId> findCopiedArgument(const DeviceProgram &program, const Pointer &result,
+                                           const Object &object) {
+  const History none;
+  const ResultCheck check(result, nullptr, object, none);
+  for (const auto [id, buffer] : llvm::enumerate(program.buffers))
+    if (buffer.given && buffer.dtype == result.tensor->dtype &&
+        check.isCopyOf(Contents::ofFile(buffer.file, buffer.size.value_or(0))))
+      return id;
+  return std::nullopt;
+}
+
 void checkResult(const Pointer &result, const TaskValue *expected, const Object &object,
                  const History &history, Budget &budget, DeviceFacts &facts) {
   if (!result.tensor || elementBytes(result.tensor->dtype) == 0 || result.tensor->elements() == 0 ||
@@ -248,7 +274,9 @@ void checkResult(const Pointer &result, const TaskValue *expected, const Object 
   const bool wasRight = !facts.wrongValue;
   check.compareValues(facts);
   if (wasRight && facts.wrongValue) facts.commonFactor = check.findCommonFactor(*facts.wrongValue);
-  if (!facts.unwritten) facts.unwritten = check.findUnwritten(budget);
+  // A zero that has no reference may be right, so it gives way to a hole in another result.
+  if (facts.unwritten && (!facts.unwritten->value || facts.unwritten->expected)) return;
+  if (auto hole = check.findUnwritten(budget)) facts.unwritten = std::move(hole);
 }
 
 }  // namespace cutriage::device

@@ -19,6 +19,10 @@ int64_t storageIndex(const TensorShape &shape, int64_t index);
 /// In row-major order; nothing unless all are exact.
 std::optional<std::string> valuesOf(const Pointer &tensor, const Object &object);
 
+/// The argument that each exact value of the result was taken from, as it was and at its own place.
+std::optional<BufferId> findCopiedArgument(const DeviceProgram &program, const Pointer &result,
+                                           const Object &object);
+
 /// Fills in the comparison and `unwritten`. `expected` is null where there is no reference.
 void checkResult(const Pointer &result, const TaskValue *expected, const Object &object,
                  const History &history, Budget &budget, DeviceFacts &facts);

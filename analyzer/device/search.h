@@ -10,6 +10,7 @@ struct Question {
   std::vector<TermId> guards;
   TermId subject = 0;
   Interval goal;
+  std::map<TermId, Interval> ranges;  ///< Of variables that are to keep to a part of their own.
 };
 
 struct Answer {
@@ -25,7 +26,7 @@ Answer searchIntervals(const Terms &terms, const Question &question, int64_t &bu
 /// Asks Z3, under a limit on its counted work.
 Answer searchWithSolver(const Terms &terms, const Question &question);
 
-/// The range of a term where the guards hold, or more.
-Interval rangeUnder(const Terms &terms, const std::vector<TermId> &guards, TermId subject);
+/// The range of the subject where the guards hold, or more.
+Interval rangeUnder(const Terms &terms, const Question &question);
 
 }  // namespace cutriage::device

@@ -28,7 +28,10 @@ class BoxEvaluator {
 
   Box whole() const {
     Box box;
-    for (const TermId id : variables_) box.push_back(terms_.ranges()[id]);
+    for (const TermId id : variables_) {
+      const auto part = question_.ranges.find(id);
+      box.push_back(part == question_.ranges.end() ? terms_.ranges()[id] : part->second);
+    }
     return box;
   }
 
@@ -156,8 +159,7 @@ Answer searchIntervals(const Terms &terms, const Question &question, int64_t &bu
   return {Answer::Verdict::Impossible};
 }
 
-Interval rangeUnder(const Terms &terms, const std::vector<TermId> &guards, TermId subject) {
-  const Question question{guards, subject};
+Interval rangeUnder(const Terms &terms, const Question &question) {
   BoxEvaluator evaluator(terms, question);
   return evaluator.evaluateOn(evaluator.whole()).value_or(Interval{1, 0});
 }

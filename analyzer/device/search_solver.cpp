@@ -96,7 +96,8 @@ Answer searchWithSolver(const Terms &terms, const Question &question) {
   std::string script = llvm::formatv("(set-option :rlimit {0})", kResourceLimit);
   for (const TermId id : terms.slice(roots)) {
     const Term &term = terms[id];
-    const Interval range = terms.ranges()[id];
+    const Interval range =
+        question.ranges.contains(id) ? question.ranges.at(id) : terms.ranges()[id];
     if (term.kind == Kind::Variable) variables.push_back(id);
     if (term.kind == Kind::Constant && range.isPoint()) {
       script += llvm::formatv("(define-fun t{0} () Int {1})", id, numeral(range.low));

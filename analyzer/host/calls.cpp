@@ -1,6 +1,7 @@
 // The interpreter's calls: into the file's own functions, the library models, and kernels.
 #include "analyzer/frontend/program.h"
 #include "analyzer/host/interpreter.h"
+#include "analyzer/host/origins.h"
 #include "clang/AST/DeclTemplate.h"
 #include "llvm/ADT/ScopeExit.h"
 
@@ -43,6 +44,9 @@ Value Interpreter::invoke(const Function &function, const Value &self,
     block(*statements, 0, true);
   else
     execute(body);
+  // A helper such as a rounding division serves many callers, so its result is the caller's choice.
+  if (Int *integer = std::get_if<Int>(&frame.result.data))
+    integer->computedAt = integer->heldAt = 0;
   return frame.result;
 }
 
@@ -162,6 +166,7 @@ Value Interpreter::call(const clang::CallExpr &expression) {
     if (unit_.isOwn(callee)) runtime_.gap(call.name + " is defined in another file");
     result = callUnknown(call, {"the result of " + call.name});
   }
+  noteMade(call, *result, location_.getRawEncoding());
   if (!call.result->isReference || result->as<Address>()) return *result;
   return newVariable(*result, *call.result);
 }

@@ -11,6 +11,9 @@ using Kind = Type::Kind;
 Interpreter::Interpreter(Unit &unit, Runtime &runtime, uint64_t maxSteps)
     : unit_(unit), runtime_(runtime), maxSteps_(maxSteps) {
   runtime.here = [this] { return unit_.posOf(location_); };
+  runtime.positionOf = [this](Location location) {
+    return unit_.posOf(clang::SourceLocation::getFromRawEncoding(location));
+  };
 }
 
 void Interpreter::visit(const Stmt *statement) {

@@ -67,6 +67,10 @@ class Evaluator {
       if (isKernel(*function) && !function->getPrimaryTemplate())
         module.kernels.push_back({function->getNameAsString(), unit_.posOf(function->getLocation()),
                                   unit_.isReferenced(*function)});
+    for (const clang::VarDecl *array : unit_.sharedArrays) {
+      const SourcePos pos = unit_.posOf(array->getLocation());
+      module.sharedArrays.push_back({array->getNameAsString(), {pos, pos}});
+    }
     for (const Entry &entry : unbound_)
       if (!entry.takesPointers)
         module.unboundEntries.push_back(

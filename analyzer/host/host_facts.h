@@ -1,6 +1,7 @@
 // What the host code does when its entry point is called.
 #pragma once
 
+#include <array>
 #include <optional>
 #include <string>
 #include <utility>
@@ -40,6 +41,7 @@ struct ModuleFacts {
   /// The functions that take tensors and that nothing in the file calls or binds.
   std::vector<Name> unboundEntries;
   std::vector<Kernel> kernels;
+  std::vector<Name> sharedArrays;  ///< In the order of the file.
   SourcePos endOfFile;
 };
 
@@ -71,6 +73,18 @@ struct HostFault {
   bool certain = true;  ///< False where this call may get away with it.
 };
 
+/// The statement that gave a size of a launch its value.
+struct SizeOrigin {
+  SourcePos pos;
+  bool overflows = false;  ///< It is where the size overflowed 32 bits.
+};
+
+/// Where a tensor got its shape; nowhere for an argument.
+struct ShapeOrigin {
+  SourcePos pos;
+  std::vector<SourcePos> sizes;  ///< Where each was computed, if that call lists them.
+};
+
 /// How a launch is written.
 struct LaunchSite {
   size_t step = 0;  ///< An index into DeviceProgram::steps.
@@ -82,6 +96,10 @@ struct LaunchSite {
   /// Those between <<< and >>>; none where a macro hides them.
   std::vector<SourceRange> configuration;
   SourcePos statement;  ///< The start of the launch where it is a statement of a block.
+  std::array<SizeOrigin, 3> grid, block;
+  SizeOrigin sharedBytes;
+
+  SizeOrigin originOf(LaunchAxis axis) const { return (axis.ofGrid ? grid : block)[axis.which]; }
 };
 
 /// An operator of ATen, cuBLAS or cuDNN that computes something.
@@ -105,6 +123,7 @@ struct HostFacts {
   /// What Python gets back, if the call returns and the value is known.
   std::optional<TaskValue> returned;
   SourcePos returnPos;
+  std::vector<ShapeOrigin> resultShapes;  ///< One for each of the program's results.
 };
 
 }  // namespace cutriage

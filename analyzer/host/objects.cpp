@@ -1,5 +1,6 @@
 // How the interpreter makes variables and initializes objects.
 #include "analyzer/host/interpreter.h"
+#include "analyzer/host/origins.h"
 #include "clang/AST/Attr.h"
 #include "clang/Lex/Lexer.h"
 
@@ -87,6 +88,8 @@ Value Interpreter::declare(const clang::VarDecl &declaration) {
     forget(*place.object);
   }
   if (value) initialize(place, value);
+  if (isLocal && frame_->isOwn)
+    noteHeld(place, type.size, declaration.getLocation().getRawEncoding());
 
   const clang::CXXRecordDecl *record = declaration.getType()->getAsCXXRecordDecl();
   const clang::CXXDestructorDecl *destructor = record ? record->getDestructor() : nullptr;

@@ -1,5 +1,6 @@
 // The interpreter's built-in operators, with C's integer semantics.
 #include "analyzer/host/interpreter.h"
+#include "analyzer/host/origins.h"
 
 namespace cutriage::host {
 
@@ -123,6 +124,7 @@ Value Interpreter::arithmetic(clang::BinaryOperatorKind operation, const Value &
     return Unknown{"a shift by too many bits"};
   const Wide exact = integerResult(operation, widen(a->value), widen(b->value));
   Int result{wrap(static_cast<int64_t>(exact), type), a->overflow >= 0 ? a->overflow : b->overflow};
+  if (frame_->isOwn) result.computedAt = location_.getRawEncoding();
   if (type.isSigned && type.size == 4 && !shifts && exact != result.value && result.overflow < 0)
     result.overflow = runtime_.suspect(
         {.kind = HostFault::Kind::Overflow,
@@ -183,6 +185,8 @@ Value Interpreter::binary(const clang::BinaryOperator &expression) {
     // Which element an unknown index names is not known, so the whole array is forgotten.
     if (place.as<Unknown>()) skip({&expression}, false);
     runtime_.store(place, value, leftType);
+    if (frame_->isOwn && place.as<Address>())
+      noteHeld(*place.as<Address>(), leftType.size, location_.getRawEncoding());
     return place;
   }
   const Value left = evaluate(expression.getLHS());

@@ -69,6 +69,7 @@ class Runtime {
   HostFacts facts;
   Streams streams;
   std::function<SourcePos()> here = [] { return SourcePos{}; };
+  std::function<SourcePos(Location)> positionOf = [](Location) { return SourcePos{}; };
 
   StreamId currentStream = 0;
   unsigned deviceGuards = 0;
@@ -128,7 +129,10 @@ class Runtime {
   void touch(const Address &address, std::optional<uint64_t> size, Access access);
   KernelArgument marshal(const KernelInfo &kernel, size_t index, const Value &value,
                          std::vector<std::pair<Address, bool>> &pointers);
-  std::optional<Dim3> dimensions(const Value &value, const std::string &what);
+  std::optional<Dim3> dimensions(const Value &value, const std::string &what,
+                                 const std::vector<Value> &arguments,
+                                 std::array<SizeOrigin, 3> &origins);
+  SizeOrigin sizeOrigin(const Int &size, const std::vector<Value> &arguments) const;
 
   const CompileFacts &compile_;
   std::vector<ObjectPtr> buffers_;

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <array>
 
-#include "analyzer/host/runtime.h"
+#include "analyzer/host/origins.h"
 
 namespace cutriage::host {
 
@@ -98,7 +98,15 @@ const KernelResources &Runtime::resourcesOf(const std::string &symbol) const {
   return cutriage::resourcesOf(compile_, symbol);
 }
 
-std::optional<Dim3> Runtime::dimensions(const Value &value, const std::string &what) {
+SizeOrigin Runtime::sizeOrigin(const Int &size, const std::vector<Value> &arguments) const {
+  if (size.overflow >= 0) return {suspects_[size.overflow].pos, true};
+  const Location location = originOf(size, arguments);
+  return {location != 0 ? positionOf(location) : here()};
+}
+
+std::optional<Dim3> Runtime::dimensions(const Value &value, const std::string &what,
+                                        const std::vector<Value> &arguments,
+                                        std::array<SizeOrigin, 3> &origins) {
   static const Type unsignedType{.kind = Type::Kind::Int, .size = 4};
   const Address dim3 = newVariable(value, {.kind = Type::Kind::Record, .size = 12});
   std::array<uint32_t, 3> sizes{};
@@ -109,6 +117,9 @@ std::optional<Dim3> Runtime::dimensions(const Value &value, const std::string &w
       return std::nullopt;
     }
     sizes[axis] = use(*size.as<Int>());
+    // An axis that is left out is as much the choice of the statement that gives the first.
+    const bool isLeftOut = axis > 0 && sizes[axis] == 1 && originOf(*size.as<Int>(), {}) == 0;
+    origins[axis] = isLeftOut ? SizeOrigin{origins[0].pos} : sizeOrigin(*size.as<Int>(), arguments);
   }
   return Dim3{sizes[0], sizes[1], sizes[2]};
 }
@@ -159,15 +170,19 @@ KernelArgument Runtime::marshal(const KernelInfo &kernel, size_t index, const Va
 
 void Runtime::launch(const KernelInfo &kernel, const Configuration &configuration,
                      const std::vector<Value> &arguments, LaunchSite site) {
-  Launch launch{.symbol = kernel.symbol,
-                .name = kernel.name,
-                .grid = dimensions(configuration.grid, "the grid of " + kernel.name),
-                .block = dimensions(configuration.block, "the block of " + kernel.name)};
-  if (const Int *bytes = configuration.sharedBytes.as<Int>())
+  Launch launch{
+      .symbol = kernel.symbol,
+      .name = kernel.name,
+      .grid = dimensions(configuration.grid, "the grid of " + kernel.name, arguments, site.grid),
+      .block =
+          dimensions(configuration.block, "the block of " + kernel.name, arguments, site.block)};
+  if (const Int *bytes = configuration.sharedBytes.as<Int>()) {
     launch.dynamicSharedBytes = use(*bytes);
-  else
+    site.sharedBytes = sizeOrigin(*bytes, arguments);
+  } else {
     gap("the shared size of " + kernel.name + " depends on " +
         use(configuration.sharedBytes.unknown()).reason);
+  }
   const KernelResources &resources = resourcesOf(kernel.symbol);
   if (dynamicSharedLimits.contains(kernel.symbol))
     launch.sharedLimitBytes = dynamicSharedLimits[kernel.symbol] + resources.staticSharedBytes;
@@ -245,6 +260,12 @@ void Runtime::initialize(const std::string &work, const ObjectPtr &object) {
 
 void Runtime::addResult(const Tensor &tensor) {
   facts.program.results.push_back(pointerTo(tensor->data()));
+  ShapeOrigin &origin = facts.resultShapes.emplace_back();
+  if (tensor->madeAt != 0) origin.pos = positionOf(tensor->madeAt);
+  for (const Int &size : tensor->givenSizes) {
+    const Location location = originOf(size, {});
+    origin.sizes.push_back(location != 0 ? positionOf(location) : origin.pos);
+  }
   const std::optional<Access> pending = streams.unjoined(*tensor->object()->buffer, 0);
   if (!pending) return;
   report({.kind = FaultKind::UnjoinedStream,

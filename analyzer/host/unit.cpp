@@ -83,6 +83,10 @@ void Unit::noteReferences(const clang::Stmt *statement) {
   } else if (const auto *overloads = dyn_cast<clang::OverloadExpr>(statement)) {
     for (const clang::NamedDecl *candidate : overloads->decls())
       referenced_.insert(originOf(*candidate));
+  } else if (const auto *declarations = dyn_cast<clang::DeclStmt>(statement)) {
+    for (const clang::Decl *declaration : declarations->decls())
+      if (declaration->hasAttr<clang::CUDASharedAttr>())
+        sharedArrays.push_back(llvm::cast<clang::VarDecl>(declaration));
   }
   for (const clang::Stmt *child : statement->children()) noteReferences(child);
 }

@@ -31,6 +31,7 @@ class Unit {
   const clang::FunctionDecl *moduleBody = nullptr;
   /// The variable that each TORCH_LIBRARY and each of its kin defines.
   std::vector<const clang::VarDecl *> libraries;
+  std::vector<const clang::VarDecl *> sharedArrays;
 
   /// Whether the file's code names the function, or the template that it comes from.
   bool isReferenced(const clang::FunctionDecl &function) const;

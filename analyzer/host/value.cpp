@@ -132,13 +132,18 @@ int64_t wrap(int64_t value, const Type &type) {
                        : static_cast<int64_t>(high >> unused);
 }
 
+static Int wrapped(Int integer, const Type &type) {
+  integer.value = wrap(integer.value, type);
+  return integer;
+}
+
 Value convertNumber(const Value &value, const Type &to) {
   const Int *integer = value.as<Int>();
   if (!integer && !value.as<double>()) return value;
   const double real = integer ? static_cast<double>(integer->value) : *value.as<double>();
   if (to.kind == Type::Kind::Bool) return real != 0;
   if (to.kind == Type::Kind::Float) return to.size == 4 ? double{static_cast<float>(real)} : real;
-  if (integer) return Int{wrap(integer->value, to), integer->overflow};
+  if (integer) return wrapped(*integer, to);
   if (!(std::fabs(real) < 0x1p63)) return Unknown{"a real number that no integer can hold"};
   return wrap(static_cast<int64_t>(real), to);
 }
@@ -199,7 +204,7 @@ Value peek(const Address &address, const Type &type) {
     const bool isReal = type.kind == Type::Kind::Float;
     if (cell->second.size == type.size && isReal == (value.as<double>() != nullptr)) {
       const Int *integer = value.as<Int>();
-      return integer ? Value(Int{wrap(integer->value, type), integer->overflow}) : value;
+      return integer ? Value(wrapped(*integer, type)) : value;
     }
   }
   if (type.isScalar() && type.size <= 8 && address.offset >= 0) {

@@ -81,10 +81,15 @@ struct Unknown {
   int fault = -1;  ///< Set where it is garbage, as the runtime numbers the reads that gave some.
 };
 
+/// A clang::SourceLocation, or 0. It is cheap to keep, and a line is dear to find.
+using Location = uint32_t;
+
 /// An integer of any width, a null pointer, or a handle.
 struct Int {
   int64_t value = 0;
-  int overflow = -1;  ///< The first overflow that it stems from, as the runtime numbers them.
+  int overflow = -1;        ///< The first overflow that it stems from, as the runtime numbers them.
+  Location computedAt = 0;  ///< The file's own arithmetic that gave it.
+  Location heldAt = 0;      ///< The last declaration or assignment that it went through.
 };
 
 /// A pointer, a reference, or the place that an lvalue names.
@@ -107,6 +112,8 @@ struct Storage {
 struct TensorImpl {
   TensorShape shape;
   std::shared_ptr<Storage> storage;
+  Location madeAt = 0;          ///< The call that gave it its shape.
+  std::vector<Int> givenSizes;  ///< As that call listed them, if it did.
 
   const ObjectPtr &object() const { return storage->object; }
   bool onDevice() const;

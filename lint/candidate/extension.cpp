@@ -194,6 +194,8 @@ Finding ExtensionText::place(Finding finding) const {
   for (auto &[name, value] : finding.witness)
     if (auto *line = std::get_if<int64_t>(&value); line != nullptr && name.ends_with("line"))
       *line = place(SourcePos{static_cast<unsigned>(*line)}).line;
+  for (RelatedLine &related : finding.related) related.line = place(SourcePos{related.line}).line;
+  std::erase_if(finding.related, [](const RelatedLine &related) { return related.line == 0; });
   if (finding.fix) finding.fix = place(*finding.fix);
   return finding;
 }

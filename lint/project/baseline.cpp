@@ -5,6 +5,7 @@
 
 #include "lint/project/nvcc_flags.h"
 #include "llvm/ADT/StringExtras.h"
+#include "rules/blame.h"
 #include "rules/finding_json.h"
 #include "support/limits.h"
 #include "support/text.h"
@@ -42,11 +43,11 @@ llvm::Error Baseline::save() const {
                              dumpJson({{"version", kVersion}, {"findings", findings}}, 2) + "\n");
 }
 
-Baseline::Entry Baseline::entryOf(const Finding &finding, const std::string &source) {
+Baseline::Entry Baseline::entryOf(const Finding &finding, unsigned line,
+                                  const std::string &source) {
   const std::vector<llvm::StringRef> lines = splitLines(source);
   llvm::SmallVector<llvm::StringRef> words;
-  if (finding.pos.line != 0 && finding.pos.line <= lines.size())
-    llvm::SplitString(lines[finding.pos.line - 1], words);
+  if (line != 0 && line <= lines.size()) llvm::SplitString(lines[line - 1], words);
   return {finding.rule, severityName(finding.severity), printable(llvm::join(words, " "))};
 }
 
@@ -60,8 +61,11 @@ void Baseline::dropAccepted(const Path &kernel, const std::string &source,
   std::multiset<Entry> unused;
   for (const auto &[path, entry] : llvm::make_range(entries_.equal_range(nameOf(kernel))))
     unused.insert(entry);
+  const std::multiset<Entry> all = unused;
   std::erase_if(findings, [&](const Finding &finding) {
-    return !unused.extract(entryOf(finding, source)).empty();
+    const std::optional<unsigned> symptom = symptomLineOf(finding);
+    return !unused.extract(entryOf(finding, finding.pos.line, source)).empty() ||
+           (symptom && all.contains(entryOf(finding, *symptom, source)));
   });
 }
 
@@ -69,7 +73,8 @@ void Baseline::accept(const Path &kernel, const std::string &source,
                       const std::vector<Finding> &findings) {
   const std::string name = nameOf(kernel);
   entries_.erase(name);
-  for (const Finding &finding : findings) entries_.emplace(name, entryOf(finding, source));
+  for (const Finding &finding : findings)
+    entries_.emplace(name, entryOf(finding, finding.pos.line, source));
 }
 
 }  // namespace cutriage

@@ -16,7 +16,7 @@ class Baseline {
   llvm::Error load();
   llvm::Error save() const;
 
-  /// Each entry excuses one finding.
+  /// Each entry excuses one finding on its line, and all whose fault shows there.
   void dropAccepted(const Path &kernel, const std::string &source,
                     std::vector<Finding> &findings) const;
 
@@ -28,7 +28,7 @@ class Baseline {
     std::string rule, severity, code;
     auto operator<=>(const Entry &) const = default;
   };
-  static Entry entryOf(const Finding &finding, const std::string &source);
+  static Entry entryOf(const Finding &finding, unsigned line, const std::string &source);
   std::string nameOf(const Path &kernel) const;
 
   Path file_;

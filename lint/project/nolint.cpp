@@ -4,6 +4,7 @@
 
 #include "analyzer/frontend/tokens.h"
 #include "llvm/ADT/StringExtras.h"
+#include "rules/blame.h"
 
 namespace cutriage {
 namespace {
@@ -38,11 +39,10 @@ std::vector<Marker> markersOf(const std::string &source) {
   return markers;
 }
 
-bool isSilenced(const Finding &finding, const std::vector<Marker> &markers) {
+bool isSilenced(const Finding &finding, unsigned line, const std::vector<Marker> &markers) {
   const auto names = [&](StringRef glob) {
     return ::fnmatch(glob.trim().str().c_str(), finding.rule.c_str(), 0) == 0;
   };
-  const unsigned line = finding.pos.line;
   unsigned open = 0;
   for (const Marker &marker : markers) {
     if (marker.line > line) break;
@@ -60,7 +60,11 @@ bool isSilenced(const Finding &finding, const std::vector<Marker> &markers) {
 void dropSilenced(const std::string &source, std::vector<Finding> &findings) {
   if (findings.empty()) return;
   const std::vector<Marker> markers = markersOf(source);
-  std::erase_if(findings, [&](const Finding &finding) { return isSilenced(finding, markers); });
+  std::erase_if(findings, [&](const Finding &finding) {
+    const std::optional<unsigned> symptom = symptomLineOf(finding);
+    return isSilenced(finding, finding.pos.line, markers) ||
+           (symptom && isSilenced(finding, *symptom, markers));
+  });
 }
 
 }  // namespace cutriage

@@ -10,6 +10,11 @@ bool isSamePair(const Hazard &race, const Hazard &twin) {
          std::minmax(twin.event.pos, twin.other->pos);
 }
 
+/// The two threads that lie furthest apart show what it takes to order them.
+int distanceOf(const Hazard &race) {
+  return race.event.block != race.other->block ? 2 : race.sameWarp ? 0 : 1;
+}
+
 }  // namespace
 
 std::vector<Hazard> racesOf(const Scenario &scenario) {
@@ -18,7 +23,8 @@ std::vector<Hazard> racesOf(const Scenario &scenario) {
   std::ranges::copy_if(all, std::back_inserter(races), [&](const Hazard &race) {
     const auto isPreferred = [&](const Hazard &twin) {
       if (!isSamePair(race, twin)) return false;
-      return twin.sameWarp != race.sameWarp ? race.sameWarp : race.event.pos < twin.event.pos;
+      return distanceOf(twin) != distanceOf(race) ? distanceOf(twin) > distanceOf(race)
+                                                  : race.event.pos < twin.event.pos;
     };
     return std::ranges::none_of(all, isPreferred);
   });

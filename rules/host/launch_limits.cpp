@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <map>
 
-#include "rules/rule.h"
+#include "rules/blame.h"
 #include "rules/source_text.h"
 
 namespace cutriage {
@@ -52,6 +52,18 @@ Finding badShared(const Facts &facts, const LaunchSite &site, const Launch &laun
   return finding;
 }
 
+/// The size that is zero, or else the one that is furthest over its limit, or else the largest.
+SourcePos culpritOf(const LaunchSite &site, const Launch &launch, LaunchRefusal refusal) {
+  if (refusal == LaunchRefusal::SharedTooLarge) return site.sharedBytes.pos;
+  const bool ofGrid = refusal == LaunchRefusal::GridOutOfRange;
+  const std::vector<int64_t> most = sizesOf(ofGrid ? limits::grid : limits::block);
+  const unsigned worst = std::ranges::max({0U, 1U, 2U}, {}, [&](unsigned which) {
+    const int64_t size = sizeAlong(launch, {ofGrid, which});
+    return std::tuple(size == 0, size > most[which], size);
+  });
+  return site.originOf({ofGrid, worst}).pos;
+}
+
 void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
   std::map<unsigned, unsigned> refused;
   const Gpu &gpu = scenario.host.program.gpu;
@@ -80,6 +92,7 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
     const bool empty =
         launch.grid.value_or(Dim3{}).count() == 0 || launch.block.value_or(Dim3{}).count() == 0;
     if ((empty || runsElsewhere) && site.errorDismissed) finding.severity = Severity::Warning;
+    blame(finding, culpritOf(site, launch, refusal), "the kernel is launched here");
     findings.push_back(std::move(finding));
   }
   reportFaults(scenario, HostFault::Kind::SharedLimitTooLarge, Cause::SharedTooLarge, findings);
@@ -93,7 +106,7 @@ const Registered rule{{
            "along z. A grid has at most 65535 blocks along y and z, and no dimension can be 0. A "
            "block has 48 KiB of shared memory, or what its architecture has, 227 KiB on sm_90, "
            "once cudaFuncSetAttribute allows it. A refused launch runs no thread, and says so only "
-           "to cudaGetLastError.",
+           "to cudaGetLastError. The finding stands on the line that computes the size.",
     .wrong = "scale<<<rows, columns>>>(data, columns);  // 4096 columns",
     .right = "scale<<<rows, 256>>>(data, columns);  // each thread takes every 256th column",
     .checkScenario = check,

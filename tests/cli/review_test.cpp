@@ -108,6 +108,30 @@ int main() {
   EXPECT_EQ(findings("k.cu --isolated").size(), 7);
 }
 
+TEST_F(CliReview, AFindingIsSilencedWhereItsFaultShowsToo) {
+  // Two stores fall short, and both show in one read.
+  const std::string kernel = R"cu(__global__ void k(float *out) {
+  __shared__ float a[64], b[64];
+  a[threadIdx.x] = 1;
+  b[threadIdx.x] = 2;
+  out[threadIdx.x] = a[threadIdx.x + 32]; out[threadIdx.x + 32] = b[threadIdx.x + 32];)cu";
+  const std::string rest = "\n}\nint main() { float *p; cudaMalloc(&p, 256); k<<<1, 32>>>(p); }\n";
+  folder_.write("k.cu", kernel + rest);
+  const Json first =
+      jsonLines(run("cutriage lint --format jsonl k.cu").output).at(0)["findings"][0];
+  EXPECT_EQ(first.at("line"), 3);
+  EXPECT_THAT(first.at("related").dump(),
+              AllOf(HasSubstr(R"({"line":5,"note":"the value is read here"})"),
+                    HasSubstr(R"({"line":2,"note":"a is declared here"})")));
+  folder_.write("baseline.json", R"({"version": 1, "findings": [
+    {"path": "k.cu", "rule": "uninitialized-read", "severity": "error", "code":
+     "out[threadIdx.x] = a[threadIdx.x + 32]; out[threadIdx.x + 32] = b[threadIdx.x + 32];"}]})");
+  EXPECT_THAT(findings("k.cu --baseline baseline.json"), ElementsAre());
+  folder_.write("k.cu", kernel + "  // NOLINT(uninitialized-read)" + rest);
+  EXPECT_THAT(findings("k.cu"), ElementsAre());
+  EXPECT_THAT(findings("k.cu --isolated"), ElementsAre("3 error", "4 error"));
+}
+
 TEST_F(CliReview, TheNearestConfigSetsSeveritiesAndFlags) {
   folder_.write("p/src/k.cu", R"(#include <own.cuh>
 #include "../shared.cuh"

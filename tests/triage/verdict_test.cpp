@@ -143,6 +143,20 @@ TEST(Verdict, ProvesAnUnwrittenValueByZeroedMemory) {
             "wrong_values memory.global-out-of-bounds witnessed");
 }
 
+TEST(Verdict, TakesACheckersUnwrittenReadForThePartialTileBehindIt) {
+  Finding tile = lintError(Cause::PartialTile);
+  tile.rule = "uninitialized-read";
+  tile.witness.emplace_back("symptom_line", 90);
+  Measurement watched = kMismatch;
+  watched.witnesses = {{"cpu", Cause::UninitializedRead, 90}};
+  for (const Measurement &zeroed : {kMismatch, kPass}) {
+    const Label label = judged(watched, {tile}, zeroed);
+    EXPECT_EQ(label.rootCause, Cause::PartialTile);
+    EXPECT_EQ(label.line, tile.pos.line);
+    EXPECT_TRUE(label.otherCauses.empty());
+  }
+}
+
 TEST(Verdict, ProvesNothingByAKernelThatFailsOnlyNowAndThen) {
   int calls = 0;
   EXPECT_FALSE(examine({}, {}, [&](const Trial &) {

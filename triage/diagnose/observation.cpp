@@ -68,7 +68,8 @@ void locate(Explanation &root, const Observations &all) {
 
 bool isOtherCause(const Observation &observation, const Observations &all, const Label &label) {
   const Meaning &meaning = meaningOf(observation.sign);
-  if (meaning.onlyBeside && meaning.onlyBeside != label.rootCause) return false;
+  if (meaning.onlyBeside && !(label.rootCause && meaning.onlyBeside->has(*label.rootCause)))
+    return false;
   return meaning.role == Role::Fault || meaning.role == Role::Aside ||
          (meaning.role != Role::Fallback && stands(observation, label.outcome, all));
 }

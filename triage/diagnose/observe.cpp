@@ -3,13 +3,23 @@
 #include <algorithm>
 
 #include "llvm/ADT/STLExtras.h"
-#include "rules/rule.h"
+#include "rules/blame.h"
 #include "triage/diagnose/host_error.h"
 
 namespace cutriage {
 namespace {
 
-Observation recorded(Sign sign, const RunWitness &witness) {
+/// A checker sees only the read, and lint may have followed that to the stores that fall short.
+Observation recorded(Sign sign, const RunWitness &witness, const std::vector<Finding> &findings) {
+  for (const Finding &finding : findings)
+    if (witness.cause == Cause::UninitializedRead && finding.severity == Severity::Error &&
+        finding.rule == "uninitialized-read" && symptomLineOf(finding) == witness.line)
+      return {sign,
+              witness.message,
+              finding.cause,
+              finding.pos.line,
+              Evidence::Witnessed,
+              {.related = finding.related}};
   return {sign, witness.message, witness.cause, witness.line};
 }
 
@@ -41,13 +51,17 @@ void observeWrongValues(const Examination &examination, const Label &label, Obse
         !fitting.has(finding.cause))
       continue;
     const bool races = examination.saw(Sign::Varies) && familyOf(finding.cause) == Family::Sync;
+    // Lint did not know that the zeros which no thread replaces are wrong.
+    if (finding.rule == "unwritten-output" && label.pattern && label.pattern->values == "zeros")
+      all.push_back(observed(Sign::LintError, finding));
     all.push_back(observed(races ? Sign::VariesAndLintWarns : Sign::LintWarning, finding));
   }
   const Pattern pattern = label.pattern.value_or(Pattern());
   for (const Sign sign : signsOf(pattern)) all.push_back({sign});
   const bool readsNoPoison = llvm::none_of(all, [](const Observation &observation) {
     return meaningOf(observation.sign).role == Role::Fault &&
-           observation.cause == Cause::UninitializedRead;
+           (observation.cause == Cause::UninitializedRead ||
+            observation.cause == Cause::PartialTile);
   });
   if (pattern.values == "unwritten" && pattern.share == 1 && readsNoPoison)
     all.push_back({Sign::WritesNothing});
@@ -83,10 +97,11 @@ Observations observeFaults(const Examination &examination, const std::vector<Fin
     if (leavesGarbage(finding)) all.push_back(observed(Sign::Garbage, finding));
   }
   for (const RunWitness &record : records) {
-    all.push_back(recorded(
-        isAtCrash(record.cause, record.line) ? Sign::RecordAtCrash : Sign::Record, record));
+    all.push_back(
+        recorded(isAtCrash(record.cause, record.line) ? Sign::RecordAtCrash : Sign::Record, record,
+                 findings));
     if (record.fatal && record.cause != Cause::Unknown)
-      all.push_back(recorded(Sign::FatalRecord, record));
+      all.push_back(recorded(Sign::FatalRecord, record, findings));
   }
   return all;
 }
@@ -123,7 +138,8 @@ Observations observePass(const Examination &examination, const Label &label) {
   const bool lintSeesRace = firstErrorOf(Family::Sync, label.findings) != nullptr;
   for (const RunWitness &record : examination.witnesses) {
     const bool counts = lintSeesRace || familyOf(record.cause) != Family::Sync;
-    all.push_back(recorded(counts ? Sign::RecordOnPass : Sign::UnconfirmedRace, record));
+    all.push_back(
+        recorded(counts ? Sign::RecordOnPass : Sign::UnconfirmedRace, record, label.findings));
   }
   for (const Finding &finding : label.findings) {
     // Lint knows the line of what an experiment has shown.
@@ -131,11 +147,12 @@ Observations observePass(const Examination &examination, const Label &label) {
       if (observation.line == 0 && finding.severity != Severity::Note &&
           finding.cause != Cause::Unknown && finding.cause == causeOf(observation))
         observation.line = finding.pos.line;
-    const bool lasts =
-        leavesGarbage(finding) ||
-        llvm::any_of(examination.witnesses, [&](const RunWitness &record) {
-          return record.line == finding.pos.line || record.otherLine == finding.pos.line;
-        });
+    const bool lasts = leavesGarbage(finding) ||
+                       llvm::any_of(examination.witnesses, [&](const RunWitness &record) {
+                         return record.line == finding.pos.line ||
+                                record.otherLine == finding.pos.line ||
+                                record.line == symptomLineOf(finding);
+                       });
     if (finding.severity == Severity::Error)
       all.push_back(observed(lasts ? Sign::LastingDoubt : Sign::Doubt, finding));
   }

@@ -2,10 +2,10 @@
 
 __global__ void leavesEarly(float *out, int n) {
   __shared__ float tile[64];
-  if (threadIdx.x >= n) return;
+  if (threadIdx.x >= n) return;  // expect: uninitialized-read "tile[63]"
   tile[threadIdx.x] = threadIdx.x;
   __syncthreads();                            // expect: divergent-barrier "thread 50 has returned"
-  out[threadIdx.x] = tile[63 - threadIdx.x];  // expect: uninitialized-read "tile[63]"
+  out[threadIdx.x] = tile[63 - threadIdx.x];
 }
 
 __global__ void twoBarriers(float *out) {

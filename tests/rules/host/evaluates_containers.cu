@@ -100,12 +100,12 @@ py::dict forward(Tensor x, py::object params, std::vector<Tensor> layers, py::ob
   parameters(params, x);
   objects(stack, settings);
   for (auto &weight : layers) weight = weight.contiguous();
-  for (const Tensor &weight : layers) x = x.mm(weight);
+  for (const Tensor &weight : layers) x = x.mm(weight);  // expect: output-shape "[4, 6], and the reference a tensor of shape [6, 4]"
   probe<<<1, 2000>>>();  // expect: launch-limits
   py::dict result;
   result["rest"] = py::make_tuple(x.sum(1), std::vector<Tensor>{x});
   result["out"] = x * params["gain"].cast<Tensor>();
-  return result;  // expect: output-shape "[4, 6], and the reference a tensor of shape [6, 4]"
+  return result;
 }
 
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("forward", &forward); }
