@@ -34,30 +34,8 @@ struct Fix {
 
 /// A change that the syntax allows at one place. Whether it mends anything is for others to say.
 struct Rewrite {
-  enum class Kind {
-    CompareIn64Bits,
-    NoHalfDispatch,
-    DropConst,
-    WidestSize,
-    SpellOutCheck,
-    ConstantToGlobal,
-    UnsizeShared,
-    SmallerBlock,
-    RoundUp,
-    Uncap,
-    SharedInBytes,
-    SharedPerThread,
-    AllocateZeros,
-    Initialize,
-    ExcludeBound,
-    ReturnAtBound,
-    WidenProduct,
-    AddAtomically,
-    AddBarrier,
-    StartFromExtreme,
-    StartFromZero,
-  };
-  Kind kind = Kind::CompareIn64Bits;
+  enum class Kind { AllocateZeros, WidenProduct, AddAtomically };
+  Kind kind = Kind::AllocateZeros;
   SourcePos pos;  ///< Of an operator, or else where the construct begins.
   Fix fix;
 };

@@ -74,9 +74,7 @@ llvm::Error lintIn(Compiler &compiler, const LintJob &job, const Reply &reply) {
     if (llvm::Error error = taskFromJson(job.task).moveInto(task)) return error;
   return analyze(compiler, job.path, job.source, task ? &*task : nullptr,
                  [&](Stage stage, const Facts &facts, const std::vector<std::string> &gaps) {
-                   LintResult result = withinLimits(resultAt(stage, facts, gaps));
-                   if (job.options.rewrites) result.rewrites = facts.compile.rewrites;
-                   reply(encode(LintReply{.result = std::move(result)}));
+                   reply(encode(LintReply{.result = withinLimits(resultAt(stage, facts, gaps))}));
                  });
 }
 

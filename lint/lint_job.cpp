@@ -16,12 +16,10 @@ std::string pack(const Json &json) {
 
 }  // namespace
 
-CUTRIAGE_JSON_FIELDS(SourcePos, line, column)
-CUTRIAGE_JSON_FIELDS(Rewrite, kind, pos, fix)
-CUTRIAGE_JSON_FIELDS(LintOptions, cpuSeconds, rewrites)
+CUTRIAGE_JSON_FIELDS(LintOptions, cpuSeconds)
 CUTRIAGE_JSON_FIELDS(LintJob, path, source, task, options)
-CUTRIAGE_JSON_FIELDS(LintResult, compiles, analysis, reason, findings, rewrites, constantBytes,
-                     refused, effects)
+CUTRIAGE_JSON_FIELDS(LintResult, compiles, analysis, reason, findings, constantBytes, refused,
+                     effects)
 CUTRIAGE_JSON_FIELDS(LintReply, result, error)
 
 std::string encode(const LintJob &job) { return pack(job); }

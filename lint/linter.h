@@ -23,8 +23,7 @@ struct LintResult {
   Analysis analysis = Analysis::None;
   std::string reason;  ///< Why the analysis is not complete.
   std::vector<Finding> findings;
-  std::vector<Rewrite> rewrites;  ///< Where LintOptions asks for them.
-  uint64_t constantBytes = 0;     ///< For packing batches.
+  uint64_t constantBytes = 0;  ///< For packing batches.
   /// A fault of the input that the result works around, such as a task that does not import.
   std::string inputProblem;
   /// No other compiler should be given it: it passed a limit, or needs what may not be read.
@@ -36,7 +35,6 @@ struct LintResult {
 struct LintOptions {
   unsigned cpuSeconds = 60;  ///< For one kernel.
   bool trace = false;        ///< Runs a candidate's Python, to learn its extensions' arguments.
-  bool rewrites = false;
   HarnessOptions harness;
   /// Where a project builds its files in its own way. Called from every job.
   std::function<BuildFlags(const Case &)> flagsOf;

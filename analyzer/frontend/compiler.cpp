@@ -313,11 +313,11 @@ llvm::Expected<CompileFacts> Compiler::compile(const Path &path, const std::stri
   facts.errors = std::exchange(collector.errors, {});
   const Program &program =
       state_->program.emplace(context(), collector.positions, consumer.declarations);
-  if (state_->isForDevice()) facts.rewrites = findRewrites(program, source);
   if (facts.errors.empty() && state_->isForDevice()) {
     checkNvccLimits(program, [this](const NamedDecl *kernel) { return deviceName(kernel); }, facts);
     findUnresolvedSymbols(program, facts);
     findDispatchesOnType(program, facts);
+    facts.rewrites = findRewrites(program);
     facts.deviceFunctions = outlineDeviceFunctions(program);
   }
   facts.compiles = facts.errors.empty();

@@ -61,8 +61,7 @@ void checkNvccLimits(const Program &program,
                      CompileFacts &facts);
 void findUnresolvedSymbols(const Program &program, CompileFacts &facts);
 void findDispatchesOnType(const Program &program, CompileFacts &facts);
-/// Also in a file that does not compile, whose tree lacks the statements that Clang gave up on.
-std::vector<Rewrite> findRewrites(const Program &program, const std::string &source);
+std::vector<Rewrite> findRewrites(const Program &program);
 std::vector<Statement> outlineDeviceFunctions(const Program &program);
 
 }  // namespace cutriage

@@ -126,16 +126,6 @@ void ExtensionLinter::add(const ExtensionText &extension, const LintResult &lint
     }
     add(std::move(placed));
   }
-  for (const auto &[kind, pos, fix] : linted.rewrites) {
-    const SourcePos at = extension.place(pos);
-    const auto placed = extension.place(fix);
-    // A trace lints an extension once for each call.
-    const auto isSame = [&](const Rewrite &other) {
-      return other.pos == at && other.fix.message == fix.message;
-    };
-    if (placed && llvm::none_of(result.rewrites, isSame))
-      result.rewrites.push_back({kind, at, *placed});
-  }
   result.compiles &= linted.compiles;
   result.refused |= linted.refused;
   addGap(linted.analysis, extension.placeText(linted.reason));
