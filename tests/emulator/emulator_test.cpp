@@ -120,7 +120,7 @@ TEST(CpuCheckers, NameTheThreadAndTheElement) {
            "cp.async.commit_group; cp.async.wait_group 1;\" :: "
            "\"r\"((int)__cvta_generic_to_shared(s + t)), \"l\"(x + i)); __syncthreads(); out[i] = "
            "s[t];",
-           WrongValues, "sync.missing-barrier", "has waited for its asynchronous copy"},
+           WrongValues, "sync.missing-wait", "has waited for its asynchronous copy"},
           {"collide",
            "__shared__ float s[1]; s[0] = t + 1; __syncthreads(); out[i] = s[0] > 0 ? x[i] : 0;",
            Passes, "sync.non-atomic-update", "writes s[0]"},
