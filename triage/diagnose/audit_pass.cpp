@@ -213,7 +213,8 @@ void checkRounding(Lab &lab) {
   if (hasOtherGelu(trial, seen->maxDiff.value_or(0), lab))
     return lab.observe({Sign::OffByOtherGelu, size});
   // No checker on a GPU sees unwritten shared memory, whose leftovers are often small.
-  if (const Finding *unwritten = firstErrorOf({Cause::UninitializedRead, Cause::PartialTile}, lab.prospect.findings);
+  if (const Finding *unwritten =
+          firstErrorOf({Cause::UninitializedRead, Cause::PartialTile}, lab.prospect.findings);
       unwritten != nullptr && !lab.prospect.emulated)
     return lab.observe({.sign = Sign::OffWithUnwrittenRead,
                         .detail = size + "; lint: " + unwritten->message,
