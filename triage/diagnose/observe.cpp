@@ -13,7 +13,10 @@ namespace {
 Observation recorded(Sign sign, const RunWitness &witness, const std::vector<Finding> &findings) {
   for (const Finding &finding : findings)
     if (witness.cause == Cause::UninitializedRead && finding.severity == Severity::Error &&
-        finding.rule == "uninitialized-read" && symptomLineOf(finding) == witness.line)
+        Causes{Cause::UninitializedRead, Cause::PartialTile, Cause::IncompleteCoverage,
+               Cause::ThreadMapping}
+            .has(finding.cause) &&
+        symptomLineOf(finding) == witness.line)
       return {sign,
               witness.message,
               finding.cause,
@@ -52,7 +55,8 @@ void observeWrongValues(const Examination &examination, const Label &label, Obse
       continue;
     const bool races = examination.saw(Sign::Varies) && familyOf(finding.cause) == Family::Sync;
     // Lint did not know that the zeros which no thread replaces are wrong.
-    if (finding.rule == "unwritten-output" && label.pattern && label.pattern->values == "zeros")
+    if (Causes{Cause::IncompleteCoverage, Cause::ThreadMapping}.has(finding.cause) &&
+        label.pattern && label.pattern->values == "zeros")
       all.push_back(observed(Sign::LintError, finding));
     all.push_back(observed(races ? Sign::VariesAndLintWarns : Sign::LintWarning, finding));
   }

@@ -337,10 +337,12 @@ class RepairSearch::State {
       repair.atBest = yields ? Evidence::Witnessed : std::max(label_.evidence, Evidence::Witnessed);
     }
     addToRepair(proposal.fix, cause, proposal.line, repair);
-    // What is added beside a line, as a barrier is, says less than the line that needs it.
+    // What is added beside a line, as a barrier is, says less than the line that needs it. So does
+    // a size that was made to fit another, as either could have been changed.
     const bool isOwnLine = searched && !mendsBuild && parent.edits == 0 &&
-                           proposal.variation->role != Variation::Role::Barrier &&
-                           proposal.variation->role != Variation::Role::Start;
+                           !llvm::is_contained({Variation::Role::Barrier, Variation::Role::Start,
+                                                Variation::Role::Launch},
+                                               proposal.variation->role);
     repair.changedLines.clear();
     if (isOwnLine)
       for (const Edit &edit : proposal.fix.edits)
