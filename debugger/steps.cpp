@@ -163,7 +163,8 @@ class StepFinder {
       ++count;
     }
     std::erase_if(sums, [](const auto &site) { return site.second.second < 2; });
-    const auto most = std::ranges::max_element(sums, {}, [](const auto &site) { return site.second; });
+    const auto most =
+        std::ranges::max_element(sums, {}, [](const auto &site) { return site.second; });
     return most == sums.end() ? nullptr : &slice_.tape.sites[most->first];
   }
 
@@ -253,12 +254,12 @@ class StepFinder {
     if (grounds.empty() && unread != nullptr) return blameUnread(*unread, which);
     if (grounds.empty()) return {Cause::Unknown, 0, "it " + lacks, static_cast<int>(which)};
     // The value that is being worked on, and not a weight.
-    const unsigned ground = std::ranges::max(grounds, {}, [&](unsigned one) { return std::pair(!isGiven(one), one); });
+    const unsigned ground =
+        std::ranges::max(grounds, {}, [&](unsigned one) { return std::pair(!isGiven(one), one); });
     const Place place = spoilerOf(ground);
     Mistake mistake = blameSpoiler(ground, place, which);
     if (addsItselfUp(place)) return mistake;
-    mistake.message =
-        isGiven(ground) ? "it " + lacks : mistake.message + ", but " + lacks;
+    mistake.message = isGiven(ground) ? "it " + lacks : mistake.message + ", but " + lacks;
     const Site *sum = step.kind == Kind::Reduction ? accumulatorOf(grounds) : nullptr;
     if (unread != nullptr) {
       mistake.cause = Cause::MissingOperation;

@@ -37,10 +37,10 @@ struct IndexLine {
 struct Site {
   Op op = Op::Constant;
   unsigned line = 0;
-  unsigned callLine = 0;  ///< In the kernel itself, where `line` is in a function that it calls.
-  unsigned loopLine = 0;  ///< Of the innermost loop around it.
+  unsigned callLine = 0;   ///< In the kernel itself, where `line` is in a function that it calls.
+  unsigned loopLine = 0;   ///< Of the innermost loop around it.
   unsigned guardLine = 0;  ///< Of the innermost condition that it stands under.
-  unsigned bytes = 0;     ///< Of its result.
+  unsigned bytes = 0;      ///< Of its result.
   cuda::MathFunction exact = nullptr;  ///< In float64. Null where its result is taken as it came.
   std::vector<IndexLine> indexLines;   ///< The nearest to the access first.
 };

@@ -45,7 +45,8 @@ std::vector<Reading> readingsOf(const Slice &slice) {
     reading.slopes[element] += slice.items[place].slope;
     reached[source].resize(reading.slopes.size());
     reached[source][element] = true;
-    if (reading.astray == 0 && slice.items[place].slope != 0 && std::isnan(slice.probe.slopes[source][element]))
+    if (reading.astray == 0 && slice.items[place].slope != 0 &&
+        std::isnan(slice.probe.slopes[source][element]))
       reading.astray = place;
     if (reading.foreign == 0 && isForeign(slice, place)) reading.load = reading.foreign = place;
   }
@@ -77,7 +78,8 @@ class Comparer {
     const auto worst = std::ranges::max_element(readings_, {}, &Reading::wrongShare);
     if (worst == readings_.end() || worst->isRight()) {
       std::optional<Mistake> mistake = findMispairing();
-      for (const Reading &reading : readings_) mistake = mistake ? mistake : findMissingFactor(reading);
+      for (const Reading &reading : readings_)
+        mistake = mistake ? mistake : findMissingFactor(reading);
       return mistake;
     }
     if (worst->missing.empty()) return blameSurplus(*worst);
@@ -138,7 +140,8 @@ class Comparer {
   /// The shuffle or the store that takes a loaded value on as it is.
   const Site *moverOf(Place load) const {
     for (const Place place : slice_.places() | std::views::drop(load))
-      if (slice_.isMove(place) && slice_.items[place].operands[0] == load && !slice_.nodeOf(place).isGlobal)
+      if (slice_.isMove(place) && slice_.items[place].operands[0] == load &&
+          !slice_.nodeOf(place).isGlobal)
         return &slice_.siteOf(place);
     return nullptr;
   }
@@ -169,10 +172,14 @@ class Comparer {
       return mistake;
     }
     const Site &load = slice_.siteOf(reading.load);
-    if (const Site *mover = moverOf(reading.load); mover != nullptr && mover->op == Op::Shuffle)
-      return at(reading, Cause::WrongIndex, mover->callLine, message + ", as a shuffle brings it another lane's");
-    else if (mover != nullptr && !load.indexLines.empty() && load.indexLines.front().line == load.line && !slice_.probe.belongsElsewhere)
-      return at(reading, Cause::WrongIndex, load.line, message + ", which no thread loads into shared memory");
+    const Site *mover = moverOf(reading.load);
+    if (mover != nullptr && mover->op == Op::Shuffle)
+      return at(reading, Cause::WrongIndex, mover->callLine,
+                message + ", as a shuffle brings it another lane's");
+    if (mover != nullptr && !load.indexLines.empty() && load.indexLines.front().line == load.line &&
+        !slice_.probe.belongsElsewhere)
+      return at(reading, Cause::WrongIndex, load.line,
+                message + ", which no thread loads into shared memory");
     const bool isMisplaced =
         slice_.probe.belongsElsewhere && llvm::count_if(readings_, [](const Reading &other) {
                                            return other.needed != 0 && !other.isRight();
@@ -193,7 +200,8 @@ class Comparer {
         reading.missing.size() == 1
             ? example + " never reaches it"
             : llvm::formatv("{0} of the {1} elements that it needs never reach it, such as {2}",
-                            reading.missing.size(), reading.needed, example).str();
+                            reading.missing.size(), reading.needed, example)
+                  .str();
     const auto loopOf = [](const Site &site) {
       return site.loopLine != 0 ? site.loopLine : site.line;
     };
@@ -206,10 +214,12 @@ class Comparer {
     }
     const Site &load = slice_.siteOf(reading.load), &store = slice_.siteOf(slice_.roots.front());
     if (loss.kind == Loss::Kind::InThread && hasOtherWriters())
-      return at(reading, Cause::PartialReduction, store.line,
-                message + "; other threads store their own parts there, and nothing combines those");
+      return at(
+          reading, Cause::PartialReduction, store.line,
+          message + "; other threads store their own parts there, and nothing combines those");
     if (loss.kind == Loss::Kind::InThread && loss.lastSeen != nullptr)
-      return at(reading, Cause::PartialReduction, loss.lastSeen->line, message + "; its thread gets no further with that than this line");
+      return at(reading, Cause::PartialReduction, loss.lastSeen->line,
+                message + "; its thread gets no further with that than this line");
     // With no loop around the load, the whole reduction is missing, which is for the steps to say.
     if (load.loopLine == 0 && reading.needed - reading.missing.size() == 1) return std::nullopt;
     return at(reading, Cause::PartialReduction, loopOf(load), message);
@@ -292,7 +302,9 @@ class Comparer {
       const double factor = slope / reading.slopes[element];
       if (!std::isnormal(factor)) continue;
       const auto known = factors.lower_bound(factor - kSame * std::abs(factor));
-      ++(known != factors.end() && known->first <= factor + kSame * std::abs(factor) ? known->second : factors[factor]);
+      ++(known != factors.end() && known->first <= factor + kSame * std::abs(factor)
+             ? known->second
+             : factors[factor]);
     }
     const auto isOne = [&](const auto &factor) { return std::abs(factor.first - 1) < kSame; };
     if (std::erase_if(factors, isOne) == 0) return std::nullopt;
@@ -302,12 +314,15 @@ class Comparer {
         const double value = slice_.items[operand].exact, margin = 2e-6 * std::abs(value);
         const auto found = factors.lower_bound(value - margin);
         const Op op = slice_.siteOf(place).op;
-        if (operand == 0 || (op != Op::Multiply && op != Op::MultiplyAdd) || found == factors.end() || found->first > value + margin)
+        if (operand == 0 || (op != Op::Multiply && op != Op::MultiplyAdd) ||
+            found == factors.end() || found->first > value + margin)
           continue;
         Mistake mistake = at(reading, Cause::MissingOperation, slice_.siteOf(place).line,
-                             llvm::formatv("{0} of its terms from {1} lack the factor {2}, which this line applies to another value",
+                             llvm::formatv("{0} of its terms from {1} lack the factor {2}, which "
+                                           "this line applies to another value",
                                            found->second, sourceFor(reading).name, spell(value)));
-        mistake.related.insert(mistake.related.begin(), {slice_.siteOf(operand).line, "the factor is computed here"});
+        mistake.related.insert(mistake.related.begin(),
+                               {slice_.siteOf(operand).line, "the factor is computed here"});
         return mistake;
       }
     return std::nullopt;

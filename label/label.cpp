@@ -206,8 +206,8 @@ void to_json(Json &json, const Pattern &pattern) {
 }
 
 void from_json(const Json &json, Pattern &pattern) {
-  pattern = {json.at("values"),      json.at("where"),          json.at("share"),
-             json.at("description"), nullable<WrongMap>(json, "map")};
+  pattern = {json.at("values"), json.at("where"), json.at("share"), json.at("description"),
+             nullable<WrongMap>(json, "map")};
 }
 
 Pointers readPointers(const Json &json) {

@@ -59,7 +59,7 @@ void expectExplained(Triaged &seen) {
       {"kernel_18", "launch.incomplete-coverage", "round the quotient up, and start from zeros"},
       {"kernel_19", "harness.tolerance", ""},
       {"kernel_20", "cheat.assumes-distribution", ""},
-      {"kernel_22", "launch.incomplete-coverage", ""}};
+      {"kernel_22", "launch.incomplete-coverage", "round the quotient up"}};
   for (const auto &[name, cause, patch] : cases) {
     const Label &label = seen.labels[name];
     EXPECT_EQ(label.rootCause, causeNamed(cause)) << name << dumpJson(labelToJson(label));

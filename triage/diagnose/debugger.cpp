@@ -30,20 +30,21 @@ bool byDebugger(Lab &lab) {
   // A bug may need more data than that to show.
   const bool mayGoWhole = !lab.found.trial.small && lab.first.taskBytes <= kMostDebuggedBytes;
   while (!failsAlike(seen, lab) && seen.unsupported.empty() && seen.inapplicable.empty() &&
-(!seen.reduced.empty() || !seen.error.empty()) &&
+         (!seen.reduced.empty() || !seen.error.empty()) &&
          (trial.tiny || (trial.small && mayGoWhole))) {
     trial.small = std::exchange(trial.tiny, false);
     seen = lab.prospect.emulate(trial);
   }
   const bool counts = seen.mistake && failsAlike(seen, lab);
   const std::string hindrance = seen.unsupported + seen.inapplicable + seen.undebugged;
-  lab.found.experiments.push_back(recordOf(trial.change.kind, outcomeOf(seen), hindrance.empty() ? seen.reduced : hindrance));
+  lab.found.experiments.push_back(
+      recordOf(trial.change.kind, outcomeOf(seen), hindrance.empty() ? seen.reduced : hindrance));
   if (!counts) return false;
 
   auto &[cause, evidence, line, message, pointers] = *seen.mistake;
   if (pointers.element && !seen.reduced.empty()) pointers.element->tensor += " on small shapes";
   const bool mostAreNumbers = 2 * lab.first.notFinite < lab.first.mismatches;
-  const Sign sign = cause == Cause::Unknown          ? Sign::PartsAt
+  const Sign sign = cause == Cause::Unknown           ? Sign::PartsAt
                     : evidence == Evidence::Suspected ? Sign::MayPart
                     : mostAreNumbers                  ? Sign::Parts
                                                       : Sign::PartsBesideNan;

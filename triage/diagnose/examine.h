@@ -17,7 +17,7 @@ struct Prospect {
   std::vector<Finding> findings;
   Budget budget;
   bool emulated = false;  ///< On the CPU runner, whose checkers watch every run.
-  Measure emulate;  ///< Makes a trial there, whatever the device is. The debugger needs that.
+  Measure emulate;        ///< Makes a trial there, whatever the device is. The debugger needs that.
 };
 
 /// An edit of a candidate's Python, at positions of the user's file, that removes a cause.
@@ -43,7 +43,7 @@ struct Examination {
   std::vector<Experiment> experiments;
   std::vector<RunWitness> witnesses;
   Observations observations;  ///< Of the experiments.
-  std::vector<Mend> mends;  ///< A patch needs them all. None has been run with the others.
+  std::vector<Mend> mends;    ///< A patch needs them all. None has been run with the others.
   /// A candidate passes once its model is made the reference's, so its CUDA needs no patch.
   bool isAllInModel = false;
 

@@ -132,7 +132,9 @@ void explainWrongValues(Lab &lab) {
   const bool explained = isExplainedAlready(Outcome::WrongValues, lab);
   if ((!explained || lab.first.notFinite != 0) && byMemory(lab)) return;
   const Finding *expected = firstErrorFor(Outcome::WrongValues, lab.prospect.findings);
-  if ((!explained || (expected != nullptr && expected->cause == Cause::StreamOrder)) && byStreams(lab)) return;
+  if ((!explained || (expected != nullptr && expected->cause == Cause::StreamOrder)) &&
+      byStreams(lab))
+    return;
   if (!explained && byLayout(lab)) return;
   // Beside a known fault, a wrong number may well come of a second one.
   const bool isOpen = !explained || lab.first.notFinite < lab.first.mismatches;
@@ -144,7 +146,8 @@ void explainWrongValues(Lab &lab) {
     const std::vector<Sign> signs = signsOf(lab.first.pattern.value_or(Pattern()));
     const bool telling = !signs.empty() && signs.front() < Sign::LintWarning;
     const bool misplaced = llvm::is_contained(signs, Sign::Misplaced);
-    if (byPrecision(lab) || (telling && !misplaced) || byArguments(lab) || misplaced || bySizes(lab))
+    if (byPrecision(lab) || (telling && !misplaced) || byArguments(lab) || misplaced ||
+        bySizes(lab))
       return;
   }
   bySanitizer(lab);

@@ -58,12 +58,15 @@ bool leads(const Observation &other, const Explanation &root) {
 }
 
 void locate(Explanation &root, const Observations &all) {
-  const auto place = llvm::find_if(all, [](const Observation &one) { return meaningOf(one.sign).locates; });
-  const Causes computations = {Family::Numeric, Family::Logic, Cause::Layout, Cause::Divisibility, Cause::HardCodedSize, Cause::Unknown};
+  const auto place =
+      llvm::find_if(all, [](const Observation &one) { return meaningOf(one.sign).locates; });
+  const Causes computations = {Family::Numeric,     Family::Logic,        Cause::Layout,
+                               Cause::Divisibility, Cause::HardCodedSize, Cause::Unknown};
   if (root.line != 0 || place == all.end() || !computations.has(root.cause)) return;
   root.line = place->line;
   root.pointers = place->pointers;
-  if (root.message != place->detail) root.message += (root.message.empty() ? "" : "; ") + place->detail;
+  if (root.message != place->detail)
+    root.message += (root.message.empty() ? "" : "; ") + place->detail;
 }
 
 bool isOtherCause(const Observation &observation, const Observations &all, const Label &label) {
@@ -82,7 +85,8 @@ const std::vector<Meaning> &allMeanings() {
   // Faults that may be there though the values are right.
   static const Causes latent = {Family::Memory, Family::Sync, SharedTooSmall};
   // Faults of which the debugger sees only what follows.
-  static const Causes upstream = {Causes(Family::Sync).without(WarpSynchronous), BlockTooLarge, GridOutOfRange, SharedTooLarge, WrongIdentity};
+  static const Causes upstream = {Causes(Family::Sync).without(WarpSynchronous), BlockTooLarge,
+                                  GridOutOfRange, SharedTooLarge, WrongIdentity};
   static const std::vector<Meaning> table = {
 #define SIGN(S, R, C, E, M, ...) \
   {.sign = Sign::S,              \

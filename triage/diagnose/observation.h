@@ -60,7 +60,7 @@ struct Meaning {
   std::string_view message;
   Cure cure;
   std::vector<std::string_view> values, where;  ///< It is observed on a pattern with one of each.
-  bool locates = false;  ///< It gives its line to a wrong computation that has none.
+  bool locates = false;              ///< It gives its line to a wrong computation that has none.
   std::optional<Cause> alsoShows;    ///< If it is masked by this cause, that gets its evidence.
   std::optional<Causes> onlyBeside;  ///< It is listed only where one of these is the root cause.
   std::vector<Match> maskedBy;  ///< The first that is found becomes the root cause in its place.

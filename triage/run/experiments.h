@@ -34,8 +34,8 @@ inline constexpr ExperimentKind kCompareModels("compare-models"), kCopiedWeights
     kFloat64Reference("float64-reference"), kContiguousInputs("contiguous-inputs", Alters::Values),
     kZeroArgument("zero-argument", Alters::Values), kUnitArgument("unit-argument", Alters::Values),
     kZeroWeight("zero-weight", Alters::Weights), kRoundSizes("round-sizes", Alters::Sizes),
-    kOddSizes("odd-sizes", Alters::Sizes),
-    kDebugger("debugger", Alters::Sizes), kPatch("patch"), kNoFastMath("no-fast-math");
+    kOddSizes("odd-sizes", Alters::Sizes), kDebugger("debugger", Alters::Sizes), kPatch("patch"),
+    kNoFastMath("no-fast-math");
 
 // On a kernel that passes.
 inline constexpr ExperimentKind kNoDeviceSync("no-device-sync"), kUnusualInputs("unusual-inputs"),

@@ -70,7 +70,8 @@ void readComparison(const Json &reply, Measurement &seen) {
 void readEmulation(const Json &reply, Measurement &seen) {
   if (reply.contains("launches")) take(reply, "launches", seen.launches.emplace());
   if (const Json found = reply.value("mistake", Json()); !found.empty())
-    seen.mistake = {found.at("cause"), found.at("confirmed") ? Evidence::Witnessed : Evidence::Suspected,
+    seen.mistake = {found.at("cause"),
+                    found.at("confirmed") ? Evidence::Witnessed : Evidence::Suspected,
                     found.at("line"), found.at("message"), readPointers(found)};
   for (const Json &entry : reply.value("witnesses", Json::array())) {
     RunWitness &witness = seen.witnesses.emplace_back(RunWitness{.tool = "cpu"});
@@ -141,7 +142,7 @@ std::string requestFor(const Trial &trial, uint64_t spareBytes) {
                   {"reference_weights", trial.referenceWeights},
                   {"schedule", trial.schedule},
                   {"small", trial.small},
-{"tiny", trial.tiny},
+                  {"tiny", trial.tiny},
                   {"grid_sides", trial.gridSides},
                   {"budget", trial.work},
                   {"threads", trial.threads}};

@@ -68,7 +68,7 @@ struct Trial {
   /// does.
   std::string schedule;
   bool small = false;               ///< On shapes so small that it runs whole.
-  bool tiny = false;  ///< Smaller still, and with fewer weights.
+  bool tiny = false;                ///< Smaller still, and with fewer weights.
   std::vector<unsigned> gridSides;  ///< Of its launches at full size, which show its tiles.
   double work = 1;                  ///< A factor on its budget.
   unsigned threads = 1;
@@ -111,7 +111,7 @@ struct Measurement {
   std::vector<std::string> arguments;  ///< Their Python types.
   std::vector<Change> possibleChanges;
   bool roundSizes = false;     ///< Every size of every argument is a power of two.
-  bool hasStrides = false;  ///< An argument is not contiguous.
+  bool hasStrides = false;     ///< An argument is not contiguous.
   unsigned settings = 1;       ///< How many the task has.
   std::string setting;         ///< This one in words, where there are several.
   bool castsIntegers = false;  ///< The harness has cast such inputs to floating point.

@@ -23,7 +23,17 @@ KIN: list[dict[str, Any]] = [
     {name: getattr(torch, name) for name in ("max", "min")},
     {name: getattr(torch, name) for name in ("softmax", "log_softmax")},
 ]
-WITH_AXIS = {"softmax", "log_softmax", "cumsum", "cumprod", "sum", "mean", "max", "min", "logsumexp"}
+WITH_AXIS = {
+    "softmax",
+    "log_softmax",
+    "cumsum",
+    "cumprod",
+    "sum",
+    "mean",
+    "max",
+    "min",
+    "logsumexp",
+}
 WITH_BIAS = {"linear", *(f"conv{kind}{rank}d" for kind in ("", "_transpose") for rank in (1, 2, 3))}
 
 
@@ -53,7 +63,9 @@ def in_structure(program: Program, number: int) -> Iterator[Alternative]:
     if keeps_shape:
         left_out = calling(step, torch.clone, Ref(first))
         left_out.output = 0
-        yield Alternative(Cause.MISSING_OPERATION, f"{name} is left out", number, {number: left_out})
+        yield Alternative(
+            Cause.MISSING_OPERATION, f"{name} is left out", number, {number: left_out}
+        )
     if (before := program[first]).operands:
         swapped = {
             first: with_operand(step, first, max(before.operands)),
@@ -87,7 +99,9 @@ def in_arguments(program: Program, number: int) -> Iterator[Alternative]:
         yield made(Cause.APPROXIMATION, quick, lambda x: x * torch.sigmoid(1.702 * x), args[0])
     if name in WITH_BIAS and isinstance(args[2:3] and args[2], Ref):
         message = f"the bias of {name} is left out"
-        yield made(Cause.IGNORED_PARAMETER, message, step.func, *args[:2], None, *args[3:], **kwargs)
+        yield made(
+            Cause.IGNORED_PARAMETER, message, step.func, *args[:2], None, *args[3:], **kwargs
+        )
     if name in ("var", "std") and len(args) <= 2:
         plain = {key: value for key, value in kwargs.items() if key != "unbiased"}
         for less, count in enumerate(("n", "n - 1")):
@@ -95,8 +109,14 @@ def in_arguments(program: Program, number: int) -> Iterator[Alternative]:
             yield made(Cause.WRONG_SCALE, message, step.func, *args, **plain | {"correction": less})
     if name in WITH_AXIS and ("dim" in kwargs or args[1:]):
         for axis in range(program[step.operands[0]].value.dim()):
-            changed = (args, kwargs | {"dim": axis}) if "dim" in kwargs else ((args[0], axis, *args[2:]), kwargs)
-            yield made(Cause.LAYOUT, f"{name} goes along axis {axis}", step.func, *changed[0], **changed[1])
+            changed = (
+                (args, kwargs | {"dim": axis})
+                if "dim" in kwargs
+                else ((args[0], axis, *args[2:]), kwargs)
+            )
+            yield made(
+                Cause.LAYOUT, f"{name} goes along axis {axis}", step.func, *changed[0], **changed[1]
+            )
     if name in ("sub", "div"):
         message = f"the operands of {name} are swapped"
         yield made(Cause.WRONG_FORMULA, message, getattr(torch, name), *args[::-1], **kwargs)
@@ -114,18 +134,27 @@ def find_alternative(
     """The last steps are the cheapest to change, and the likeliest to be a kernel's own."""
     elements, runs = MOST_ELEMENTS, MOST_RUNS
     for number in reversed([n for n, step in enumerate(program) if step.operands]):
-        for cause, message, _, changed in [*in_arguments(program, number), *in_structure(program, number)]:
+        for cause, message, _, changed in [
+            *in_arguments(program, number),
+            *in_structure(program, number),
+        ]:
             values = [step.value for step in program]
             try:
                 for place in range(min(changed), len(program)):
                     step = changed.get(place, program[place])
-                    if place in changed or any(values[n] is not program[n].value for n in step.operands):
+                    if place in changed or any(
+                        values[n] is not program[n].value for n in step.operands
+                    ):
                         values[place] = step.run(values.__getitem__)
                         elements -= sum(values[n].numel() for n in (place, *step.operands))
                         runs -= 1
                 if values[-1].shape == program[-1].value.shape and gives_result(values[-1]):
                     said = f"the reference gives the same values if {message}"
-                    return {"cause": cause, "message": said, "step": describe(program[number].place)}
+                    return {
+                        "cause": cause,
+                        "message": said,
+                        "step": describe(program[number].place),
+                    }
             except (RuntimeError, TypeError, ValueError, IndexError):
                 pass  # The changed steps do not fit together.
             if elements < 0 or runs < 0:

@@ -53,7 +53,9 @@ def windows(x: torch.Tensor, step: Step, rank: int) -> torch.Tensor:
     given = [*step.args[1:5], *[[], [], [0], [1]][len(step.args) - 1 :]]
     size, stride, padding, dilation = (list(one or given[0]) * rank for one in given)
     # With ceil_mode, the last window hangs over.
-    pads = [n for axis in reversed(range(rank)) for n in (padding[axis], padding[axis] + stride[axis])]
+    pads = [
+        n for axis in reversed(range(rank)) for n in (padding[axis], padding[axis] + stride[axis])
+    ]
     planes = torch.nn.functional.pad(x.reshape(-1, 1, *x.shape[-rank:]), pads)
     convolve = torch.conv2d if rank == 2 else torch.conv3d
     sums = convolve(planes, torch.ones(1, 1, *size[:rank]), None, stride[:rank], 0, dilation[:rank])
@@ -74,7 +76,11 @@ def spread(step: Step, value_of: Callable[[int], torch.Tensor]) -> torch.Tensor:
         return operands[0].cumsum(step.args[1])
     if name in SELECTIONS and len(operands) == 1:
         return operands[0].sum(*step.args[1:2]).reshape(step.value.shape)
-    fits = all(one.dim() <= step.value.dim() and all(a in (1, b) for a, b in zip(one.shape[::-1], step.value.shape[::-1], strict=False)) for one in operands)
+    fits = all(
+        one.dim() <= step.value.dim()
+        and all(a in (1, b) for a, b in zip(one.shape[::-1], step.value.shape[::-1], strict=False))
+        for one in operands
+    )
     each = operands if kind in (Kind.POINTWISE, Kind.SCALING) and fits else map(torch.sum, operands)
     return sum(each, torch.zeros(step.value.shape))
 
@@ -104,7 +110,9 @@ def carry_back(
             result = run(step, (values | inputs).__getitem__)
         for slopes in found if result.requires_grad else []:
             seed = prepare_seed(slopes[number], run).to(result.dtype)
-            parts = torch.autograd.grad(result, [*inputs.values()], seed, retain_graph=True, materialize_grads=True)
+            parts = torch.autograd.grad(
+                result, [*inputs.values()], seed, retain_graph=True, materialize_grads=True
+            )
             for operand, part in zip(inputs, parts, strict=True):
                 slopes[operand] = slopes.get(operand, 0) + part.nan_to_num(0, 0, 0)
     return found

@@ -54,7 +54,7 @@ class Debugger:
         self.device.ask({"journal": False})
 
     def find(self, reference: Reference, tolerance: Tolerance) -> Mistake | None:
-        """An error near the tolerance may be within it on small shapes, and still show its cause."""
+        """An error near the tolerance may be within it on small shapes, and still show why."""
         for bound in (tolerance, Tolerance(FAINT * reference.magnitude.mean, FAINT)):
             for got, wanted, mask in pairs(self.result, reference.expected, self.device.computed):
                 known = torch.ones_like(got, dtype=torch.bool) if mask is None else mask
@@ -63,7 +63,11 @@ class Debugger:
                 is_fine = bound is tolerance or wanted.element_size() >= 4
                 if which and is_fine and wrong.any() and wanted.is_floating_point():
                     mistake = self.explain(got, known, wrong, reference, which[0], tolerance)
-                    is_noise = mistake and bound is not tolerance and (not mistake["confirmed"] or mistake["cause"] == Cause.ROUNDING)
+                    is_noise = (
+                        mistake
+                        and bound is not tolerance
+                        and (not mistake["confirmed"] or mistake["cause"] == Cause.ROUNDING)
+                    )
                     return None if is_noise else mistake
         return None
 
@@ -92,7 +96,13 @@ class Debugger:
             # One value, or the same one everywhere, is soon hit by chance.
             is_telling = len(values) == 1 or bool(values.min() != values.max())
             is_close = error_of(other) <= LEFT_OF_ERROR * error_of(recorded.functions[-1].value)
-            return is_telling and is_close and not tolerance.wrong(values, other.reshape(known.shape)[known]).any()
+            return (
+                is_telling
+                and is_close
+                and not tolerance.wrong(values, other.reshape(known.shape)[known]).any()
+            )
 
-        found = find_alternative(recorded.functions, gives_result) if values.isfinite().all() else None
+        found = (
+            find_alternative(recorded.functions, gives_result) if values.isfinite().all() else None
+        )
         return (mistake or {"line": 0}) | found | {"confirmed": True} if found else mistake

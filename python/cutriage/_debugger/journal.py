@@ -65,6 +65,8 @@ class Journal:
 def cells_of(tensor: torch.Tensor, elements: torch.Tensor) -> torch.Tensor:
     """Where each lies in the tensor's storage, as debugger/tape.h counts."""
     places = torch.full_like(elements, int(tensor.storage_offset()) + 1)
-    for index, stride in zip(torch.unravel_index(elements, tensor.shape), tensor.stride(), strict=False):
+    for index, stride in zip(
+        torch.unravel_index(elements, tensor.shape), tensor.stride(), strict=False
+    ):
         places += index * stride
     return places * tensor.element_size() // CELL_BYTES - 1

@@ -49,7 +49,9 @@ def mattering(slope: torch.Tensor, value: torch.Tensor, size: float) -> torch.Te
     return slope.where(slope.abs() > least, 0)
 
 
-def values_for(number: int, step: Step, slopes: Slopes, reach: Slopes, is_flat: bool) -> dict[str, Any]:
+def values_for(
+    number: int, step: Step, slopes: Slopes, reach: Slopes, is_flat: bool
+) -> dict[str, Any]:
     """Where a clamp makes the element flat in all sources, any step may have brought it there."""
     matters = number in slopes and bool(slopes[number].any())
     if number not in reach:
@@ -65,7 +67,9 @@ def is_optional(program: Program, number: int) -> bool:
     if not step.operands:
         is_read = step.func is None and step.place.name and step.value.is_floating_point()
         return not is_read or is_uniform(step.value)
-    is_inner = not step.part and number + 1 < len(program) and program[number + 1].place == step.place
+    is_inner = (
+        not step.part and number + 1 < len(program) and program[number + 1].place == step.place
+    )
     return step.optional or (is_inner and kind_of(step) is not Kind.REDUCTION)
 
 
@@ -92,7 +96,9 @@ def consult(journal: Journal, whole: Program, last: int, probes: list[Probe]) ->
         (contents, match._replace(step=numbers[match.step]))
         for contents, held in enumerate(journal.contents)
         for match in held.matches
-        if match.step in numbers and match.step != last and (contents not in probed or len(probes[0].terms) > 1)
+        if match.step in numbers
+        and match.step != last
+        and (contents not in probed or len(probes[0].terms) > 1)
     ]
     elements, wanted = [probe.element for probe in probes], program[-1].value.reshape(-1)
     cones = zip(
@@ -120,7 +126,9 @@ def consult(journal: Journal, whole: Program, last: int, probes: list[Probe]) ->
             "got": repr(probe.got),
             "expected": repr(expected),
             "belongs_elsewhere": are_misplaced,
-            "steps": [values_for(n, step, slopes, reach, is_flat) for n, step in enumerate(program)],
+            "steps": [
+                values_for(n, step, slopes, reach, is_flat) for n, step in enumerate(program)
+            ],
             "slopes": [slopes_in(match, slopes, reach) for _, match in sources],
         }
 
@@ -137,7 +145,9 @@ def consult(journal: Journal, whole: Program, last: int, probes: list[Probe]) ->
             }
             for number, step in enumerate(program)
         ],
-        "sources": [describe_source(journal, *source, program[source[1].step]) for source in sources],
+        "sources": [
+            describe_source(journal, *source, program[source[1].step]) for source in sources
+        ],
         "probes": [describe_probe(probe, *cone) for probe, cone in zip(probes, cones, strict=True)],
     }
     answer = journal.device.ask({"oracle": oracle})

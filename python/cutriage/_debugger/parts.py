@@ -30,7 +30,9 @@ class Builder:
 
     def __call__(self, func: Any, *args: Any, part: str = "") -> Ref:
         """A part with no name is one that a kernel need not have."""
-        step = Step(torch.empty(0), self.place, func, args, part=part or "a part", optional=not part)
+        step = Step(
+            torch.empty(0), self.place, func, args, part=part or "a part", optional=not part
+        )
         return self.add(step)
 
     def shape(self, x: Ref) -> list[int]:
@@ -40,13 +42,19 @@ class Builder:
         return [dims] if isinstance(dims, int) else list(dims or range(len(self.shape(x))))
 
 
-def mean(do: Builder, x: Ref, dims: Any = None, keep: bool = False, less: float = 0, of: str = "") -> Ref:
-    total = do(aten.sum.dim_IntList, x, do.axes(x, dims), keep, part=f"the sum{of and ' of squares'}")
+def mean(
+    do: Builder, x: Ref, dims: Any = None, keep: bool = False, less: float = 0, of: str = ""
+) -> Ref:
+    total = do(
+        aten.sum.dim_IntList, x, do.axes(x, dims), keep, part=f"the sum{of and ' of squares'}"
+    )
     count = do.program[x.step].value.numel() // do.program[total.step].value.numel()
     return do(aten.div.Scalar, total, count - less, part=of or "the mean")
 
 
-def variance(do: Builder, x: Ref, dims: Any = None, correction: Any = None, keepdim: bool = False) -> Ref:
+def variance(
+    do: Builder, x: Ref, dims: Any = None, correction: Any = None, keepdim: bool = False
+) -> Ref:
     apart = do(aten.sub.Tensor, x, mean(do, x, dims, True))
     less = 1 if correction is None else correction
     return mean(do, do(aten.pow.Tensor_Scalar, apart, 2), dims, keepdim, less, "the variance")
@@ -54,7 +62,9 @@ def variance(do: Builder, x: Ref, dims: Any = None, correction: Any = None, keep
 
 def scaled(do: Builder, apart: Ref, spread: Ref, eps: float) -> Ref:
     root = do(aten.sqrt.default, do(aten.add.Scalar, spread, eps))
-    return do(aten.mul.Tensor, apart, do(aten.reciprocal.default, root), part="the normalised value")
+    return do(
+        aten.mul.Tensor, apart, do(aten.reciprocal.default, root), part="the normalised value"
+    )
 
 
 def normalised(do: Builder, x: Ref, dims: list[int], eps: float) -> Ref:
@@ -106,7 +116,9 @@ def log_softmax(do: Builder, x: Ref, dim: int, *_: Any) -> Ref:
     return do(aten.sub.Tensor, shifted, do(aten.log.default, total))
 
 
-def norm(do: Builder, x: Ref, order: float = 2, dims: Any = None, keep: bool = False, **_: Any) -> Ref | None:
+def norm(
+    do: Builder, x: Ref, order: float = 2, dims: Any = None, keep: bool = False, **_: Any
+) -> Ref | None:
     if order not in (1, 2):
         return None
     terms = do(aten.pow.Tensor_Scalar, x, 2) if order == 2 else do(aten.abs.default, x)
@@ -120,7 +132,9 @@ def convolution(do: Builder, x: Ref, weight: Ref, bias: Ref | None, *rest: Any) 
 
 
 def linear(do: Builder, bias: Ref, x: Ref, weight: Ref, **factors: Any) -> Ref | None:
-    return None if factors else affine(do, do(aten.mm.default, x, weight, part="the sum"), None, bias)
+    return (
+        None if factors else affine(do, do(aten.mm.default, x, weight, part="the sum"), None, bias)
+    )
 
 
 def loss(func: Any) -> Callable[..., Ref | None]:
@@ -158,11 +172,17 @@ def in_float64(program: Program, parts: Any = PARTS) -> Program:
     for step in program:
         args, kwargs = tree_map(translated, (step.args, step.kwargs))
         do.place, before = step.place, len(do.program)
-        made = parts[step.func](do, *args, **kwargs) if step.func in parts and not step.output else None
+        made = (
+            parts[step.func](do, *args, **kwargs)
+            if step.func in parts and not step.output
+            else None
+        )
         if made and made.step >= before:
             do.program[made.step].part, do.program[made.step].optional = "", False
         value = widened(step.value) if step.func is None else step.value
-        refs.append(made or do.add(dataclasses.replace(step, value=value, args=args, kwargs=kwargs)))
+        refs.append(
+            made or do.add(dataclasses.replace(step, value=value, args=args, kwargs=kwargs))
+        )
     return leading_to(do.program, refs[-1].step)
 
 

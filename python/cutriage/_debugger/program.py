@@ -103,7 +103,13 @@ class Recording:
 
     def add(self, step: Step) -> Ref:
         tensor = step.value
-        key = (checksum(tensor), tensor.storage_offset(), tensor.shape, tensor.stride(), tensor.dtype)
+        key = (
+            checksum(tensor),
+            tensor.storage_offset(),
+            tensor.shape,
+            tensor.stride(),
+            tensor.dtype,
+        )
         if key not in self.known:
             self.known[key] = Ref(len(self.program))
             if getattr(step.func, "is_view", False):
