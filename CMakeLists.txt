@@ -52,7 +52,7 @@ include(cmake/Libraries.cmake)
 include(cmake/StaticClang.cmake)
 
 # Each folder may use only the folders above it in this list.
-foreach(folder support corpus cuda analyzer rules task lint label debugger emulator triage report cli)
+foreach(folder support corpus cuda analyzer rules task debugger lint label emulator triage report cli)
   add_subdirectory(${folder})
 endforeach()
 

@@ -26,7 +26,8 @@ std::vector<std::string> gapsOf(const Facts &facts) {
 }  // namespace
 
 llvm::Error analyze(Compiler &compiler, const Path &path, const std::string &source,
-                    const Task *task, const StageObserver &observe) {
+                    const Task *task, const StageObserver &observe,
+                    const DeviceInspector &inspect) {
   Facts facts{.source = source};
   if (llvm::Error error = compiler.compile(path, source).moveInto(facts.compile)) return error;
 
@@ -52,6 +53,7 @@ llvm::Error analyze(Compiler &compiler, const Path &path, const std::string &sou
         observe(Stage::Followed, facts, gapsOf(facts));
       scenario.device = device.analyze(scenario);
     }
+    if (inspect) inspect(facts, device);
   } else {
     const std::string reason = toString(module.takeError());
     for (Scenario &scenario : facts.scenarios) scenario.device.gaps.push_back(reason);

@@ -11,6 +11,7 @@
 namespace cutriage {
 
 class Compiler;
+class DeviceAnalyzer;
 
 enum class Stage {
   Compiled,  ///< Only `source` and `compile` are filled.
@@ -23,9 +24,13 @@ enum class Stage {
 using StageObserver =
     std::function<void(Stage stage, const Facts &facts, const std::vector<std::string> &gaps)>;
 
+/// Comes before the last stage, unless there is no device code.
+using DeviceInspector = std::function<void(const Facts &facts, DeviceAnalyzer &device)>;
+
 /// Uses the compiler up. `path` is absolute, and `task` may be null. An error means that there is
 /// no compile verdict.
 llvm::Error analyze(Compiler &compiler, const Path &path, const std::string &source,
-                    const Task *task, const StageObserver &observe);
+                    const Task *task, const StageObserver &observe,
+                    const DeviceInspector &inspect = {});
 
 }  // namespace cutriage

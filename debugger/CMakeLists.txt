@@ -1,1 +1,1 @@
-cutriage_library(debugger USES cuda $<LINK_LIBRARY:WHOLE_ARCHIVE,rules>)
+cutriage_library(debugger USES support cuda $<LINK_LIBRARY:WHOLE_ARCHIVE,rules>)

@@ -1,9 +1,12 @@
 // The part of linting that runs in a child of the warm front end.
+#include <nlohmann/json.hpp>
+
 #include "analyzer/analyze.h"
 #include "analyzer/frontend/compiler.h"
 #include "analyzer/frontend/fenced_files.h"
 #include "analyzer/frontend/warm_server.h"
 #include "lint/candidate/effects.h"
+#include "lint/debugging/answers.h"
 #include "lint/lint_job.h"
 #include "lint/sifter.h"
 #include "llvm/ADT/STLExtras.h"
@@ -72,6 +75,14 @@ llvm::Error lintIn(Compiler &compiler, const LintJob &job, const Reply &reply) {
   std::optional<Task> task;
   if (!job.task.empty())
     if (llvm::Error error = taskFromJson(job.task).moveInto(task)) return error;
+  if (task && !job.question.empty()) {
+    task->variants.clear();
+    return analyze(
+        compiler, job.path, job.source, &*task, [](auto &&...) {},
+        [&](const Facts &facts, DeviceAnalyzer &device) {
+          reply(dumpJson(answerDebugger(Json::parse(job.question), facts, device, job.path)));
+        });
+  }
   return analyze(compiler, job.path, job.source, task ? &*task : nullptr,
                  [&](Stage stage, const Facts &facts, const std::vector<std::string> &gaps) {
                    reply(encode(LintReply{.result = withinLimits(resultAt(stage, facts, gaps))}));

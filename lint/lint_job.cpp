@@ -17,7 +17,7 @@ std::string pack(const Json &json) {
 }  // namespace
 
 CUTRIAGE_JSON_FIELDS(LintOptions, cpuSeconds)
-CUTRIAGE_JSON_FIELDS(LintJob, path, source, task, options)
+CUTRIAGE_JSON_FIELDS(LintJob, path, source, task, question, options)
 CUTRIAGE_JSON_FIELDS(LintResult, compiles, analysis, reason, findings, constantBytes, refused,
                      effects)
 CUTRIAGE_JSON_FIELDS(LintReply, result, error)

@@ -10,7 +10,8 @@ namespace cutriage {
 struct LintJob {
   std::string path;  ///< Absolute.
   std::string source;
-  std::string task;  ///< As JSON; empty for none.
+  std::string task;      ///< As JSON; empty for none.
+  std::string question;  ///< Of debugging/answers.h, as JSON. Its answer is all the reply then.
   LintOptions options;
 };
 

@@ -6,6 +6,7 @@
 
 #include "analyzer/frontend/warm_client.h"
 #include "lint/candidate/linter.h"
+#include "lint/debugging/debugging.h"
 #include "lint/lint_job.h"
 #include "lint/project/own_flags.h"
 #include "task/recorder.h"
@@ -50,26 +51,39 @@ class WarmLinter : public Linter {
     if (llvm::Error error = readSource(kernel).moveInto(job.source)) return error;
 
     std::string taskProblem;
-    if (kernel.taskPath) {
-      if (auto task = recordTask(*kernel.taskPath, preparation_))
-        job.task = taskToJson(**task);
-      else
-        taskProblem = toString(task.takeError());
-    }
+    std::shared_ptr<const Task> task;
+    if (kernel.taskPath)
+      taskProblem = toString(recordTask(*kernel.taskPath, preparation_).moveInto(task));
+    if (task) job.task = taskToJson(*task);
 
     auto result = run(kernel, job);
     if (!result) return failure(kernel.path, toString(result.takeError()));
     if (result->inputProblem.empty()) result->inputProblem = taskProblem;
+    if (task && options_.debugs)
+      explainWrongResult(result->findings, *task, *kernel.taskPath, preparation_,
+                         [&](const Json &question) { return ask(kernel, job, question); });
     return result;
   }
 
  private:
-  llvm::Expected<LintResult> run(const Case &kernel, const LintJob &job) {
+  llvm::Expected<JobOutcome> submit(const Case &kernel, const LintJob &job) {
     BuildFlags flags = options_.flagsOf ? options_.flagsOf(kernel) : BuildFlags();
     if (auto error = addOwnFlags(flags, kernel)) return error;
     auto choice = dialect_.choose(job.source, flags);
     if (!choice) return choice.takeError();
-    auto outcome = submit(*choice, encode(job));
+    return submit(*choice, encode(job));
+  }
+
+  Json ask(const Case &kernel, LintJob job, const Json &question) {
+    job.question = dumpJson(question);
+    const auto outcome = llvm::expectedToOptional(submit(kernel, job));
+    if (!outcome || !outcome->reply) return nullptr;
+    const Json answer = Json::parse(*outcome->reply, nullptr, /*allow_exceptions=*/false);
+    return answer.is_object() ? answer : Json();
+  }
+
+  llvm::Expected<LintResult> run(const Case &kernel, const LintJob &job) {
+    auto outcome = submit(kernel, job);
     if (!outcome) return outcome.takeError();
     if (!outcome->stopped.empty()) return afterStop(kernel, *outcome);
 

@@ -35,6 +35,7 @@ struct LintResult {
 struct LintOptions {
   unsigned cpuSeconds = 60;  ///< For one kernel.
   bool trace = false;        ///< Runs a candidate's Python, to learn its extensions' arguments.
+  bool debugs = true;        ///< Has the debugger explain a wrong result, which takes seconds.
   HarnessOptions harness;
   /// Where a project builds its files in its own way. Called from every job.
   std::function<BuildFlags(const Case &)> flagsOf;

@@ -147,6 +147,14 @@ llvm::Expected<std::shared_ptr<const Task>> recordTask(const Path &file, const J
   return recording->task;
 }
 
+llvm::Error consultReference(const Path &task, const Json &preparation, const Json &linted,
+                             const TraceAnswer &answer) {
+  llvm::Expected<Path> cache = cacheFolder("tasks");
+  if (!cache) return cache.takeError();
+  return makeRecording({task, preparation, tracingSeconds, nullptr, answer, &linted},
+                       *cache / "trace");
+}
+
 llvm::Error converse(const Path &task, const Json &preparation, const Json &candidate,
                      const TraceAnswer &answer) {
   llvm::Expected<Path> cache = cacheFolder("tasks");

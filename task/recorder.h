@@ -22,6 +22,10 @@ inline constexpr const char *kTracedCall = "latest.call.json";
 llvm::Error converse(const Path &task, const Json &preparation, const Json &candidate,
                      const TraceAnswer &answer);
 
+/// Has a worker process look for the mistake in what lint has computed, and answers its questions.
+llvm::Error consultReference(const Path &task, const Json &preparation, const Json &linted,
+                             const TraceAnswer &answer);
+
 std::string taskToJson(const Task &task);
 llvm::Expected<Task> taskFromJson(std::string_view text);
 

@@ -29,6 +29,7 @@ class RecorderProcess {
     Json line = {{"task", fs::absolute(request.task).string()}, {"seconds", request.seconds}};
     if (!request.preparation.is_null()) line["harness"] = request.preparation;
     if (request.candidate != nullptr) line["candidate"] = *request.candidate;
+    if (request.linted != nullptr) line["linted"] = *request.linted;
     const std::string bytes = dumpJson(line) + "\n";
     // It may have ended since the last request.
     const bool usable = staging_.parent_path() == folder.parent_path() && fs::exists(staging_);

@@ -21,6 +21,8 @@ struct RecordingRequest {
   /// To trace this candidate in place of a recording, of which nothing is kept then.
   const Json *candidate = nullptr;
   TraceAnswer answer;
+  /// Or to hold what lint has computed against the reference.
+  const Json *linted = nullptr;
 };
 
 /// Leaves the recording in `folder`. An error is the bare cause.

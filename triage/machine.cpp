@@ -83,6 +83,7 @@ llvm::Expected<Machine> findMachine(const TriageOptions &options) {
 
 llvm::Expected<std::unique_ptr<Linter>> createLinter(const Machine &machine) {
   return Linter::create({.trace = true,
+                         .debugs = false,
                          .harness = machine.harness,
                          .flagsOf = [flags = machine.flags](const Case &) { return flags; }});
 }

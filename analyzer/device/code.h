@@ -84,10 +84,14 @@ enum class Opcode : uint8_t {
   CommitCopies,
   AwaitCopies,  ///< but for a groups
   Warp,         ///< mask a; number: its WarpOperation; mode: it gives a real
+  Tell,         ///< number: its list of words
   Trap,
   Unsupported,  ///< number: its reason
   Exit,
 };
+
+/// A call of this function hands its words to `BlockPlan::listen`, and gives the answer.
+inline constexpr const char *kTellFunction = "cutriage.tell";
 
 enum class RealMode : uint8_t { Map, Merge, Product, Escape };
 
@@ -200,6 +204,7 @@ struct KernelCode {
   std::vector<Region> regions;
   std::vector<Loop> loops;
   std::vector<WarpOperation> warpOperations;
+  std::vector<std::vector<Slot>> told;
   std::vector<std::string> unsupported, leftOut;
 
   std::vector<Parameter> parameters;

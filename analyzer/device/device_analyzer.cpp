@@ -25,6 +25,10 @@ DeviceAnalyzer::DeviceAnalyzer(llvm::Module &module, std::string fileName,
 
 DeviceAnalyzer::~DeviceAnalyzer() = default;
 
+void DeviceAnalyzer::observe(const Scenario &scenario, device::LaunchObserver observer) {
+  ProgramRunner(state_->kernels, scenario, kTaskBudget).run(std::move(observer));
+}
+
 DeviceFacts DeviceAnalyzer::analyze(const Scenario &scenario) {
   const Budget budget = scenario.basis == Scenario::Basis::Task ? kTaskBudget : kOtherBudget;
   DeviceFacts facts = ProgramRunner(state_->kernels, scenario, budget).run();

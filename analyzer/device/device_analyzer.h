@@ -1,6 +1,7 @@
 // Follows a program's launches through the device IR.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <string>
 
@@ -11,6 +12,9 @@ class Module;
 }
 
 namespace cutriage {
+namespace device {
+struct RunLaunch;
+}
 
 class DeviceAnalyzer {
  public:
@@ -21,6 +25,8 @@ class DeviceAnalyzer {
 
   /// Reads the scenario's basis, call and host facts.
   DeviceFacts analyze(const Scenario &scenario);
+  /// Runs the task's own scenario once more, and shows each launch.
+  void observe(const Scenario &scenario, std::function<void(const device::RunLaunch &)> observer);
 
  private:
   struct State;

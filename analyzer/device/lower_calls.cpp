@@ -19,6 +19,12 @@ Lowering::Slots Lowering::opaque(const llvm::CallInst &call, const llvm::Twine &
 
 Lowering::Slots Lowering::lowerCall(const llvm::CallInst &call) {
   if (llvm::isa<llvm::MemIntrinsic>(call)) return lowerBytes(call);
+  if (call.getCalledOperand()->getName() == kTellFunction) {
+    std::vector<Slot> words;
+    for (const llvm::Use &word : call.args()) words.push_back(slotOf(word));
+    code_.told.push_back(std::move(words));
+    return {emit({.code = Opcode::Tell, .number = std::ssize(code_.told) - 1})};
+  }
   using Kind = cuda::Operation::Kind;
   const cuda::Operation operation = cuda::operationOf(call);
   const auto operand = [&](size_t place) { return slotOf(operation.operands[place]); };

@@ -8,6 +8,7 @@
 #include "analyzer/device/memory.h"
 #include "cuda/copies.h"
 #include "cuda/order.h"
+#include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace cutriage::device {
 
@@ -24,6 +25,8 @@ struct BlockPlan {
   uint64_t maxSteps = 0;
   bool followFlow = false;
   uint32_t focus = 0;  ///< A thread to add to the few.
+  /// Needed for code that calls `kTellFunction`.
+  llvm::function_ref<uint32_t(unsigned thread, std::span<const uint64_t> words)> listen;
 };
 
 struct BlockRun {
@@ -116,6 +119,7 @@ class Machine {
   /// Ends the block at something that is not modelled.
   void giveUp(SiteId site, const char *what);
   bool guess(Thread &thread, const Op &op, Value condition);
+  Value tell(const Thread &thread, const Op &op) const;
 
   // machine_memory.cpp
   Place locate(const Thread &thread, SiteId site, Value address);

@@ -49,6 +49,12 @@ bool Machine::guess(Thread &thread, const Op &op, Value condition) {
   return condition.bits != 0;
 }
 
+Value Machine::tell(const Thread &thread, const Op &op) const {
+  llvm::SmallVector<uint64_t, 16> words;
+  for (const Slot slot : code_.told[op.number]) words.push_back(thread.registers[slot].bits);
+  return {plan_.listen(thread.index, words)};
+}
+
 void Machine::run(Thread &thread) {
   if (thread.pc == 0) startThread(thread);
   Value *const r = thread.registers;
@@ -222,6 +228,9 @@ void Machine::run(Thread &thread) {
         break;
       case Opcode::Warp:
         return stop(Thread::State::AtWarp);
+      case Opcode::Tell:
+        r[op.to] = tell(thread, op);
+        break;
       case Opcode::Trap:
         report(thread, Hazard::Kind::Trap, op.site, 0, [](Hazard &) {});
         return stop(Thread::State::Done);

@@ -84,7 +84,8 @@ void ProgramRunner::makeContiguous(BufferId buffer, const TensorShape &shape) {
   object.replace(Contents::repeated(std::move(bytes)));
 }
 
-DeviceFacts ProgramRunner::run() && {
+DeviceFacts ProgramRunner::run(LaunchObserver observe) && {
+  observe_ = std::move(observe);
   for (const Step &step : program_.steps) {
     std::visit([&](const auto &work) { take(work); }, step.work);
     ++step_;
@@ -198,7 +199,9 @@ void ProgramRunner::take(const Launch &launch) {
     if (budget_.steps > 0 || launches_.size() <= kLaunchesAtEachEnd || sharing == 1) {
       // A small first launch leaves its share to the later ones.
       const uint64_t steps = std::max<int64_t>(budget_.steps, 0) * 2 / (std::min(sharing, 8U) + 1);
+      std::optional<Memory> before = observe_ ? std::optional(memory_) : std::nullopt;
       runLaunch(code, launch, steps, budget_, memory_, log_, record);
+      if (before) observe_({*kernel, launch, record, *before, memory_});
       describe(code, launch, record);
     } else {
       for (const ObjectId id : record.writes) memory_.smudge(memory_.objects[id]);

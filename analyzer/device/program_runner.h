@@ -35,13 +35,22 @@ class Kernels {
   std::map<std::string, Kernel> lowered_;
 };
 
+/// A launch that has run, with the memory on both sides of it.
+struct RunLaunch {
+  const Kernels::Kernel &kernel;
+  const Launch &launch;
+  const LaunchRecord &record;
+  Memory &before, &after;
+};
+using LaunchObserver = std::function<void(const RunLaunch &)>;
+
 class ProgramRunner {
  public:
   ProgramRunner(Kernels &kernels, const Scenario &scenario, Budget budget);
 
   /// Lays a strided argument out in row-major order, though the program goes on seeing its strides.
   void makeContiguous(BufferId buffer, const TensorShape &shape);
-  DeviceFacts run() &&;
+  DeviceFacts run(LaunchObserver observe = {}) &&;
 
  private:
   void take(const Launch &launch);
@@ -67,6 +76,7 @@ class ProgramRunner {
   Memory memory_;
   HazardLog log_;
   DeviceFacts facts_;
+  LaunchObserver observe_;
 
   unsigned step_ = 0;
   unsigned launchesLeft_ = 0;

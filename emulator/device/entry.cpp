@@ -129,13 +129,6 @@ void countLines(Function &entry) {
 
 }  // namespace
 
-unsigned lineIn(const Function &function, const Instruction &instruction) {
-  const DISubprogram *own = function.getSubprogram();
-  for (const DILocation *at = instruction.getDebugLoc(); at && own; at = at->getInlinedAt())
-    if (at->getFile() == own->getFile()) return at->getLine();
-  return 0;
-}
-
 Error runPasses(Module &module, StringRef pipeline) {
   LoopAnalysisManager loops;
   FunctionAnalysisManager functions;

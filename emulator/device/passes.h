@@ -1,6 +1,7 @@
 // The steps from Clang's IR for the GPU to IR for this machine, in their order.
 #pragma once
 
+#include "debugger/trace_sites.h"
 #include "emulator/device/program.h"
 #include "llvm/ADT/StringRef.h"
 #include "llvm/IR/IRBuilder.h"
@@ -28,8 +29,7 @@ void makeResumable(llvm::Function &entry, llvm::ArrayRef<llvm::Instruction *> wa
 
 llvm::Error runPasses(llvm::Module &module, llvm::StringRef pipeline);
 
-/// The line in the file of `function` that an instruction stems from; 0 if there is none.
-unsigned lineIn(const llvm::Function &function, const llvm::Instruction &instruction);
+using debugger::lineIn;
 
 inline llvm::Value *loadField(llvm::IRBuilder<> &builder, llvm::Value *base, size_t offset,
                               llvm::Type *type) {

@@ -2,7 +2,7 @@
 
 #include "emulator/build_job.h"
 #include "emulator/device/passes.h"
-#include "emulator/device/tracing.h"
+#include "emulator/device/replay.h"
 #include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Demangle/Demangle.h"
@@ -137,7 +137,7 @@ Expected<const Kernel &> Program::compile(const std::string &name, CodeOptions o
   auto entry =
       makeEntry(*code->getFunction(name), code->getModuleFlag(kFastMathFlag) != nullptr, options);
   if (!entry) return entry.takeError();
-  if (options.replay != nullptr) addTracing(*entry, *options.replay);
+  if (options.replay != nullptr) options.replay->addTracing(*entry);
   instrument(*entry, state_->variables, options.yields, kernel);
   StripDebugInfo(*code);
   code->setTargetTriple(state_->jit->getTargetTriple());

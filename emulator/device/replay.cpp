@@ -2,13 +2,13 @@
 
 #include <cstring>
 
+#include "debugger/tracing.h"
 #include "emulator/device/block.h"
+#include "emulator/device/passes.h"
 
 namespace cutriage::emulated {
 
 using debugger::kCellBytes;
-using debugger::Node;
-using debugger::Op;
 
 namespace {
 
@@ -28,7 +28,10 @@ struct Replay::Stage {
   };
 
   Stage(const Journal &journal, int launch)
-      : journal(journal), launch(launch), launched(journal.launches[launch]) {}
+      : journal(journal),
+        launch(launch),
+        launched(journal.launches[launch]),
+        setup(journal.setups[launch]) {}
 
   Board &board() { return *reinterpret_cast<Board *>(memory.data()); }
 
@@ -41,9 +44,9 @@ struct Replay::Stage {
     std::map<uint64_t, uint64_t> offsets;
     for (const auto [slot, contents] : launched.before) offsets[slot] = reserve(contents);
     memory.resize(end);
-    std::ranges::copy(launched.setup, memory.begin());
+    std::ranges::copy(setup.board, memory.begin());
     for (const auto [slot, number] : launched.before) {
-      const Contents &contents = journal.contents[number];
+      const debugger::Contents &contents = journal.contents[number];
       board().buffers[slot] = {offsets[slot], contents.bytes.size(), true, contents.partial};
       std::ranges::copy(contents.bytes, memory.begin() + offsets[slot]);
     }
@@ -59,17 +62,39 @@ struct Replay::Stage {
   }
 
   /// In shared or local memory; null elsewhere.
-  NodeId *scratchAt(const Thread &thread, uint64_t address) {
+  NodeId *scratchAt(unsigned thread, uint64_t address) {
     if (const uint64_t cell = (address - kSharedStart) / kCellBytes; cell < shared.size())
       return &shared[cell];
     const uint64_t cell = (address - kLocalStart) / kCellBytes,
                    cells = kernel->localBytes / kCellBytes;
-    return cell < cells ? &local[thread.number * cells + cell] : nullptr;
+    return cell < cells ? &local[thread * cells + cell] : nullptr;
+  }
+
+  void noteWriter(const Thread &thread, uint64_t address, uint64_t cells, bool isUpdate) {
+    uint32_t first = 0;
+    Written *written = writtenAt(address, first);
+    if (written == nullptr || first + cells > written->blocks.size()) return;
+    const auto [x, y, z] = thread.registers->index;
+    const Triple size = thread.registers->gridSize;
+    const uint64_t block = (uint64_t{z} * size[1] + y) * size[0] + x;
+    writers.insert(writers.end(), block);
+    for (uint32_t cell = first; cell < first + cells; ++cell) {
+      uint32_t &last = written->blocks[cell];
+      if (isUpdate && last != 0 && last != block + 1) {
+        if (last != kSeveralBlocks) written->updaters.emplace(cell, last - 1);
+        if (std::prev(written->updaters.upper_bound(cell))->second != block)
+          written->updaters.emplace(cell, block);
+        last = kSeveralBlocks;
+      } else {
+        last = block + 1;
+      }
+    }
   }
 
   const Journal &journal;
   const int launch;
-  const Launched &launched;
+  const debugger::Launched &launched;
+  const Journal::Setup &setup;
   std::vector<char> memory;
   const Kernel *kernel = nullptr;
   std::map<uint64_t, Written> written;  ///< By slot.
@@ -79,133 +104,52 @@ struct Replay::Stage {
   std::vector<NodeId> shared, local;
 };
 
-namespace {
-
-bool isLocal(uint64_t address) { return address >> 52 == kLocalStart >> 52; }
-
-NodeId addNode(Replay &replay, Thread &thread, uint32_t site, Node node) {
-  node.site = site;
-  node.thread = thread.number;
-  replay.nodes.push_back(node);
-  if (replay.nodes.size() > kMostNodes) replay.exhausted = true, thread.block->stop();
-  return replay.nodes.size() - 1;
-}
-
-/// The sites of an instruction that does both follow its own.
-NodeId addMove(Replay &replay, Thread &thread, uint32_t site, Op op, NodeId from,
-               std::optional<debugger::Cell> cell = std::nullopt) {
-  while (replay.sites[site].op != op) ++site;
-  Node node{.isGlobal = cell.has_value(),
-            .hasValue = replay.nodes[from].hasValue,
-            .operands = {from},
-            .value = replay.nodes[from].value};
-  if (cell) node.operands = {from, cell->contents, cell->number};
-  return addNode(replay, thread, site, node);
-}
-
-void noteWriter(Replay::Stage &stage, const Thread &thread, uint64_t address, uint32_t cells,
-                bool isUpdate) {
-  uint32_t first = 0;
-  Replay::Stage::Written *written = stage.writtenAt(address, first);
-  if (written == nullptr || first + cells > written->blocks.size()) return;
-  const auto [x, y, z] = thread.registers->index;
-  const Triple size = thread.registers->gridSize;
-  const uint64_t block = (uint64_t{z} * size[1] + y) * size[0] + x;
-  stage.writers.insert(stage.writers.end(), block);
-  for (uint32_t cell = first; cell < first + cells; ++cell) {
-    uint32_t &last = written->blocks[cell];
-    if (isUpdate && last != 0 && last != block + 1) {
-      if (last != kSeveralBlocks) written->updaters.emplace(cell, last - 1);
-      if (std::prev(written->updaters.upper_bound(cell))->second != block)
-        written->updaters.emplace(cell, block);
-      last = kSeveralBlocks;
-    } else {
-      last = block + 1;
-    }
-  }
-}
-
-}  // namespace
-
-NodeId traceLoad(Replay *replay, Thread *thread, uint32_t site, uint64_t address) {
-  if (!replay->isRecording()) return 0;
-  Replay::Stage &stage = *replay->running;
-  if (slotOf(address) >= kSlots) {
-    const NodeId *held = stage.scratchAt(*thread, address);
-    const NodeId from = held != nullptr ? *held : 0;
-    return isLocal(address) ? from : addMove(*replay, *thread, site, Op::Load, from);
-  }
-  uint32_t cell = 0;
-  const Replay::Stage::Written *written = stage.writtenAt(address, cell);
-  const auto contents = stage.launched.before.find(slotOf(address));
-  return addMove(*replay, *thread, site, Op::Load, written != nullptr ? written->stores[cell] : 0,
-                 {{contents != stage.launched.before.end() ? contents->second : 0, cell}});
-}
-
-NodeId traceStore(Replay *replay, Thread *thread, uint32_t site, uint64_t address, uint32_t cells,
-                  NodeId value) {
-  Replay::Stage &stage = *replay->running;
-  if (!stage.grid) noteWriter(stage, *thread, address, cells, replay->sites[site].op != Op::Store);
-  if (!replay->isRecording()) return 0;
-  const uint64_t last = address + (cells - 1) * kCellBytes;
-  uint32_t cell = 0;
-  NodeId *held = stage.scratchAt(*thread, address) ? stage.scratchAt(*thread, last) : nullptr;
-  if (Replay::Stage::Written *written = stage.writtenAt(last, cell); written && cell + 1 >= cells) {
-    held = &written->stores[cell];
-    value = addMove(*replay, *thread, site, Op::Store, value,
-                    {{stage.launched.after.at(slotOf(address)), cell}});
-  } else if (held != nullptr && !isLocal(address)) {
-    value = addMove(*replay, *thread, site, Op::Store, value);
-  }
-  if (held != nullptr) std::fill(held + 1 - cells, held + 1, value);
-  return 0;
-}
-
-NodeId traceCopy(Replay *replay, Thread *thread, uint32_t site, uint64_t to, uint64_t from,
-                 uint64_t bytes) {
-  // Else it is from the kernel's arguments.
-  const bool isFollowed = from >= kLocalStart;
-  for (uint64_t at = 0; at + kCellBytes <= bytes && !thread->block->hasStopped(); at += kCellBytes)
-    traceStore(replay, thread, site + 2, to + at, 1,
-               isFollowed ? traceLoad(replay, thread, site, from + at) : 0);
-  return 0;
-}
-
-NodeId traceShuffle(Replay *replay, Thread *thread, uint32_t site, NodeId value) {
-  return replay->isRecording() ? addMove(*replay, *thread, site, Op::Shuffle, value) : 0;
-}
-
-NodeId traceStep(Replay *replay, Thread *thread, uint32_t site, NodeId a, NodeId b, NodeId c,
-                 double x, double y, double z, double result) {
-  Node node{.hasValue = true, .operands = {a, b, c}, .value = result};
-  const auto isNode = [](NodeId id) { return id != 0 && id != kNoOperand; };
-  if (!replay->isRecording() || llvm::none_of(node.operands, isNode)) return 0;
-  const std::array values = {x, y, z};
-  for (const auto [operand, value] : llvm::zip(node.operands, values)) {
-    if (operand == kNoOperand) {
-      operand = 0;
-    } else if (operand == 0) {
-      operand = addNode(*replay, *thread, 0, {.hasValue = true, .value = value});
-    } else {
-      for (NodeId id = operand; id != 0 && !replay->nodes[id].hasValue;
-           id = replay->nodes[id].operands[0])
-        replay->nodes[id].hasValue = true, replay->nodes[id].value = value;
-    }
-  }
-  return addNode(*replay, *thread, site, node);
-}
-
-NodeId traceLoss(Replay *replay, Thread *, uint32_t, NodeId value) {
-  replay->lossy |= value != 0;
-  return 0;
-}
-
-Replay::Replay(const Journal &journal) : journal_(journal) {
-  sites.push_back({.op = Op::Constant});
-}
+Replay::Replay(const Journal &journal) : Recorder(journal, kMostNodes), journal_(journal) {}
 Replay::~Replay() = default;
 
-bool Replay::isRecording() const { return running->grid && !exhausted; }
+void Replay::addTracing(llvm::Function &entry) {
+  debugger::addTracing(entry, entry.getArg(1), *this, [&](llvm::IRBuilder<> &builder, auto words) {
+    llvm::SmallVector<llvm::Value *> arguments = {
+        builder.getInt64(reinterpret_cast<uint64_t>(this)), entry.getArg(0)};
+    llvm::append_range(arguments, words);
+    arguments.resize(4 + debugger::HookWords().size(), builder.getInt64(0));
+    return callDevice(builder, &hear, builder.getInt32Ty(), arguments);
+  });
+}
+
+NodeId Replay::hear(Replay *replay, Thread *thread, uint64_t hook, uint64_t site, uint64_t a,
+                    uint64_t b, uint64_t c, uint64_t d, uint64_t e, uint64_t f, uint64_t g) {
+  using debugger::Hook;
+  const auto kind = static_cast<Hook>(hook);
+  if (Stage &stage = *replay->running_; !stage.grid) {
+    if (kind == Hook::Store)
+      stage.noteWriter(*thread, a, b, replay->sites[site].op != debugger::Op::Store);
+    if (kind == Hook::Copy) stage.noteWriter(*thread, a, c / kCellBytes, false);
+    return 0;
+  }
+  const NodeId node = replay->record(kind, thread->number, site, {a, b, c, d, e, f, g});
+  if (replay->exhausted) thread->block->stop();
+  return node;
+}
+
+Replay::Location Replay::locate(unsigned thread, uint64_t address) {
+  using enum Location::Space;
+  Stage &stage = *running_;
+  const uint64_t slot = slotOf(address);
+  // The kernel's arguments lie below the threads' own variables.
+  if (slot >= kSlots)
+    return {address < kSharedWindow ? Private : Shared, stage.scratchAt(thread, address)};
+  uint32_t cell = 0;
+  Stage::Written *written = stage.writtenAt(address, cell);
+  const auto before = stage.launched.before.find(slot);
+  Location location{
+      Global, nullptr, {before != stage.launched.before.end() ? before->second : 0, cell}};
+  if (written != nullptr) {
+    location.held = &written->stores[cell];
+    location.after = {stage.launched.after.at(slot), cell};
+  }
+  return location;
+}
 
 Replay::Stage *Replay::stageOf(int launch) {
   if (const auto known = stages_.find(launch); known != stages_.end()) return known->second.get();
@@ -214,7 +158,7 @@ Replay::Stage *Replay::stageOf(int launch) {
   Board &board = stage->board();
   std::unique_ptr<Program> &program = programs_[board.code];
   if (!program) llvm::consumeError(Program::load(board.code).moveInto(program));
-  LaunchOptions options = stage->launched.options;
+  LaunchOptions options = stage->setup.options;
   options.cores = 1;
   options.budget.part *= 3;  // Untidied code takes more steps for the same blocks.
   if (program && stages_.size() < kMostStages) {
@@ -233,7 +177,7 @@ Replay::Stage *Replay::stageOf(int launch) {
     stage->written[slot] = {.blocks = std::vector<uint32_t>(cells),
                             .stores = std::vector<NodeId>(cells)};
   }
-  running = stage.get();
+  running_ = stage.get();
   emulated::launch(*stage->kernel, board, options);
   stage->restore();
   stage->grid.reset(new Grid{*stage->kernel, board, options.schedule, GlobalShadow(board)});
@@ -245,37 +189,31 @@ Replay::Stage *Replay::stageOf(int launch) {
 
 void Replay::replayBlock(Stage &stage, uint64_t block) {
   if (exhausted || !stage.replayed.insert(block).second) return;
-  running = &stage;
+  running_ = &stage;
   std::ranges::fill(stage.shared, 0);
   std::ranges::fill(stage.local, 0);
-  offers.assign(llvm::alignTo(stage.grid->threadCount(), kWarpSize), {});
-  const auto begin = static_cast<NodeId>(nodes.size());
+  beginBlock(stage.launch, stage.grid->threadCount());
   stage.grid->chosen.push_back(block);
-  stage.block->begin(stage.grid->chosen.size(), stage.launched.options.budget.block);
+  stage.block->begin(stage.grid->chosen.size(), stage.setup.options.budget.block);
   while (stage.block->advance()) {
   }
   exhausted |= stage.block->hasStopped();
-  stretches.push_back(
-      {static_cast<uint32_t>(stage.launch), begin, static_cast<NodeId>(nodes.size())});
+  endBlock();
 }
 
-NodeId Replay::writerOf(debugger::Cell cell, bool replays) {
-  for (const Contents *contents = &journal_.contents[cell.contents]; contents->launch >= 0;
-       contents = &journal_.contents[contents->before]) {
-    Stage *stage =
-        replays || stages_.contains(contents->launch) ? stageOf(contents->launch) : nullptr;
-    if (stage == nullptr) return 0;
-    const Stage::Written &written = stage->written.at(contents->slot);
-    if (cell.number >= written.blocks.size()) return 0;
-    const uint32_t block = written.blocks[cell.number];
-    if (block == 0) continue;
-    if (replays && block != kSeveralBlocks) replayBlock(*stage, block - 1);
-    if (replays && block == kSeveralBlocks)
-      for (const auto &updater : llvm::make_range(written.updaters.equal_range(cell.number)))
-        replayBlock(*stage, updater.second);
-    return written.stores[cell.number];
-  }
-  return 0;
+std::optional<NodeId> Replay::storeInto(const debugger::Contents &contents, uint32_t cell,
+                                        bool replays) {
+  Stage *stage = replays || stages_.contains(contents.launch) ? stageOf(contents.launch) : nullptr;
+  if (stage == nullptr) return 0;
+  const Stage::Written &written = stage->written.at(contents.slot);
+  if (cell >= written.blocks.size()) return 0;
+  const uint32_t block = written.blocks[cell];
+  if (block == 0) return std::nullopt;
+  if (replays && block != kSeveralBlocks) replayBlock(*stage, block - 1);
+  if (replays && block == kSeveralBlocks)
+    for (const auto &updater : llvm::make_range(written.updaters.equal_range(cell)))
+      replayBlock(*stage, updater.second);
+  return written.stores[cell];
 }
 
 void Replay::replayLaunchOf(uint32_t contents) {

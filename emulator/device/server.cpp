@@ -8,9 +8,10 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
+#include "debugger/questions.h"
 #include "emulator/device/launch.h"
 #include "emulator/device/program.h"
-#include "emulator/device/questions.h"
+#include "emulator/device/replay.h"
 #include "llvm/ADT/ArrayRef.h"
 #include "rules/faults.h"
 #include "support/json.h"
@@ -71,8 +72,10 @@ class Server {
   Json answer(const Json &request) {
     if (request.contains("journal"))
       return journal_ = request["journal"] ? std::make_unique<Journal>() : nullptr, Json::object();
-    if (request.contains("contents")) return listContents(*journal_, request["contents"]);
-    return request.contains("oracle") ? explain(*journal_, request["oracle"]) : begin(request);
+    if (request.contains("contents")) return debugger::listContents(*journal_, request["contents"]);
+    if (!request.contains("oracle")) return begin(request);
+    Replay replay(*journal_);
+    return debugger::explain(replay, request["oracle"]);
   }
 
  private:
@@ -157,12 +160,12 @@ class Server {
     if (journal_) {
       const std::vector<Parameter> parameters =
           cantFail(program_->describe(board_.name)).parameters;
-      journal_->open(board_,
-                     parameters.empty() ? 0 : parameters.back().offset + parameters.back().bytes,
-                     trial_.options);
+      journal_->begin(board_,
+                      parameters.empty() ? 0 : parameters.back().offset + parameters.back().bytes,
+                      trial_.options);
     }
     LaunchResult result = launch(*kernel, board_, trial_.options);
-    if (journal_) journal_->close(board_);
+    if (journal_) journal_->end(board_);
     trial_.seen.merge(std::move(result.seen));
     trial_.stepsLeft -= result.steps + kStepsPerLaunch;
     if (std::optional<Ending> ending = trial_.seen.ending) {

@@ -74,7 +74,6 @@ static py::object call(const py::object &function) {
 }
 
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
-  module.attr("UNKNOWN") = kUnknownWord;
   module.def("attach", attach);
   module.def("begin", begin);
   module.def("call", call);

@@ -35,12 +35,17 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
 
 const Registered rule{{
     .id = "wrong-result",
-    .causes = {Cause::WrongScale, Cause::Placeholder, Cause::Unknown},
+    .causes = {Cause::WrongScale, Cause::Placeholder, Cause::WrongIndex, Cause::PartialReduction,
+               Cause::MissingBroadcast, Cause::MergedOutputs, Cause::MissingOperation,
+               Cause::StepOrder, Cause::WrongFormula, Cause::Approximation, Cause::IgnoredParameter,
+               Cause::MishandledParameter, Cause::Layout, Cause::Overflow, Cause::NarrowAccumulator,
+               Cause::Rounding, Cause::Unknown},
     .summary = "A thread computes another value than the reference",
-    .why = "The analysis ran the thread on the task's own inputs, and its result is off by more "
-           "than twice a tolerance of 1e-2. This shows that the kernel is wrong, not why: the "
-           "cause is unknown unless one factor accounts for every element compared, or the kernels "
-           "only copy an argument.",
+    .why =
+        "The analysis ran the thread on the task's own inputs, and its result is off by more "
+        "than twice a tolerance of 1e-2. The debugger then follows that element back, and names "
+        "the line and the mistake where it is sure. Else the cause is unknown, unless one factor "
+        "accounts for every element compared, or the kernels only copy an argument.",
     .wrong = "out[i] = x[i] / (1 + expf(x[i]));  // the task is x * sigmoid(x)",
     .right = "out[i] = x[i] / (1 + expf(-x[i]));",
     .checkScenario = exceptVariants<check>(),

@@ -37,7 +37,7 @@ class GeneratedKernels : public testing::Test {
   // NOLINTNEXTLINE(bugprone-random-generator-seed): a failure must repeat.
   std::mt19937 random_{7};
   TestFolder folder_;
-  std::unique_ptr<Linter> linter_ = must(Linter::create());
+  std::unique_ptr<Linter> linter_ = must(Linter::create({.debugs = false}));
 };
 
 // The grids are too large to run whole, and the largest index falls in no particular block.

@@ -82,7 +82,7 @@ TEST(Conformance, HoldsInLint) {
   // The GPU ran with --use_fast_math, under which powf of a negative base is NaN. Lint does not
   // assume that flag.
   const std::pair<Path, size_t> fastPower{"arithmetic.cu", 7};
-  const std::unique_ptr<Linter> linter = must(Linter::create());
+  const std::unique_ptr<Linter> linter = must(Linter::create({.debugs = false}));
   for (const Path &kernel : conformanceKernels()) {
     SCOPED_TRACE(kernel);
     const Json recorded = Json::parse(recordingOf(kernel));

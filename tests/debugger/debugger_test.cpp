@@ -28,6 +28,36 @@ struct PlantedMistake {
   const char *weight = "64", *cast = "";
 };
 
+constexpr const char *kRowSum = "x.sum(1, keepdim=True)";
+const PlantedMistake kPlanted[] = {
+    {"turned", "x @ w", "logic.wrong-index", "which has no part in that element", "64, 64"},
+    {"staged", "x @ w", "logic.wrong-index", "stored for it but not read back", "64, 64"},
+    {"misplaced", "x @ w", "logic.wrong-index", "the value of another element", "64, 64"},
+    {"flipped", "x @ w[:, None]", "logic.wrong-index", "another one's partner"},
+    {"half_a_row", kRowSum, "logic.partial-reduction", "32 of the 64 elements"},
+    {"short_tree", kRowSum, "logic.partial-reduction", "32 of the 64 elements"},
+    {"every_other", "x.sum().view(1)", "logic.partial-reduction", "256 of the 512 elements"},
+    {"half_of_each", "x.sum()", "logic.partial-reduction", "256 of the 512 elements"},
+    {"merged", "2 * x", "logic.merged-outputs", "threads that work on different outputs"},
+    {"borrowed", "2 * x", "logic.wrong-index", "another lane's"},
+    {"counted_again", kRowSum, "logic.wrong-scale", "adds those up"},
+    {"one_warp_knows", "x - x.sum(1, keepdim=True)", "logic.missing-broadcast", "their own warp"},
+    {"out_of_order", "(3 * x).tanh() + w", "logic.step-order", "add comes before tanh"},
+    {"no_bias", "(3 * x).tanh() + w", "logic.missing-operation", "add is left out"},
+    {"shut_out", "2 * x + w", "unknown", "no thread of its block gets past this condition"},
+    {"no_rescale", "x.softmax(1) @ w[:, None]", "logic.missing-operation", "lack the factor"},
+    {"too_large", "x + 100", "numeric.overflow", "becomes inf"},
+    {"narrow", kRowSum, "numeric.narrow-accumulator", "16 bits"},
+    {"packed", "2 * x", "logic.wrong-scale", "never has the result of mul", "64", ".half()"},
+    {"half_the_depth", "(v := x.view(16, 32).float()) @ v.T", "logic.partial-reduction",
+     "never reach it", "64", ".half()"},
+    {"turned_tile", "2 * x", "logic.wrong-index", "stored for it but not read back", "64",
+     ".half()"},
+    {"host_divides", "x.mean()", "logic.wrong-scale", "div"},
+    {"other_axis", "2 * x.cumsum(1)", "logic.mishandled-parameter", "calls cumsum with [0]"},
+    {"early", "2 * (2 * x @ w)", "logic.wrong-index", "lacks input 0[", "64, 64"},
+};
+
 class Debugger : public testing::Test {
  protected:
   Label labelOf(const Trial &trial) {
@@ -36,11 +66,15 @@ class Debugger : public testing::Test {
     return label;
   }
 
-  Label labelOf(const PlantedMistake &mistake) {
+  Path taskOf(const PlantedMistake &mistake) const {
     const std::string name = mistake.name;
     const std::string task =
         llvm::formatv(kMistakeTask, mistake.reference, name, mistake.weight, mistake.cast);
-    return labelOf({.task = folder_.write(name + ".py", task), .extensions = {{}}});
+    return folder_.write(name + ".py", task);
+  }
+
+  Label labelOf(const PlantedMistake &mistake) {
+    return labelOf({.task = taskOf(mistake), .extensions = {{}}});
   }
 
   unsigned lineOf(const std::string &name) const {
@@ -56,36 +90,7 @@ class Debugger : public testing::Test {
 };
 
 TEST_F(Debugger, NamesTheLineAndTheMistake) {
-  const char *sum = "x.sum(1, keepdim=True)";
-  const PlantedMistake mistakes[] = {
-      {"turned", "x @ w", "logic.wrong-index", "which has no part in that element", "64, 64"},
-      {"staged", "x @ w", "logic.wrong-index", "stored for it but not read back", "64, 64"},
-      {"misplaced", "x @ w", "logic.wrong-index", "the value of another element", "64, 64"},
-      {"flipped", "x @ w[:, None]", "logic.wrong-index", "another one's partner"},
-      {"half_a_row", sum, "logic.partial-reduction", "32 of the 64 elements"},
-      {"short_tree", sum, "logic.partial-reduction", "32 of the 64 elements"},
-      {"every_other", "x.sum().view(1)", "logic.partial-reduction", "256 of the 512 elements"},
-      {"half_of_each", "x.sum()", "logic.partial-reduction", "256 of the 512 elements"},
-      {"merged", "2 * x", "logic.merged-outputs", "threads that work on different outputs"},
-      {"borrowed", "2 * x", "logic.wrong-index", "another lane's"},
-      {"counted_again", sum, "logic.wrong-scale", "adds those up"},
-      {"one_warp_knows", "x - x.sum(1, keepdim=True)", "logic.missing-broadcast", "their own warp"},
-      {"out_of_order", "(3 * x).tanh() + w", "logic.step-order", "add comes before tanh"},
-      {"no_bias", "(3 * x).tanh() + w", "logic.missing-operation", "add is left out"},
-      {"shut_out", "2 * x + w", "unknown", "no thread of its block gets past this condition"},
-      {"no_rescale", "x.softmax(1) @ w[:, None]", "logic.missing-operation", "lack the factor"},
-      {"too_large", "x + 100", "numeric.overflow", "becomes inf"},
-      {"narrow", sum, "numeric.narrow-accumulator", "16 bits"},
-      {"packed", "2 * x", "logic.wrong-scale", "never has the result of mul", "64", ".half()"},
-      {"half_the_depth", "(v := x.view(16, 32).float()) @ v.T", "logic.partial-reduction",
-       "never reach it", "64", ".half()"},
-      {"turned_tile", "2 * x", "logic.wrong-index", "stored for it but not read back", "64",
-       ".half()"},
-      {"host_divides", "x.mean()", "logic.wrong-scale", "div"},
-      {"other_axis", "2 * x.cumsum(1)", "logic.mishandled-parameter", "calls cumsum with [0]"},
-      {"early", "2 * (2 * x @ w)", "logic.wrong-index", "lacks input 0[", "64, 64"},
-  };
-  for (const PlantedMistake &mistake : mistakes) {
+  for (const PlantedMistake &mistake : kPlanted) {
     const Label label = labelOf(mistake);
     SCOPED_TRACE(mistake.name + (": " + label.summary) +
                  dumpJson(labelToJson(label)["experiments"]));
@@ -94,12 +99,27 @@ TEST_F(Debugger, NamesTheLineAndTheMistake) {
     EXPECT_THAT(label.summary, HasSubstr(mistake.words));
   }
 
-  const Label label = labelOf(mistakes[0]);
+  const Label label = labelOf(kPlanted[0]);
   EXPECT_EQ(label.evidence, Evidence::Witnessed);
   EXPECT_EQ(label.pointers.step, "matmul (line 3 of the task)");
   EXPECT_EQ(label.pointers.element.value_or(WrongValue()).shape, (std::vector<int64_t>{8, 64}));
   EXPECT_EQ(label.pointers.related.at(0),
             RelatedLine(lineOf("turned") + 1, "input 1 is read here"));
+}
+
+TEST_F(Debugger, ServesLintOnItsOwnInterpreter) {
+  const std::unique_ptr<Linter> linter = must(Linter::create());
+  const Path kernel = folder_.write("k.cu", source_);
+  for (const PlantedMistake &mistake : kPlanted) {
+    SCOPED_TRACE(mistake.name);
+    const LintResult result = must(linter->lint({.path = kernel, .taskPath = taskOf(mistake)}));
+    const auto wrong = std::ranges::find(result.findings, "wrong-result", &Finding::rule);
+    EXPECT_NE(wrong, result.findings.end());
+    if (wrong == result.findings.end()) continue;
+    EXPECT_EQ(idOf(wrong->cause), mistake.cause);
+    EXPECT_EQ(wrong->pos.line, lineOf(mistake.name));
+    EXPECT_THAT(wrong->message, HasSubstr(mistake.words));
+  }
 }
 
 TEST_F(Debugger, NamesALineOfACandidatesPython) {

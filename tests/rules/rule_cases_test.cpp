@@ -153,7 +153,7 @@ class RuleCases : public testing::TestWithParam<std::string> {
         names.push_back(llvm::StringRef(suite.GetTestInfo(i)->name()).split('/').second.str());
     for (const std::string &name : names) problems[name];
 
-    const std::unique_ptr<Linter> linter = must(Linter::create());
+    const std::unique_ptr<Linter> linter = must(Linter::create({.debugs = false}));
     parallelFor(names.size(), availableCores(), [&](size_t i) {
       try {
         problems.at(names[i]) = check(*linter, allCases().at(names[i]));

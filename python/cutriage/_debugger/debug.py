@@ -1,7 +1,9 @@
 """Watches one call on the CPU runner, and says where its result parts from the reference's."""
 
+import contextlib
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from pathlib import Path
 from typing import Any
 
 import torch
@@ -35,6 +37,41 @@ def own_place(func: Any) -> Place:
     return Place(name_of(func))
 
 
+def explain(
+    own: Recording,
+    journal: Journal,
+    got: torch.Tensor,
+    known: torch.Tensor,
+    wrong: torch.Tensor,
+    reference: Reference,
+    which: int,
+    tolerance: Tolerance,
+) -> Mistake | None:
+    recorded = record_reference(reference, which)
+    leading = own.leading_to(got)
+    stages = Stages(recorded.operators, own.program, leading, journal)
+    mistake = stages.find(own.find(got).step, wrong.reshape(-1))
+    if mistake and mistake["confirmed"] and mistake["cause"] not in OPEN_CAUSES:
+        return mistake
+    values = got[known]
+
+    def error_of(other: torch.Tensor) -> float:
+        return float((other.reshape(known.shape)[known].double() - values).abs().max())
+
+    def gives_result(other: torch.Tensor) -> bool:
+        # One value, or the same one everywhere, is soon hit by chance.
+        is_telling = len(values) == 1 or bool(values.min() != values.max())
+        is_close = error_of(other) <= LEFT_OF_ERROR * error_of(recorded.functions[-1].value)
+        return (
+            is_telling
+            and is_close
+            and not tolerance.wrong(values, other.reshape(known.shape)[known]).any()
+        )
+
+    found = find_alternative(recorded.functions, gives_result) if values.isfinite().all() else None
+    return (mistake or {"line": 0}) | found | {"confirmed": True} if found else mistake
+
+
 class Debugger:
     def __init__(self, device: Cpu) -> None:
         self.device = device
@@ -62,7 +99,10 @@ class Debugger:
                 which = [n for n, one in enumerate(tensors_of(reference.expected)) if one is wanted]
                 is_fine = bound is tolerance or wanted.element_size() >= 4
                 if which and is_fine and wrong.any() and wanted.is_floating_point():
-                    mistake = self.explain(got, known, wrong, reference, which[0], tolerance)
+                    with self.journal() as journal:
+                        mistake = explain(
+                            self.own, journal, got, known, wrong, reference, which[0], tolerance
+                        )
                     is_noise = (
                         mistake
                         and bound is not tolerance
@@ -71,38 +111,7 @@ class Debugger:
                     return None if is_noise else mistake
         return None
 
-    def explain(
-        self,
-        got: torch.Tensor,
-        known: torch.Tensor,
-        wrong: torch.Tensor,
-        reference: Reference,
-        which: int,
-        tolerance: Tolerance,
-    ) -> Mistake | None:
-        recorded = record_reference(reference, which)
-        own = self.own.leading_to(got)
+    @contextlib.contextmanager
+    def journal(self) -> Iterator[Journal]:
         with tempfile.TemporaryDirectory() as folder:
-            stages = Stages(recorded.operators, self.own.program, own, Journal(self.device, folder))
-            mistake = stages.find(self.own.find(got).step, wrong.reshape(-1))
-        if mistake and mistake["confirmed"] and mistake["cause"] not in OPEN_CAUSES:
-            return mistake
-        values = got[known]
-
-        def error_of(other: torch.Tensor) -> float:
-            return float((other.reshape(known.shape)[known].double() - values).abs().max())
-
-        def gives_result(other: torch.Tensor) -> bool:
-            # One value, or the same one everywhere, is soon hit by chance.
-            is_telling = len(values) == 1 or bool(values.min() != values.max())
-            is_close = error_of(other) <= LEFT_OF_ERROR * error_of(recorded.functions[-1].value)
-            return (
-                is_telling
-                and is_close
-                and not tolerance.wrong(values, other.reshape(known.shape)[known]).any()
-            )
-
-        found = (
-            find_alternative(recorded.functions, gives_result) if values.isfinite().all() else None
-        )
-        return (mistake or {"line": 0}) | found | {"confirmed": True} if found else mistake
+            yield Journal(self.device.ask, Path(folder), self.device.ask({"contents": folder}))

@@ -1,15 +1,18 @@
-"""The memory before and after each launch of a call, as the CPU runner has kept it."""
+"""The memory before and after each launch of a call, as the CPU runner or lint has kept it."""
 
 import dataclasses
+from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import torch
 
 from cutriage._debugger.matching import Match, Matcher
-from cutriage._emulator.device import Cpu
 from cutriage._trials.reference import bytes_of, checksum
 
 CELL_BYTES = 2
+
+Ask = Callable[[dict[str, Any]], dict[str, Any]]
 
 
 @dataclasses.dataclass
@@ -31,12 +34,12 @@ class Contents:
 
 
 class Journal:
-    def __init__(self, device: Cpu, folder: str) -> None:
-        self.device = device
-        self.folder = Path(folder)
+    def __init__(self, ask: Ask, folder: Path, listed: dict[str, Any]) -> None:
+        self.ask = ask
+        self.folder = folder
         self.files = 0
         self.contents: list[Contents] = []
-        for entry in device.ask({"contents": folder}).get("contents", []):
+        for entry in listed.get("contents", []):
             size = Path(entry["path"]).stat().st_size
             data = torch.from_file(entry["path"], size=size, dtype=torch.uint8)
             self.contents.append(Contents(data, entry["launch"] >= 0, entry["met"]))

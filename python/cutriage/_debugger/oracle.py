@@ -133,6 +133,7 @@ def consult(journal: Journal, whole: Program, last: int, probes: list[Probe]) ->
         }
 
     oracle = {
+        "folder": str(journal.folder),
         "uniform": [n for n, contents in enumerate(journal.contents) if contents.is_uniform],
         "steps": [
             {
@@ -150,7 +151,7 @@ def consult(journal: Journal, whole: Program, last: int, probes: list[Probe]) ->
         ],
         "probes": [describe_probe(probe, *cone) for probe, cone in zip(probes, cones, strict=True)],
     }
-    answer = journal.device.ask({"oracle": oracle})
+    answer = journal.ask({"oracle": oracle})
     if mistake := answer.get("mistake"):
         mistake["step"] = describe(program[mistake["step"]].place) if mistake["step"] >= 0 else ""
     return answer

@@ -98,9 +98,12 @@ def has_nan(result: Any, computed: Callable[[torch.Tensor], torch.Tensor | None]
     return False
 
 
+UNKNOWN = 0x7FFD7FFD  # kUnknownWord of emulator/shim/protocol.h.
+
+
 def known_in(tensor: torch.Tensor) -> torch.Tensor:
     """False where a block that was left out would have written."""
-    unknown = torch.tensor([open_shim()[0].UNKNOWN] * 2, dtype=torch.int32)
+    unknown = torch.tensor([UNKNOWN] * 2, dtype=torch.int32)
     words = tensor.view(WORDS[tensor.element_size()])
     first, *rest = set(unknown.view(words.dtype).tolist())
     known: torch.Tensor = words != first

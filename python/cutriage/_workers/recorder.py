@@ -1,4 +1,4 @@
-"""Records tasks and traces candidates for lint: `python -m cutriage._workers.recorder FOLDER`.
+"""Records, traces and debugs for lint: `python -m cutriage._workers.recorder FOLDER`.
 
 Importing PyTorch takes longer than most recordings, so this process does it once and forks for each
 request. Requests and replies are JSON lines on standard input and output. Before each request
@@ -19,6 +19,7 @@ from typing import Any, BinaryIO
 import torch
 
 from cutriage._candidates.trace import trace
+from cutriage._debugger.linted import debug_linted
 from cutriage._tasks.harness import Harness
 from cutriage._tasks.load import TaskError, load_task
 from cutriage._tasks.record import record
@@ -40,6 +41,8 @@ def write_recording(request: dict[str, Any], fences: list[int], folder: Path, as
         with torch.no_grad():
             if "candidate" in request:
                 trace(request["candidate"], task, folder, ask)
+            elif "linted" in request:
+                debug_linted(request["linted"], task, folder, ask)
             else:
                 (folder / "task.json").write_text(json.dumps(record(task, folder)))
     except Exception as error:

@@ -1,17 +1,15 @@
-#include "emulator/device/trace_sites.h"
+#include "debugger/trace_sites.h"
 
 #include "cuda/normalize.h"
-#include "emulator/device/passes.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IntrinsicInst.h"
 
-namespace cutriage::emulated {
+namespace cutriage::debugger {
 namespace {
 
 using namespace llvm;
-using debugger::Op;
 
 constexpr size_t kMostIndexSteps = 200;
 
@@ -53,11 +51,18 @@ bool loadsAndStores(const Instruction &instruction) {
 
 }  // namespace
 
-TraceSites::TraceSites(Function &entry, debugger::Tape &tape)
+unsigned lineIn(const Function &function, const Instruction &instruction) {
+  const DISubprogram *own = function.getSubprogram();
+  for (const DILocation *at = instruction.getDebugLoc(); at && own; at = at->getInlinedAt())
+    if (at->getFile() == own->getFile()) return at->getLine();
+  return 0;
+}
+
+TraceSites::TraceSites(Function &entry, Tape &tape)
     : entry_(entry), tape_(tape), dominators_(entry), loops_(dominators_) {}
 
-std::vector<debugger::IndexLine> TraceSites::indexLinesOf(const Value *pointer) const {
-  std::vector<debugger::IndexLine> lines;
+std::vector<IndexLine> TraceSites::indexLinesOf(const Value *pointer) const {
+  std::vector<IndexLine> lines;
   SetVector<const Value *> open;
   open.insert(pointer);
   for (size_t next = 0; next < std::min(open.size(), kMostIndexSteps); ++next) {
@@ -66,8 +71,8 @@ std::vector<debugger::IndexLine> TraceSites::indexLinesOf(const Value *pointer) 
     open.insert_range(step->operand_values());
     const unsigned line = lineIn(entry_, *step);
     if (line == 0 || !isa<BinaryOperator, GetElementPtrInst>(step)) continue;
-    auto known = std::ranges::find(lines, line, &debugger::IndexLine::line);
-    debugger::IndexLine &part = known != lines.end() ? *known : lines.emplace_back(line);
+    auto known = std::ranges::find(lines, line, &IndexLine::line);
+    IndexLine &part = known != lines.end() ? *known : lines.emplace_back(line);
     const auto *element = dyn_cast<GetElementPtrInst>(step);
     // A row of an array of arrays.
     part.multiplies |= step->getOpcode() == Instruction::Mul ||
@@ -89,7 +94,7 @@ unsigned TraceSites::guardLineOf(const BasicBlock &block) const {
 void TraceSites::describe(const Instruction &instruction) {
   if (const unsigned line = lineIn(entry_, instruction))
     last_ = {.line = line, .callLine = outermostLineOf(instruction)};
-  debugger::Site site = last_;
+  Site site = last_;
   std::string name = arithmeticName(instruction);
   site.op = opNamed(name);
   site.bytes = instruction.getType()->getScalarSizeInBits() / 8;
@@ -128,4 +133,4 @@ uint32_t TraceSites::numberOf(const Instruction &instruction) {
   return number->second;
 }
 
-}  // namespace cutriage::emulated
+}  // namespace cutriage::debugger

@@ -1,22 +1,23 @@
-#include "emulator/device/questions.h"
+#include "debugger/questions.h"
+
+#include <fcntl.h>
 
 #include <fstream>
 #include <nlohmann/json.hpp>
 
 #include "debugger/mistake.h"
-#include "emulator/device/replay.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "rules/finding_json.h"
+#include "support/files.h"
 
-namespace cutriage::emulated {
+namespace cutriage::debugger {
 namespace {
-
-using debugger::Step;
 
 class OracleReader {
  public:
-  debugger::Oracle read(const Json &json) {
-    debugger::Oracle oracle{.uniformContents = json.at("uniform")};
+  Oracle read(const Json &json) {
+    folder_ = json.at("folder").get<std::string>();
+    Oracle oracle{.uniformContents = json.at("uniform")};
     for (const Json &step : json.at("steps"))
       oracle.steps.push_back({step.at("kind"), step.at("name"), step.at("part"),
                               step.at("optional"), step.at("operands"), step.at("typical")});
@@ -34,20 +35,23 @@ class OracleReader {
     return std::strtod(text.get<std::string>().c_str(), nullptr);
   }
 
+  /// A task's code shares the process that names the file, and may read less than this one.
   template <typename Number>
-  std::span<const Number> arrayIn(const std::string &path) {
-    auto file =
-        llvm::MemoryBuffer::getFile(path, /*IsText=*/false, /*RequiresNullTerminator=*/false);
+  std::span<const Number> arrayIn(const std::string &name) {
+    const Path path = folder_ / Path(name).filename();
+    const Descriptor opened(open(path.c_str(), O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC));
+    auto file = llvm::MemoryBuffer::getOpenFile(opened.get(), path.native(), /*FileSize=*/-1,
+                                                /*RequiresNullTerminator=*/false);
     if (!file) throw std::system_error(file.getError(), path);
     const llvm::StringRef bytes = files_.emplace_back(std::move(*file))->getBuffer();
     return {reinterpret_cast<const Number *>(bytes.data()), bytes.size() / sizeof(Number)};
   }
 
-  debugger::Probe readProbe(const Json &json) {
-    debugger::Probe probe{.constant = number(json.at("constant")),
-                          .got = number(json.at("got")),
-                          .expected = number(json.at("expected")),
-                          .belongsElsewhere = json.at("belongs_elsewhere")};
+  Probe readProbe(const Json &json) {
+    Probe probe{.constant = number(json.at("constant")),
+                .got = number(json.at("got")),
+                .expected = number(json.at("expected")),
+                .belongsElsewhere = json.at("belongs_elsewhere")};
     for (const Json &term : json.at("terms")) probe.terms.push_back({{term[0], term[1]}, term[2]});
     for (const Json &step : json.at("steps"))
       probe.steps.push_back({step.at("values"), step.at("matters")});
@@ -55,6 +59,7 @@ class OracleReader {
     return probe;
   }
 
+  Path folder_;
   std::vector<std::unique_ptr<llvm::MemoryBuffer>> files_;
 };
 
@@ -73,11 +78,10 @@ Json listContents(const Journal &journal, const std::string &folder) {
   return {{"contents", list}, {"whole", !journal.isFull}};
 }
 
-Json explain(const Journal &journal, const Json &json) {
+Json explain(Tape &tape, const Json &json) {
   OracleReader reader;
-  Replay replay(journal);
-  const debugger::Verdict verdict = debugger::findMistake(replay, reader.read(json));
-  Json answer = {{"reads_unknown", verdict.readsUnknown}, {"exhausted", replay.exhausted}};
+  const Verdict verdict = findMistake(tape, reader.read(json));
+  Json answer = {{"reads_unknown", verdict.readsUnknown}, {"exhausted", tape.exhausted}};
   if (const auto &mistake = verdict.mistake)
     answer["mistake"] = {{"cause", mistake->cause},         {"line", mistake->line},
                          {"message", mistake->message},     {"step", mistake->step},
@@ -86,4 +90,4 @@ Json explain(const Journal &journal, const Json &json) {
   return answer;
 }
 
-}  // namespace cutriage::emulated
+}  // namespace cutriage::debugger

@@ -1,32 +1,32 @@
 // Each value gets a shadow: for every two bytes of it, the node of the tape that they come from. So
 // a number is followed through the integers and vectors that it is packed into.
-#include "emulator/device/tracing.h"
+#include "debugger/tracing.h"
 
 #include "cuda/emit.h"
 #include "cuda/normalize.h"
-#include "emulator/device/passes.h"
-#include "emulator/device/replay.h"
-#include "emulator/device/trace_sites.h"
+#include "debugger/trace_sites.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicInst.h"
 #include "llvm/IR/Module.h"
 #include "llvm/IR/PatternMatch.h"
 
-namespace cutriage::emulated {
+namespace cutriage::debugger {
 namespace {
 
 using namespace llvm;
-using debugger::kCellBytes;
-using debugger::Op;
 
 /// Empty for a value that comes from no node.
 using Shadow = SmallVector<Value *, 4>;
 
 class Shadower {
  public:
-  Shadower(Function &entry, Replay &replay)
-      : entry_(entry), replay_(replay), sites_(entry, replay), builder_(entry.getContext()) {}
+  Shadower(Function &entry, const Value *parameters, Tape &tape, HookCaller callHook)
+      : entry_(entry),
+        parameters_(parameters),
+        callHook_(callHook),
+        sites_(entry, tape),
+        builder_(entry.getContext()) {}
 
   void run() {
     std::vector<Instruction *> all;
@@ -69,12 +69,12 @@ class Shadower {
     return shadow;
   }
 
-  template <typename Hook>
-  Value *call(Hook *hook, const Instruction &at, ArrayRef<Value *> more) {
-    SmallVector<Value *> arguments = {builder_.getInt64(reinterpret_cast<uint64_t>(&replay_)),
-                                      entry_.getArg(0), builder_.getInt32(sites_.numberOf(at))};
-    append_range(arguments, more);
-    return callDevice(builder_, hook, builder_.getInt32Ty(), arguments);
+  Value *call(Hook hook, const Instruction &at, ArrayRef<Value *> more) {
+    SmallVector<Value *> words = {builder_.getInt64(to_underlying(hook)),
+                                  builder_.getInt64(sites_.numberOf(at))};
+    for (Value *word : more)
+      words.push_back(builder_.CreateZExtOrBitCast(word, builder_.getInt64Ty()));
+    return callHook_(builder_, words);
   }
 
   Value *addressOf(Value *pointer, unsigned cell) {
@@ -87,17 +87,18 @@ class Shadower {
   }
 
   Shadow load(const Instruction &at, Value *pointer, Type *type) {
-    if (getUnderlyingObject(pointer, 0) == entry_.getArg(1)) return {};
+    const auto *whole = dyn_cast<Argument>(getUnderlyingObject(pointer, 0));
+    if (whole && (whole == parameters_ || whole->hasByValAttr())) return {};
     Shadow shadow;
     for (const unsigned width = widthOf(type); shadow.size() < cellsOf(type);)
-      shadow.append(width, call(&traceLoad, at, addressOf(pointer, shadow.size() + width - 1)));
+      shadow.append(width, call(Hook::Load, at, addressOf(pointer, shadow.size() + width - 1)));
     return shadow;
   }
 
   void store(const Instruction &at, Value *pointer, Type *type, const Shadow &shadow) {
     const unsigned width = widthOf(type);
     for (unsigned first = 0; first < cellsOf(type); first += width)
-      call(&traceStore, at,
+      call(Hook::Store, at,
            {addressOf(pointer, first), builder_.getInt32(width),
             shadow.empty() ? none() : shadow[first + width - 1]});
   }
@@ -123,7 +124,7 @@ class Shadower {
         std::tie(arguments[which], arguments[3 + which]) =
             numberOf(operand, shadows_.lookup(operand), element);
       arguments.push_back(numberOf(result, {}, element).second);
-      shadow.append(widthOf(result->getType()), call(&traceStep, at, arguments));
+      shadow.append(widthOf(result->getType()), call(Hook::Step, at, arguments));
     }
     return shadow;
   }
@@ -132,7 +133,7 @@ class Shadower {
   Shadow lose(const Instruction &at, ArrayRef<Value *> operands, bool movesBits = false) {
     for (Value *operand : operands)
       if ((movesBits || operand->getType()->isFPOrFPVectorTy()) && isTraced(operand))
-        call(&traceLoss, at, shadows_.lookup(operand).back());
+        call(Hook::Loss, at, shadows_.lookup(operand).back());
     return {};
   }
 
@@ -147,16 +148,16 @@ class Shadower {
       const IRBuilderBase::InsertPointGuard after(builder_);
       builder_.SetInsertPoint(&tiles);
       for (const auto [which, operand] : drop_begin(enumerate(operation.operands)))
-        call(&traceOffer, tiles,
+        call(Hook::Offer, tiles,
              {builder_.getInt32(which), cellOf(operand, 0), cellOf(operand, 1), operand});
     }
     Value *collective = builder_.getInt64(reinterpret_cast<uint64_t>(operation.collective));
     for (unsigned result = 0; result < cuda::kMostResults; ++result)
       for (unsigned cell = 0; cell < 2; ++cell)
         shadow.push_back(
-            !multiplies ? call(&traceTile, tiles,
+            !multiplies ? call(Hook::Tile, tiles,
                                {collective, builder_.getInt32(result), builder_.getInt32(cell)})
-            : cell == 0 ? call(&traceProduct, tiles, {collective, builder_.getInt32(result)})
+            : cell == 0 ? call(Hook::Product, tiles, {collective, builder_.getInt32(result)})
                         : shadow.back());
     return shadow;
   }
@@ -168,7 +169,7 @@ class Shadower {
       copy->setOperand(1, cuda::reinterpret(builder_, node, moved->getType()));
       Value *got = builder_.Insert(copy);
       if (got->getType()->isStructTy()) got = builder_.CreateExtractValue(got, 0);
-      return call(&traceShuffle, original, cuda::reinterpret(builder_, got, node->getType()));
+      return call(Hook::Shuffle, original, cuda::reinterpret(builder_, got, node->getType()));
     };
     if (moved->getType()->isFloatingPointTy()) return Shadow(2, send(cellOf(moved, 1)));
     if (!isTraced(moved)) return {};
@@ -178,7 +179,7 @@ class Shadower {
   Shadow traceCall(CallInst &call) {
     if (auto *bytes = dyn_cast<MemIntrinsic>(&call)) {
       const auto *copy = dyn_cast<MemTransferInst>(bytes);
-      this->call(&traceCopy, call,
+      this->call(Hook::Copy, call,
                  {addressOf(bytes->getRawDest(), 0),
                   copy ? addressOf(copy->getRawSource(), 0) : builder_.getInt64(0),
                   builder_.CreateZExt(bytes->getLength(), builder_.getInt64Ty())});
@@ -273,7 +274,7 @@ class Shadower {
       shadows_[&atomic] = before;
       after = compute(atomic, builder_.CreateFAdd(&atomic, operand), {&atomic, operand});
     } else if (isTraced(operand)) {
-      call(&traceLoss, atomic, shadows_.lookup(operand).back());
+      call(Hook::Loss, atomic, shadows_.lookup(operand).back());
     }
     store(atomic, pointer, type, after);
     return before;
@@ -314,7 +315,8 @@ class Shadower {
   }
 
   Function &entry_;
-  Replay &replay_;
+  const Value *parameters_;
+  HookCaller callHook_;
   TraceSites sites_;
   IRBuilder<> builder_;
   DenseMap<const Value *, Shadow> shadows_;
@@ -322,6 +324,8 @@ class Shadower {
 
 }  // namespace
 
-void addTracing(Function &entry, Replay &replay) { Shadower(entry, replay).run(); }
+void addTracing(Function &kernel, const Value *parameters, Tape &tape, HookCaller callHook) {
+  Shadower(kernel, parameters, tape, callHook).run();
+}
 
-}  // namespace cutriage::emulated
+}  // namespace cutriage::debugger
