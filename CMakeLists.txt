@@ -47,6 +47,7 @@ if(CUTRIAGE_SANITIZE)
   include(cmake/Sanitize.cmake)
 endif()
 
+include(cmake/Digest.cmake)
 include(cmake/Embed.cmake)
 include(cmake/Libraries.cmake)
 include(cmake/StaticClang.cmake)

@@ -1,5 +1,6 @@
 cutriage_library(analyzer USES
   support cuda clangCodeGen clangDriver clangFrontend LLVMCore LLVMAnalysis LLVMPasses)
+cutriage_digest(analyzer frontEndDigest analyzer/frontend/*.cpp analyzer/frontend/*.h)
 
 cutriage_embed(analyzer embeddedDialectHeaders
   FOLDER ${CMAKE_CURRENT_SOURCE_DIR}/frontend/headers PATTERNS *.h)

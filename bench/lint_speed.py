@@ -9,6 +9,7 @@ import contextlib
 import json
 import math
 import os
+import shutil
 import statistics
 import subprocess
 import tempfile
@@ -100,6 +101,10 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as cache:
         os.environ["CUTRIAGE_CACHE"] = cache
         first, _ = timed([*lint, str(kernels[0])])
+        restarts = []
+        for kernel in [kernels[0]] * 3:
+            shutil.rmtree(f"{cache}/front-end")
+            restarts.append(timed([*lint, str(kernel)])[0])
         # This pass also records the tasks. It is not timed, since watching it slows it.
         warm, job = peak_memory([*lint, *map(str, kernels)], cache)
         runs = {kernel: timed([*lint, str(kernel)]) for kernel in kernels}
@@ -108,6 +113,7 @@ def main() -> None:
 
     every = [seconds for seconds, _ in runs.values()]
     print(f"first lint, with an empty cache: {first:.1f} s")
+    print(f"with a filled cache and no warm process: {statistics.median(restarts):.1f} s")
     print(f"memory: {warm:.0f} MB for the warm process, at most {job:.0f} MB more for a job")
     report("warm lint", every)
     if not built:

@@ -5,18 +5,7 @@ set(patterns corpus/harness.* python/*.py)
 foreach(folder cuda analyzer rules task lint debugger emulator triage)
   list(APPEND patterns ${folder}/*.cpp ${folder}/*.h ${folder}/*.def ${folder}/*.cu)
 endforeach()
-list(TRANSFORM patterns PREPEND ${PROJECT_SOURCE_DIR}/)
-file(GLOB_RECURSE analysis CONFIGURE_DEPENDS ${patterns})
-set(digest ${CMAKE_CURRENT_BINARY_DIR}/analysis_digest)
-file(GENERATE OUTPUT ${digest}.txt CONTENT "${analysis}")
-add_custom_command(
-  OUTPUT ${digest}.cpp
-  COMMAND ${CMAKE_COMMAND} -DLIST=${digest}.txt -DOUTPUT=${digest}.cpp
-          -P ${PROJECT_SOURCE_DIR}/cmake/Digest.cmake
-  DEPENDS ${analysis} ${digest}.txt ${PROJECT_SOURCE_DIR}/cmake/Digest.cmake
-  VERBATIM)
-target_sources(support PRIVATE ${digest}.cpp)
-set_source_files_properties(${digest}.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+cutriage_digest(support analysisDigest ${patterns})
 
 set(user_cache "$ENV{XDG_CACHE_HOME}")
 if(NOT user_cache)

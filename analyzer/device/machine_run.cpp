@@ -1,5 +1,6 @@
 // The interpreter's inner loop.
 #include "analyzer/device/machine.h"
+#include "llvm/ADT/SmallVector.h"
 
 namespace cutriage::device {
 namespace {

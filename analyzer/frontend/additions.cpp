@@ -76,8 +76,10 @@ llvm::StringRef folderOfFlag(llvm::StringRef flag) {
 Additions clashesWith(Preprocessor &preprocessor, const std::vector<Path> &headers,
                       const Additions &additions) {
   const IdentifierTable &identifiers = preprocessor.getIdentifierTable();
+  IdentifierInfoLookup *saved = identifiers.getExternalIdentifierLookup();
   const auto isMentioned = [&](StringRef name) {
-    return !name.empty() && identifiers.find(name) != identifiers.end();
+    return !name.empty() && (identifiers.find(name) != identifiers.end() ||
+                             (saved != nullptr && saved->get(name) != nullptr));
   };
   // A header that comes before all others, or in place of one, may need any other flag.
   const bool needsAll = llvm::any_of(additions.flags, [&](StringRef flag) {

@@ -9,6 +9,7 @@
 #include "analyzer/frontend/nvcc_macro.h"
 #include "analyzer/frontend/plain_bindings.h"
 #include "analyzer/frontend/program.h"
+#include "analyzer/frontend/saved_headers.h"
 #include "analyzer/frontend/source_scan.h"
 #include "clang/AST/ASTConsumer.h"
 #include "clang/AST/GlobalDecl.h"
@@ -17,6 +18,7 @@
 #include "clang/Driver/CreateInvocationFromArgs.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Frontend/FrontendAction.h"
+#include "clang/Lex/PreprocessorOptions.h"
 #include "clang/Parse/Parser.h"
 #include "clang/Sema/EnterExpressionEvaluationContext.h"
 #include "llvm/IR/Constants.h"
@@ -39,6 +41,10 @@ class Consumer : public ASTConsumer {
     if (inKernel) declarations.insert(declarations.end(), group.begin(), group.end());
     feed([this, group] { generator->HandleTopLevelDecl(group); });
     return true;
+  }
+  /// What Clang loads of saved headers, whenever it needs it.
+  void HandleInterestingDecl(DeclGroupRef group) override {
+    feed([this, group] { generator->HandleTopLevelDecl(group); });
   }
   void HandleInlineFunctionDefinition(FunctionDecl *function) override {
     feed([this, function] { generator->HandleInlineFunctionDefinition(function); });
@@ -171,6 +177,10 @@ void defineSizedExterns(llvm::Module &module) {
 
 struct Compiler::State {
   std::string preamble;
+  std::string key;  ///< Of the saved headers.
+  bool isLoaded = false;
+  unsigned loadedDeclarations = 0;
+  std::vector<Path> headers;
   Additions additions;
   llvm::IntrusiveRefCntPtr<FencedFiles> files = llvm::makeIntrusiveRefCnt<FencedFiles>();
   ErrorCollector collector;
@@ -194,6 +204,7 @@ struct Compiler::State {
   llvm::Expected<llvm::Module &> emit(const std::string &what) {
     // The generator does nothing after an error, even one that nvcc does not share.
     instance->getDiagnostics().Reset(/*soft=*/true);
+    action.consumer->inKernel = false;
     for (const auto &event : action.consumer->held) event();
     action.consumer->generator->HandleTranslationUnit(instance->getASTContext());
     if (llvm::Module *module = action.consumer->generator->GetModule()) return *module;
@@ -208,6 +219,7 @@ struct Compiler::State {
     parser = std::make_unique<Parser>(instance->getPreprocessor(), sema,
                                       /*SkipFunctionBodies=*/isForDevice());
     instance->getPreprocessor().EnterMainSourceFile();
+    if (isLoaded) sema.getASTContext().getExternalSource()->StartTranslationUnit(action.consumer);
     parser->Initialize();
     sema.ActOnStartOfTranslationUnit();
     while (parser->getCurToken().getLocation() != pause && parseDeclaration()) {
@@ -221,6 +233,39 @@ struct Compiler::State {
     sema.UnusedFileScopedDecls.erase(sema.UnusedFileScopedDecls.begin(nullptr),
                                      sema.UnusedFileScopedDecls.end());
   }
+
+  /// Reads the preamble from its text, or from what was saved of it.
+  bool start(const CompilerInvocation &given, const std::string &text,
+             const std::optional<SavedHeaders> &saved) {
+    auto invocation = std::make_shared<CompilerInvocation>(given);
+    for (const auto &entry : invocation->getHeaderSearchOpts().UserEntries)
+      files->allowIncludePath(entry.Path);
+    isLoaded = saved.has_value();
+    if (saved) {
+      files->allowFile(saved->tree);
+      invocation->getPreprocessorOpts().ImplicitPCHInclude = saved->tree;
+      // The key and the hashes have said that it fits, also where Clang would refuse what nvcc
+      // takes.
+      invocation->getPreprocessorOpts().DisablePCHOrModuleValidation =
+          DisableValidationForModuleKind::PCH;
+      invocation->getPreprocessorOpts().AllowPCHWithCompilerErrors = true;
+    }
+
+    // The first empty declaration ends whatever came before; the parser looks ahead to the second.
+    preamble = (saved ? "" : text) + "\n;\n;\n";
+    const FrontendInputFile input(llvm::MemoryBufferRef(preamble, "preamble.cu"),
+                                  invocation->getFrontendOpts().Inputs.front().getKind());
+    instance = std::make_unique<CompilerInstance>(invocation);
+    instance->setVirtualFileSystem(files);
+    instance->createDiagnostics(&collector, /*ShouldOwnClient=*/false);
+    if (!instance->createTarget() || !action.BeginSourceFile(*instance, input)) return false;
+    if (saved) instance->getPreprocessor().setPredefines("");
+    instance->createSema(TU_Complete, nullptr);
+    shieldOwnHeaders(instance->getPreprocessor());
+    parsePreamble();
+    headers = saved ? saved->headers : files->opened();
+    return true;
+  }
 };
 
 Compiler::Compiler(std::unique_ptr<State> state) : state_(std::move(state)) {}
@@ -228,34 +273,36 @@ Compiler::~Compiler() = default;
 
 llvm::Expected<std::unique_ptr<Compiler>> Compiler::warmUp(const CompilerSetup &setup) {
   noteBottomOfStack();
-  auto state = std::make_unique<State>();
   std::vector<const char *> arguments = {"/usr/bin/clang++"};
   for (const std::string &flag : setup.flags) arguments.push_back(flag.c_str());
   arguments.push_back("preamble.cu");
-  std::shared_ptr<CompilerInvocation> invocation = createInvocation(arguments);
+  const std::unique_ptr<CompilerInvocation> invocation = createInvocation(arguments);
   if (!invocation) return failure("Clang refused its flags");
   invocation->getCodeGenOpts().setDebugInfo(llvm::codegenoptions::DebugLineTablesOnly);
   if (invocation->getLangOpts().CUDAIsDevice) askForPlainIr(invocation->getCodeGenOpts());
-  for (const auto &entry : invocation->getHeaderSearchOpts().UserEntries)
-    state->files->allowIncludePath(entry.Path);
 
-  // The first empty declaration ends whatever came before; the parser looks ahead to the second.
-  state->preamble = setup.preamble + "\n;\n;\n";
-  const FrontendInputFile input(llvm::MemoryBufferRef(state->preamble, "preamble.cu"),
-                                invocation->getFrontendOpts().Inputs.front().getKind());
-  state->instance = std::make_unique<CompilerInstance>(invocation);
-  CompilerInstance &instance = *state->instance;
-  instance.setVirtualFileSystem(state->files);
-  instance.createDiagnostics(&state->collector, /*ShouldOwnClient=*/false);
-  if (!instance.createTarget() || !state->action.BeginSourceFile(instance, input))
-    return failure("Clang did not start");
-  instance.createSema(TU_Complete, nullptr);
-  shieldOwnHeaders(instance.getPreprocessor());
-  state->parsePreamble();
-  return std::unique_ptr<Compiler>(new Compiler(std::move(state)));
+  const std::string key = keyOfParse(*invocation, setup.preamble);
+  // Another process may remove the saved headers before they are open.
+  for (auto saved = findSavedHeaders(key);; saved.reset()) {
+    auto state = std::make_unique<State>();
+    state->key = key;
+    if (state->start(*invocation, setup.preamble, saved))
+      return std::unique_ptr<Compiler>(new Compiler(std::move(state)));
+    if (!saved) return failure("Clang did not start");
+  }
 }
 
-const std::vector<Path> &Compiler::headers() const { return state_->files->opened(); }
+bool Compiler::isWorthSaving() const {
+  return !state_->isLoaded && state_->collector.errors.empty() && hole().empty();
+}
+
+llvm::Error Compiler::save() { return saveHeaders(*state_->instance, state_->key, headers()); }
+
+bool Compiler::loadMore() {
+  return loadMoreDeclarations(*state_->instance, state_->loadedDeclarations);
+}
+
+const std::vector<Path> &Compiler::headers() const { return state_->headers; }
 
 Additions Compiler::add(Additions additions) {
   state_->additions = std::move(additions);

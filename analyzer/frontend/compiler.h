@@ -23,12 +23,19 @@ class Program;
 
 class Compiler {
  public:
-  /// Parses the preamble. For the device it checks the host code as well; for the host it only
-  /// prepares code to run.
+  /// Parses the preamble, or loads what `save` has kept of it. For the device it checks the host
+  /// code as well; for the host it only prepares code to run.
   static llvm::Expected<std::unique_ptr<Compiler>> warmUp(const CompilerSetup &setup);
   ~Compiler();
 
-  /// Every file that was read.
+  /// Whether the preamble was parsed here, and with no error.
+  bool isWorthSaving() const;
+  /// In place of `compile`: keeps the parsed preamble in the cache.
+  llvm::Error save();
+  /// Does a little of the loading that each `compile` would repeat. False once none is left.
+  bool loadMore();
+
+  /// Every file of the preamble.
   const std::vector<Path> &headers() const;
   /// Takes them on for `compile`, but returns those that could have changed the preamble's meaning.
   Additions add(Additions additions);

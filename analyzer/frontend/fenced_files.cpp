@@ -34,6 +34,7 @@ llvm::ErrorOr<std::unique_ptr<llvm::vfs::File>> FencedFiles::openFileForRead(
   const Path file = name.str();
   const Path normal = file.lexically_normal();
   const bool inside =
+      file == allowedFile_ ||
       llvm::any_of(includePaths_, [&](const Path &folder) { return isUnder(normal, folder); }) ||
       isUnder(resolved(file), kernelFolder_) ||
       (isUnder(resolved(file.parent_path()) / file.filename(), kernelFolder_) &&

@@ -25,6 +25,7 @@ class FencedFiles : public llvm::vfs::ProxyFileSystem {
   FencedFiles() : ProxyFileSystem(llvm::vfs::getRealFileSystem()) {}
 
   void allowIncludePath(const Path &folder);
+  void allowFile(const Path &file) { allowedFile_ = file; }
   /// Allows its folder. Unlike an include path, that may hold no link that leads out of it, but to
   /// where the kernel's own link leads, as in a Hugging Face snapshot.
   void allowKernel(const Path &kernel);
@@ -37,7 +38,7 @@ class FencedFiles : public llvm::vfs::ProxyFileSystem {
 
  private:
   std::vector<Path> includePaths_;
-  Path kernelFolder_, linkedFolder_;
+  Path allowedFile_, kernelFolder_, linkedFolder_;
   std::vector<Path> opened_;
   Path refused_;
 };

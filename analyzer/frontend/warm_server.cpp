@@ -25,6 +25,9 @@ using Clock = std::chrono::steady_clock;
 using namespace std::chrono_literals;
 
 constexpr auto kIdleLimit = 15min;
+/// Loading all of the saved headers takes seconds, which a process with fewer jobs would not gain
+/// back.
+constexpr unsigned kJobsBeforeLoading = 4;
 constexpr std::chrono::milliseconds kCheckInterval = 2s;
 /// Address space, of which the stack and malloc's arenas reserve much that they never touch.
 constexpr uint64_t kJobMemoryBytes = uint64_t{2} << 30;
@@ -122,9 +125,11 @@ class Server {
     // Taking Clang apart would only waste time.
     Compiler &compiler = *warmed->release();
     const std::string stamps = stampsOf(compiler);
+    Descriptor saving = compiler.isWorthSaving() ? startSaving(compiler) : Descriptor();
 
     Clock::time_point checked = Clock::now();
-    while (const Descriptor connection = nextConnection()) {
+    unsigned jobs = 0;
+    while (Descriptor connection = nextConnection()) {
       if (Clock::now() - checked > kCheckInterval) {
         if (stampsOf(compiler) != stamps) break;
         utimensat(AT_FDCWD, path_.c_str(), nullptr, 0);
@@ -132,8 +137,13 @@ class Server {
       }
       if (peerIsThisUser(connection.get()) && fork() == 0) {
         listener_.close();
+        // The first job waits, as a container may be stopped as soon as its command ends.
+        if (char none = 0; saving) llvm::sys::RetryAfterSignal(-1, read, saving.get(), &none, 1);
         runJob(compiler, handler, connection.get());
       }
+      saving.close();
+      connection.close();
+      if (++jobs >= kJobsBeforeLoading) loadWhileIdle(compiler);
     }
     retire();
   }
@@ -143,6 +153,25 @@ class Server {
     std::string stamps;
     for (const Path &header : compiler.headers()) stamps += fileStamp(header) + "\n";
     return stamps;
+  }
+
+  /// Returns a pipe that is closed when the child is done.
+  Descriptor startSaving(Compiler &compiler) {
+    int ends[2] = {-1, -1};
+    if (pipe(ends) == 0 && fork() == 0) {
+      listener_.close();
+      // Without them, the next process only starts later.
+      llvm::consumeError(compiler.save());
+      _exit(0);
+    }
+    Descriptor(ends[1]).close();
+    return Descriptor(ends[0]);
+  }
+
+  void loadWhileIdle(Compiler &compiler) const {
+    pollfd waiting{.fd = listener_.get(), .events = POLLIN};
+    while (compiler.loadMore() && poll(&waiting, 1, 0) == 0) {
+    }
   }
 
   ino_t socketInode() const {

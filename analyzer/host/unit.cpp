@@ -38,7 +38,7 @@ Unit::Unit(clang::ASTContext &context, clang::FileID file, const DeviceName &dev
       gpu(gpuOf(context.getTargetInfo().getTargetOpts().CPU)),
       file_(file) {
   const clang::SourceManager &sources = context.getSourceManager();
-  for (const clang::Decl *declaration : context.getTranslationUnitDecl()->decls())
+  for (const clang::Decl *declaration : context.getTranslationUnitDecl()->noload_decls())
     if (const clang::SourceLocation at = declaration->getLocation();
         at.isValid() && sources.isInFileID(sources.getExpansionLoc(at), file))
       collect(*declaration);

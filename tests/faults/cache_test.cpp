@@ -65,7 +65,7 @@ TEST_F(SpoiltCache, OfHeadersPythonTablesAndSocketsChangesNoFinding) {
   for (const auto damage : {cutLastLine, swapLetters}) {
     // The test before this one has them.
     fs::rename(folder_ / "cache/toolchain", folder_ / "spared");
-    ASSERT_THAT(damageCache(damage), IsSupersetOf({"embedd", "tables"}));
+    ASSERT_THAT(damageCache(damage), IsSupersetOf({"embedd", "header", "tables"}));
     fs::rename(folder_ / "spared", folder_ / "cache/toolchain");
     for (const Path &socket : std::vector<Path>(fs::directory_iterator(folder_ / "cache/front-end"),
                                                 fs::directory_iterator())) {

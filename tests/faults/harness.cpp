@@ -76,7 +76,7 @@ void Disturbed::useOwnCache(bool sharesFrontEnd) {
     std::ofstream(cache / "toolchain" / answer.filename()) << textOf(answer);
   environment_["CUTRIAGE_CACHE"] = cache;
   if (!sharesFrontEnd) return;
-  for (const char *name : {"embedded", "front-end"})
+  for (const char *name : {"embedded", "front-end", "headers"})
     fs::create_symlink(must(cacheFolder(name)), cache / name);
   must(must(CpuBuilder::create())->prepare());
   // The cache knows an intact file by its size and time.

@@ -290,6 +290,38 @@ TEST_F(WarmProcess, NoticesAChangedHeader) {
   EXPECT_TRUE(must(linter->lint(kernel)).compiles);
 }
 
+TEST_F(WarmProcess, StartsFromSavedHeadersWhileTheirContentsAreTheSame) {
+  const Case kernel{.path = folder.write("kernel.cu", "int size = ADDED_LATER;")};
+  const std::unique_ptr<Linter> linter = must(Linter::create());
+  const auto restart = [&] {
+    for (const pid_t process : running()) kill(process, SIGKILL);
+    ASSERT_THAT(settleAt(0), IsEmpty());
+  };
+  const auto savedAt = [&] {
+    for (const Path &file : entriesOf(folder / "cache/headers"))
+      if (!file.has_extension()) return fileStamp(file);
+    return std::string();
+  };
+  const auto append = [&](const std::string &text) {
+    for (const Path &file : entriesOf(folder / "cache", /*atAnyDepth=*/true))
+      if (file.filename() == "cutriage_nvcc.h") folder.write(file, textOf(file) + text);
+  };
+
+  EXPECT_FALSE(must(linter->lint(kernel)).compiles);
+  const std::string first = savedAt();
+  ASSERT_THAT(first, Not(IsEmpty()));
+  restart();
+  append("");
+  // Enough jobs for the process to load all of it.
+  for (int job = 0; job < 6; ++job) EXPECT_FALSE(must(linter->lint(kernel)).compiles);
+  EXPECT_EQ(savedAt(), first);
+
+  restart();
+  append("#define ADDED_LATER 1\n");
+  EXPECT_TRUE(must(linter->lint(kernel)).compiles);
+  EXPECT_NE(savedAt(), first);
+}
+
 TEST_F(WarmProcess, SaysWhenAFileNeedsPyTorch) {
   EXPECT_THAT(messageOf(lint("#include <torch/extension.h>\n")), HasSubstr("no-python"));
 }
