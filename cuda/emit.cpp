@@ -1,6 +1,7 @@
 #include "cuda/emit.h"
 
 #include "cuda/math.h"
+#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringSwitch.h"
 #include "llvm/Analysis/ValueTracking.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
@@ -104,6 +105,19 @@ Values emitGuarded(IRBuilderBase &builder, Value *condition, function_ref<Values
   return values;
 }
 
+void emitLoop(IRBuilderBase &builder, Value *count, function_ref<void(Value *)> body) {
+  emitGuarded(builder, builder.CreateIsNotNull(count), [&] {
+    Instruction *next = &*builder.GetInsertPoint();
+    const DebugLoc line = builder.getCurrentDebugLocation();
+    const auto [inside, index] = SplitBlockAndInsertSimpleForLoop(count, next->getIterator());
+    inside->setDebugLoc(line);
+    builder.SetInsertPoint(inside);
+    body(index);
+    builder.SetInsertPoint(next);
+    return Values{};
+  });
+}
+
 Value *emitPointer(IRBuilderBase &builder, Value *address, bool isShared) {
   Type *type = builder.getPtrTy(isShared ? NVPTXAS::ADDRESS_SPACE_SHARED : 0);
   if (Value *pointer = pointerBehind(builder, address, isShared, /*depth=*/8))
@@ -112,7 +126,82 @@ Value *emitPointer(IRBuilderBase &builder, Value *address, bool isShared) {
   return emitPure(builder, "shared", type, reinterpret(builder, address, builder.getInt32Ty()));
 }
 
+Value *emitPeerPointer(IRBuilderBase &builder, Value *pointer, Value *rank) {
+  Type *shared = builder.getPtrTy(NVPTXAS::ADDRESS_SPACE_SHARED);
+  Value *own = builder.CreateAddrSpaceCast(pointer, shared);
+  Value *peer =
+      emitPure(builder, "peer", shared, {own, reinterpret(builder, rank, builder.getInt32Ty())});
+  return builder.CreateAddrSpaceCast(peer, pointer->getType());
+}
+
+void emitClusterBarrier(IRBuilderBase &builder, bool waits) {
+  if (waits) emitCall(builder, "cluster.barrier", builder.getVoidTy(), {})->setConvergent();
+}
+
+std::optional<MemorySpace> knownSpaceOf(const Value *pointer) {
+  const auto spaceOf = [](const Value *object) -> std::optional<MemorySpace> {
+    if (const auto *load = dyn_cast<LoadInst>(object)) {
+      if (isa<Argument>(getUnderlyingObject(load->getPointerOperand(), 0)))
+        return MemorySpace::Global;
+      return std::nullopt;
+    }
+    const unsigned number = object->getType()->getPointerAddressSpace();
+    if (number == NVPTXAS::ADDRESS_SPACE_SHARED) return MemorySpace::Shared;
+    if (isa<Argument>(object) || number == NVPTXAS::ADDRESS_SPACE_GLOBAL)
+      return MemorySpace::Global;
+    return isa<AllocaInst>(object) ? std::optional(MemorySpace::Local) : std::nullopt;
+  };
+  SmallVector<const Value *> objects;
+  getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
+  const auto spaces = map_to_vector(objects, spaceOf);
+  return !spaces.empty() && all_equal(spaces) ? spaces.front() : std::nullopt;
+}
+
+Value *emitSpaceTest(IRBuilderBase &builder, StringRef space, Value *pointer) {
+  const auto wanted = StringSwitch<std::optional<MemorySpace>>(space)
+                          .StartsWith("shared", MemorySpace::Shared)
+                          .Case("global", MemorySpace::Global)
+                          .Case("local", MemorySpace::Local)
+                          .Default(std::nullopt);
+  if (!wanted) return nullptr;
+  if (const auto known = knownSpaceOf(pointer)) return builder.getInt1(known == wanted);
+  Value *found = emitPure(builder, "space", builder.getInt32Ty(),
+                          builder.CreateAddrSpaceCast(pointer, builder.getPtrTy()));
+  return builder.CreateICmpEQ(found, builder.getInt32(static_cast<unsigned>(*wanted)));
+}
+
+void emitAlignmentCheck(IRBuilderBase &builder, Value *pointer, unsigned alignment) {
+  emitCall(builder, "aligned", builder.getVoidTy(),
+           {builder.CreateAddrSpaceCast(pointer, builder.getPtrTy()), builder.getInt32(alignment)})
+      ->setOnlyAccessesInaccessibleMemory();
+}
+
+/// All follow from the size of a cluster and the block's place in the grid.
+static Value *emitClusterRegister(IRBuilderBase &builder, StringRef name) {
+  const auto [which, axis] = name.split('.');
+  if (name == "cluster_ctarank" || name == "cluster_nctarank") {
+    Value *rank = builder.getInt32(0), *count = builder.getInt32(1);
+    for (const std::string along : {"x", "y", "z"}) {
+      Value *index = emitClusterRegister(builder, "cluster_ctaid." + along);
+      rank = builder.CreateAdd(rank, builder.CreateMul(index, count));
+      count = builder.CreateMul(count, emitClusterRegister(builder, "cluster_nctaid." + along));
+    }
+    return name == "cluster_ctarank" ? rank : count;
+  }
+  if (!is_contained({"cluster_nctaid", "cluster_ctaid", "clusterid", "nclusterid"}, which) ||
+      !is_contained({"x", "y", "z"}, axis))
+    return nullptr;
+  Value *size = builder.CreateIntrinsic(
+      Intrinsic::lookupIntrinsicID("llvm.nvvm.read.ptx.sreg.cluster.nctaid." + axis.str()), {});
+  if (which == "cluster_nctaid") return size;
+  Value *blocks =
+      emitRegister(builder, (which == "nclusterid" ? "nctaid." : "ctaid.") + axis.str());
+  return which == "cluster_ctaid" ? builder.CreateURem(blocks, size)
+                                  : builder.CreateUDiv(blocks, size);
+}
+
 Value *emitRegister(IRBuilderBase &builder, StringRef name) {
+  if (name.contains("cluster")) return emitClusterRegister(builder, name);
   if (name.consume_front("lanemask")) {
     Value *own = builder.CreateShl(builder.getInt32(1), emitRegister(builder, "laneid"));
     Value *below = builder.CreateSub(own, builder.getInt32(1));
@@ -172,7 +261,13 @@ void emitAsyncCopy(IRBuilderBase &builder, Value *to, Value *from, unsigned byte
   }
   for (const auto [place, value] : enumerate(words))
     builder.CreateAlignedStore(value, at(to, 4 * place), alignmentAt(4 * place));
-  emitCall(builder, "copy.pending", builder.getVoidTy(), {to, builder.getInt32(bytes)});
+  emitPendingCopy(builder, to, bytes, nullptr);
+}
+
+void emitPendingCopy(IRBuilderBase &builder, Value *to, unsigned bytes, Value *mbarrier) {
+  emitCall(
+      builder, "copy.pending", builder.getVoidTy(),
+      {to, builder.getInt32(bytes), mbarrier ? mbarrier : Constant::getNullValue(to->getType())});
 }
 
 Value *reinterpret(IRBuilderBase &builder, Value *value, Type *type) {

@@ -3,16 +3,18 @@
 
 #include "cuda/emit.h"
 #include "cuda/gpus.h"
+#include "cuda/pointers.h"
 #include "cuda/ptx.h"
 #include "cuda/signals.h"
 #include "cuda/tensor_cores.h"
-#include "llvm/ADT/SmallVectorExtras.h"
 #include "llvm/ADT/StringSwitch.h"
-#include "llvm/Analysis/ValueTracking.h"
+#include "llvm/Analysis/InstructionSimplify.h"
 #include "llvm/IR/InstIterator.h"
 #include "llvm/IR/IntrinsicsNVPTX.h"
 #include "llvm/IR/Module.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
+#include "llvm/Transforms/Utils/BasicBlockUtils.h"
+#include "llvm/Transforms/Utils/Local.h"
 
 namespace cutriage::cuda {
 namespace {
@@ -83,21 +85,36 @@ Value *lowerScopedAtomic(IRBuilder<> &builder, StringRef name, ArrayRef<Value *>
   return operation ? builder.CreateAtomicRMW(*operation, x[0], x[1], {}, order, scope) : nullptr;
 }
 
-/// Whether a pointer is into "shared", "global" or "local" memory, where its variables tell.
-Value *lowerSpaceTest(IRBuilder<> &builder, StringRef space, const Value *pointer) {
-  const auto spaceOf = [](const Value *object) -> StringRef {
-    if (const auto *load = dyn_cast<LoadInst>(object))
-      return isa<Argument>(getUnderlyingObject(load->getPointerOperand(), 0)) ? "global" : "";
-    const unsigned number = object->getType()->getPointerAddressSpace();
-    if (number == NVPTXAS::ADDRESS_SPACE_SHARED) return "shared";
-    if (isa<Argument>(object) || number == NVPTXAS::ADDRESS_SPACE_GLOBAL) return "global";
-    return isa<AllocaInst>(object) ? "local" : "";
-  };
-  SmallVector<const Value *> objects;
-  getUnderlyingObjects(pointer, objects, nullptr, /*MaxLookup=*/0);
-  const auto spaces = map_to_vector(objects, spaceOf);
-  if (spaces.empty() || spaces.front().empty() || !all_equal(spaces)) return nullptr;
-  return builder.getInt1(space.starts_with(spaces.front()));
+/// libcu++ has a path for each kind of memory. Those that cannot be taken would make a kernel look
+/// as if it had flags and fences.
+void foldSpaceTests(Function &kernel) {
+  SmallVector<WeakVH> tests;
+  for (Instruction &instruction : instructions(kernel))
+    if (const auto *call = dyn_cast<CallInst>(&instruction);
+        call && call->getCalledOperand()->getName().starts_with("llvm.nvvm.isspacep."))
+      tests.emplace_back(&instruction);
+  if (tests.empty()) return;
+  for (Value *test : tests) {
+    auto *call = cast_or_null<CallInst>(test);
+    if (!call) continue;
+    IRBuilder<> builder(call);
+    const StringRef space = call->getCalledOperand()->getName().split("isspacep.").second;
+    if (Value *value = emitSpaceTest(builder, space, call->getOperand(0)))
+      replaceAndRecursivelySimplify(call, value);
+  }
+  for (BasicBlock &block : kernel) ConstantFoldTerminator(&block);
+  EliminateUnreachableBlocks(kernel);
+}
+
+/// libcu++ reads the clock in every wait, only to choose how long to sleep.
+void stopClockIn(Function &wait) {
+  for (Instruction &instruction : make_early_inc_range(instructions(wait)))
+    if (auto *call = dyn_cast<CallInst>(&instruction);
+        call && !call->getType()->isVoidTy() &&
+        call->getCalledOperand()->getName().contains("_clock3now")) {
+      call->replaceAllUsesWith(Constant::getNullValue(call->getType()));
+      call->eraseFromParent();
+    }
 }
 
 /// Null where the instruction stays.
@@ -116,7 +133,16 @@ Value *replacementOf(IRBuilder<> &builder, Instruction &instruction, bool fastMa
   if (name.consume_front("__nv_") && !arguments.empty())
     return lowerLibraryCall(builder, name, call.getType(), arguments, fastMath);
   if (name.consume_front("llvm.nvvm.atomic.")) return lowerScopedAtomic(builder, name, arguments);
-  if (name.consume_front("llvm.nvvm.isspacep.")) return lowerSpaceTest(builder, name, arguments[0]);
+  if (name == "llvm.nvvm.mapa") return emitPeerPointer(builder, arguments[0], arguments[1]);
+  if (name.starts_with("llvm.nvvm.barrier.cluster."))
+    return emitClusterBarrier(builder, name.contains(".wait")), builder.getInt32(0);
+  if (name == "llvm.nvvm.fence.sc.cluster")
+    return builder.CreateIntrinsic(Intrinsic::nvvm_membar_gl, {});
+  if (name.starts_with("llvm.nvvm.read.ptx.sreg.") && name.contains("cluster")) {
+    StringRef rest = name.split("sreg.").second;
+    const std::string prefix = rest.consume_front("cluster.") ? "cluster_" : "";
+    return emitRegister(builder, prefix + rest.str());
+  }
   if (name.starts_with("llvm.nvvm.read.ptx.sreg.lanemask"))
     return emitRegister(builder, name.split("sreg.").second);
   if (name.starts_with("llvm.expect.")) return arguments[0];
@@ -130,9 +156,21 @@ bool isForOneBlock(const Instruction &atomic) {
   return getAtomicSyncScopeID(&atomic) == atomic.getContext().getOrInsertSyncScopeID("block");
 }
 
+Dim3 declaredClusterOf(const Function &kernel) {
+  Dim3 size;
+  StringRef rest = kernel.getFnAttribute("nvvm.cluster_dim").getValueAsString();
+  for (uint32_t *side : {&size.x, &size.y, &size.z}) {
+    rest.consumeInteger(10, *side);
+    rest.consume_front(",");
+    *side = std::max(*side, 1U);
+  }
+  return size;
+}
+
 bool replaceUninlined(CallBase &call) {
-  // Its body counts on memory that the driver sets up, and on all blocks running at once.
   const StringRef name = call.getCalledOperand()->getName();
+  if (name.contains("_thread_poll_with_backoff")) stopClockIn(*call.getCalledFunction());
+  // Its body counts on memory that the driver sets up, and on all blocks running at once.
   if (!name.starts_with("_ZNK18cooperative_groups") || !name.ends_with("10grid_group4syncEv"))
     return false;
   IRBuilder<> builder(&call);
@@ -142,6 +180,7 @@ bool replaceUninlined(CallBase &call) {
 }
 
 void normalize(Function &kernel, bool fastMath) {
+  foldSpaceTests(kernel);
   // Some become branches, so all are found first.
   SmallVector<Instruction *> found;
   for (Instruction &instruction : instructions(kernel))
@@ -160,6 +199,8 @@ void normalize(Function &kernel, bool fastMath) {
       instruction->eraseFromParent();
     }
   }
+  EliminateUnreachableBlocks(kernel);
+  numberFunctions(kernel);
   markSignals(kernel);
 }
 

@@ -32,25 +32,59 @@ Operation collectiveOperation(const CallInst &call, const Collective &collective
   return operation;
 }
 
+/// Nothing for a statement that only computes, by itself or with the other lanes.
+std::optional<Operation::Reach> reachOf(const Statement &statement) {
+  using enum Operation::Reach;
+  const auto isOneOf = [&](std::initializer_list<StringRef> some) {
+    return is_contained(some, statement.operation);
+  };
+  if (isOneOf({"exit", "ret", "trap", "call", "brx"})) return Control;
+  if (isOneOf({"bar", "barrier", "mbarrier", "fence", "membar", "wgmma", "tcgen05", "cp"}) ||
+      statement.hasAny({"acquire", "release", "acq_rel", "relaxed", "volatile", "async"}))
+    return Orders;
+  if (none_of(statement.operands, [](StringRef operand) { return operand.contains('['); }))
+    return std::nullopt;
+  if (isOneOf({"ld", "ldu", "ldmatrix", "tex", "tld4", "txq", "suld"})) return Reads;
+  return isOneOf({"st", "stmatrix", "red"}) ? Writes : Orders;
+}
+
+/// By the name of an instruction or an intrinsic.
+const char *ownerOf(StringRef name) {
+  const auto mentions = [&](StringRef word) { return name.contains(word); };
+  constexpr StringRef kBlackwell[] = {"tcgen05",   "clusterlaunchcontrol",
+                                      "cta_group", "block_scale",
+                                      "kind::",    "e2m1",
+                                      "e2m3",      "e3m2",
+                                      "ue8m0",     "st.bulk"};
+  return any_of(kBlackwell, mentions) ? "Blackwell's" : "the";
+}
+
 Operation refusedPtx(const CallInst &call) {
   const StringRef text = cast<InlineAsm>(call.getCalledOperand())->getAsmString();
   const StringRef opcode = call.getFnAttr(kRefusedOpcode).getValueAsString();
-  const auto mentions = [&](StringRef word) { return text.contains(word); };
-  const bool isPure = none_of(
-      ArrayRef<StringRef>{"[", "bar", "sync", "fence", "exit", "trap", "tcgen05"}, mentions);
+  std::optional<Operation::Reach> reach;
+  for (const Statement &statement : parsePtx(text)) reach = std::max(reach, reachOf(statement));
   // Clang does not let such a statement be removed, as nvcc does.
-  if (isPure && !call.getType()->isVoidTy() && call.use_empty()) return {Kind::Nothing};
-  return unknown(
-      isPure, Twine(mentions("tcgen05") ? "Blackwell's" : "the") + " inline PTX '" + opcode + "'");
+  if (!reach && !call.getType()->isVoidTy() && call.use_empty()) return {Kind::Nothing};
+  Operation operation = unknown(!reach, Twine(ownerOf(opcode)) + " inline PTX '" + opcode + "'");
+  operation.reach = reach.value_or(Operation::Reach::Reads);
+  operation.namesShared = text.contains(".shared") && !text.contains(".global");
+  return operation;
 }
 
 /// `name` is what follows `kOwnPrefix`. Nothing for a math function.
 std::optional<Operation> ownOperation(const CallInst &call, StringRef name) {
   if (const Collective *collective = findCollective(name))
     return collectiveOperation(call, *collective);
-  if (name == "grid.barrier") return Operation{Kind::GridBarrier, "a grid-wide barrier"};
   const Kind kind = StringSwitch<Kind>(name)
                         .Case("shared", Kind::SharedPointer)
+                        .Case("shared.described", Kind::DescribedPointer)
+                        .Case("peer", Kind::PeerPointer)
+                        .Case("space", Kind::Space)
+                        .Case("aligned", Kind::Aligned)
+                        .Case("grid.barrier", Kind::GridBarrier)
+                        .Case("cluster.barrier", Kind::ClusterBarrier)
+                        .Case("mbarrier", Kind::Mbarrier)
                         .Case("publish", Kind::Publish)
                         .Case("observe", Kind::Observe)
                         .Case("pause", Kind::Pause)
@@ -76,16 +110,16 @@ Operation nvvmOperation(const CallInst &call, StringRef name) {
   if (const Collective *collective = findCollective(name))
     return collectiveOperation(call, *collective);
   if (name.consume_front("read.ptx.sreg.")) {
-    const auto [which, axis] = name.split('.');
+    const auto [which, axis] = name.rsplit('.');
     if (which.starts_with("envreg")) return unknown(false, "a grid-wide group");
     // In the order of `Register`.
-    constexpr StringRef kNames[] = {"tid", "ctaid", "ntid", "nctaid", "laneid"};
+    constexpr StringRef kNames[] = {"tid", "ctaid", "ntid", "nctaid", "cluster.nctaid", "laneid"};
     const auto *known = find(kNames, which);
     if (known == std::end(kNames) || axis == "w")
       return unknown(true, "the register '" + name + "'");
     return {Kind::Register, "", Register(known - kNames), axis.empty() ? 0U : axis.front() - 'x'};
   }
-  return unknown(call.doesNotAccessMemory(), "the intrinsic '" + name + "'");
+  return unknown(call.doesNotAccessMemory(), Twine(ownerOf(name)) + " intrinsic '" + name + "'");
 }
 
 }  // namespace

@@ -69,6 +69,13 @@ void Order::observe(unsigned warp, uint64_t flag) {
   observed_ = std::max(observed_, found->second.written);
 }
 
+void Order::release(unsigned warp, Clocks &to, uint32_t ticked) const {
+  learn(to, warps_[warp].known);
+  to[warp] = ticked;
+}
+
+void Order::acquire(unsigned warp, const Clocks &from) { learn(warps_[warp].known, from); }
+
 bool Order::ordersAcrossBlocks(unsigned earlier, uint32_t then) const {
   const auto next = std::ranges::upper_bound(blocks_, then, {}, &Published::blockStart);
   return then < observed_ && next != blocks_.begin() && then < std::prev(next)->known[earlier];

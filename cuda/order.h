@@ -1,4 +1,5 @@
-// The order that named barriers, fences and flags give to accesses, beyond a block's own barrier.
+// The order that named barriers, mbarriers, fences and flags give to accesses, beyond a block's own
+// barrier.
 #pragma once
 
 #include <array>
@@ -8,10 +9,16 @@
 
 namespace cutriage::cuda {
 
+/// A kernel can name 16 barriers. The ones after those are where the warps of a warpgroup meet.
+constexpr unsigned kFirstWarpgroupBarrier = 16;
+
 /// It keeps time by warp, so what one lane orders counts for its whole warp. A `clock` is the
 /// engine's, which goes on from block to block. Where it must have just ticked, it is `ticked`.
 class Order {
  public:
+  /// For each warp, the time before which its accesses are covered.
+  using Clocks = std::array<uint32_t, 32>;
+
   void beginBlock(uint32_t clock);
 
   /// A warp comes to a barrier for so many `threads`. Returns a bit for each warp that has waited
@@ -25,6 +32,10 @@ class Order {
   void publish(unsigned warp, uint64_t flag, uint32_t clock);
   void observe(unsigned warp, uint64_t flag);
 
+  /// Adds what the warp has done and what it knows of, for another to acquire.
+  void release(unsigned warp, Clocks &to, uint32_t ticked) const;
+  void acquire(unsigned warp, const Clocks &from);
+
   /// Whether what the warp `earlier` of this block did at `then` comes before what `warp` does now.
   bool orders(unsigned earlier, uint32_t then, unsigned warp) const {
     return then < warps_[warp].known[earlier];
@@ -33,8 +44,6 @@ class Order {
   bool ordersAcrossBlocks(unsigned earlier, uint32_t then) const;
 
  private:
-  /// For each warp, the time before which its accesses are covered.
-  using Clocks = std::array<uint32_t, 32>;
   struct WarpClocks {
     Clocks known{}, fenced{}, fencedForGrid{};
   };
@@ -53,7 +62,7 @@ class Order {
   };
 
   std::array<WarpClocks, 32> warps_{};
-  std::array<NamedBarrier, 16> barriers_{};
+  std::array<NamedBarrier, kFirstWarpgroupBarrier + 8> barriers_{};
   std::unordered_map<uint64_t, Flag> flags_;
   std::vector<Published> blocks_;
   uint32_t met_ = 0;       ///< When the block's threads last met.

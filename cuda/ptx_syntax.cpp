@@ -35,6 +35,19 @@ StringRef skipBlanks(StringRef text) {
   }
 }
 
+/// Empty, with the text left as it is, where it starts with no label.
+StringRef takeLabel(StringRef &text) {
+  StringRef rest = text;
+  // Clang writes that for "%=".
+  do rest = rest.drop_while([](char c) { return isAlnum(c) || c == '_' || c == '%'; });
+  while (rest.consume_front("${:uid}") || rest.consume_front("$"));
+  const StringRef label = text.drop_back(rest.size());
+  rest = rest.ltrim();
+  if (label.empty() || !rest.consume_front(":")) return "";
+  text = rest;
+  return label;
+}
+
 }  // namespace
 
 Statement parseStatement(StringRef text) {
@@ -51,19 +64,34 @@ Statement parseStatement(StringRef text) {
     else
       statement.modifiers.push_back(word.split("::").first);
   }
-  while (!(text = text.trim()).empty()) {
-    const size_t comma = text.find(',', text.starts_with("{") ? text.find('}') : 0);
-    statement.operands.push_back(text.take_front(comma).trim());
-    text = text.substr(comma).substr(1);
-  }
+  statement.operands = splitOperands(text);
   return statement;
+}
+
+SmallVector<StringRef> splitOperands(StringRef text) {
+  SmallVector<StringRef> operands;
+  while (!(text = text.trim()).empty()) {
+    int depth = 0;
+    const StringRef operand = text.take_until([&](char c) {
+      depth += c == '{' || c == '[' ? 1 : c == '}' || c == ']' ? -1 : 0;
+      return c == ',' && depth <= 0;
+    });
+    operands.push_back(operand.trim());
+    text = text.substr(operand.size()).substr(1);
+  }
+  return operands;
 }
 
 SmallVector<Statement, 1> parsePtx(StringRef text) {
   SmallVector<Statement, 1> statements;
   while (!(text = skipBlanks(text)).empty()) {
+    if (const StringRef label = takeLabel(text); !label.empty()) {
+      statements.push_back({.label = label});
+      continue;
+    }
     const auto [first, rest] = text.split(';');
-    if (!first.starts_with(".reg")) statements.push_back(parseStatement(first));
+    if (!first.starts_with(".reg") && !first.starts_with(".pragma"))
+      statements.push_back(parseStatement(first));
     text = rest;
   }
   return statements;

@@ -23,6 +23,7 @@ struct PtxType {
 };
 
 struct Statement {
+  llvm::StringRef label;                         ///< A label is a statement with nothing else.
   llvm::StringRef predicate;                     ///< Such as "p" or "!p".
   llvm::StringRef opcode;                        ///< Whole, such as "ld.shared.v2.f32".
   llvm::StringRef operation;                     ///< Its first word.
@@ -49,6 +50,9 @@ Statement parseStatement(llvm::StringRef text);
 
 /// Leaves out comments, braces and the declarations of registers.
 llvm::SmallVector<Statement, 1> parsePtx(llvm::StringRef text);
+
+/// What lies between the commas that are in no braces or brackets.
+llvm::SmallVector<llvm::StringRef> splitOperands(llvm::StringRef text);
 
 /// The registers of "{a, b}", or the one that the operand is. There is at least one.
 llvm::SmallVector<llvm::StringRef> partsOf(llvm::StringRef operand);

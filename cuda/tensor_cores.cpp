@@ -144,6 +144,13 @@ class Tiles {
     return places;
   }
 
+  /// Each row in memory must start at a multiple of so many bytes.
+  void checkRows(unsigned alignment) {
+    Value *row = builder_.CreateMul(builder_.CreateAnd(lane_, 1), stride_);
+    emitAlignmentCheck(builder_, builder_.CreateGEP(registerType(builder_, type_), start_, row),
+                       alignment);
+  }
+
   Value *load(Value *place) { return builder_.CreateLoad(registerType(builder_, type_), place); }
 
  private:
@@ -203,6 +210,18 @@ std::optional<Values> multiplyFragments(IRBuilderBase &builder, const Statement 
                      x.take_back(shape.sums() * product.c.bits / 32));
 }
 
+/// The manual asks for 32 bytes and rows of 16, but many a kernel gets by with less. So this is
+/// what the instructions need that ptxas makes for sm_80 and sm_90, where that is more than an
+/// element.
+unsigned rowAlignmentOf(const Statement &statement, const Value *start) {
+  const PtxType type = statement.types.front();
+  if (!statement.hasAny({"a", "b"})) return statement.has("row") ? type.bits / 4 : 1;
+  const bool alongLines = statement.has("row") != statement.has("b");
+  const bool usesLdmatrix = knownSpaceOf(start) == MemorySpace::Shared &&
+                            (type.element == "f16" || (type.bits == 8 && alongLines));
+  return usesLdmatrix ? 16 : type.bits == 16 ? 4 : 1;
+}
+
 Value *namesARow(IRBuilderBase &builder, unsigned matrices) {
   if (matrices == 4) return builder.getTrue();
   return builder.CreateICmpULT(emitRegister(builder, "laneid"), builder.getInt32(8 * matrices));
@@ -221,6 +240,22 @@ Values emitMma(IRBuilderBase &builder, const Statement &statement, ArrayRef<Valu
       c.size() != shape.sums() * product.c.bits / 32)
     return {};
   return emitProduct(builder, product, a, b, c);
+}
+
+Values emitWarpgroupMma(IRBuilderBase &builder, const Statement &statement, ArrayRef<Value *> a,
+                        function_ref<Values(unsigned tile)> loadColumns, ArrayRef<Value *> c) {
+  const ArrayRef<PtxType> types = statement.types;
+  const Shape whole = shapeOf(statement);
+  const Product product{{16, 8, whole.k}, types[0], types[1],
+                        types[2],         types[0], statement.has("satfinite")};
+  const unsigned each = product.c.bits / 8;
+  if (whole.m != 64 || !product.isSupported() || product.shape.parts(product.a) != 2 ||
+      a.size() != 4 || c.size() != whole.n / 8 * each)
+    return {};
+  Values d;
+  for (unsigned tile = 0; tile < whole.n / 8; ++tile)
+    d.append(emitProduct(builder, product, a, loadColumns(tile), c.slice(tile * each, each)));
+  return d;
 }
 
 Values emitMatrixLoad(IRBuilderBase &builder, Value *row, unsigned count, bool transposes) {
@@ -268,6 +303,8 @@ std::optional<Values> emitWmma(IRBuilderBase &builder, StringRef name, const Cal
   Tiles tiles(builder, x.front(), x.back(), type, statement.has("row") != statement.has("b"));
   Values values;
   emitWarpSync(builder);
+  if (const unsigned alignment = rowAlignmentOf(statement, x.front()); alignment > 1)
+    tiles.checkRows(alignment);
   if (statement.has("load")) {
     values = loadFragment(builder, statement, tiles);
   } else {

@@ -13,6 +13,12 @@ Values emitMma(llvm::IRBuilderBase &builder, const Statement &statement,
                llvm::ArrayRef<llvm::Value *> a, llvm::ArrayRef<llvm::Value *> b,
                llvm::ArrayRef<llvm::Value *> c);
 
+/// One warp's part of a `wgmma`. `loadColumns` gives the registers of B for a tile of 8 columns.
+Values emitWarpgroupMma(llvm::IRBuilderBase &builder, const Statement &statement,
+                        llvm::ArrayRef<llvm::Value *> a,
+                        llvm::function_ref<Values(unsigned tile)> loadColumns,
+                        llvm::ArrayRef<llvm::Value *> c);
+
 /// `ldmatrix` and `stmatrix`, of up to four matrices of 8 by 8 halves. Each lane names one row.
 Values emitMatrixLoad(llvm::IRBuilderBase &builder, llvm::Value *row, unsigned count,
                       bool transposes);

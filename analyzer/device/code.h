@@ -40,7 +40,8 @@ enum : Slot {
   kBlockIndexSlot = 4,
   kBlockSizeSlot = 7,
   kGridSizeSlot = 10,
-  kLaneSlot = 13,
+  kClusterSizeSlot = 13,
+  kLaneSlot = 16,
   kFirstFreeSlot
 };
 
@@ -64,8 +65,13 @@ enum class Opcode : uint8_t {
   Divide,
   Real,    ///< As Integer, followed in the data-flow graph; c is constant; mode: a RealMode
   Opaque,  ///< number: 1 more than the index of what is left out, if anything is
+  Forget,  ///< number: the index of what an operation that is left out may write
   Undefined,
   SharedPointer,  ///< for the 32 bits of a
+  WindowAddress,  ///< of the shared pointer a, where that must fit a descriptor
+  PeerPointer,    ///< to where a points, in another block
+  Space,          ///< of a
+  Aligned,        ///< faults unless a is a multiple of b
   Load,
   Store,   ///< *a = b
   Atomic,  ///< *a = function(*a, b); or as the mode says
@@ -74,19 +80,20 @@ enum class Opcode : uint8_t {
   Jump,          ///< to b
   Branch,        ///< a ? b : c; number: its Region
   LoopHead,      ///< a counts the visits; number: its Loop
-  Barrier,       ///< function(threads whose a is set, all that wait); mode: for the whole grid
+  Barrier,       ///< function(threads whose a is set, all that wait); mode: also for other blocks
   NamedBarrier,  ///< number a, for b threads; c: it waits
   Pause,
   Fence,        ///< a: for the block only
   Publish,      ///< the flag at a
   Observe,      ///< the flag at a, which held b
-  PendingCopy,  ///< b bytes at a; the site after its own is that of their arrival
+  PendingCopy,  ///< b bytes at a, for the mbarrier c; the next site is that of their arrival
   CommitCopies,
   AwaitCopies,  ///< but for a groups
+  Mbarrier,     ///< at a, which held c; b: the amount; mode: a cuda::MbarrierAction
   Warp,         ///< mask a; number: its WarpOperation; mode: it gives a real
   Tell,         ///< number: its list of words
   Trap,
-  Unsupported,  ///< number: its reason
+  Unsupported,  ///< ends the block; number: as of Opaque
   Exit,
 };
 
@@ -133,6 +140,7 @@ struct WarpOperation {
 struct Targets {
   std::vector<Slot> bases;
   bool anything = false;
+  bool order = false;  ///< They use an mbarrier, or may order threads in a way that is not known.
   bool empty() const { return bases.empty() && !anything; }
 };
 
@@ -205,7 +213,10 @@ struct KernelCode {
   std::vector<Loop> loops;
   std::vector<WarpOperation> warpOperations;
   std::vector<std::vector<Slot>> told;
-  std::vector<std::string> unsupported, leftOut;
+  std::vector<std::string> leftOut;
+  std::vector<Targets> forgotten;
+  /// One of `leftOut` that a thread may reach in work that is not run.
+  std::string hidden;
 
   std::vector<Parameter> parameters;
   std::vector<Variable> variables;
@@ -216,7 +227,10 @@ struct KernelCode {
   bool waits = false;  ///< Has a barrier or a warp operation.
   /// Has a fence or a compare-and-swap, so plain accesses beside its atomics may be meant.
   bool handshakes = false;
-  bool hasGridBarrier = false;
+  bool hidesWrites = false;       ///< Has an operation that is left out, and may write.
+  bool meetsOtherBlocks = false;  ///< At the barrier of the grid or a cluster.
+  bool hasMbarriers = false, hasDescriptors = false, hasPeerPointers = false;
+  Dim3 cluster;
   LaunchFacts facts;  ///< What holds for every launch.
 };
 

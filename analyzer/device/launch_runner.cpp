@@ -59,15 +59,21 @@ class LaunchRunner {
     const bool fits = llvm::SaturatingMultiply(probe.exactSteps, launch.grid->count()) <= steps;
     if (probe.end == BlockRun::End::Finished && fits && runEveryBlock()) return;
     runChosenBlocks(probe);
+    noteSkipped();
   }
 
  private:
+  /// Work that was not run may have come to anything in the kernel.
+  void noteSkipped() {
+    if (record.leftOut.empty()) record.leftOut = code.hidden;
+  }
+
   BlockRun runBlock(Machine &machine, BlockPlan plan) {
     if (plan.maxSteps == 0) plan.maxSteps = std::max(steps, kMinBlockSteps);
-    const BlockRun run = machine.runBlock(plan);
+    BlockRun run = machine.runBlock(plan);
     budget.steps -= static_cast<int64_t>(run.steps);
     if (run.end == BlockRun::End::Unsupported) record.gap = run.reason;
-    if (run.leftOut != 0) record.leftOut = code.leftOut[run.leftOut - 1];
+    if (!run.leftOut.empty()) record.leftOut = run.leftOut;
     return run;
   }
 
@@ -75,7 +81,7 @@ class LaunchRunner {
   BlockRun runProbe() {
     Memory copy = memory;
     Machine machine(code, launch, record.step, false, copy, log);
-    const BlockRun probe = runBlock(machine, {.pace = Pace::Sketch, .followFlow = true});
+    BlockRun probe = runBlock(machine, {.pace = Pace::Sketch, .followFlow = true});
     if (probe.end == BlockRun::End::OutOfSteps) {
       record.gap = "a block of '" + launch.name + "' takes too many steps";
     }
@@ -95,6 +101,7 @@ class LaunchRunner {
                                                 .followFlow = i == 0 || i == count - 1});
         if (run.end != BlockRun::End::Finished || run.steps >= left) return false;
         left -= run.steps;
+        if (run.guessed) noteSkipped();
       }
       record.timeline = machine.timeline();
     }

@@ -23,7 +23,7 @@ struct LaunchRecord {
   std::vector<ObjectId> writes;  ///< What it may write.
   std::optional<AccessModel> model;
   std::string gap;
-  std::string leftOut;  ///< An operation whose results alone are not known.
+  std::string leftOut;  ///< Something that is not modelled, past which the threads went on.
 };
 
 /// Spends about `steps`. Afterwards, memory holds no exact value that the whole launch would not

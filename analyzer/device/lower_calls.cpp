@@ -6,15 +6,20 @@ namespace cutriage::device {
 
 using Action = ThreadEvent::Action;
 
-Lowering::Slots Lowering::opaque(const llvm::CallInst &call, const llvm::Twine &what) {
-  code_.leftOut.push_back(notModelled(what));
-  Slot joined = emit({.code = Opcode::Opaque, .number = std::ssize(code_.leftOut)});
-  for (const llvm::Use &argument : call.args()) {
-    for (const Slot slot : slotsOf(argument)) {
-      joined = emit({.code = Opcode::Opaque, .a = joined, .b = slot});
-    }
+Lowering::Slots Lowering::lowerUnsupported(const llvm::CallInst &call,
+                                           const cuda::Operation &operation) {
+  using enum cuda::Operation::Reach;
+  if (operation.reach == Control) return unsupported(operation.name), Slots{};
+  Targets written{.anything = operation.reach == Orders, .order = operation.reach == Orders};
+  if (operation.reach == Writes && operation.namesShared) written = sharedVariables();
+  if (operation.reach != Writes || operation.namesShared) return leaveOut(operation.name, written);
+  for (const llvm::Value *argument : call.args()) {
+    if (argument->getType()->isPointerTy()) addTargets(written, reachedBy(argument).targets);
+    // It may be an address.
+    written.anything |= argument->getType()->isIntegerTy(64);
   }
-  return Slots(leavesOf(call.getType()).size(), joined);
+  written.anything |= written.empty();
+  return leaveOut(operation.name, written);
 }
 
 Lowering::Slots Lowering::lowerCall(const llvm::CallInst &call) {
@@ -34,7 +39,9 @@ Lowering::Slots Lowering::lowerCall(const llvm::CallInst &call) {
     case Kind::Math:
       return lowerMath(call, operation);
     case Kind::Opaque:
-      return opaque(call, operation.name);
+      return leaveOut(operation.name);
+    case Kind::Unsupported:
+      return lowerUnsupported(call, operation);
     case Kind::Collective:
       return lowerCollective(call, operation);
     case Kind::Barrier:
@@ -44,15 +51,35 @@ Lowering::Slots Lowering::lowerCall(const llvm::CallInst &call) {
                         .a = operand(0),
                         .function = operation.function});
     case Kind::GridBarrier:
-      code_.hasGridBarrier = true;
-      return lowerWait({.code = Opcode::Barrier, .mode = 1});
+    case Kind::ClusterBarrier: {
+      const bool isWide = operation.kind == Kind::GridBarrier || code_.cluster.count() > 1;
+      code_.meetsOtherBlocks |= isWide;
+      return lowerWait({.code = Opcode::Barrier, .mode = isWide});
+    }
+    case Kind::Mbarrier:
+      return lowerMbarrier(operation);
     case Kind::NamedBarrier:
       return lowerWait(
           {.code = Opcode::NamedBarrier, .a = operand(0), .b = operand(1), .c = operand(2)});
     case Kind::Pause:
       return lowerWait({.code = Opcode::Pause});
     case Kind::SharedPointer:
+    case Kind::DescribedPointer:
       return {emit({.code = Opcode::SharedPointer, .a = operand(0)})};
+    case Kind::PeerPointer:
+      if (code_.cluster.count() == 1) return {operand(0)};
+      code_.hasPeerPointers = true;
+      return {emit({.code = Opcode::PeerPointer,
+                    .a = operand(0),
+                    .number = noteLeftOut("the shared memory of another block")})};
+    case Kind::Space:
+      return {emit({.code = Opcode::Space, .a = operand(0)})};
+    case Kind::Aligned: {
+      Site site = siteOf(call, fileName_);
+      site.action = Action::Read;
+      return {
+          emit({.code = Opcode::Aligned, .site = addSite(site), .a = operand(0), .b = operand(1)})};
+    }
     case Kind::Fence:
       code_.handshakes = true;
       return {emit({.code = Opcode::Fence, .a = operand(0)})};
@@ -68,10 +95,21 @@ Lowering::Slots Lowering::lowerCall(const llvm::CallInst &call) {
     case Kind::Trap:
       emit({.code = Opcode::Trap, .site = here()});
       return {};
-    default:
-      if (operation.kind != Kind::Nothing) unsupported(operation.name);
-      return {};
+    case Kind::Nothing:
+      break;
   }
+  return {};
+}
+
+Lowering::Slots Lowering::lowerMbarrier(const cuda::Operation &operation) {
+  const auto &x = operation.operands;
+  code_.hasMbarriers = effects_[current_->getParent()].stores.order = true;
+  return lowerWait(
+      {.code = Opcode::Mbarrier,
+       .mode = static_cast<uint8_t>(llvm::cast<llvm::ConstantInt>(x[0])->getZExtValue()),
+       .a = slotOf(x[1]),
+       .b = slotOf(x[2]),
+       .c = slotOf(x[3])});
 }
 
 Lowering::Slots Lowering::lowerWait(Op op) {
@@ -88,8 +126,11 @@ Lowering::Slots Lowering::lowerCopies(const cuda::Operation &operation) {
     const SiteId site = accessSite(x[0], Action::Write, word, 4);
     accessSite(x[0], Action::Write, word, 4);
     code_.sites[site].isPending = true;
-    return {
-        emit({.code = Opcode::PendingCopy, .site = site, .a = slotOf(x[0]), .b = slotOf(x[1])})};
+    return {emit({.code = Opcode::PendingCopy,
+                  .site = site,
+                  .a = slotOf(x[0]),
+                  .b = slotOf(x[1]),
+                  .c = slotOf(x[2])})};
   }
   // Where a commit or a wait may have been passed over, it is not known what has arrived.
   BlockEffects &effects = effects_[current_->getParent()];
@@ -103,7 +144,7 @@ Lowering::Slots Lowering::lowerCopies(const cuda::Operation &operation) {
 Lowering::Slots Lowering::lowerMath(const llvm::CallInst &call, const cuda::Operation &operation) {
   const bool isFused = operation.name == "fma" || operation.name == "fmuladd";
   if ((!operation.function && !isFused) || leavesOf(call.getType()).size() != 1)
-    return opaque(call, "the function '" + operation.name + "'");
+    return leaveOut("the function '" + operation.name + "'");
   Slots x;
   for (const llvm::Use &argument : call.args()) x.push_back(slotOf(argument));
   x.resize(3, kZeroSlot);

@@ -2,6 +2,7 @@
 #include "analyzer/device/identities.h"
 #include "analyzer/device/loop_shape.h"
 #include "analyzer/device/lowering.h"
+#include "llvm/IR/InstIterator.h"
 
 namespace cutriage::device {
 
@@ -57,6 +58,12 @@ std::vector<const BasicBlock *> programOrder(const llvm::Function &kernel,
   return order;
 }
 
+bool readsDescriptor(const llvm::Instruction &instruction) {
+  const auto *call = llvm::dyn_cast<llvm::CallInst>(&instruction);
+  return call && call->getType()->isPointerTy() &&
+         cuda::operationOf(*call).kind == cuda::Operation::Kind::DescribedPointer;
+}
+
 }  // namespace
 
 Lowering::Lowering(llvm::Function &kernel, llvm::StringRef fileName)
@@ -70,6 +77,8 @@ Lowering::Lowering(llvm::Function &kernel, llvm::StringRef fileName)
 KernelCode Lowering::run() && {
   code_.registers.resize(kFirstFreeSlot);
   code_.sites.emplace_back();
+  code_.cluster = cuda::declaredClusterOf(kernel_);
+  code_.hasDescriptors = llvm::any_of(llvm::instructions(kernel_), readsDescriptor);
   findCheckedArithmetic();
   for (const llvm::Argument &argument : kernel_.args()) {
     llvm::Type *type = argument.hasByValAttr() ? argument.getParamByValType() : argument.getType();

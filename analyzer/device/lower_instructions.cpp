@@ -100,8 +100,7 @@ Lowering::Slots Lowering::lower(const Instruction &instruction) {
   if (!isa<llvm::BinaryOperator, llvm::UnaryOperator, llvm::CastInst, llvm::CmpInst,
            llvm::SelectInst, llvm::FreezeInst>(instruction) ||
       operands[0].size() != count || instruction.getType()->getScalarSizeInBits() > 64) {
-    unsupported(llvm::Twine("the instruction '") + instruction.getOpcodeName() + "'");
-    return {};
+    return leaveOut(llvm::Twine("the instruction '") + instruction.getOpcodeName() + "'");
   }
   Slots result;
   for (size_t i = 0; i < count; ++i) {
@@ -185,6 +184,9 @@ Slot Lowering::lowerCast(const Instruction &instruction, Slot a) {
       }
       [[fallthrough]];
     case Instruction::PtrToInt:
+      if (code_.hasDescriptors && from->isPointerTy() &&
+          from->getPointerAddressSpace() == llvm::NVPTXAS::ADDRESS_SPACE_SHARED)
+        a = emit({.code = Opcode::WindowAddress, .a = a});
       return emit({.code = Opcode::Add, .shift = shiftOf(to), .a = a});
     case Instruction::UIToFP:
       a = zeroExtended(a, from);
@@ -205,8 +207,7 @@ Lowering::Slots Lowering::lowerRegrouping(const llvm::BitCastInst &cast) {
   const unsigned fromBits = from->getScalarSizeInBits(), toBits = to->getScalarSizeInBits();
   if (std::max(fromBits, toBits) > 64 ||
       std::max(fromBits, toBits) % std::min(fromBits, toBits) != 0) {
-    unsupported("a cast of a vector to over 64 bits");
-    return {};
+    return leaveOut("a cast of a vector to over 64 bits");
   }
   const llvm::Type *integer = llvm::Type::getInt64Ty(cast.getContext());
   const auto apply = [&](llvm::StringRef name, Slot a, Slot b) {
@@ -261,10 +262,8 @@ Lowering::Slots Lowering::lowerAggregate(const Instruction &instruction) {
   if (type->isVectorTy()) {
     const auto *index =
         dyn_cast<llvm::ConstantInt>(instruction.getOperand(instruction.getNumOperands() - 1));
-    if (!index || index->uge(leavesOf(type).size())) {
-      unsupported("a vector with a variable index");
-      return {};
-    }
+    if (!index || index->uge(leavesOf(type).size()))
+      return leaveOut("a vector with a variable index");
     first = index->getZExtValue();
   } else {
     const auto *extract = dyn_cast<llvm::ExtractValueInst>(&instruction);
@@ -298,16 +297,7 @@ Targets Lowering::sharedVariables() {
   return *sharedVariables_;
 }
 
-SiteId Lowering::accessSite(const llvm::Value *pointer, Action action, llvm::Type *type,
-                            uint64_t alignment) {
-  if (layout_.getTypeStoreSize(type) > 8) unsupported("an access of over 64 bits");
-  Site site = siteOf(*current_, fileName_);
-  site.action = action;
-  site.size = std::min<uint64_t>(layout_.getTypeStoreSize(type), 8);
-  site.alignment = std::min<uint64_t>(alignment, 16);
-  site.isReal = type->isFloatTy() || type->isDoubleTy();
-  site.isVolatile = current_->isVolatile();
-
+Lowering::Reached Lowering::reachedBy(const llvm::Value *pointer) {
   llvm::SmallVector<const llvm::Value *> roots;
   llvm::getUnderlyingObjects(pointer, roots, nullptr, /*MaxLookup=*/0);
   Targets targets;
@@ -331,7 +321,20 @@ SiteId Lowering::accessSite(const llvm::Value *pointer, Action action, llvm::Typ
     }
     (isShared ? shared : isa<llvm::AllocaInst>(root) ? local : global) = true;
   }
+  return {targets, global, shared, local};
+}
 
+SiteId Lowering::accessSite(const llvm::Value *pointer, Action action, llvm::Type *type,
+                            uint64_t alignment) {
+  if (layout_.getTypeStoreSize(type) > 8) unsupported("an access of over 64 bits");
+  Site site = siteOf(*current_, fileName_);
+  site.action = action;
+  site.size = std::min<uint64_t>(layout_.getTypeStoreSize(type), 8);
+  site.alignment = std::min<uint64_t>(alignment, 16);
+  site.isReal = type->isFloatTy() || type->isDoubleTy();
+  site.isVolatile = current_->isVolatile();
+
+  const auto [targets, global, shared, local] = reachedBy(pointer);
   BlockEffects &effects = effects_[current_->getParent()];
   if (shared || local) {
     code_.smallestScratchAccess =
@@ -390,10 +393,8 @@ Lowering::Slots Lowering::lowerAtomic(const Instruction &instruction) {
   const auto *update = dyn_cast<llvm::AtomicRMWInst>(&instruction);
   const llvm::Value *operand = instruction.getOperand(update ? 1 : 2);
   llvm::Type *type = operand->getType();
-  if (type->isVectorTy()) {
-    unsupported("an atomic on a vector");
-    return {};
-  }
+  if (type->isVectorTy())
+    return leaveOut("an atomic on a vector", reachedBy(instruction.getOperand(0)).targets);
   std::string name =
       update ? llvm::AtomicRMWInst::getOperationName(update->getOperation()).str() : "xchg";
   if (name == "min" || name == "max") name.insert(0, "s");

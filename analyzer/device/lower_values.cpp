@@ -26,6 +26,7 @@ unsigned elementBytesOf(llvm::Type *type, const llvm::DataLayout &layout) {
 
 void addTargets(Targets &to, const Targets &from) {
   to.anything |= from.anything;
+  to.order |= from.order;
   for (const Slot base : from.bases) {
     if (!llvm::is_contained(to.bases, base)) to.bases.push_back(base);
   }
@@ -74,6 +75,9 @@ Slot Lowering::constantSlot(const llvm::Constant &value) {
   if (const auto *real = llvm::dyn_cast<llvm::ConstantFP>(&value)) {
     return newSlot({real->getValue().bitcastToAPInt().sextOrTrunc(64).getZExtValue()});
   }
+  // The number that stands for a function.
+  if (llvm::Operator::getOpcode(&value) == llvm::Instruction::IntToPtr)
+    return constantSlot(*llvm::cast<llvm::Constant>(value.getOperand(0)));
   if (value.getType()->isPointerTy()) {
     llvm::APInt offset(layout_.getIndexTypeSizeInBits(value.getType()), 0);
     const auto *global = llvm::dyn_cast<llvm::GlobalVariable>(
@@ -157,16 +161,45 @@ SiteId Lowering::addSite(Site site) {
   return code_.sites.size() - 1;
 }
 
-std::string Lowering::notModelled(const llvm::Twine &what) const {
+int64_t Lowering::noteLeftOut(const llvm::Twine &what) {
   const unsigned line = siteOf(*current_, fileName_).pos.line;
-  return ("line " + llvm::Twine(line) + ": " + what + " is not modelled").str();
+  code_.leftOut.push_back(("line " + llvm::Twine(line) + ": " + what + " is not modelled").str());
+  // A call through a pointer is left only for where the pointer names no function.
+  const auto *call = llvm::dyn_cast<llvm::CallInst>(current_);
+  if (code_.hidden.empty() && !(call && call->isIndirectCall()))
+    code_.hidden = code_.leftOut.back();
+  return std::ssize(code_.leftOut);
+}
+
+Lowering::Slots Lowering::leaveOut(const llvm::Twine &what) {
+  Slot joined = emit({.code = Opcode::Opaque, .number = noteLeftOut(what)});
+  const auto *call = llvm::dyn_cast<llvm::CallInst>(current_);
+  for (const llvm::Use &operand : call ? call->args() : current_->operands()) {
+    for (const Slot slot : slotsOf(operand)) {
+      joined = emit({.code = Opcode::Opaque, .a = joined, .b = slot});
+    }
+  }
+  return Slots(leavesOf(current_->getType()).size(), joined);
+}
+
+Lowering::Slots Lowering::leaveOut(const llvm::Twine &what, const Targets &written) {
+  const Slots results = leaveOut(what);
+  emit({.code = Opcode::Forget, .number = std::ssize(code_.forgotten)});
+  code_.forgotten.push_back(written);
+  BlockEffects &effects = effects_[current_->getParent()];
+  code_.loads.anything = effects.loads.anything = true;
+  if (written.empty()) return results;
+  code_.hidesWrites = true;
+  addTargets(code_.stores, {written.bases, written.anything});
+  addTargets(effects.stores, written);
+  ++effects.globalStores;
+  return results;
 }
 
 void Lowering::unsupported(const llvm::Twine &what) {
-  emit({.code = Opcode::Unsupported, .number = static_cast<int64_t>(code_.unsupported.size())});
-  code_.unsupported.push_back(notModelled(what));
+  emit({.code = Opcode::Unsupported, .number = noteLeftOut(what)});
   // Whatever it is, it may touch any memory.
-  code_.loads.anything = code_.stores.anything = true;
+  code_.loads.anything = code_.stores.anything = code_.hidesWrites = true;
   effects_[current_->getParent()].stores.anything = true;
 }
 

@@ -33,6 +33,10 @@ class Lowering {
     llvm::Type *type;
     uint64_t offset;
   };
+  struct Reached {
+    Targets targets;
+    bool global = false, shared = false, local = false;
+  };
   struct BlockEffects {
     Targets stores;
     unsigned globalStores = 0;
@@ -53,7 +57,12 @@ class Lowering {
   Slot zeroExtended(Slot slot, const llvm::Type *type);
   SiteId addSite(Site site);
   SiteId here() { return addSite(siteOf(*current_, fileName_)); }
-  std::string notModelled(const llvm::Twine &what) const;
+  int64_t noteLeftOut(const llvm::Twine &what);
+  /// The results of the instruction at hand become unknown.
+  Slots leaveOut(const llvm::Twine &what);
+  /// The same for one that touches memory, of which the `written` part becomes unknown too.
+  Slots leaveOut(const llvm::Twine &what, const Targets &written);
+  /// For what no thread can go past.
   void unsupported(const llvm::Twine &what);
   static uint8_t shiftOf(const llvm::Type *type);
 
@@ -70,6 +79,7 @@ class Lowering {
   void lowerStore(const llvm::Value *pointer, const llvm::Value *value, uint64_t alignment);
   SiteId accessSite(const llvm::Value *pointer, ThreadEvent::Action action, llvm::Type *type,
                     uint64_t alignment);
+  Reached reachedBy(const llvm::Value *pointer);
   /// The first addresses of all shared variables that the kernel names.
   Targets sharedVariables();
   void findCheckedArithmetic();
@@ -81,7 +91,8 @@ class Lowering {
   Slots lowerBytes(const llvm::CallInst &call);
   Slots lowerCopies(const cuda::Operation &operation);
   Slots lowerWait(Op op);
-  Slots opaque(const llvm::CallInst &call, const llvm::Twine &what);
+  Slots lowerMbarrier(const cuda::Operation &operation);
+  Slots lowerUnsupported(const llvm::CallInst &call, const cuda::Operation &operation);
 
   // lower_control.cpp
   void lowerTerminator(const llvm::BasicBlock &block, const llvm::BasicBlock *next);

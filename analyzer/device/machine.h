@@ -6,8 +6,7 @@
 #include "analyzer/device/flow.h"
 #include "analyzer/device/hazard_log.h"
 #include "analyzer/device/memory.h"
-#include "cuda/copies.h"
-#include "cuda/order.h"
+#include "cuda/mbarriers.h"
 #include "llvm/ADT/STLFunctionalExtras.h"
 
 namespace cutriage::device {
@@ -32,8 +31,9 @@ struct BlockPlan {
 struct BlockRun {
   enum class End { Finished, Stuck, OutOfSteps, Unsupported };
   End end = End::Finished;
-  std::string reason;   ///< What is unsupported.
-  int64_t leftOut = 0;  ///< As of the first `Opcode::Opaque` that left something out.
+  std::string reason;    ///< What is unsupported.
+  std::string leftOut;   ///< The first thing that was not modelled, and did not end the block.
+  bool guessed = false;  ///< A thread came to a branch on an unknown value.
   uint64_t steps = 0;
   uint64_t exactSteps = 0, leanSteps = 0;  ///< Estimates for the other paces.
 };
@@ -65,7 +65,16 @@ class Machine {
 
  private:
   struct Thread {
-    enum class State : uint8_t { Ready, AtBarrier, AtWarp, AtNamedBarrier, Counted, Done };
+    enum class State : uint8_t {
+      Ready,
+      AtBarrier,
+      AtWarp,
+      AtNamedBarrier,
+      Counted,
+      AtMbarrier,
+      BeforeSkip,  ///< Of a loop with mbarriers. The others first get as far as they can.
+      Done,
+    };
     Value *registers = nullptr;
     uint32_t pc = 0;
     uint16_t index = 0;
@@ -86,6 +95,7 @@ class Machine {
 
   struct PendingCopy {
     uint64_t address = 0;
+    uint16_t thread = 0;
     SiteId site = 0;
     unsigned words = 0;
     std::array<Value, 4> values;
@@ -93,6 +103,7 @@ class Machine {
 
   // machine_setup.cpp
   void bindVariables();
+  void layOutWindow();
   void bindParameters();
   void bindLocals();
   Object &addObject(Slot slot, std::string name, MemorySpace space, uint64_t size);
@@ -118,6 +129,7 @@ class Machine {
   bool isMasked(const Op &op, Value a, Value b) const;
   /// Ends the block at something that is not modelled.
   void giveUp(SiteId site, const char *what);
+  void noteLeftOut(const Op &op);
   bool guess(Thread &thread, const Op &op, Value condition);
   Value tell(const Thread &thread, const Op &op) const;
 
@@ -130,6 +142,8 @@ class Machine {
   void storeTo(Thread &thread, SiteId site, const Place &place, Value value);
   void storeSomewhere(Thread &thread, Value address, Value value);
   Value atomic(Thread &thread, const Op &op);
+  Value spaceOf(Value address) const;
+  void checkAlignment(const Thread &thread, const Op &op);
   void moveBytes(Thread &thread, const Op &op);
   bool isConcurrent(Stamp stamp, const Thread &thread, const Object &object) const;
   Taint race(const Thread &thread, SiteId site, Stamp other, const Place &place, bool again);
@@ -137,8 +151,19 @@ class Machine {
 
   // machine_order.cpp
   uint64_t sharedPointer(uint32_t address) const;
+  uint64_t windowAddress(uint64_t pointer) const;
   void leavePending(const Thread &thread, const Op &op);
-  void arrive(const Thread &thread, const PendingCopy &copy);
+  /// As a write of the thread that has waited for it.
+  void arrive(unsigned waiter, const PendingCopy &copy);
+  cuda::Mbarriers::Engine mbarrierEngine();
+  void actOnMbarrier(Thread &thread, const Op &op);
+  void resume(Thread &thread, Value result);
+  /// For the rest of the block, no race is reported and only the block's own barrier waits. Any
+  /// other wait calls this again, which makes unknown what the other threads may have written.
+  void loseOrder();
+  /// For when no thread can go on. False if none waits for an mbarrier or to pass over a loop.
+  bool wakeWaiters();
+  void forgetShared();
   /// Counts the warp at the named barrier where it stands, if any.
   void countAtBarrier(std::span<Thread> warp);
   void passGridBarrier(bool guessed);
@@ -187,7 +212,12 @@ class Machine {
   std::vector<uint32_t> gridBarrierClocks_;  ///< Of all blocks so far.
   cuda::Order order_;
   bool orderIsUnknown_ = false;  ///< Threads may have ordered global accesses in a way not seen.
-  std::vector<cuda::PendingCopies<PendingCopy>> copies_;  ///< For each thread.
+  bool orderIsLost_ = false;
+  cuda::PendingCopies<PendingCopy> copies_;
+  cuda::Mbarriers mbarriers_{mbarrierEngine()};
+  /// Where each shared array starts in a window as small as the GPU's, for a kernel with
+  /// descriptors.
+  std::vector<std::pair<ObjectId, int64_t>> window_;
 };
 
 }  // namespace cutriage::device

@@ -63,6 +63,7 @@ int64_t Machine::iterationsToSkip(const Thread &thread, const Loop &loop, uint64
     case Loop::Effect::Stores:
       return remaining - 2;
     case Loop::Effect::Synchronizes:
+      if (loop.stores.order) return remaining > 4 ? remaining - 1 : 0;
       // Keeps the phase of two, three or four buffers that take turns.
       return (remaining - 1) / 12 * 12;
   }
@@ -79,6 +80,11 @@ bool Machine::skipIterations(Thread &thread, const Loop &loop, uint64_t visit) {
                                         static_cast<int64_t>(difference - r[loop.history].bits));
   const int64_t count = remaining ? iterationsToSkip(thread, loop, visit, *remaining) : 0;
   if (count <= 0) return false;
+  if (code_.hasMbarriers && loop.stores.order && !orderIsLost_) {
+    thread.state = Thread::State::BeforeSkip;
+    r[loop.visits].bits = visit;
+    return true;
+  }
 
   for (const Loop::Carried &carried : loop.carried) {
     Value &value = r[carried.value];
@@ -100,7 +106,7 @@ bool Machine::skipIterations(Thread &thread, const Loop &loop, uint64_t visit) {
   addCost(thread.skipped, loop.history + 1);
   if (loop.effect != Loop::Effect::Private) addCost(thread.skippedShared, loop.history + 2);
   hasSkipped_ = true;
-  orderIsUnknown_ |= code_.hasGridBarrier && loop.effect == Loop::Effect::Synchronizes;
+  orderIsUnknown_ |= code_.meetsOtherBlocks && loop.effect == Loop::Effect::Synchronizes;
   forget(thread, loop.stores, loop.overwrites);
   if (loop.readsScratch) flow_.abandon();
   // Past the visits at which a loop is measured.

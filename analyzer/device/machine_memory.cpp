@@ -92,7 +92,7 @@ Taint Machine::race(const Thread &thread, SiteId id, Stamp other, const Place &p
   if (site.readsFlag || otherSite.readsFlag || otherSite.isPending) return kExact;
   if (std::min(site.size, otherSite.size) < 1U << place.object->cellShift) return kExact;
   if (isOrdered(other, thread)) return kExact;
-  if ((code_.handshakes && atomic != otherAtomic) ||
+  if (orderIsLost_ || (code_.handshakes && atomic != otherAtomic) ||
       (orderIsUnknown_ && place.object->space == MemorySpace::Global)) {
     return kUnknown;
   }
@@ -183,6 +183,7 @@ void Machine::storeTo(Thread &thread, SiteId id, const Place &place, Value value
   const bool followsRace = log_.stemsFrom(value.taint, Hazard::Kind::Race);
   if (object.space == MemorySpace::Global) {
     log_.consume(value.taint);
+    if (site.size == sizeof value.bits) memory_.noteStored(value.bits);
     value.taint = std::min(value.taint, kUnknown);
     flow_.use(std::exchange(value.flow, 0));
   } else if (value.flow != 0 && object.space != MemorySpace::Local) {
@@ -278,6 +279,26 @@ Value Machine::atomic(Thread &thread, const Op &op) {
   }
   storeTo(thread, op.site, place, updated);
   return {old.bits, old.taint};
+}
+
+Value Machine::spaceOf(Value address) const {
+  const ObjectId id = objectOf(address.bits);
+  const MemorySpace space = memory_.objects[id < memory_.objects.size() ? id : 0].space;
+  return {static_cast<uint64_t>(space == MemorySpace::DynamicShared ? MemorySpace::Shared : space),
+          address.taint};
+}
+
+void Machine::checkAlignment(const Thread &thread, const Op &op) {
+  const Value address = thread.registers[op.a];
+  const uint64_t alignment = thread.registers[op.b].bits;
+  const ObjectId id = objectOf(address.bits);
+  if (address.taint != kExact || address.bits % alignment == 0 || id == 0 ||
+      id >= memory_.objects.size())
+    return;
+  report(thread, Hazard::Kind::Misaligned, op.site, 0, [&](Hazard &hazard) {
+    hazard.element = memory_.objects[id].elementAt(offsetOf(address.bits), 1);
+    hazard.number = static_cast<int64_t>(alignment);
+  });
 }
 
 void Machine::moveBytes(Thread &thread, const Op &op) {

@@ -35,14 +35,18 @@ void Machine::giveUp(SiteId site, const char *what) {
       "line " + std::to_string(code_.sites[site].pos.line) + ": " + what + " is not modelled";
 }
 
+void Machine::noteLeftOut(const Op &op) {
+  if (op.number != 0 && run_.leftOut.empty()) run_.leftOut = code_.leftOut[op.number - 1];
+}
+
 bool Machine::guess(Thread &thread, const Op &op, Value condition) {
   const Region &region = code_.regions[op.number];
   if (!thread.guessing) {
     log_.consume(condition.taint);
-    thread.guessing = true;
+    thread.guessing = run_.guessed = true;
     thread.join = region.join;
     thread.guessedIterations = 0;
-    if (!region.stores.empty()) forget(thread, region.stores, true);
+    if (!region.stores.empty() || region.stores.order) forget(thread, region.stores, true);
   }
   if (region.leavesLoopOn && ++thread.guessedIterations > kMaxGuessedIterations) {
     return *region.leavesLoopOn;
@@ -170,8 +174,25 @@ void Machine::run(Thread &thread) {
       case Opcode::SharedPointer:
         r[op.to] = {sharedPointer(a.bits), a.taint};
         break;
+      case Opcode::WindowAddress:
+        r[op.to] = {windowAddress(a.bits), a.taint};
+        break;
+      case Opcode::PeerPointer:
+        noteLeftOut(op);
+        r[op.to] = {a.bits, std::max(a.taint, kUnknown)};
+        break;
+      case Opcode::Space:
+        r[op.to] = spaceOf(a);
+        break;
+      case Opcode::Aligned:
+        checkAlignment(thread, op);
+        break;
+      case Opcode::Forget:
+        flow_.abandon();
+        forget(thread, code_.forgotten[op.number], true);
+        break;
       case Opcode::Opaque:
-        if (run_.leftOut == 0) run_.leftOut = op.number;
+        noteLeftOut(op);
         flow_.combine(RealMode::Escape, a.flow, r[op.b].flow, thread.index, 0);
         r[op.to] = {.taint = std::max({a.taint, r[op.b].taint, kUnknown})};
         break;
@@ -210,6 +231,7 @@ void Machine::run(Thread &thread) {
           account();
           const Loop &loop = code_.loops[op.number];
           if (atLoopHead(thread, loop, visit)) straight = next = ops + loop.start;
+          if (thread.state == Thread::State::BeforeSkip) return stop(thread.state);
         }
         break;
       }
@@ -217,6 +239,11 @@ void Machine::run(Thread &thread) {
         return stop(Thread::State::AtBarrier);
       case Opcode::NamedBarrier:
         return stop(Thread::State::AtNamedBarrier);
+      case Opcode::Mbarrier:
+        stop(Thread::State::AtMbarrier);
+        actOnMbarrier(thread, op);
+        if (thread.state != Thread::State::Ready) return;
+        break;
       case Opcode::Pause:
         return stop(Thread::State::Ready);
       case Opcode::Fence:
@@ -237,7 +264,7 @@ void Machine::run(Thread &thread) {
         return stop(Thread::State::Done);
       case Opcode::Unsupported:
         run_.end = BlockRun::End::Unsupported;
-        run_.reason = code_.unsupported[op.number];
+        run_.reason = code_.leftOut[op.number - 1];
         return stop(Thread::State::Done);
       case Opcode::Exit:
         return stop(Thread::State::Done);

@@ -20,7 +20,7 @@ BlockRun Machine::runBlock(const BlockPlan &plan) {
           std::span(threads_).subspan(first, std::min<size_t>(kWarpSize, threads_.size() - first)));
     }
   } while (run_.end == BlockRun::End::Finished &&
-           (llvm::any_of(threads_, isReady) || releaseBarrier()));
+           (llvm::any_of(threads_, isReady) || wakeWaiters() || releaseBarrier()));
 
   if (run_.end != BlockRun::End::Finished) {
     forget(threads_.front(), code_.stores, true);
@@ -44,19 +44,24 @@ BlockRun Machine::runBlock(const BlockPlan &plan) {
 
 void Machine::runWarp(std::span<Thread> warp) {
   while (true) {
-    // The lanes that are furthest behind go first, so that those which diverged meet again.
-    const Thread *leader = nullptr;
-    bool polls = false;
+    uint32_t held = 0;
     for (Thread &thread : warp) {
       if (run_.end != BlockRun::End::Finished) return;
       if (thread.state == Thread::State::Ready) run(thread);
-      polls |= thread.state == Thread::State::Ready;
-      if (thread.state == Thread::State::AtWarp && (!leader || thread.pc < leader->pc)) {
+      if (thread.state == Thread::State::AtMbarrier || thread.state == Thread::State::BeforeSkip)
+        held |= laneBit(thread.index);
+    }
+    // The lanes that are furthest behind go first, so that those which diverged meet again.
+    const Thread *leader = nullptr;
+    for (const Thread &thread : warp) {
+      if (thread.state == Thread::State::Ready) return;  // It polls, or another has woken it.
+      if (thread.state == Thread::State::AtWarp && (!leader || thread.pc < leader->pc) &&
+          (held == 0 || (held & thread.registers[code_.ops[thread.pc - 1].a].bits) == 0)) {
         leader = &thread;
       }
     }
-    if (polls) return;
-    if (!leader) return countAtBarrier(warp);
+    if (!leader && held == 0) countAtBarrier(warp);
+    if (!leader) return;
     runWarpOperation(warp, *leader);
   }
 }

@@ -1,6 +1,7 @@
 // Binds a launch's arguments and variables to memory, and starts each block.
 #include "analyzer/device/lowering.h"
 #include "analyzer/device/machine.h"
+#include "llvm/ADT/Sequence.h"
 #include "llvm/IR/GlobalVariable.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
 
@@ -49,6 +50,10 @@ std::vector<ObjectId> buffersOf(const Targets &targets, const KernelCode &code,
       objects.push_back(memory.variable(*variable.global));
     }
   }
+  if (targets.anything) {
+    for (const ObjectId id : memory.pointees)
+      if (!llvm::is_contained(objects, id)) objects.push_back(id);
+  }
   return objects;
 }
 
@@ -64,13 +69,15 @@ Machine::Machine(const KernelCode &code, const Launch &launch, unsigned step, bo
       threads_(launch.block->count()),
       timeline_{&code, *launch.block},
       launchClock_(++memory.clock) {
-  for (const auto &[slot, size] :
-       {std::pair{kBlockSizeSlot, *launch.block}, {kGridSizeSlot, *launch.grid}}) {
+  for (const auto &[slot, size] : {std::pair{kBlockSizeSlot, *launch.block},
+                                   {kGridSizeSlot, *launch.grid},
+                                   {kClusterSizeSlot, code.cluster}}) {
     first_[slot] = {size.x};
     first_[slot + 1] = {size.y};
     first_[slot + 2] = {size.z};
   }
   bindVariables();
+  if (code.hasDescriptors) layOutWindow();
   bindParameters();
   bindLocals();
   for (Object &object : memory_.objects) {
@@ -133,6 +140,22 @@ void Machine::bindVariables() {
   }
 }
 
+/// The arrays lie as far apart as they can, so that an overrun is still taken for its own array's.
+void Machine::layOutWindow() {
+  constexpr int64_t kUnit = 1024;
+  const auto unitsOf = [&](ObjectId id) {
+    return std::min<int64_t>(llvm::divideCeil(memory_.objects[id].size, kUnit),
+                             kWindowBytes / kUnit);
+  };
+  const auto arrays = llvm::seq<ObjectId>(firstScratch_, memory_.objects.size());
+  int64_t spare = kWindowBytes / kUnit - 1, start = 1;
+  for (const ObjectId id : arrays) spare -= unitsOf(id);
+  for (const ObjectId id : arrays) {
+    window_.emplace_back(id, start * kUnit);
+    start += unitsOf(id) + std::max<int64_t>(spare, 0) / static_cast<int64_t>(arrays.size());
+  }
+}
+
 void Machine::bindParameters() {
   for (const auto [parameter, argument] : llvm::zip(code_.parameters, launch_.arguments)) {
     if (!parameter.inMemory) {
@@ -181,7 +204,9 @@ void Machine::startBlock() {
   }
   order_.beginBlock(blockClock_);
   if (!gridBarrierClocks_.empty()) forgetOtherBlocks();
-  if (!copies_.empty()) copies_.assign(threads_.size(), {});
+  copies_.clear([](const PendingCopy &) {});
+  mbarriers_.beginBlock();
+  orderIsLost_ = false;
   flow_.restart(plan_.followFlow && code_.waits);
   const uint32_t count = threads_.size();
   for (uint32_t i = 0; i < count; ++i) {
@@ -190,6 +215,9 @@ void Machine::startBlock() {
   }
   // Corners, and one thread inside, whatever the shape of the block.
   for (const uint32_t i : {0U, count - 1, count * 3 / 7, plan_.focus}) threads_[i].focused = true;
+  // The other blocks of the cluster do not run with this one.
+  if (code_.hasPeerPointers) forgetShared();
+  if (code_.hasPeerPointers && code_.hasMbarriers) orderIsLost_ = true;
 }
 
 void Machine::startThread(Thread &thread) {
@@ -219,6 +247,7 @@ void Machine::forget(const Thread &thread, const Targets &stores, bool overwrite
       memory_.smudge(object);
     }
   };
+  if (stores.order) loseOrder();
   if (stores.anything) {
     for (Object &object : memory_.objects) {
       if (object.watched || object.space == MemorySpace::Local) forgetObject(object);

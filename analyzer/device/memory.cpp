@@ -1,9 +1,10 @@
 #include "analyzer/device/memory.h"
 
 #include "analyzer/device/lowering.h"
-#include "llvm/Analysis/ConstantFolding.h"
+#include "cuda/pointers.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/IR/GlobalVariable.h"
+#include "llvm/Support/Endian.h"
 #include "llvm/Support/MemoryBuffer.h"
 #include "llvm/Support/NVPTXAddrSpace.h"
 
@@ -28,19 +29,14 @@ Contents contentsOf(const Buffer &buffer) {
   return Contents();
 }
 
-Contents contentsOf(const llvm::GlobalVariable &global, uint64_t size) {
+Contents contentsOf(const llvm::GlobalVariable &global, Memory &memory) {
   if (!global.hasInitializer()) return Contents();
-  auto *first = const_cast<llvm::Constant *>(global.getInitializer());
+  const llvm::Constant *first = global.getInitializer();
   if (first->isNullValue() || llvm::isa<llvm::UndefValue>(first)) return Contents::repeated({0});
-  std::vector<uint8_t> bytes;
-  for (uint64_t offset = 0; offset < size; ++offset) {
-    const auto *byte = llvm::dyn_cast_or_null<llvm::ConstantInt>(
-        llvm::ConstantFoldLoadFromConst(first, llvm::Type::getInt8Ty(global.getContext()),
-                                        llvm::APInt(64, offset), global.getDataLayout()));
-    if (!byte) return Contents();
-    bytes.push_back(byte->getZExtValue());
-  }
-  return Contents::repeated(std::move(bytes));
+  auto bytes = cuda::initialBytesOf(global, [&](const llvm::GlobalVariable &other) {
+    return addressOf(*memory.pointees.insert(memory.variable(other)).first, 0);
+  });
+  return bytes ? Contents::repeated(std::move(*bytes)) : Contents();
 }
 
 }  // namespace
@@ -169,6 +165,16 @@ Memory::Memory(const DeviceProgram &program) : objects(1), whole_(program.whole)
     // A step that the host evaluation missed may have written anything.
     if (whole_) object.contents = contentsOf(buffer);
   }
+  for (const Buffer &buffer : program.buffers) {
+    for (size_t at = 0; at + sizeof(uint64_t) <= buffer.bytes.size(); at += sizeof(uint64_t))
+      noteStored(llvm::support::endian::read64le(&buffer.bytes[at]));
+  }
+}
+
+void Memory::noteStored(uint64_t bits) {
+  const ObjectId id = objectOf(bits);
+  if (id == 0 || id >= objects.size() || (!objects[id].buffer && !objects[id].isVariable)) return;
+  if (static_cast<uint64_t>(offsetOf(bits)) <= objects[id].size) pointees.insert(id);
 }
 
 ObjectId Memory::variable(const llvm::GlobalVariable &global) {
@@ -184,7 +190,9 @@ ObjectId Memory::variable(const llvm::GlobalVariable &global) {
   object.size = global.getDataLayout().getTypeAllocSize(global.getValueType());
   object.elementBytes = elementBytesOf(global.getValueType(), global.getDataLayout());
   if (whole_ || !global.isExternallyInitialized()) {
-    object.contents = contentsOf(global, object.size);
+    // That can add objects.
+    Contents contents = contentsOf(global, *this);
+    objects[entry->second].contents = std::move(contents);
   }
   return entry->second;
 }

@@ -6,6 +6,7 @@
 #include <deque>
 #include <map>
 #include <memory>
+#include <set>
 
 #include "analyzer/device/code.h"
 #include "llvm/ADT/DenseMap.h"
@@ -20,6 +21,8 @@ constexpr int64_t kObjectBias = int64_t{1} << (kObjectShift - 1);
 /// Objects also start this far apart in the low 32 bits, which are all that PTX keeps of a shared
 /// address.
 constexpr unsigned kWindowShift = 20;
+/// A descriptor of `wgmma` keeps only so much of a shared address.
+constexpr int64_t kWindowBytes = 1 << 18;
 inline uint64_t addressOf(ObjectId id, int64_t offset) {
   return (uint64_t{id} << kObjectShift) + (uint64_t{id} << kWindowShift) + kObjectBias + offset;
 }
@@ -121,11 +124,15 @@ struct Object {
 struct Memory {
   std::vector<Object> objects;  ///< Null, then the program's buffers, then variables.
   std::map<std::string, ObjectId> variables;
+  /// Those whose address lies in memory, so that a kernel can reach them with no argument.
+  std::set<ObjectId> pointees;
   uint32_t clock = 1;
 
   explicit Memory(const DeviceProgram &program);
   /// The object of a __device__ or __constant__ variable, made on first use.
   ObjectId variable(const llvm::GlobalVariable &global);
+  /// For eight bytes that are put in global memory, and may be an address.
+  void noteStored(uint64_t bits);
   /// Makes the whole object unknown.
   void smudge(Object &object);
 

@@ -2,6 +2,7 @@
 
 #include "analyzer/device/inlining.h"
 #include "cuda/normalize.h"
+#include "cuda/pointers.h"
 #include "llvm/ADT/PostOrderIterator.h"
 #include "llvm/ADT/SetVector.h"
 #include "llvm/Analysis/AssumptionCache.h"
@@ -111,6 +112,8 @@ void prepareKernel(llvm::Function &kernel) {
   inlineCalls(kernel, kMaxInstructions);
   runPass(kernel, SROAPass(SROAOptions::PreserveCFG));
   if (inlineCalls(kernel, kMaxInstructions)) runPass(kernel, SROAPass(SROAOptions::PreserveCFG));
+  if (cuda::resolveIndirectCalls(kernel) && inlineCalls(kernel, kMaxInstructions))
+    runPass(kernel, SROAPass(SROAOptions::PreserveCFG));
   for (BasicBlock &block : kernel) ConstantFoldTerminator(&block);
   removeUnreachableBlocks(kernel);
   runPass(kernel, LowerSwitchPass());

@@ -193,10 +193,16 @@ void ProgramRunner::take(const Launch &launch) {
       histories_[id].writers.push_back(&record);
       histories_[id].pos = program_.steps[step_].pos;
     }
-    if (launches_.size() <= kMaxModels && code.unsupported.empty()) {
+    if (launches_.size() <= kMaxModels) {
       record.model = modelAccesses(*kernel->function, kernels_.fileName, launch, memory_);
+      record.model->missesWrites |= code.hidesWrites;
     }
-    if (budget_.steps > 0 || launches_.size() <= kLaunchesAtEachEnd || sharing == 1) {
+    const auto ranThis = [&](const LaunchFacts &earlier) {
+      return scenario_.launchAt(earlier.step).symbol == launch.symbol;
+    };
+    const bool isNew =
+        scenario_.basis != Scenario::Basis::Variant && llvm::none_of(facts_.launches, ranThis);
+    if (budget_.steps > 0 || launches_.size() <= kLaunchesAtEachEnd || sharing == 1 || isNew) {
       // A small first launch leaves its share to the later ones.
       const uint64_t steps = std::max<int64_t>(budget_.steps, 0) * 2 / (std::min(sharing, 8U) + 1);
       std::optional<Memory> before = observe_ ? std::optional(memory_) : std::nullopt;
@@ -205,6 +211,7 @@ void ProgramRunner::take(const Launch &launch) {
       describe(code, launch, record);
     } else {
       for (const ObjectId id : record.writes) memory_.smudge(memory_.objects[id]);
+      record.leftOut = code.hidden;
     }
   }
   if (record.gap.empty()) return;

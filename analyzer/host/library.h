@@ -105,6 +105,7 @@ std::optional<Value> callString(Call &call);
 std::optional<Value> callPython(Call &call);
 std::optional<Value> callCuda(Call &call);
 std::optional<Value> callDispatcher(Call &call);
+std::optional<Value> callDriver(Call &call);
 std::optional<Value> callTorch(Call &call);
 std::optional<Value> callTensorFactory(Call &call);
 std::optional<Value> callTensorView(Call &call);

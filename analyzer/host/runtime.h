@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <set>
 
 #include "analyzer/frontend/compile_facts.h"
 #include "analyzer/host/host_facts.h"
@@ -122,6 +123,8 @@ class Runtime {
   const KernelResources &resourcesOf(const std::string &symbol) const;
 
  private:
+  /// The object's memory with the contents that the host has given it.
+  Buffer snapshot(const Object &object);
   BufferId bufferOf(const ObjectPtr &object);
   Pointer pointerTo(const Address &address);
   void addStep(Step step);
@@ -136,6 +139,7 @@ class Runtime {
 
   const CompileFacts &compile_;
   std::vector<ObjectPtr> buffers_;
+  std::set<ObjectPtr> pointees_;  ///< Of the buffers, those whose address lies in another.
   std::vector<ObjectPtr> exposed_;
   std::vector<ObjectPtr> allocations_;
   std::vector<ObjectPtr> maybeLive_;  ///< Those on the device.

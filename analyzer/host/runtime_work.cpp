@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <array>
 
+#include "analyzer/device/memory.h"
 #include "analyzer/host/origins.h"
 
 namespace cutriage::host {
@@ -12,11 +13,18 @@ using Contents = Buffer::Contents;
 /// A recurrent model that is written out takes tens of thousands.
 constexpr size_t maxSteps = 60'000;
 
-/// The object's memory with the contents that the host has given it.
-static Buffer snapshot(const Object &object) {
+Buffer Runtime::snapshot(const Object &object) {
   Buffer buffer = object.memory;
   if (object.cells.empty()) return buffer;
-  const std::optional<Bytes> bytes = knownBytes(object);
+  Object plain{object.memory, object.cells};
+  for (auto &[offset, cell] : plain.cells) {
+    const Address *address = cell.value.as<Address>();
+    if (!address) continue;
+    if (address->object->memory.space != Buffer::Space::Host) pointees_.insert(address->object);
+    cell.value =
+        device::addressOf(device::objectOfBuffer(bufferOf(address->object)), address->offset);
+  }
+  const std::optional<Bytes> bytes = knownBytes(plain);
   buffer.contents = bytes ? Contents::Bytes : Contents::Opaque;
   buffer.bytes = bytes.value_or(Bytes{});
   return buffer;
@@ -24,11 +32,15 @@ static Buffer snapshot(const Object &object) {
 
 BufferId Runtime::bufferOf(const ObjectPtr &object) {
   std::vector<Buffer> &buffers = facts.program.buffers;
+  // A snapshot comes back here for each address in the object, which may be its own.
+  const bool hasChanged = std::exchange(object->changedByHost, false);
   if (!object->buffer) {
     object->buffer = buffers.size();
-    buffers.push_back(snapshot(*object));
+    buffers.emplace_back();
     buffers_.push_back(object);
-  } else if (object->changedByHost) {
+    Buffer first = snapshot(*object);
+    buffers[*object->buffer] = std::move(first);
+  } else if (hasChanged) {
     Buffer now = snapshot(*object);
     Step step{.work = LibraryCall{"host code", {}, {*object->buffer}}, .pos = here()};
     if (now.contents == Contents::Bytes) {
@@ -40,7 +52,6 @@ BufferId Runtime::bufferOf(const ObjectPtr &object) {
     }
     facts.program.steps.push_back(std::move(step));
   }
-  object->changedByHost = false;
   return *object->buffer;
 }
 
@@ -151,7 +162,8 @@ KernelArgument Runtime::marshal(const KernelInfo &kernel, size_t index, const Va
                           dtypeName(type->element().dtype) + ", but " + nameOf(*address->object) +
                           " is " + dtypeName(address->tensor->dtype),
                 .certain = false});
-      if (reachableFrom(cell.value).size() > 1)
+      if (reachableFrom(cell.value).size() > 1 &&
+          snapshot(*address->object).contents != Contents::Bytes)
         gap(kernel.name + " reaches other buffers through the pointers in " + name);
     } else if (const std::optional<uint64_t> bits = bitsOf(cell.value, cell.size)) {
       field.value = *bits;
@@ -209,9 +221,9 @@ void Runtime::launch(const KernelInfo &kernel, const Configuration &configuratio
     touch(address, std::nullopt,
           {.writes = writes, .byKernel = true, .work = kernel.name, .stream = stream});
   }
-  // A kernel can write a device variable without being given its address.
+  // A kernel can write a device variable or a pointee without being given its address.
   for (const ObjectPtr &object : buffers_)
-    if (!object->memory.symbol.empty()) {
+    if (!object->memory.symbol.empty() || pointees_.contains(object)) {
       forget(*object);
       object->changedByHost = false;
     }

@@ -1,5 +1,6 @@
 // Every load, store and atomic: where it lands, and the checks of bounds, initialization and races.
 #include <cstring>
+#include <span>
 
 #include "emulator/device/block.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -129,8 +130,10 @@ char *nowhere(const Access &access) {
                         uint32_t otherThread, uint32_t otherSite) {
   Block &block = access.block;
   const Site &site = access.site, &other = block.grid.kernel.sites[otherSite];
-  const bool sameBlock = otherRun == block.run;
-  const bool sameWarp = sameBlock && otherThread / kWarpSize == access.thread.number / kWarpSize;
+  // In shared memory a barrier can order any two threads, as a cluster has one too.
+  const bool sameBlock = otherRun == block.run || space == MemorySpace::Shared;
+  const bool sameWarp =
+      otherRun == block.run && otherThread / kWarpSize == access.thread.number / kWarpSize;
   if (block.hasStopped() || site.readsFlag || other.readsFlag ||
       !block.races.insert({site.id, otherSite << 2 | sameBlock << 1 | sameWarp}).second)
     return;
@@ -150,6 +153,31 @@ bool changesNothing(const Access &access, const char *place) {
          readBytes(place, bytes) == (access.value & (~uint64_t{0} >> (64 - 8 * bytes)));
 }
 
+/// It is checked against what the other block's own threads have done so far. Only the cluster's
+/// barrier is known to order the two.
+[[gnu::cold]] char *inPeer(const Access &access, Block &peer, int64_t offset) {
+  const Site &site = access.site;
+  if (offset + site.bytes > peer.sharedBytes)
+    return overrun(access, offset, peer.sharedBytes, MemorySpace::Shared, true);
+  char *place = peer.shared.data() + offset;
+  const auto conflict = [&](const SharedAccess &other) {
+    if (other.clock >= peer.gangClock && !peer.grid.kernel.hasMbarriers &&
+        !changesNothing(access, place))
+      race(access, offset, MemorySpace::Shared, peer.run, other.thread, other.site);
+  };
+  for (Block::SharedCell &cell :
+       std::span(peer.sharedCells)
+           .subspan(offset >> peer.cellShift, site.bytes >> peer.cellShift)) {
+    if (site.kind != Kind::Store && cell.write.clock < peer.startClock)
+      unwrittenInShared(access, offset, cell.write);
+    if (site.kind != Kind::Atomic || !cell.atomic) conflict(cell.write);
+    if (site.kind == Kind::Load) continue;
+    conflict(cell.read);
+    cell.write = {.clock = peer.startClock};
+  }
+  return place;
+}
+
 template <Kind Action>
 [[gnu::always_inline]] inline char *inShared(const Access &access, int64_t offset) {
   constexpr auto kSpace = MemorySpace::Shared;
@@ -157,6 +185,8 @@ template <Kind Action>
   const Site &site = access.site;
   const int64_t end = std::min(site.end, block.sharedBytes);
   if (offset < site.begin || offset + site.bytes > end) [[unlikely]] {
+    if (const auto [owner, within] = block.ownerOf(access.address); owner != &block)
+      return inPeer(access, *owner, within);
     const bool exists = offset >= 0 && offset + site.bytes <= std::ssize(block.shared);
     char *stray = overrun(access, offset, end - site.begin,
                           site.end == UINT32_MAX && block.grid.kernel.hasDynamicShared
@@ -220,26 +250,30 @@ void trackGlobal(const Access &access, uint64_t slot, int64_t offset, const char
   Block &block = access.block;
   const Site &site = access.site;
   const uint32_t thread = access.thread.number, clock = block.clock - block.startClock;
-  for (uint64_t at = offset, end = offset + site.bytes; at < end; at = (at | 3) + 1) {
-    const uint32_t bytes = ((1U << std::min<uint64_t>(end - at, 4)) - 1) << (at & 3) & 15;
-    const GlobalWrite last = cells[at / 4].load(std::memory_order_relaxed);
-    // A narrow access knows only who wrote some byte of its word.
-    if (last.bytes == 15 && bytes == 15 &&
+  const unsigned shift = block.grid.shadow.cellShift(slot), cellBytes = 1U << shift;
+  const uint32_t all = (1U << cellBytes) - 1;
+  for (uint64_t at = offset, end = offset + site.bytes; at < end; at = (at | (cellBytes - 1)) + 1) {
+    const uint32_t bytes =
+        ((1U << std::min<uint64_t>(end - at, 4)) - 1) << (at & (cellBytes - 1)) & all;
+    const GlobalWrite last = cells[at >> shift].load(std::memory_order_relaxed);
+    // Where stores are narrower than a cell, it knows only who wrote some of its bytes.
+    if (last.bytes == all && (bytes == all || block.grid.shadow.isFine(slot)) &&
         (Action != Kind::Atomic || !last.atomic || (site.isForOneBlock && last.run != block.run))) {
       const bool unordered =
           last.run != block.run
-              ? !block.grid.kernel.hasFences
+              ? !block.grid.kernel.hasFences && !block.hasMetSince(last)
               : clock < GlobalWrite::kLastClock &&
                     block.isConcurrent(thread, last.thread, block.startClock + last.clock);
       if (unordered && !changesNothing(access, place)) [[unlikely]]
         race(access, offset, MemorySpace::Global, last.run, last.thread, last.site);
     }
     if constexpr (Action != Kind::Load) {
-      if (last.run == 0) block.grid.shadow.touch(cells, slot, at / 4);
-      cells[at / 4].store({block.run, thread, std::min<uint64_t>(site.id, GlobalWrite::kLastSite),
-                           std::min<uint64_t>(clock, GlobalWrite::kLastClock), last.bytes | bytes,
-                           static_cast<uint64_t>(Action == Kind::Atomic || last.atomic)},
-                          std::memory_order_relaxed);
+      if (last.run == 0) block.grid.shadow.touch(cells, slot, at >> shift);
+      cells[at >> shift].store(
+          {block.run, thread, std::min<uint64_t>(site.id, GlobalWrite::kLastSite),
+           std::min<uint64_t>(clock, GlobalWrite::kLastClock), last.bytes | bytes,
+           static_cast<uint64_t>(Action == Kind::Atomic || last.atomic)},
+          std::memory_order_relaxed);
     }
   }
 }
@@ -278,23 +312,27 @@ template <Kind Action>
   return place;
 }
 
+[[gnu::cold]] char *misaligned(const Access &access, unsigned alignment) {
+  return faultAt(access, kMisalignedAddress, Fault::Misaligned,
+                 llvm::formatv("an address {0} bytes past a multiple of {1}",
+                               access.address % alignment, alignment));
+}
+
+constexpr uint64_t kWindow = uint64_t{1} << 40;
+bool isNear(uint64_t address, uint64_t start) { return address - start + kWindow < 2 * kWindow; }
+
 template <Kind Action>
 [[gnu::always_inline]] inline char *locate(Thread &thread, uint64_t address, const Site &site,
                                            uint64_t value = 0) {
-  constexpr uint64_t kWindow = uint64_t{1} << 40;
   Block &block = *thread.block;
   const Access access{thread, block, site, address, value};
   if (--block.registers.fuel < 0) [[unlikely]]
     return block.nowhere;
   if ((address & (site.alignment - 1)) != 0) [[unlikely]]
-    return faultAt(access, kMisalignedAddress, Fault::Misaligned,
-                   llvm::formatv("an address {0} bytes past a multiple of {1}",
-                                 address % site.alignment, unsigned{site.alignment}));
+    return misaligned(access, site.alignment);
   if (const uint64_t slot = slotOf(address); slot < kSlots) return inGlobal<Action>(access, slot);
-  if (address - kSharedStart + kWindow < 2 * kWindow)
-    return inShared<Action>(access, address - kSharedStart);
-  if (address - kLocalStart + kWindow < 2 * kWindow)
-    return inLocal<Action>(access, address - kLocalStart);
+  if (isNear(address, kSharedStart)) return inShared<Action>(access, address - kSharedStart);
+  if (isNear(address, kLocalStart)) return inLocal<Action>(access, address - kLocalStart);
   if (address < kLowestHostAddress)
     return faultAt(access, kIllegalAddress, cuda::faultOfOverrun(MemorySpace::Null),
                    "through a null pointer");
@@ -316,6 +354,17 @@ void store(Thread *thread, uint64_t address, const Site *site, uint64_t value) {
     std::memcpy(place, &value, 4);
   else
     std::memcpy(place, &value, site->bytes);
+}
+
+uint64_t spaceOf(Thread * /*thread*/, uint64_t address) {
+  return static_cast<uint64_t>(slotOf(address) < kSlots        ? MemorySpace::Global
+                               : isNear(address, kSharedStart) ? MemorySpace::Shared
+                               : isNear(address, kLocalStart)  ? MemorySpace::Local
+                                                               : MemorySpace::Null);
+}
+
+void checkAlignment(Thread *thread, uint64_t address, uint64_t alignment, const Site *site) {
+  if (address % alignment != 0) misaligned({*thread, *thread->block, *site, address}, alignment);
 }
 
 void *locateAtomic(Thread *thread, uint64_t address, const Site *site) {

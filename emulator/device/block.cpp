@@ -23,7 +23,7 @@ constexpr size_t kSchedulers = 4;
 /// The GPU hands out shared memory in these units, and faults only past them.
 constexpr uint32_t kSharedUnit = 128;
 
-Triple unflatten(uint64_t number, const uint32_t (&size)[3]) {
+Triple unflatten(uint64_t number, Triple size) {
   return {static_cast<uint32_t>(number % size[0]),
           static_cast<uint32_t>(number / size[0] % size[1]),
           static_cast<uint32_t>(number / size[0] / size[1])};
@@ -37,8 +37,15 @@ void fill(char *memory, size_t bytes, uint32_t word) {
 }  // namespace
 
 Triple Grid::indexOfRun(uint32_t run) const {
-  const uint64_t number = chosen.empty() ? run - 1 : chosen[run - 1];
-  return unflatten(schedule == Schedule::Reversed ? blockCount() - 1 - number : number, board.grid);
+  uint64_t number = chosen.empty() ? run - 1 : chosen[run - 1];
+  if (schedule == Schedule::Reversed) number = blockCount() - 1 - number;
+  const uint32_t count = blocksInCluster();
+  const Triple size = count > 1 ? cluster() : Triple{1, 1, 1},
+               within = unflatten(number % count, size);
+  Triple index = unflatten(
+      number / count, {board.grid[0] / size[0], board.grid[1] / size[1], board.grid[2] / size[2]});
+  for (const size_t axis : {0, 1, 2}) index[axis] = index[axis] * size[axis] + within[axis];
+  return index;
 }
 
 Block::Block(Grid &grid)
@@ -46,7 +53,6 @@ Block::Block(Grid &grid)
       board(grid.board),
       threads(grid.threadCount()),
       warps(llvm::divideCeil(threads.size(), kWarpSize)),
-      copies(grid.kernel.hasAsyncCopies ? threads.size() : 0),
       sharedBytes(grid.kernel.staticSharedBytes + board.sharedBytes),
       shared(llvm::alignTo(sharedBytes, kSharedUnit)),
       cellShift(grid.kernel.hasNarrowAccesses ? 0 : 2),
@@ -57,10 +63,11 @@ Block::Block(Grid &grid)
   registers.variables = board.variables;
   std::ranges::copy(board.block, registers.size.begin());
   std::ranges::copy(board.grid, registers.gridSize.begin());
+  registers.clusterSize = grid.cluster();
   for (uint32_t number = 0; number < threads.size(); ++number)
     threads[number] = {
         .registers = &registers,
-        .index = unflatten(number, board.block),
+        .index = unflatten(number, registers.size),
         .lane = number % kWarpSize,
         .block = this,
         .number = number,
@@ -70,17 +77,19 @@ Block::Block(Grid &grid)
 void Block::begin(uint32_t turn, int64_t fuel) {
   run = turn;
   registers.index = grid.indexOfRun(run);
+  rank = 0;
+  for (const size_t axis : {2, 1, 0})
+    rank = rank * registers.clusterSize[axis] + registers.index[axis] % registers.clusterSize[axis];
   granted_ = fuel;
   registers.fuel = fuel - static_cast<int64_t>(shared.size() / 256);
   stopped_ = false;
   if (grid.schedule == Schedule::Lockstep) random_.seed(run);
   finishedThreads = 0;
   // Copies that the last block never waited for must not look pending in this one.
-  for (size_t thread = 0; thread < copies.size(); ++thread) {
-    commitCopies(&threads[thread]);
-    awaitCopies(&threads[thread], 0);
-  }
-  startClock = barrierClock = ++clock;
+  copies.clear([&](const PendingCopy &copy) { arrive(0, copy); });
+  mbarriers.beginBlock();
+  startClock = ++clock;
+  barrierClock = gangClock = ++clock;
   if (grid.kernel.ordersItself) {
     order = {};
     order.beginBlock(clock);
@@ -158,9 +167,11 @@ bool Block::advanceWarp(uint32_t number) {
       going &= ~(1U << lane);
       runThread(lanes[lane]);
       if (const Site *site = lanes[lane].waitsAt)
-        (site->isYield()     ? warp.ready
-         : site->isBarrier() ? warp.atBarrier
-                             : warp.atWarpOperation) |= 1U << lane;
+        (site->isYield()                ? warp.ready
+         : site->isBarrier()            ? warp.atBarrier
+         : site->kind == Kind::Mbarrier ? warp.atMbarrier
+                                        : warp.atWarpOperation) |= 1U << lane;
+      if ((warp.atMbarrier >> lane & 1) != 0) actOnMbarrier(lanes[lane]);
       if (going == 0 && lanes[lane].waitsAt && lanes[lane].waitsAt->kind == Kind::YieldForMemory)
         warp.delay = kLeastLatency + random_() % kLatencySpread;
     }
@@ -222,7 +233,7 @@ void Block::releaseBarrier() {
                     describe(thread.number, run), thread.waitsAt->line),
                 first->waitsAt->line, thread.waitsAt->line});
   }
-  const uint64_t tally = first->waitsAt->tally(agreeing, waiting, 0);
+  const uint64_t tally = first->waitsAt->tally ? first->waitsAt->tally(agreeing, waiting, 0) : 0;
   for (Thread &thread : threads) thread.results[0] = tally;
   for (Warp &warp : warps) warp.ready = std::exchange(warp.atBarrier, 0);
   barrierClock = ++clock;
@@ -246,7 +257,8 @@ bool Block::advance() {
   }
   if (hasStopped()) return false;
   if (!live) finishedThreads = threads.size();
-  if (live && !moved) releaseBarrier();
+  isIdle = live && !moved && waitsForGang();
+  if (live && !moved && !isIdle) mbarriers.hasWaiters() ? timeOut() : releaseBarrier();
   return live;
 }
 

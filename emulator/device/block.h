@@ -3,10 +3,10 @@
 
 #include <random>
 
-#include "cuda/copies.h"
-#include "cuda/order.h"
+#include "cuda/mbarriers.h"
 #include "emulator/device/launch.h"
 #include "emulator/device/shadow.h"
+#include "llvm/ADT/ArrayRef.h"
 #include "llvm/ADT/DenseSet.h"
 
 namespace cutriage::emulated {
@@ -20,27 +20,33 @@ struct Grid {
   const Kernel &kernel;
   Board &board;
   Schedule schedule;
-  GlobalShadow shadow;
+  GlobalShadow shadow{board, kernel.smallestGlobalStore};
   /// The block of each turn. Empty where turns follow the blocks' numbers.
   std::vector<uint64_t> chosen;
 
   uint64_t blockCount() const { return uint64_t{board.grid[0]} * board.grid[1] * board.grid[2]; }
   uint32_t threadCount() const { return board.block[0] * board.block[1] * board.block[2]; }
+  Triple cluster() const;
+  /// 1 where the blocks of a cluster need not run together.
+  uint32_t blocksInCluster() const;
+  /// How many blocks must take turns, as they wait for each other: a cluster's, the grid's, or one.
+  uint64_t gangSize() const;
+  /// The blocks of a cluster have turns in a row.
   Triple indexOfRun(uint32_t run) const;
 };
 
 /// A bit for each lane.
 struct Warp {
-  uint32_t ready = 0, atWarpOperation = 0, atBarrier = 0;
+  uint32_t ready = 0, atWarpOperation = 0, atBarrier = 0, atMbarrier = 0;
   uint32_t clock = 0;  ///< The block's, when the lanes last met.
   uint32_t delay = 0;  ///< Turns to sit out.
 
-  uint32_t live() const { return ready | atWarpOperation | atBarrier; }
+  uint32_t live() const { return ready | atWarpOperation | atBarrier | atMbarrier; }
 };
 
 struct PendingCopy {
   uint32_t address = 0, bytes = 0;  ///< In the block's shared memory.
-  uint16_t site = 0;
+  uint16_t thread = 0, site = 0;
   char data[16] = {};
 };
 
@@ -60,6 +66,8 @@ class Block {
   void begin(uint32_t run, int64_t fuel);
   /// Gives each warp a turn. False once the block has ended.
   bool advance();
+  /// For a gang in which every block that has not ended `isIdle`: lets some go on, or ends one.
+  static void wake(llvm::ArrayRef<Block *> gang);
 
   int64_t spent() const {
     return granted_ - (stopped_ ? leftAtStop_ : std::max<int64_t>(registers.fuel, 0));
@@ -76,21 +84,31 @@ class Block {
            (thread / kWarpSize != other / kWarpSize || then >= warps[thread / kWarpSize].clock) &&
            !order.orders(other / kWarpSize, then, thread / kWarpSize);
   }
+  /// Whether the gang's barrier has come after a write by another block.
+  bool hasMetSince(GlobalWrite write) const;
+  /// The block in whose shared memory an address lies, and where in it.
+  std::pair<Block *, uint64_t> ownerOf(uint64_t address);
+  /// As a write of the thread that has waited for it.
+  void arrive(unsigned waiter, const PendingCopy &copy);
   void *allocateFrame(const Thread &thread, uint64_t bytes);
 
   BlockRegisters registers;
   Grid &grid;
   Board &board;
-  uint32_t run = 0;
+  uint32_t run = 0, rank = 0;
+  /// The blocks that take turns with this one, in the order of their runs. Empty for one alone.
+  llvm::ArrayRef<Block *> gang;
+  bool isIdle = false;  ///< It waits for the others of its gang.
   /// Those that ran to their end, where nothing that they did hangs on the others.
   uint32_t finishedThreads = 0;
   std::vector<Thread> threads;
   std::vector<Warp> warps;
 
   /// Ticks whenever threads meet, and goes on from block to block.
-  uint32_t clock = SharedAccess::kPending, startClock = 0, barrierClock = 0;
+  uint32_t clock = SharedAccess::kPending, startClock = 0, barrierClock = 0, gangClock = 0;
   cuda::Order order;
-  std::vector<cuda::PendingCopies<PendingCopy>> copies;  ///< For each thread.
+  cuda::PendingCopies<PendingCopy> copies;
+  cuda::Mbarriers mbarriers{mbarrierEngine()};
   uint32_t sharedBytes = 0;  ///< As the launch asks; `shared` is as large as the GPU makes it.
   std::vector<char> shared;
   unsigned cellShift = 2;
@@ -111,6 +129,12 @@ class Block {
   void runWithoutWaits();
   bool advanceWarp(uint32_t warp);
   void countAtNamedBarrier(uint32_t warp);
+  cuda::Mbarriers::Engine mbarrierEngine();
+  void actOnMbarrier(Thread &thread);
+  void resume(Thread &thread, uint64_t result);
+  void timeOut();
+  const Thread *firstWaiting() const;
+  bool waitsForGang() const;
   void releaseBarrier();
   void hang(uint32_t warp);
 

@@ -2,6 +2,7 @@
 #include "analyzer/device/inlining.h"
 #include "cuda/emit.h"
 #include "cuda/normalize.h"
+#include "cuda/pointers.h"
 #include "emulator/device/hooks.h"
 #include "emulator/device/passes.h"
 #include "llvm/Analysis/ValueTracking.h"
@@ -150,8 +151,13 @@ Expected<Function &> makeEntry(Function &kernel, bool fastMath, const CodeOption
   Module &module = *kernel.getParent();
   Function &entry = wrap(kernel);
   removeFromUsedLists(module, [](Constant *) { return true; });
-  for (GlobalValue &value : module.global_values())
-    if (&value != &entry && !value.isDeclaration()) value.setLinkage(GlobalValue::InternalLinkage);
+  for (GlobalValue &value : module.global_values()) {
+    // The host can pass on the address of a function that this kernel does not name.
+    const auto *function = dyn_cast<Function>(&value);
+    const bool stays = &value == &entry || (function && function->hasAddressTaken());
+    if (!value.isDeclaration())
+      value.setLinkage(stays ? GlobalValue::ExternalLinkage : GlobalValue::InternalLinkage);
+  }
 
   device::inlineCalls(entry, kMostInstructions);
   kernel.deleteBody();
@@ -161,6 +167,7 @@ Expected<Function &> makeEntry(Function &kernel, bool fastMath, const CodeOption
   // A call through a pointer becomes a direct one once the pointer is in a register.
   if (Error error = runPasses(module, "function(sroa)")) return error;
   device::inlineCalls(entry, kMostInstructions);
+  if (cuda::resolveIndirectCalls(entry)) device::inlineCalls(entry, kMostInstructions);
   for (Function &function : module)
     if (&function != &entry && !function.isDeclaration()) function.deleteBody();
   defineArithmetic(entry);

@@ -16,7 +16,7 @@ struct BlockRegisters {
   /// Steps left. A thread returns at the end of a loop's iteration once this is negative.
   int64_t fuel = 0;
   uint64_t variables = 0;
-  Triple index{}, size{}, gridSize{};
+  Triple index{}, size{}, gridSize{}, clusterSize{};
 };
 
 struct Thread {
@@ -41,10 +41,14 @@ void store(Thread *thread, uint64_t address, const Site *site, uint64_t value);
 void *locateAtomic(Thread *thread, uint64_t address, const Site *site);
 
 // The operations of the same names in cuda/normalize.h.
+uint64_t peerPointer(Thread *thread, uint64_t address, uint64_t rank);
+uint64_t spaceOf(Thread *thread, uint64_t address);
+void checkAlignment(Thread *thread, uint64_t address, uint64_t alignment, const Site *site);
 void fence(Thread *thread, uint64_t blockOnly);
 void publish(Thread *thread, uint64_t flag);
-void observe(Thread *thread, uint64_t flag);
-void pendingCopy(Thread *thread, uint64_t address, uint64_t bytes, const Site *site);
+void observe(Thread *thread, uint64_t flag, uint64_t held);
+void pendingCopy(Thread *thread, uint64_t address, uint64_t bytes, uint64_t mbarrier,
+                 const Site *site);
 void commitCopies(Thread *thread);
 void awaitCopies(Thread *thread, uint64_t newest);
 

@@ -17,6 +17,18 @@ namespace {
 using namespace llvm;
 using Kind = Site::Kind;
 
+/// Nothing for an operation at which a thread does not stop.
+std::optional<Kind> waitOf(const cuda::Operation &operation) {
+  using Is = cuda::Operation::Kind;
+  constexpr std::pair<Is, Kind> kWaits[] = {
+      {Is::Collective, Kind::Collective},     {Is::Barrier, Kind::Barrier},
+      {Is::NamedBarrier, Kind::NamedBarrier}, {Is::ClusterBarrier, Kind::ClusterBarrier},
+      {Is::GridBarrier, Kind::GridBarrier},   {Is::Mbarrier, Kind::Mbarrier}};
+  for (const auto &[is, kind] : kWaits)
+    if (operation.kind == is) return kind;
+  return std::nullopt;
+}
+
 class Instrumenter {
  public:
   Instrumenter(Function &entry, const VariableLayout &variables, bool yields, Kernel &kernel)
@@ -83,6 +95,11 @@ class Instrumenter {
     return getUnderlyingObject(pointer, 0) == entry_.getArg(1);
   }
 
+  static bool isScratch(const Value *object) {
+    return isa<AllocaInst>(object) ||
+           object->getType()->getPointerAddressSpace() == kSharedAddressSpace;
+  }
+
   void noteWrite(ArrayRef<const Value *> objects) {
     for (const Value *object : objects) {
       const auto *load = dyn_cast<LoadInst>(object);
@@ -111,6 +128,8 @@ class Instrumenter {
     site.alignment = std::min<uint64_t>(alignment.value(), 16);
     std::tie(site.space, site.begin, site.end) = std::tie(place.space, place.begin, place.end);
     kernel_.hasNarrowAccesses |= bytes < 4 || site.alignment < 4;
+    if (kind != Kind::Load && !all_of(objects, isScratch))
+      kernel_.smallestGlobalStore = std::min<unsigned>(kernel_.smallestGlobalStore, bytes);
     return site;
   }
 
@@ -234,13 +253,14 @@ class Instrumenter {
     if (yields_) waitAt(addSite(kind));
   }
 
-  Value *lowerWait(const cuda::Operation &operation, Type *type) {
+  Value *lowerWait(Kind kind, const cuda::Operation &operation, Type *type) {
     for (const auto [place, operand] : enumerate(operation.operands))
       setField(offsetof(Thread, operands) + place * sizeof(uint64_t), toBits(operand));
-    Site &site = addSite(operation.collective ? Kind::Collective
-                         : operation.function ? Kind::Barrier
-                                              : Kind::NamedBarrier);
-    kernel_.ordersItself |= site.kind == Kind::NamedBarrier;
+    Site &site = addSite(kind);
+    kernel_.ordersItself |= kind == Kind::NamedBarrier || kind == Kind::Mbarrier;
+    kernel_.hasMbarriers |= kind == Kind::Mbarrier;
+    kernel_.hasGridBarrier |= kind == Kind::GridBarrier;
+    kernel_.usesCluster |= kind == Kind::ClusterBarrier;
     std::tie(site.tally, site.collective) = std::tie(operation.function, operation.collective);
     waitAt(site);
     const auto result = [&](unsigned place, Type *part) {
@@ -255,11 +275,13 @@ class Instrumenter {
   }
 
   Value *readRegister(const cuda::Operation &operation) {
-    const std::pair<Value *, size_t> places[] = {{thread(), offsetof(Thread, index)},
-                                                 {registers(), offsetof(BlockRegisters, index)},
-                                                 {registers(), offsetof(BlockRegisters, size)},
-                                                 {registers(), offsetof(BlockRegisters, gridSize)},
-                                                 {thread(), offsetof(Thread, lane)}};
+    const std::pair<Value *, size_t> places[] = {
+        {thread(), offsetof(Thread, index)},
+        {registers(), offsetof(BlockRegisters, index)},
+        {registers(), offsetof(BlockRegisters, size)},
+        {registers(), offsetof(BlockRegisters, gridSize)},
+        {registers(), offsetof(BlockRegisters, clusterSize)},
+        {thread(), offsetof(Thread, lane)}};
     const auto [base, offset] = places[static_cast<size_t>(*operation.which)];
     return field(base, offset + sizeof(uint32_t) * operation.axis, builder_.getInt32Ty());
   }
@@ -284,38 +306,43 @@ class Instrumenter {
     return stop(Kind::Unsupported, what, type);
   }
 
-  /// False for an operation that is not about the order of accesses.
+  /// Calls it with the thread, the operands, and the site if there is one.
+  template <typename Hook>
+  Value *hook(Hook *function, const cuda::Operation &operation, Type *result,
+              const Site *site = nullptr) {
+    SmallVector<Value *> arguments = {thread()};
+    for (Value *operand : operation.operands) arguments.push_back(toBits(operand));
+    if (site) arguments.push_back(addressOf(*site));
+    return callDevice(builder_, function, result, arguments);
+  }
+
+  /// False for an operation that is not about the order or the place of accesses.
   bool lowerOrdering(const cuda::Operation &operation) {
-    const auto hook = [&](auto *function, size_t operands, Value *site = nullptr) {
-      SmallVector<Value *> arguments = {thread()};
-      for (Value *operand : ArrayRef(operation.operands).take_front(operands))
-        arguments.push_back(toBits(operand));
-      if (site) arguments.push_back(site);
-      callDevice(builder_, function, builder_.getVoidTy(), arguments);
-      return true;
+    const auto call = [&](auto *function, const Site *site = nullptr) {
+      return hook(function, operation, builder_.getVoidTy(), site), true;
     };
     switch (operation.kind) {
       using enum cuda::Operation::Kind;
       case Pause:
+        kernel_.polls = true;
         waitAt(addSite(Kind::Yield));
         return true;
       case Fence:
         kernel_.hasFences = kernel_.ordersItself = true;
-        return hook(&fence, 1);
+        return call(&fence);
       case Publish:
         kernel_.ordersItself = true;
-        return hook(&publish, 1);
+        return call(&publish);
       case Observe:
-        return hook(&observe, 1);
+        return call(&observe);
       case PendingCopy:
-        kernel_.hasAsyncCopies = true;
-        return hook(&pendingCopy, 2, addressOf(addSite(Kind::Store)));
+        return call(&pendingCopy, &addSite(Kind::Store));
       case CommitCopies:
-        kernel_.hasAsyncCopies = true;
-        return hook(&commitCopies, 0);
+        return call(&commitCopies);
       case AwaitCopies:
-        kernel_.hasAsyncCopies = true;
-        return hook(&awaitCopies, 1);
+        return call(&awaitCopies);
+      case Aligned:
+        return call(&checkAlignment, &addSite(Kind::Load));
       default:
         return false;
     }
@@ -333,13 +360,19 @@ class Instrumenter {
     using Is = cuda::Operation::Kind;
     const cuda::Operation operation = cuda::operationOf(call);
     if (operation.which) return readRegister(operation);
-    if (operation.kind == Is::Barrier || operation.kind == Is::NamedBarrier || operation.collective)
-      return lowerWait(operation, type);
+    if (const std::optional<Kind> wait = waitOf(operation))
+      return lowerWait(*wait, operation, type);
     if (operation.kind == Is::Assert) return stop(Kind::Assert, "", type);
     if (operation.kind == Is::Trap) return stop(Kind::Trap, "", type);
     if (lowerOrdering(operation)) return nullptr;
-    if (operation.kind == Is::SharedPointer)
+    if (operation.kind == Is::SharedPointer || operation.kind == Is::DescribedPointer)
       return as(builder_.CreateOr(toBits(call.getOperand(0)), kSharedWindow), type);
+    if (operation.kind == Is::Space)
+      return as(hook(&spaceOf, operation, builder_.getInt64Ty()), type);
+    if (operation.kind == Is::PeerPointer) {
+      kernel_.usesCluster = true;
+      return as(hook(&peerPointer, operation, builder_.getInt64Ty()), type);
+    }
     if (call.use_empty() && (operation.kind == Is::Nothing || call.doesNotAccessMemory()))
       return nullptr;
     // The processor does those that LLVM has for any target.

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "cuda/collectives.h"
+#include "cuda/gpus.h"
 #include "cuda/math.h"
 #include "emulator/shim/protocol.h"
 
@@ -18,6 +19,8 @@ struct Thread;
 /// Like device addresses, these are only ever looked up. The low half of a shared address is what
 /// PTX calls its address in the shared window.
 constexpr uint64_t kSharedWindow = uint64_t{1} << 53, kSharedStart = kSharedWindow + 1024;
+/// An address in another block of the cluster has 1 more than that block's rank in these bits.
+constexpr unsigned kRankShift = 24;
 constexpr uint64_t kLocalStart = uint64_t{1} << 52;
 
 enum class Space : uint8_t { Unknown, Shared, Local, Module };
@@ -31,6 +34,9 @@ struct Site {
     YieldForMemory,  ///< Before a load from global memory.
     Barrier,
     NamedBarrier,
+    ClusterBarrier,
+    GridBarrier,
+    Mbarrier,
     Collective,
     Assert,
     Trap,
@@ -52,7 +58,7 @@ struct Site {
   cuda::MathFunction tally = nullptr;  ///< Of a barrier.
   const cuda::Collective *collective = nullptr;
 
-  bool isBarrier() const { return kind == Kind::Barrier || kind == Kind::NamedBarrier; }
+  bool isBarrier() const { return kind >= Kind::Barrier && kind <= Kind::GridBarrier; }
   bool isYield() const { return kind == Kind::Yield || kind == Kind::YieldForMemory; }
 };
 
@@ -74,8 +80,12 @@ struct Kernel {
   std::set<uint32_t> writtenArguments;  ///< The offsets of the pointers that it may write through.
   bool waits = false;
   bool hasAtomics = false, hasFences = false, hasNarrowAccesses = false;
-  bool hasDynamicShared = false, hasAsyncCopies = false;
-  bool ordersItself = false;  ///< With fences, flags or named barriers.
+  bool hasDynamicShared = false, hasMbarriers = false;
+  bool ordersItself = false;  ///< With fences, flags, mbarriers or named barriers.
+  bool polls = false, hasGridBarrier = false;
+  bool usesCluster = false;  ///< Its barrier, or the shared memory of its other blocks.
+  Dim3 cluster;              ///< As the kernel declares it.
+  unsigned smallestGlobalStore = 4;
 };
 
 }  // namespace cutriage::emulated

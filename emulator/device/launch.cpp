@@ -17,6 +17,8 @@ constexpr size_t kMostWitnesses = 256;
 /// Blocks that take turns in lockstep.
 constexpr size_t kResidentBlocks = 8;
 constexpr uint64_t kMostChosenBlocks = 4096, kMostLocalBytes = uint64_t{256} << 20;
+/// Of all blocks that take turns, as the checkers take up to twenty times as much.
+constexpr uint64_t kMostGangSharedBytes = uint64_t{48} << 20;
 /// Blocks are handed out in rounds of about this many steps, so that which ones run does not depend
 /// on the number of cores.
 constexpr int64_t kStepsPerRound = 4'000'000;
@@ -26,35 +28,39 @@ std::vector<uint64_t> chooseBlocks(const Grid &grid) {
   const uint64_t count = grid.blockCount(), row = grid.board.grid[0],
                  layer = row * grid.board.grid[1];
   llvm::SetVector<uint64_t, std::vector<uint64_t>> chosen;
+  const auto choose = [&, gang = grid.gangSize()](uint64_t number) {
+    for (uint64_t member = 0; member < gang; ++member) chosen.insert(number / gang * gang + member);
+  };
   for (const uint64_t number :
        {uint64_t{0}, count - 1, count / 2 + layer / 2 + row / 2 + 1, uint64_t{1}, row, layer,
         row - 1, layer - row, layer - 1, count - layer, count - 2, count - row})
-    if (number < count) chosen.insert(number);
+    if (number < count) choose(number);
   std::mt19937_64 random(count);
-  while (chosen.size() < std::min(count, kMostChosenBlocks)) chosen.insert(random() % count);
+  while (chosen.size() < std::min(count, kMostChosenBlocks)) choose(random() % count);
   return chosen.takeVector();
 }
 
 class Launcher {
  public:
   Launcher(const Kernel &kernel, Board &board, const LaunchOptions &options)
-      : grid_{kernel, board, options.schedule, GlobalShadow(board)}, options_(options) {}
+      : grid_{kernel, board, options.schedule}, options_(options) {}
 
   LaunchResult run() {
     result_.blocks = grid_.blockCount();
+    const uint64_t gang = grid_.gangSize();
     const bool lockstep = options_.schedule == Schedule::Lockstep;
-    if (uint64_t{grid_.kernel.localBytes} * grid_.threadCount() * (lockstep ? kResidentBlocks : 1) >
-        kMostLocalBytes) {
-      result_.seen.ending = {State::Unsupported, 0, {.message = "so much local memory"}};
-      return result_;
-    }
+    const uint64_t resident = gang == 1 && lockstep ? kResidentBlocks : gang;
+    if ((result_.seen.ending = refusal(resident))) return result_;
+    takesTurns_ = resident > 1;
     // Atomics on several cores would add up in another order each time.
-    const size_t count = lockstep ? kResidentBlocks : grid_.kernel.hasAtomics ? 1 : options_.cores;
+    const size_t count = takesTurns_ ? resident : grid_.kernel.hasAtomics ? 1 : options_.cores;
     while (blocks_.size() < std::min<uint64_t>(count, result_.blocks)) blocks_.emplace_back(grid_);
+    if (gang > 1) llvm::append_range(gang_, llvm::make_pointer_range(blocks_));
+    for (Block *block : gang_) block->gang = gang_;
 
     // The first block shows what the others will cost. In lockstep it must meet its neighbours.
     const Budget &budget = options_.budget;
-    runRound(lockstep ? blocks_.size() : 1, budget.block / (lockstep ? blocks_.size() : 1));
+    runRound(takesTurns_ ? blocks_.size() : 1, budget.block / (takesTurns_ ? blocks_.size() : 1));
     const bool whole = static_cast<double>(cost()) * result_.blocks <= budget.whole &&
                        result_.blocks <= GlobalWrite::kMostRuns;
     if (!whole) chooseOthers();
@@ -64,10 +70,10 @@ class Launcher {
     while (
         !result_.seen.ending && finished_.size() < runs &&
         (result_.steps < allowed || (finished_.size() < 3 && result_.steps < budget.block / 2))) {
-      const uint64_t wanted =
-          std::max<int64_t>(lockstep ? kResidentBlocks : 2, kStepsPerRound / cost());
+      const uint64_t wanted = llvm::alignTo(
+          std::max<uint64_t>({resident, 2, static_cast<uint64_t>(kStepsPerRound / cost())}), gang);
       runRound(std::min(runs - finished_.size(), wanted),
-               budget.block / (lockstep ? blocks_.size() : 2));
+               budget.block / (takesTurns_ ? blocks_.size() : 2));
     }
     if (!result_.seen.ending && result_.finishedBlocks < result_.blocks) forgetTheRest();
     nameRaces();
@@ -75,6 +81,36 @@ class Launcher {
   }
 
  private:
+  std::optional<Ending> refusal(uint64_t resident) const {
+    const Kernel &kernel = grid_.kernel;
+    const Board &board = grid_.board;
+    const auto lacks = [](const char *what) {
+      return Ending{State::Unsupported, 0, {.message = what}};
+    };
+    for (const auto [blocks, side] : llvm::zip(board.grid, grid_.cluster()))
+      if (side == 0 || blocks % side != 0) return lacks("a grid that its clusters do not divide");
+    if (kernel.hasGridBarrier && grid_.blocksInCluster() > 1)
+      return lacks("a grid-wide barrier among clusters");
+    if (kernel.hasGridBarrier && !board.isCooperative)
+      return lacks("a grid-wide barrier in a launch that is not cooperative");
+    if (resident > kMostChosenBlocks ||
+        resident * (kernel.staticSharedBytes + board.sharedBytes) > kMostGangSharedBytes)
+      return lacks("so many blocks that wait for each other");
+    if (uint64_t{kernel.localBytes} * grid_.threadCount() * resident > kMostLocalBytes)
+      return lacks("so much local memory");
+    return std::nullopt;
+  }
+
+  /// Those of a gang that are left once one has stopped stop too, as they would wait for it.
+  void coordinate(llvm::ArrayRef<size_t> running) {
+    if (llvm::any_of(gang_, std::mem_fn(&Block::hasStopped))) {
+      for (const size_t which : running) blocks_[which].stop();
+    } else if (!gang_.empty() &&
+               llvm::all_of(running, [&](size_t which) { return blocks_[which].isIdle; })) {
+      Block::wake(gang_);
+    }
+  }
+
   int64_t cost() const { return result_.steps / std::ssize(finished_) + 1; }
 
   void chooseOthers() {
@@ -93,15 +129,17 @@ class Launcher {
       finished_[block.run - 1] = block.finishedThreads;
       steps[which] += block.spent();
     };
-    if (options_.schedule == Schedule::Lockstep) {
+    if (takesTurns_) {
       for (uint64_t next = first; next < end && !hasEnded();) {
         std::vector<size_t> resident;
         for (; resident.size() < blocks_.size() && next < end; resident.push_back(resident.size()))
           blocks_[resident.size()].begin(++next, fuel);
-        while (!resident.empty())
+        while (!resident.empty()) {
           std::erase_if(resident, [&](size_t which) {
             return !blocks_[which].advance() && (retire(which), true);
           });
+          if (!resident.empty()) coordinate(resident);
+        }
       }
     } else {
       const size_t cores = std::min<uint64_t>(blocks_.size(), count);
@@ -156,6 +194,8 @@ class Launcher {
   Grid grid_;
   const LaunchOptions &options_;
   std::deque<Block> blocks_;
+  std::vector<Block *> gang_;  ///< All of them, if they wait for each other.
+  bool takesTurns_ = false;
   std::vector<uint16_t> finished_;  ///< The threads of each turn's block that ran to their end.
   LaunchResult result_;
 };

@@ -1,9 +1,10 @@
 #include "emulator/device/program.h"
 
+#include "cuda/normalize.h"
+#include "cuda/pointers.h"
 #include "emulator/build_job.h"
 #include "emulator/device/passes.h"
 #include "emulator/device/replay.h"
-#include "llvm/Analysis/ConstantFolding.h"
 #include "llvm/Bitcode/BitcodeReader.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/ExecutionEngine/Orc/LLJIT.h"
@@ -106,17 +107,16 @@ Expected<std::unique_ptr<Program>> Program::load(const Path &bitcode) {
 const VariableLayout &Program::variables() const { return state_->variables; }
 uint64_t Program::variableBytes() const { return state_->variableBytes; }
 
-void Program::initializeVariables(char *memory) const {
-  Module &module = *state_->module;
+void Program::initializeVariables(char *memory, uint64_t address) const {
+  const auto addressOf = [&](const GlobalVariable &variable) -> std::optional<uint64_t> {
+    if (!isModuleVariable(variable)) return std::nullopt;
+    return address + state_->variables.at(variable.getName().str()).offset;
+  };
   std::memset(memory, 0, state_->variableBytes);
-  for (GlobalVariable &variable : module.globals()) {
+  for (const GlobalVariable &variable : state_->module->globals()) {
     if (!isModuleVariable(variable) || variable.getInitializer()->isNullValue()) continue;
-    const auto [offset, bytes] = state_->variables.at(variable.getName().str());
-    for (uint32_t at = 0; at < bytes; ++at)
-      if (const auto *byte = dyn_cast_or_null<ConstantInt>(ConstantFoldLoadFromConst(
-              variable.getInitializer(), Type::getInt8Ty(module.getContext()), APInt(64, at),
-              module.getDataLayout())))
-        memory[offset + at] = static_cast<char>(byte->getZExtValue());
+    if (const auto bytes = cuda::initialBytesOf(variable, addressOf))
+      std::ranges::copy(*bytes, memory + (*addressOf(variable) - address));
   }
 }
 
@@ -132,6 +132,7 @@ Expected<const Kernel &> Program::compile(const std::string &name, CodeOptions o
   if (Error error = state_->find(name).takeError()) return error;
   Kernel &kernel = *(state_->kernels[{name, options}] = std::make_unique<Kernel>());
   kernel.name = shortName(name);
+  kernel.cluster = cuda::declaredClusterOf(*state_->module->getFunction(name));
 
   std::unique_ptr<Module> code = CloneModule(*state_->module);
   auto entry =

@@ -32,7 +32,8 @@ class Program {
 
   const VariableLayout &variables() const;
   uint64_t variableBytes() const;
-  void initializeVariables(char *memory) const;
+  /// `address` is that of the memory on the device.
+  void initializeVariables(char *memory, uint64_t address) const;
 
   llvm::Expected<Signature> describe(const std::string &kernel) const;
   llvm::Expected<const Kernel &> compile(const std::string &kernel, CodeOptions options);

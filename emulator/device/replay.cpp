@@ -168,7 +168,9 @@ Replay::Stage *Replay::stageOf(int launch) {
     llvm::consumeError(kernel.takeError());
   }
   const uint64_t threads = board.block[0] * board.block[1] * board.block[2];
-  exhausted |= stage->kernel == nullptr || sites.size() > UINT16_MAX ||
+  // A block that waits for others cannot run again alone.
+  exhausted |= stage->kernel == nullptr || Grid{*stage->kernel, board}.gangSize() > 1 ||
+               sites.size() > UINT16_MAX ||
                threads * stage->kernel->localBytes / kCellBytes > kMostLocalCells;
   if (exhausted) return nullptr;
 
@@ -180,7 +182,7 @@ Replay::Stage *Replay::stageOf(int launch) {
   running_ = stage.get();
   emulated::launch(*stage->kernel, board, options);
   stage->restore();
-  stage->grid.reset(new Grid{*stage->kernel, board, options.schedule, GlobalShadow(board)});
+  stage->grid.reset(new Grid{*stage->kernel, board, options.schedule});
   stage->block = std::make_unique<Block>(*stage->grid);
   stage->shared.resize(stage->block->shared.size() / kCellBytes);
   stage->local.resize(threads * stage->kernel->localBytes / kCellBytes);

@@ -118,7 +118,7 @@ class Server {
         board_.bytes = program_->variableBytes();
         return llvm::Error::success();
       case Call::InitializeVariables:
-        program_->initializeVariables(memoryAt(board_.variables));
+        program_->initializeVariables(memoryAt(board_.variables), board_.variables);
         return llvm::Error::success();
       case Call::FindVariable:
         return findVariable();

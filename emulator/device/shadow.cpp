@@ -31,15 +31,21 @@ void GlobalShadow::forgetUnless(llvm::function_ref<bool(GlobalWrite)> stands) {
     Cell *cells = find(slot);
     auto *words = reinterpret_cast<uint32_t *>(reinterpret_cast<char *>(&board_) + buffer.offset);
     const uint64_t count = (buffer.bytes + 3) / 4;
-    for (uint64_t first = 0; first < count; first += kPageWords) {
-      const uint64_t end = std::min(count, first + kPageWords);
-      if (!pagesOf(cells, slot)[first / kPageWords]) {
+    const unsigned shift = cellShift(slot), cellsInWord = 4 >> shift;
+    const uint64_t pageWords = kPageCells / cellsInWord;
+    for (uint64_t first = 0; first < count; first += pageWords) {
+      const uint64_t end = std::min(count, first + pageWords);
+      if (!pagesOf(cells, slot)[first / pageWords]) {
         std::fill(words + first, words + end, kUnknownWord);
         continue;
       }
       for (uint64_t word = first; word < end; ++word) {
-        const GlobalWrite write = cells[word].load(std::memory_order_relaxed);
-        const uint32_t bytes = write.run != 0 && stands(write) ? write.bytes : 0;
+        uint32_t bytes = 0;
+        for (unsigned part = 0; part < cellsInWord; ++part) {
+          const GlobalWrite write =
+              cells[word * cellsInWord + part].load(std::memory_order_relaxed);
+          if (write.run != 0 && stands(write)) bytes |= write.bytes << (part << shift);
+        }
         const uint32_t kept = (bytes * 0x204081 & 0x01010101) * 0xFF;  // Each bit becomes a byte.
         words[word] = (words[word] & kept) | (kUnknownWord & ~kept);
       }

@@ -5,6 +5,7 @@
 #include <sys/shm.h>
 
 #include "blas.h"
+#include "driver.h"
 
 namespace cutriage::emulated {
 

@@ -62,6 +62,8 @@ struct Board {
   char name[16384];  ///< Of the kernel or the variable.
   uint64_t variables;
   uint32_t grid[3], block[3];
+  uint32_t cluster[3];  ///< Zeros where the launch does not give it.
+  bool isCooperative;
   uint64_t sharedBytes;
   alignas(16) unsigned char arguments[limits::parameterBytes];
 

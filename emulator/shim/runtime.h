@@ -220,7 +220,6 @@ SAME_AS(cudaMemcpy, cudaMemcpyAsync);
 SAME_AS(cudaMemcpy2D, cudaMemcpy2DAsync);
 SAME_AS(cudaMemcpyToSymbol, cudaMemcpyToSymbolAsync);
 SAME_AS(cudaMemcpyFromSymbol, cudaMemcpyFromSymbolAsync);
-SAME_AS(cudaLaunchKernel, cudaLaunchCooperativeKernel);
 SAME_AS(cudaGetDeviceProperties, cudaGetDeviceProperties_v2);
 SAME_AS(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
         cudaOccupancyMaxActiveBlocksPerMultiprocessor);

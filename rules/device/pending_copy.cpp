@@ -20,9 +20,11 @@ const Registered rule{{
     .id = "pending-copy",
     .causes = {causeOf(cuda::Fault::PendingCopy)},
     .summary = "Shared memory is read before its asynchronous copy has arrived",
-    .why = "A barrier does not wait for cp.async. The thread that started the copy must commit it "
-           "and wait for its group, and only then may a barrier hand it to the others. A wait for "
-           "N leaves the N newest groups pending. It is reported only where the value is used.",
+    .why =
+        "A barrier does not wait for cp.async. The thread that started the copy must commit it "
+        "and wait for its group, and only then may a barrier hand it to the others. A wait for "
+        "N leaves the N newest groups pending. A bulk copy arrives with the phase of its mbarrier. "
+        "It is reported only where the value is used.",
     .wrong = "__pipeline_memcpy_async(&tile[t], &x[i], sizeof(float));\n"
              "__pipeline_commit();\n"
              "__syncthreads();",

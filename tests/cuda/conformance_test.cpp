@@ -1,11 +1,12 @@
-// Each supported intrinsic against what an H100 gave: in lint, on the CPU, and on a GPU if there is
-// one.
+// Each supported intrinsic against what an H100 gave, or else against rows derived from the
+// manuals: in lint, on the CPU, and on a GPU if there is one.
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
 
 #include "llvm/Support/Base64.h"
 #include "task/recorder.h"
+#include "tests/cuda/derived_rows.h"
 #include "tests/triage/harness.h"
 
 namespace cutriage {
@@ -28,13 +29,28 @@ std::vector<Path> conformanceKernels() {
   return kernels;
 }
 
-std::string recordingOf(Path kernel) { return must(readFile(kernel.replace_extension(".json"))); }
+bool isRecorded(Path kernel) { return exists(kernel.replace_extension(".json")); }
+
+std::string recordingOf(Path kernel) {
+  if (isRecorded(kernel)) return must(readFile(kernel.replace_extension(".json")));
+  const auto forThreads = [](const derived::Row &row) {
+    Json values;
+    for (int thread = 0; thread < 64; ++thread) values.push_back(row(thread));
+    return values;
+  };
+  Json made = {{"inputs", forThreads(derived::x)}};
+  const std::vector<derived::Row> rows = derived::rows().at(kernel.stem());
+  for (const derived::Row &row : rows) made["rows"].push_back(forThreads(row));
+  return made.dump();
+}
 
 void expectConformance(Machine machine) {
   machine.budget.runs = 0;
   std::vector<TriageCase> cases;
   const TestFolder tasks;
   for (const Path &kernel : conformanceKernels()) {
+    // That one needs the flags that record.py gives it.
+    if (machine.gpu && kernel.stem() == "hopper") continue;
     const std::string task = "RECORDED = " + recordingOf(kernel) + kRecordedRowsTask;
     cases.push_back({{.path = kernel, .taskPath = tasks.write(kernel.stem() += ".py", task)}});
   }
@@ -49,6 +65,9 @@ void expectConformance(Machine machine) {
 /// The approximate functions are within the absolute part, and the relative part leaves masks
 /// exact.
 const HarnessOptions kClose{.atol = 1e-3, .rtol = 0};
+
+/// Lint runs one block after the other, so it knows no value that they hand to each other.
+constexpr const char *kAcrossBlocks = "blocks";
 
 /// The kernel's result, row after row. Lint tells it for a traced call, if it knows every value.
 std::vector<double> valuesInLint(Linter &linter, const Path &kernel, const Json &recorded) {
@@ -66,10 +85,14 @@ std::vector<double> valuesInLint(Linter &linter, const Path &kernel, const Json 
       folder.write(kTracedCall, taskToJson({.call = {.isTraced = true, .arguments = {x, rows}}}));
 
   const LintResult result = must(linter.lint({.path = kernel, .taskPath = call}));
-  EXPECT_EQ(result.analysis, LintResult::Analysis::Complete)
-      << result.reason << result.inputProblem;
   for (const Finding &finding : result.findings)
     EXPECT_NE(finding.severity, Severity::Error) << finding.pos.line << ": " << finding.message;
+  if (kernel.stem() == kAcrossBlocks) {
+    EXPECT_THAT(result.reason, testing::HasSubstr("the shared memory of another block"));
+    return {};
+  }
+  EXPECT_EQ(result.analysis, LintResult::Analysis::Complete)
+      << result.reason << result.inputProblem;
   const Json encoded = Json::parse(result.effects)["results"][0];
   std::vector<char> decoded;
   if (encoded.is_string()) must(llvm::decodeBase64(encoded.get<std::string>(), decoded));
@@ -89,6 +112,7 @@ TEST(Conformance, HoldsInLint) {
     std::vector<std::vector<double>> rows = recorded["rows"];
     if (kernel.filename() == fastPower.first) std::ranges::fill(rows[fastPower.second], 0);
     const std::vector<double> values = valuesInLint(*linter, kernel, recorded);
+    if (kernel.stem() == kAcrossBlocks) continue;
     const size_t threads = rows.front().size();
     EXPECT_EQ(values.size(), rows.size() * threads) << "some value is unknown";
     for (size_t row = 0; row < values.size() / threads; ++row)
@@ -99,17 +123,34 @@ TEST(Conformance, HoldsInLint) {
 }
 
 TEST(Conformance, LintGoesOnPastWhatItLeavesOutAndSaysSo) {
+  const std::pair<std::string, const char *> samples[] = {
+      {R"(asm("vadd4.u32.u32.u32 %0, %1, %1, %1;" : "=r"(out[0]) : "r"(1));)",
+       "line 3: the inline PTX 'vadd4"},
+      {R"(asm volatile("st.shared.b128 [%0], 0;" ::"r"(0)); *out = *tile;)", "'st.shared.b128'"},
+      {R"(asm volatile("st.b128 [%0], 0;" ::"l"(tile)); *out = *tile;)", "'st.b128'"},
+      {R"(tile[t] = t; asm volatile("tcgen05.fence::before_thread_sync;"); if (t == 0) *out = tile[63];)",
+       "Blackwell's inline PTX 'tcgen05.fence"},
+      {R"(asm volatile("bar.sync %0, 64;" ::"r"(int(clock64())));)", "the register 'clock64'"},
+      // No block that runs comes to it.
+      {R"(if (blockIdx.x == 12345) asm volatile("pmevent 1;");)", "'pmevent'"}};
   const TestFolder folder;
-  const Path kernel = folder.write("k.cu", R"(__global__ void k(int *out) {
-  asm("vadd4.u32.u32.u32 %0, %1, %1, %1;" : "=r"(out[0]) : "r"(1));
-  out[1] = 0;
+  const std::unique_ptr<Linter> linter = must(Linter::create());
+  for (const auto &[statement, reason] : samples) {
+    SCOPED_TRACE(statement);
+    const Path kernel = folder.write("k.cu", R"(__global__ void k(int *all) {
+  __shared__ int tile[64]; const int t = threadIdx.x; int *out = all + 64 * blockIdx.x + t;
+  )" + statement + R"(
+  all[-1] = 0;
 }
-int main() { int *out; cudaMalloc(&out, sizeof *out); k<<<1, 1>>>(out); })");
-  const LintResult result = must(must(Linter::create())->lint({.path = kernel}));
-  EXPECT_EQ(result.analysis, LintResult::Analysis::Partial);
-  EXPECT_THAT(result.reason, testing::HasSubstr("line 2: the inline PTX 'vadd4"));
-  ASSERT_FALSE(result.findings.empty());
-  EXPECT_EQ(result.findings.front().cause, Cause::GlobalOutOfBounds);
+int main() { int *out; cudaMalloc(&out, 1 << 28); k<<<1 << 20, 64>>>(out); })");
+    const LintResult result = must(linter->lint({.path = kernel}));
+    EXPECT_EQ(result.analysis, LintResult::Analysis::Partial);
+    EXPECT_THAT(result.reason, testing::HasSubstr(reason));
+    std::vector<unsigned> lines;
+    for (const Finding &finding : result.findings)
+      if (finding.severity == Severity::Error) lines.push_back(finding.pos.line);
+    EXPECT_THAT(lines, testing::ElementsAre(4));
+  }
 }
 
 TEST(Conformance, HoldsOnTheCpu) {

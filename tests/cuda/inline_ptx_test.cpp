@@ -29,13 +29,17 @@ TEST_F(InlinePtx, ARealStaysARealSoThatLintCanFollowIt) {
 }
 
 TEST_F(InlinePtx, AccessesAndPredicatesAreTranslated) {
-  for (const char *text : {"st.shared.v2.f32 [$2 + 8], {$1, $1}; ld.shared.f32 $0, [$2];",
-                           "ld.global.s8 r, [$4]; cvt.rn.f32.s32 $0, r;",
-                           "atom.add.noftz.f16 h, [$4], $3; cvt.f32.f16 $0, h;",
-                           "mov.b32 $0, $1; setp.ltu.f32 p, $1, 0f3F800000; @p neg.f32 $0, $1;",
-                           "setp.ne.b32 p, $2, 0; @!p ld.global.f32 $0, [$4 + -4];",
-                           "// a comment\n mov.f32 $0, 1.5; /* another */ fence.proxy.async;",
-                           "prefetch.global.L2 [$4]; activemask.b32 $0;"})
+  for (const char *text :
+       {"st.shared.v2.f32 [$2 + 8], {$1, $1}; ld.shared.f32 $0, [$2];",
+        "ld.global.s8 r, [$4]; cvt.rn.f32.s32 $0, r;",
+        "atom.add.noftz.f16 h, [$4], $3; cvt.f32.f16 $0, h;",
+        "mov.b32 $0, $1; setp.ltu.f32 p, $1, 0f3F800000; @p neg.f32 $0, $1;",
+        "setp.ne.b32 p, $2, 0; @!p ld.global.f32 $0, [$4 + -4];",
+        "// a comment\n mov.f32 $0, 1.5; /* another */ fence.proxy.async;",
+        "prefetch.global.L2 [$4]; activemask.b32 $0;",
+        "mov.f32 $0, $1; L: add.f32 $0, $0, $1; setp.lt.f32 p, $0, 9.0; @p bra L;",
+        "setp.eq.u32 p, $2, 0; @p exit; mov.u32 $0, %cluster_ctarank;",
+        "isspacep.shared p, $4; selp.f32 $0, $1, 0.0, p;"})
     EXPECT_EQ(ptxLeftIn(normalized(text)), nullptr) << text;
 }
 
@@ -52,9 +56,13 @@ TEST_F(InlinePtx, WhatIsNotUnderstoodStaysAsItWas) {
       {"mov.b32 $0, %clock;", Opaque},
       {"selp.f32 $0, $1;", Opaque},
       {"neg.f32 $0, $1; @", Opaque},
-      {"neg.f32 $0, $1; barrier.cluster.wait;", Unsupported},
+      {"neg.f32 $0, $1; bra NOWHERE;", Opaque},
+      {"{ A: neg.f32 $0, $1; } { A: }", Opaque},
+      {"neg.f32 $0, $1; mbarrier.pending_count.b64 r, $4;", Unsupported},
+      {"neg.f32 $0, $1; cp.async.bulk.tensor.3d.im2col [$2], [$4, {$2}];", Unsupported},
+      {"wgmma.mma_async.m64n8k16.f32.f16.f16 {$0}, $4, $4, 1;", Unsupported},
       {"ld.global.b128 $0, [$4];", Unsupported},
-      {"mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {$0}, {$2}, {$2}, {$1};", Unsupported},
+      {"mma.sync.aligned.m16n8k16.row.col.f32.f16.f16.f32 {$0}, {$2}, {$2}, {$1};", Opaque},
       {"mov.b32 $0, $1; cp.async.ca.shared.global [$2], [$4], 3;", Unsupported}};
   for (const auto &[text, kind] : samples) {
     const llvm::Function &function = normalized(text);

@@ -149,6 +149,39 @@ TEST(CpuCheckers, NameTheThreadAndTheElement) {
       });
 }
 
+TEST(CpuCheckers, FollowMbarriersClustersAndNarrowElements) {
+#define BULK_COPY(expected)                                                                        \
+  "__shared__ __align__(16) float s[64]; __shared__ uint64_t b; "                                  \
+  "const int at = __cvta_generic_to_shared(&b); if (t == 0) asm volatile(\""                       \
+  "mbarrier.init.shared.b64 [%0], 1; mbarrier.arrive.expect_tx.shared.b64 _, [%0], " #expected     \
+  ";"                                                                                              \
+  "cp.async.bulk.shared::cluster.global.mbarrier::complete_tx::bytes [%1], [%2], 256, [%0];\" :: " \
+  "\"r\"(at), \"r\"((int)__cvta_generic_to_shared(s)), \"l\"(x + i)); __syncthreads(); "
+  expectAll(
+      "4, 64",
+      {
+          {"early", BULK_COPY(256) "out[i] = s[t];", WrongValues, "sync.missing-wait",
+           "has waited for its asynchronous copy"},
+          {"starved",
+           BULK_COPY(512) "asm volatile(\"{.reg .pred p; L: mbarrier.try_wait.parity.shared.b64 p, "
+                          "[%0], 0; @!p bra L;}\" :: \"r\"(at));",
+           Timeout, "sync.deadlock", "an mbarrier that no thread will complete"},
+          {"halves", "out[i] = x[i]; if (t == 0) ((short *)x)[2 * n + 1] = i;", Passes,
+           "sync.global-race", "nothing orders that",
+           "auto y = torch::cat({x, x}); copy<<<4, 64>>>(y.data_ptr<float>(), to, n);"},
+          {"peer",
+           "__shared__ float s[64]; s[t] = 0; __cluster_barrier_arrive(); "
+           "__cluster_barrier_wait(); "
+           "s[t] = x[i ^ 64]; out[i] = *(float *)__cluster_map_shared_rank(s + t, ~blockIdx.x & "
+           "1);",
+           WrongValues, "sync.missing-barrier", "nothing orders that",
+           "cudaLaunchAttribute pair{cudaLaunchAttributeClusterDimension}; pair.val.clusterDim = "
+           "{2, 1, 1};"
+           "cudaLaunchConfig_t how{4, 64, 0, nullptr, &pair, 1}; cudaLaunchKernelEx(&how, copy, "
+           "in, to, n);"},
+      });
+}
+
 TEST(CpuCheckers, GiveARaceTheCauseThatLintGives) {
   const std::vector<Sample> samples = {
       // The first two threads that meet are of one warp.
@@ -220,8 +253,8 @@ TEST(CpuHostCode, MeetsAGpuAndItsLimits) {
                  "cudaMemcpy(to, in, 4 * n + 4, cudaMemcpyDeviceToDevice);"},
                 {"graph", kCopy, NotRun, "", "has no cudaGraphCreate",
                  "cudaGraph_t graph; cudaGraphCreate(&graph, 0);"},
-                {"assembly", R"(asm volatile("barrier.cluster.wait;");)", NotRun, "",
-                 "inline PTX 'barrier.cluster.wait' (line 6)"},
+                {"assembly", R"(asm volatile("tcgen05.wait::st.sync.aligned;");)", NotRun, "",
+                 "Blackwell's inline PTX 'tcgen05.wait::st.sync.aligned' (line 6)"},
             });
 }
 

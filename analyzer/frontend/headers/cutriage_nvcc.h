@@ -2,6 +2,9 @@
 #pragma once
 #pragma clang system_header
 
+// Clang has these, but cooperative groups count on them only under nvcc.
+#define _CG_CLUSTER_INTRINSICS_AVAILABLE
+
 // Replaces __clang_cuda_builtin_vars.h. With nvcc, warpSize is no constant, and host code may name
 // it and the index variables. The compiler puts the value of warpSize into the device IR.
 #define __CUDA_BUILTIN_VARS_H

@@ -9,7 +9,8 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 INPUTS = [(thread - 31) / 8 for thread in range(64)]
-FLAGS = ["-O3", "--use_fast_math", "-std=c++20", "--expt-relaxed-constexpr", "-arch=native"]
+FLAGS = ["-O3", "--use_fast_math", "-std=c++20", "--expt-relaxed-constexpr"]
+HOPPER_FLAGS = ["-gencode=arch=compute_90a,code=sm_90a", "-lcuda"]
 
 
 def header_flags(kernel: Path, folder: Path) -> list[str]:
@@ -31,7 +32,8 @@ def line(values: list[float]) -> str:
 def record(kernel: Path) -> None:
     with tempfile.TemporaryDirectory() as folder:
         program = Path(folder, "cases")
-        flags = [*FLAGS, "-DRECORDING", *header_flags(kernel, Path(folder))]
+        target = HOPPER_FLAGS if "wgmma" in kernel.read_text() else ["-arch=native"]
+        flags = [*FLAGS, *target, "-DRECORDING", *header_flags(kernel, Path(folder))]
         subprocess.run(["nvcc", *flags, kernel, "-o", program], check=True)
         given = " ".join(map(str, INPUTS))
         gpu, *values = subprocess.check_output([program], input=given, text=True).splitlines()
