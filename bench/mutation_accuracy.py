@@ -51,18 +51,21 @@ def plant(args: argparse.Namespace) -> list[Mutant]:
     for number, kernel in enumerate(kernels):
         source = kernel.read_text(errors="replace")
         wanted = [kind for kind in kinds if counts[kind.name] < math.ceil(most / len(kinds))]
-        if len(planted) == most:
+        if len(planted) >= most:
             break
         places = {kind: found for kind in wanted if (found := list(mutants(source, kind)))}
         # The folders above the kernel name its task.
         folder = args.out.joinpath("kernels", *kernel.parts[-4:-1])
         original = folder / f"kernel_{number}.cu"
         room = min(MUTANTS_OF_ONE, most - len(planted))
-        for kind in sorted(places, key=lambda kind: counts[kind.name])[:room]:
-            lines, text = chance.choice(places[kind])
-            planted.append(
-                Mutant(kind, original, folder / f"kernel_{number}_{kind.name}.cu", lines)
-            )
+        if args.every_place:
+            chosen = [(kind, place) for kind, found in places.items() for place in found]
+        else:
+            rarest = sorted(places, key=lambda kind: counts[kind.name])[:room]
+            chosen = [(kind, chance.choice(places[kind])) for kind in rarest]
+        for kind, (lines, text) in chosen:
+            name = kind.name + (f"_{counts[kind.name]}" if args.every_place else "")
+            planted.append(Mutant(kind, original, folder / f"kernel_{number}_{name}.cu", lines))
             counts[kind.name] += 1
             write_kernel(original, source)
             write_kernel(planted[-1].path, text)
@@ -70,7 +73,9 @@ def plant(args: argparse.Namespace) -> list[Mutant]:
 
 
 def triage(args: argparse.Namespace, paths: set[Path], name: str) -> dict[Path, Label]:
-    command = [args.cutriage, "triage", *sorted(paths), "--tasks", args.tasks]
+    command = [args.cutriage, "triage", *sorted(paths)]
+    command += ["--task", args.task] if args.task else ["--tasks", args.tasks]
+    command += ["--experiments", args.experiments] if args.experiments else []
     command += ["--device", args.device, *(["--jobs", args.jobs] if args.jobs else [])]
     with (args.out / name).open("w+") as output:
         subprocess.run([*command, "--format", "jsonl"], stdout=output, check=False)
@@ -108,6 +113,11 @@ def score(sound: list[Mutant], labels: dict[Path, Label]) -> dict[str, Any]:
         "toolchain": next(iter(labels.values()))["toolchain"],
         "of_sound_originals": len(sound),
         "failing": len(failing),
+        "pass_with_a_cause": sum(
+            labels[mutant.path]["outcome"] in PASSES and not is_sound(labels[mutant.path])
+            for mutant in sound
+        ),
+        "pass_with_none": [str(mutant.path) for mutant in sound if is_sound(labels[mutant.path])],
         "kinds": len(confusion),
         "tasks": len({mutant.path.parents[1].name for mutant, _ in failing}),
         "named": sum(label["root_cause"] == mutant.kind.cause for mutant, label in failing),
@@ -146,12 +156,21 @@ def print_table(kinds: list[Kind], confusion: dict[str, Counter[str]], lines: Co
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path, help="kernels of which most pass")
-    parser.add_argument("--tasks", type=Path, required=True)
+    tasks = parser.add_mutually_exclusive_group(required=True)
+    tasks.add_argument("--tasks", type=Path)
+    tasks.add_argument("--task", type=Path)
     parser.add_argument("--out", type=Path, required=True)
     parser.add_argument("--cutriage", type=Path, default=Path("build/cutriage"))
     parser.add_argument("--device", choices=["auto", "cuda", "cpu"], default="auto")
     parser.add_argument("--jobs", help="as for triage")
-    parser.add_argument("--kinds", choices=KINDS, default="general", help="fused is for level 2")
+    parser.add_argument("--experiments", help="as for triage")
+    parser.add_argument(
+        "--kinds",
+        choices=KINDS,
+        default="general",
+        help="fused is for level 2, and tensor for kernels like those of bench/tensor_cores",
+    )
+    parser.add_argument("--every-place", action="store_true", help="use each kernel to the full")
     size = parser.add_mutually_exclusive_group()
     size.add_argument("--per-kind", type=int, default=28, help="how many mutants of each kind")
     size.add_argument("--sample", type=int, help="how many in all, spread evenly over the kinds")

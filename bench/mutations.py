@@ -224,7 +224,106 @@ FUSED = [
     ),
 ]
 
-KINDS = {"general": GENERAL, "fused": FUSED}
+
+def to_bfloat16(value: str) -> str:
+    return f"{value} = __uint_as_float((__float_as_uint({value}) + 0x8000) & 0xFFFF0000);"
+
+
+def with_narrow_sums(found: re.Match[str]) -> str:
+    """Rounds what a step of the tensor cores has summed, which needs no other type."""
+    if fragment := found["fragment"]:
+        rounding = f"for (auto &each : {fragment}.x) {to_bfloat16('each')}"
+    else:
+        rounding = " ".join(map(to_bfloat16, re.findall(rf'"\+f"\(({ARGUMENT})\)', found[0])))
+    return f"{{ {found[0]} {rounding} }}"
+
+
+def other_order(found: re.Match[str]) -> str:
+    return found[1] + {"row": "col", "col": "row"}[found[2]] + "_major"
+
+
+WRONG_PLACE = ("logic.wrong-index", "shape.layout", "memory.global-out-of-bounds")
+WRONG_TILE = (*WRONG_PLACE, "memory.shared-out-of-bounds", "memory.uninitialized-read")
+
+# For kernels with tensor cores or asynchronous copies.
+TENSOR = [
+    Kind(
+        "drop-wait",
+        "sync.missing-wait",
+        r"cp\.async\.wait_(?:all|group +%?\d+);|__pipeline_wait_prior\([^;]*\)",
+        "",
+    ),
+    Kind(
+        "early-read",
+        "sync.missing-wait",
+        r'(wait_group +%0;[^;]*"n"\(|wait_group +(?=\d)|__pipeline_wait_prior\()(\d*)',
+        lambda found: found[1] + (str(int(found[2]) + 1) if found[2] else "1 + "),
+    ),
+    Kind(
+        "drop-commit",
+        "sync.missing-wait",
+        r"cp\.async\.commit_group;|__pipeline_commit\(\)",
+        "",
+    ),
+    Kind("drop-stage-barrier", "sync.missing-barrier", r"__syncthreads\(\);", ";"),
+    Kind(
+        "short-stages",
+        "memory.shared-out-of-bounds",
+        r"(__shared__[^;\[]*\[\w*(?i:stage|buf)\w*)\]",
+        r"\1 - 1]",
+    ),
+    Kind(
+        "short-copy",
+        "memory.partial-tile",
+        r"cp\.async\.c[ag]([\w.]* \[%0\], \[%1\], )16;|(__pipeline_memcpy_async\([^;]*, *)16\);",
+        lambda found: f"cp.async.ca{found[1]}8;" if found[1] else f"{found[2]}8);",
+        ("memory.uninitialized-read",),
+    ),
+    Kind(
+        "fragment-layout",
+        "shape.layout",
+        r"(fragment<[^;]*\b|store_matrix_sync\([^;]*\bmem_)(row|col)_major",
+        other_order,
+        WRONG_TILE,
+    ),
+    Kind(
+        "ldmatrix-transpose",
+        "shape.layout",
+        r"(ldmatrix\.sync\.aligned\.m8n8\.x\d)(\.trans)?",
+        lambda found: found[1] + ("" if found[2] else ".trans"),
+        WRONG_PLACE,
+    ),
+    Kind(
+        "swap-registers",
+        "logic.wrong-index",
+        r"(\}, *\{%4, *)%5(, *)%6|(\{)%8(, *)%9(?=\})",
+        lambda found: f"{found[1]}%6{found[2]}%5" if found[1] else f"{{%9{found[4]}%8",
+        WRONG_PLACE,
+    ),
+    Kind(
+        "leading-dimension",
+        "logic.wrong-index",
+        rf"((?:load|store)_matrix_sync\({ARGUMENT},{ARGUMENT}, *)({ARGUMENT})",
+        r"\1(\2) - 8",
+        (*WRONG_TILE, "sync.global-race", "sync.missing-barrier", "launch.incomplete-coverage"),
+    ),
+    Kind(
+        "drop-fill",
+        "memory.uninitialized-read",
+        r"(?:\w+::)*fill_fragment\([^;]*\);",
+        ";",
+    ),
+    Kind(
+        "narrow-accumulator",
+        "numeric.narrow-accumulator",
+        rf"(?:\w+::)*mma_sync\((?P<fragment>{ARGUMENT}),[^;]*\);"
+        r'|asm +volatile *\(\s*(?="mma\.sync)(?:"[^"]*"\s*)+: *"\+f"[^;]*\);',
+        with_narrow_sums,
+        ("numeric.rounding",),
+    ),
+]
+
+KINDS = {"general": GENERAL, "fused": FUSED, "tensor": TENSOR}
 
 
 def without_comments(source: str) -> str:

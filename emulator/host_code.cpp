@@ -60,10 +60,10 @@ std::set<std::string> redirectCudaCalls(Module &module, const std::set<std::stri
       defined.insert(value.getName().str());
 
   for (Function &function : make_early_inc_range(module)) {
-    if (!function.isDeclaration() || !belongsToCuda(function.getName())) continue;
+    if (!function.isDeclaration()) continue;
     const std::string name = emulatedName(function.getName());
     if (!emulated.contains(name)) {
-      defineAsUnsupported(function);
+      if (belongsToCuda(function.getName())) defineAsUnsupported(function);
       continue;
     }
     function.replaceAllUsesWith(

@@ -146,11 +146,13 @@ Value Interpreter::call(const clang::CallExpr &expression) {
   visit(&expression);
 
   if (object && callee.isTrivial() && values.size() == 1 && typeOf(object).kind == Kind::Record) {
-    runtime_.store(self, runtime_.load(values[0], typeOf(object)), typeOf(object));
+    // An empty base shares its place with a member.
+    if (!method->getParent()->isEmpty())
+      runtime_.store(self, runtime_.load(values[0], typeOf(object)), typeOf(object));
     return self;
   }
-  if (object && method->isVirtual() && unit_.isOwn(callee)) throw Undecided{"a virtual call"};
-  if (callee.hasBody() && (unit_.isOwn(*callee.getDefinition()) || function.captures))
+  if (object && method->isVirtual() && unit_.isFollowed(callee)) throw Undecided{"a virtual call"};
+  if (callee.hasBody() && (unit_.isFollowed(*callee.getDefinition()) || function.captures))
     return invoke(function, self, values);
 
   Call call = describeCall(callee, object, self, expressions, values);

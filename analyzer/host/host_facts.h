@@ -65,6 +65,10 @@ struct HostFault {
     Uninitialized,
     StreamRace,
     UnjoinedStream,
+    MatrixOutOfBounds,  ///< Of a product that cuBLAS is asked for, as are the next two.
+    MatrixLayout,
+    MatrixType,
+    BrokenCapture,
   };
   Kind kind = Kind::Rejected;
   SourcePos pos;

@@ -98,8 +98,9 @@ std::optional<Value> ModelTable::apply(Call &call) const {
 
 std::optional<Value> callModel(Call &call) {
   try {
-    for (auto *family : {callPython, callMap, callContainer, callString, callDriver, callCuda,
-                         callDispatcher, callModule, callTorch, callStandard})
+    for (auto *family :
+         {callPython, callMap, callContainer, callString, callVendorLibrary, callGraph, callDriver,
+          callCuda, callDispatcher, callModule, callTorch, callStandard})
       if (std::optional<Value> result = family(call)) return result;
     return std::nullopt;
   } catch (const NotKnown &missing) {

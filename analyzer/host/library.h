@@ -104,6 +104,8 @@ std::optional<Value> callMap(Call &call);
 std::optional<Value> callString(Call &call);
 std::optional<Value> callPython(Call &call);
 std::optional<Value> callCuda(Call &call);
+std::optional<Value> callGraph(Call &call);
+std::optional<Value> callVendorLibrary(Call &call);
 std::optional<Value> callDispatcher(Call &call);
 std::optional<Value> callDriver(Call &call);
 std::optional<Value> callTorch(Call &call);

@@ -1,7 +1,8 @@
-// The CUDA runtime of one GPU, and the libraries that work on its memory.
+// The CUDA runtime of one GPU.
 #include <algorithm>
 
 #include "analyzer/host/library.h"
+#include "cuda/graphs.h"
 #include "cuda/properties.h"
 
 namespace cutriage::host {
@@ -12,6 +13,9 @@ using Fault = HostFault::Kind;
 using Space = Buffer::Space;
 
 enum Direction { HostToHost, HostToDevice, DeviceToHost, DeviceToDevice };
+
+constexpr const char *kWaitsInCapture =
+    "the host cannot wait for work that is being captured, so this fails, and the capture with it";
 
 Value succeed(Call &) { return int{Success}; }
 
@@ -172,15 +176,66 @@ Value setMemory(Call &call) {
   return int{Success};
 }
 
-Value launchByAddress(Call &call) {
-  const KernelInfo kernel = call.machine.kernelInfo(call.get<Function>(0));
+/// From an array of their addresses.
+std::vector<Value> argumentsAt(Call &call, size_t index, const KernelInfo &kernel) {
   std::vector<Value> arguments;
   for (const auto &[name, type] : kernel.parameters) {
-    const Address slot = call.get<Address>(3) + pointerType().size * std::ssize(arguments);
+    const Address slot = call.get<Address>(index) + pointerType().size * std::ssize(arguments);
     arguments.push_back(call.runtime.load(call.runtime.load(slot, pointerType()), *type));
   }
-  call.runtime.launch(kernel, {call[1], call[2], call[4], call[5]}, arguments, {});
+  return arguments;
+}
+
+Value launchByAddress(Call &call) {
+  const KernelInfo kernel = call.machine.kernelInfo(call.get<Function>(0));
+  call.runtime.launch(kernel, {call[1], call[2], call[4], call[5]}, argumentsAt(call, 3, kernel),
+                      {});
   return call.runtime.lastError(false);
+}
+
+/// cudaLaunchKernelEx, and cudaLaunchKernelExC, which takes the addresses of the arguments.
+Value launchConfigured(Call &call) {
+  // Offsets in cudaLaunchConfig_t and cudaLaunchAttribute.
+  constexpr int kBlock = 12, kSharedBytes = 24, kStream = 32, kAttributes = 40, kCount = 48;
+  constexpr int kAttributeBytes = 72, kClusterDimension = 4;
+  static const Type dim3{.kind = Type::Kind::Record, .size = 12};
+  static const Type word{.kind = Type::Kind::Int, .size = 4};
+  const auto settings = call.get<Address>(0);
+  const Value attributes = peek(settings + kAttributes, pointerType());
+  const Value count = peek(settings + kCount, word);
+  for (int64_t i = 0; attributes.as<Address>() && count.as<Int>() && i < count.as<Int>()->value;
+       ++i) {
+    const Value id = call.runtime.load(*attributes.as<Address>() + i * kAttributeBytes, word);
+    if (!id.as<Int>()) call.decline();
+    if (id.as<Int>()->value == kClusterDimension)
+      throw Undecided{"clusters that a launch attribute makes"};
+  }
+  const KernelInfo kernel = call.machine.kernelInfo(call.get<Function>(1));
+  std::vector<Value> arguments;
+  if (call.name.ends_with("C"))
+    arguments = argumentsAt(call, 2, kernel);
+  else
+    for (const auto &[name, type] : kernel.parameters) {
+      const size_t index = 2 + arguments.size();
+      arguments.push_back(convert(call, call[index], call.type(index), *type));
+    }
+  call.runtime.launch(
+      kernel,
+      {peek(settings, dim3), peek(settings + kBlock, dim3),
+       peek(settings + kSharedBytes, int64Type()), peek(settings + kStream, pointerType())},
+      arguments, {});
+  return call.runtime.lastError(false);
+}
+
+/// Registers and the rest of what ptxas decides stay unknown.
+Value describeKernel(Call &call) {
+  const KernelResources &resources =
+      call.runtime.resourcesOf(call.machine.kernelInfo(call.get<Function>(1)).symbol);
+  const auto record = call.get<Address>(0);
+  poke(record, Unknown{"an attribute of a kernel"}, call.type(0).element());
+  call.machine.setField(record, "sharedSizeBytes",
+                        {static_cast<int64_t>(resources.staticSharedBytes)});
+  return int{Success};
 }
 
 Value setAttribute(Call &call) {
@@ -241,33 +296,6 @@ Value createStream(Call &call) {
   return give(call, firstStreamHandle + call.runtime.streams.create(blocking));
 }
 
-/// cuBLAS, cuDNN and their kin: a call reads its const pointers and may write the others.
-Value callVendorLibrary(Call &call) {
-  Runtime &runtime = call.runtime;
-  const int64_t handle = call.size() && call[0].as<Int>() ? call[0].as<Int>()->value : 0;
-  if (call.name.find("Create") != std::string::npos) return give(call, runtime.newHandle());
-  if (call.name.find("SetStream") != std::string::npos) {
-    runtime.libraryStreams[handle] = runtime.streamOf(call[1]);
-    return 0;
-  }
-  std::vector<ObjectPtr> reads, writes;
-  for (const Argument &argument : call.arguments) {
-    if (argument.type->kind != Type::Kind::Pointer) continue;
-    const bool mayWrite = !argument.type->element().isConst;
-    for (const ObjectPtr &object : reachableFrom(argument.value)) {
-      if (object->memory.space != Space::Host)
-        (mayWrite ? writes : reads).push_back(object);
-      else if (mayWrite)
-        forget(*object);
-    }
-  }
-  if (!writes.empty()) {
-    runtime.library(call.name, reads, writes, runtime.libraryStreams[handle]);
-    runtime.facts.libraryUses.push_back({call.name, runtime.here(), true});
-  }
-  return call.result->kind == Type::Kind::Int ? Value(0) : Unknown{"the result of " + call.name};
-}
-
 const ModelTable functions{
     {"cudaGetLastError", [](Call &call) { return call.runtime.lastError(true); }},
     {"cudaPeekAtLastError", [](Call &call) { return call.runtime.lastError(false); }},
@@ -287,9 +315,12 @@ const ModelTable functions{
      }},
     {"cudaMemset cudaMemsetAsync", setMemory},
     {"cudaLaunchKernel cudaLaunchCooperativeKernel", launchByAddress},
+    {"cudaLaunchKernelEx cudaLaunchKernelExC", launchConfigured},
     {"cudaFuncSetAttribute", setAttribute},
+    {"cudaFuncGetAttributes", describeKernel},
     {"cudaOccupancyMaxPotentialBlockSize", bestBlockSize},
-    {"cudaOccupancyMaxActiveBlocksPerMultiprocessor",
+    {"cudaOccupancyMaxActiveBlocksPerMultiprocessor "
+     "cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags",
      [](Call &call) { return give(call, activeBlocks(call, 1, call.integer(2))); }},
     {"cudaGetDeviceProperties cudaGetDeviceProperties_v2 getCurrentDeviceProperties "
      "getDeviceProperties",
@@ -317,23 +348,24 @@ const ModelTable functions{
     {"cudaDeviceSynchronize cudaDeviceReset device_synchronize",
      [](Call &call) {
        call.runtime.streams.synchronizeAll();
-       return succeed(call);
+       return call.runtime.checkCapture(call.runtime.graphs->synchronizeAll(), kWaitsInCapture);
      }},
     {"cudaStreamSynchronize",
      [](Call &call) {
-       call.runtime.streams.synchronize(call.runtime.streamOf(call[0]));
-       return succeed(call);
+       const StreamId stream = call.runtime.streamOf(call[0]);
+       call.runtime.streams.synchronize(stream);
+       return call.runtime.checkCapture(call.runtime.graphs->synchronize(stream), kWaitsInCapture);
      }},
     {"cudaEventCreate cudaEventCreateWithFlags",
      [](Call &call) { return give(call, call.runtime.newHandle()); }},
-    {"cudaEventRecord",
+    {"cudaEventRecord cudaEventRecordWithFlags",
      [](Call &call) {
-       call.runtime.streams.record(call.integer(0), streamArgument(call));
+       call.runtime.record(call.integer(0), streamArgument(call));
        return succeed(call);
      }},
     {"cudaStreamWaitEvent",
      [](Call &call) {
-       call.runtime.streams.wait(streamArgument(call), call.integer(1));
+       call.runtime.wait(streamArgument(call), call.integer(1));
        return succeed(call);
      }},
     {"cudaEventSynchronize",
@@ -344,7 +376,7 @@ const ModelTable functions{
     {"cudaEventElapsedTime", [](Call &call) { return give(call, Unknown{"a measured time"}); }},
     {"cudaEventDestroy cudaFuncSetCacheConfig cudaDeviceSetCacheConfig cudaDeviceSetLimit "
      "cudaDeviceSetSharedMemConfig cudaFuncSetSharedMemConfig cudaMemPrefetchAsync cudaMemAdvise "
-     "cudaStreamSetAttribute cudaProfilerStart cudaProfilerStop",
+     "cudaStreamSetAttribute cudaCtxResetPersistingL2Cache cudaProfilerStart cudaProfilerStop",
      succeed},
 };
 
@@ -352,8 +384,6 @@ const ModelTable functions{
 
 std::optional<Value> callCuda(Call &call) {
   if (call.isMethod) return std::nullopt;
-  for (const char *prefix : {"cublas", "cudnn", "curand", "cufft", "cusparse", "cusolver"})
-    if (call.scope.empty() && call.name.starts_with(prefix)) return callVendorLibrary(call);
   if (std::optional<Value> result = functions.apply(call)) return result;
   if (call.scope.empty() && call.name.starts_with("cuda")) call.decline();
   return std::nullopt;

@@ -60,7 +60,8 @@ Tensor filled(Call &call, const TensorShape &shape, const Options &options, Byte
 /// empty, zeros, ones, full and the random ones, with their `_like` and `new_` forms.
 Value make(Call &call) {
   const bool hasModel = call.has(0, Kind::Tensor);
-  const Options options = withArguments(call, hasModel ? optionsOf(*call.tensor(0)) : Options(), 0);
+  Options options = withArguments(call, hasModel ? optionsOf(*call.tensor(0)) : Options(), 0);
+  if (call.name.ends_with("_cuda")) options.onDevice = true;
   const std::optional<size_t> fill = call.find({"fill_value"});
   const bool integral = call.name == "randint" || (fill && call[*fill].as<Int>());
   const std::optional<size_t> sizes = call.find({"size"});
@@ -210,7 +211,8 @@ Value resize(Call &call) {
 
 const ModelTable functions{
     {"empty zeros ones full rand randn randint empty_strided empty_like zeros_like ones_like "
-     "full_like rand_like randn_like new_empty new_zeros new_ones new_full",
+     "full_like rand_like randn_like new_empty new_zeros new_ones new_full empty_cuda "
+     "empty_strided_cuda",
      make},
     {"arange", arange},
     {"tensor scalar_tensor", fromList},

@@ -218,6 +218,12 @@ const ModelTable plainFunctions{
     {"PyObject_HasAttrString PyObject_HasAttr", hasAttribute},
     {"THPVariable_Check", [](Call &call) { return objectAt(call, 0)->kind == Py::Tensor; }},
     {"THPVariable_Unpack", cast},
+    {"PyModule_AddFunctions PyModule_AddObject PyModule_AddObjectRef PyModule_Add "
+     "PyModule_GetDict PyObject_SetAttr PyObject_SetAttrString",
+     [](Call &call) -> Value {
+       call.runtime.gap(call.name + " may bind a function");
+       call.decline();
+     }},
 };
 
 }  // namespace

@@ -227,7 +227,7 @@ const ModelTable functions{
     {"getStreamFromExternal", [](Call &call) { return call[0]; }},
     {"setCurrentCUDAStream",
      [](Call &call) { return call.runtime.currentStream = call.runtime.streamOf(call[0]); }},
-    {"getCurrentCUDABlasHandle getCudnnHandle",
+    {"getCudnnHandle",
      [](Call &call) {
        const int64_t handle = call.runtime.newHandle();
        call.runtime.libraryStreams[handle] = call.runtime.currentStream;
@@ -261,8 +261,8 @@ const ModelTable eventMethods{
        if (!call.arguments[0].place.as<Address>()) call.decline();
        const int64_t event = runtime.addressAsInteger(*call.arguments[0].place.as<Address>());
        const StreamId stream = call.size() > 1 ? runtime.streamOf(call[1]) : runtime.currentStream;
-       if (call.name == "record") runtime.streams.record(event, stream);
-       if (call.name == "block") runtime.streams.wait(stream, event);
+       if (call.name == "record") runtime.record(event, stream);
+       if (call.name == "block") runtime.wait(stream, event);
        if (call.name == "synchronize") runtime.streams.synchronizeEvent(event);
        return Value();
      }},

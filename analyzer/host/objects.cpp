@@ -189,7 +189,8 @@ void Interpreter::constructRecord(const Address &place, const clang::CXXConstruc
     for (const clang::Expr *argument : arguments) values.push_back(evaluate(argument));
     // A half float's constructor is bit arithmetic that ends in inline assembly.
     if (constructor.hasBody() && type.dtype == DType::Unknown &&
-        (unit_.isOwn(constructor) || constructor.isConstexpr() || constructor.hasTrivialBody())) {
+        (unit_.isFollowed(constructor) || constructor.isConstexpr() ||
+         constructor.hasTrivialBody())) {
       invoke({&constructor}, element, values);
     } else {
       Call call = describeCall(constructor, nullptr, {}, arguments, values);

@@ -3,6 +3,9 @@
 
 #include <algorithm>
 
+#include "cuda/blas.h"
+#include "cuda/graphs.h"
+
 namespace cutriage::host {
 
 using FaultKind = HostFault::Kind;
@@ -12,6 +15,13 @@ std::string nameOf(const Object &object) {
   if (!object.memory.name.empty()) return object.memory.name;
   if (!object.allocated) return "the array";
   return "the buffer from line " + std::to_string(object.memory.pos.line);
+}
+
+Runtime::Runtime(const CompileFacts &compile, const Gpu &gpu)
+    : blas(std::make_shared<cuda::Blas>()),
+      graphs(std::make_shared<cuda::Graphs>()),
+      compile_(compile) {
+  facts.program.gpu = gpu;
 }
 
 void Runtime::report(HostFault fault) {
@@ -43,6 +53,12 @@ void Runtime::reject(HostFault fault) {
 int Runtime::fail(CudaError error) {
   sawCudaError_ = true;
   return lastError_ = error;
+}
+
+int Runtime::checkCapture(int status, const std::string &problem) {
+  if (status == Success) return status;
+  report({.kind = FaultKind::BrokenCapture, .detail = problem, .numbers = {{"error", status}}});
+  return fail(static_cast<CudaError>(status));
 }
 
 int Runtime::lastError(bool clear) {

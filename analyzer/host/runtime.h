@@ -9,6 +9,11 @@
 #include "analyzer/host/streams.h"
 #include "analyzer/host/value.h"
 
+namespace cutriage::cuda {
+class Blas;
+class Graphs;
+}  // namespace cutriage::cuda
+
 namespace cutriage::host {
 
 // The interpreter unwinds with C++ exceptions, as the program that it runs would.
@@ -61,9 +66,7 @@ struct Definition {
 
 class Runtime {
  public:
-  Runtime(const CompileFacts &compile, const Gpu &gpu) : compile_(compile) {
-    facts.program.gpu = gpu;
-  }
+  Runtime(const CompileFacts &compile, const Gpu &gpu);
 
   const Gpu &gpu() const { return facts.program.gpu; }
 
@@ -74,7 +77,9 @@ class Runtime {
 
   StreamId currentStream = 0;
   unsigned deviceGuards = 0;
-  std::map<int64_t, StreamId> libraryStreams;  ///< By cuBLAS or cuDNN handle.
+  std::map<int64_t, StreamId> libraryStreams;  ///< By the handle of cuDNN or its kin.
+  std::shared_ptr<cuda::Blas> blas;
+  std::shared_ptr<cuda::Graphs> graphs;
   std::map<StreamId, SourcePos> destroyedStreams;
   std::map<std::string, uint64_t> dynamicSharedLimits;
   std::vector<Definition> definitions;
@@ -88,6 +93,10 @@ class Runtime {
   /// Ends the call with the program's own refusal, unless that only passes on a CUDA error.
   void reject(HostFault fault);
   int fail(CudaError error);
+  /// The program's refusal to go on after that is no fault of its own.
+  void failInLibrary() { sawCudaError_ = true; }
+  /// Gives back a status of cuda/graphs.h, and reports `problem` unless it is 0.
+  int checkCapture(int status, const std::string &problem);
   int lastError(bool clear);
   /// Numbers a fault that counts only once `use` is given a value that stems from it.
   int suspect(HostFault fault);
@@ -110,6 +119,8 @@ class Runtime {
 
   // Work for the GPU.
   StreamId streamOf(const Value &handle);
+  void record(int64_t event, StreamId stream);
+  void wait(StreamId stream, int64_t event);
   void launch(const KernelInfo &kernel, const Configuration &configuration,
               const std::vector<Value> &arguments, LaunchSite site);
   void copy(const Address &to, const Address &from, std::optional<uint64_t> size, StreamId stream);
@@ -128,6 +139,8 @@ class Runtime {
   BufferId bufferOf(const ObjectPtr &object);
   Pointer pointerTo(const Address &address);
   void addStep(Step step);
+  /// True if a graph takes the work, to do it at each of its launches.
+  bool defer(StreamId stream, std::function<void(StreamId)> work);
   void checkAlive(const Object &object, const std::string &user);
   void touch(const Address &address, std::optional<uint64_t> size, Access access);
   KernelArgument marshal(const KernelInfo &kernel, size_t index, const Value &value,

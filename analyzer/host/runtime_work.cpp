@@ -4,6 +4,8 @@
 
 #include "analyzer/device/memory.h"
 #include "analyzer/host/origins.h"
+#include "cuda/graphs.h"
+#include "llvm/Support/SaveAndRestore.h"
 
 namespace cutriage::host {
 
@@ -67,6 +69,18 @@ void Runtime::addStep(Step step) {
   facts.program.steps.push_back(std::move(step));
 }
 
+bool Runtime::defer(StreamId stream, std::function<void(StreamId)> work) {
+  if (!graphs->captures(stream))
+    return checkCapture(graphs->admit(stream),
+                        "this work on the default stream would wait for a stream that is being "
+                        "captured, so it fails, and the capture with it") != Success;
+  graphs->add(stream, [this, pos = here(), work = std::move(work)](uint64_t on) {
+    const llvm::SaveAndRestore<std::function<SourcePos()>> there(here, [pos] { return pos; });
+    work(on);
+  });
+  return true;
+}
+
 void Runtime::touch(const Address &address, std::optional<uint64_t> size, Access access) {
   Object &object = *address.object;
   checkAlive(object, access.work);
@@ -103,6 +117,16 @@ StreamId Runtime::streamOf(const Value &handle) {
             .detail = "this uses the stream that line " +
                       std::to_string(destroyedStreams[stream].line) + " destroyed"});
   return stream;
+}
+
+void Runtime::record(int64_t event, StreamId stream) {
+  streams.record(event, stream);
+  graphs->record(event, stream);
+}
+
+void Runtime::wait(StreamId stream, int64_t event) {
+  streams.wait(stream, event);
+  graphs->wait(stream, event);
 }
 
 const KernelResources &Runtime::resourcesOf(const std::string &symbol) const {
@@ -182,6 +206,13 @@ KernelArgument Runtime::marshal(const KernelInfo &kernel, size_t index, const Va
 
 void Runtime::launch(const KernelInfo &kernel, const Configuration &configuration,
                      const std::vector<Value> &arguments, LaunchSite site) {
+  const StreamId stream = streamOf(configuration.stream);
+  if (graphs->capturesAny() && defer(stream, [=, this](StreamId on) {
+        Configuration replayed = configuration;
+        replayed.stream = firstStreamHandle + on;
+        this->launch(kernel, replayed, arguments, site);
+      }))
+    return;
   Launch launch{
       .symbol = kernel.symbol,
       .name = kernel.name,
@@ -203,7 +234,6 @@ void Runtime::launch(const KernelInfo &kernel, const Configuration &configuratio
     launch.arguments.push_back(marshal(kernel, i, arguments[i], pointers));
 
   const LaunchRefusal refusal = refusalOf(launch, resources, gpu());
-  const StreamId stream = streamOf(configuration.stream);
   const Int *handle = configuration.stream.as<Int>();
   site.onDefaultStream = handle && handle->value < firstStreamHandle;
   site.deviceGuarded = deviceGuards > 0;
@@ -231,6 +261,7 @@ void Runtime::launch(const KernelInfo &kernel, const Configuration &configuratio
 
 void Runtime::copy(const Address &to, const Address &from, std::optional<uint64_t> size,
                    StreamId stream) {
+  if (defer(stream, [=, this](StreamId on) { copy(to, from, size, on); })) return;
   addStep({Copy{pointerTo(to), pointerTo(from), size}, stream});
   if (size)
     copyMemory(to, from, static_cast<int64_t>(*size));
@@ -242,6 +273,7 @@ void Runtime::copy(const Address &to, const Address &from, std::optional<uint64_
 
 void Runtime::fill(const Address &to, std::optional<uint64_t> size, const Bytes &pattern,
                    StreamId stream) {
+  if (defer(stream, [=, this](StreamId on) { fill(to, size, pattern, on); })) return;
   addStep({Fill{pointerTo(to), size, pattern}, stream});
   if (size)
     fillMemory(to, static_cast<int64_t>(*size), pattern);
@@ -252,6 +284,7 @@ void Runtime::fill(const Address &to, std::optional<uint64_t> size, const Bytes 
 
 void Runtime::library(const std::string &name, const std::vector<ObjectPtr> &reads,
                       const std::vector<ObjectPtr> &writes, StreamId stream, bool exact) {
+  if (defer(stream, [=, this](StreamId on) { library(name, reads, writes, on, exact); })) return;
   LibraryCall call{.name = name, .replaces = exact};
   for (const ObjectPtr &object : reads) call.reads.push_back(bufferOf(object));
   for (const ObjectPtr &object : writes) call.writes.push_back(bufferOf(object));
@@ -265,7 +298,7 @@ void Runtime::library(const std::string &name, const std::vector<ObjectPtr> &rea
 }
 
 void Runtime::initialize(const std::string &work, const ObjectPtr &object) {
-  if (object->memory.space != Buffer::Space::Device) return;
+  if (object->memory.space != Buffer::Space::Device || graphs->captures(currentStream)) return;
   streams.enqueue(currentStream);
   touch({object}, object->memory.size, {.writes = true, .work = work, .stream = currentStream});
 }

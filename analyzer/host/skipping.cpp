@@ -50,7 +50,7 @@ void Interpreter::scanCall(const clang::FunctionDecl *callee,
     return;
   }
   const clang::FunctionDecl *definition = callee->getDefinition();
-  if (definition && unit_.isOwn(*definition)) {
+  if (definition && unit_.isFollowed(*definition)) {
     if (effects.scanned.insert(definition).second)
       scan(definition->getBody(), effects, false, true);
   } else if (unit_.isOwn(*callee) && !callee->isImplicit()) {

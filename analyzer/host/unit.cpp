@@ -95,11 +95,21 @@ bool Unit::isReferenced(const clang::FunctionDecl &function) const {
   return referenced_.contains(originOf(function));
 }
 
+static bool isOfCutlass(const clang::Decl &declaration) {
+  const std::string scope = outerNamespace(declaration);
+  return scope == "cutlass" || scope == "cute";
+}
+
+bool Unit::isFollowed(const clang::Decl &declaration) const {
+  return isOwn(declaration) || isOfCutlass(declaration);
+}
+
 bool Unit::isOwn(const clang::Decl &declaration) const {
   const clang::SourceManager &sources = context.getSourceManager();
   const clang::SourceLocation at = sources.getExpansionLoc(declaration.getLocation());
   if (at.isInvalid()) return false;
   if (sources.isInFileID(at, file_)) return true;
+  if (isOfCutlass(declaration)) return false;
   // A header beside the file is the user's too.
   return !sources.isInSystemHeader(at) &&
          sources.isInFileID(sources.getIncludeLoc(sources.getFileID(at)), file_);
@@ -183,9 +193,9 @@ static Kind kindOfLibraryClass(const clang::CXXRecordDecl &record) {
 
 void Unit::describeClass(const clang::CXXRecordDecl &record, Type &type) {
   type.name = record.getName();
-  type.kind = record.isLambda() ? Kind::Function
-              : isOwn(record)   ? Kind::Record
-                                : kindOfLibraryClass(record);
+  type.kind = record.isLambda()    ? Kind::Function
+              : isFollowed(record) ? Kind::Record
+                                   : kindOfLibraryClass(record);
   static const std::map<std::string, DType> reals{{"Half", DType::Half},
                                                   {"__half", DType::Half},
                                                   {"BFloat16", DType::BFloat16},
@@ -208,7 +218,7 @@ void Unit::describeClass(const clang::CXXRecordDecl &record, Type &type) {
       if (argument.getKind() == clang::TemplateArgument::Declaration)
         type.function = argument.getAsDecl()->getAsFunction();
     }
-  if (type.name == "pair" && type.arguments.size() == 2 && type.size > 0 && !isOwn(record))
+  if (type.name == "pair" && type.arguments.size() == 2 && type.size > 0 && !isFollowed(record))
     type.secondOffset =
         static_cast<int64_t>(context.getFieldOffset(*std::next(record.field_begin())) / 8);
   // The items of a vector<bool> have no places of their own.

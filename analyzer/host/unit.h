@@ -37,6 +37,8 @@ class Unit {
   bool isReferenced(const clang::FunctionDecl &function) const;
   /// Written by the user, as against a library.
   bool isOwn(const clang::Decl &declaration) const;
+  /// The user's code, and that of the template libraries whose host code launches kernels.
+  bool isFollowed(const clang::Decl &declaration) const;
   const Type &typeOf(clang::QualType type);
 
   /// A macro's argument is where it is written; the rest of a macro is where it is used.

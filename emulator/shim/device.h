@@ -8,6 +8,7 @@
 #include <cstring>
 #include <stdexcept>
 #include <string>
+#include <vector>
 
 #include "protocol.h"
 
@@ -16,6 +17,20 @@ namespace cutriage::emulated {
 inline Board *board = nullptr;
 inline int deviceSocket = -1;
 inline std::string unsupported;
+
+extern "C" {
+/// Of the last call that an extension's own host code made.
+inline unsigned emulated_line __attribute__((used)) = 0;
+}
+
+/// A fault of the host's or a library's work. `cause` names a member of Python's `Cause`.
+struct HostWitness {
+  const char *cause;
+  std::string message;
+  bool isFatal = false;
+  unsigned line = emulated_line;
+};
+inline std::vector<HostWitness> hostWitnesses;
 
 /// The GPU that the runner stands for, which emulator/cpu_build.cpp names.
 inline Gpu model() {

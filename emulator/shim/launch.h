@@ -6,7 +6,7 @@
 #include <array>
 #include <set>
 
-#include "memory.h"
+#include "streams.h"
 
 namespace cutriage::emulated {
 
@@ -38,16 +38,8 @@ inline std::deque<Code> codes;
 inline std::map<const void *, KernelSymbol> kernels;
 inline std::map<const void *, Symbol> variables;
 inline std::vector<Configuration> configurations;
-inline cudaError_t lastError = cudaSuccess;
 inline uint64_t launchCount = 0;
 inline std::set<unsigned> gridSides;
-
-/// A fault stays for good, and any other error until it is read.
-inline cudaError_t status(cudaError_t error = cudaSuccess) {
-  if (board->state == State::Faulted) error = static_cast<cudaError_t>(board->error);
-  if (error != cudaSuccess) lastError = error;
-  return error;
-}
 
 inline uint64_t variablesOf(Code &code) {
   if (!code.variables) {
@@ -81,6 +73,21 @@ inline KernelSymbol *describeKernel(const void *function) {
     kernel.described = true;
   }
   return &kernel;
+}
+
+/// Pinned and managed memory has another address on the device.
+inline void run(const KernelSymbol &kernel, dim3 grid, dim3 block, size_t sharedBytes,
+                const std::vector<uint64_t> &arguments) {
+  std::transform(arguments.begin(), arguments.end(), reinterpret_cast<uint64_t *>(board->arguments),
+                 deviceAddressOf);
+  std::memcpy(board->grid, &grid, sizeof grid);
+  std::memcpy(board->block, &block, sizeof block);
+  board->sharedBytes = sharedBytes;
+  board->variables = variablesOf(*kernel.code);
+  ++launchCount;
+  gridSides.insert({grid.x, grid.y, grid.z});
+  if (board->state == State::Running) ask(Call::Launch, kernel.code->path, kernel.name);
+  for (const auto &[start, slot] : mappedSlots) noteHostRead(pointerTo(start));
 }
 
 extern "C" {
@@ -121,7 +128,7 @@ unsigned emulated_cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shar
 }
 
 cudaError_t emulated_cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void **arguments,
-                                      size_t sharedBytes) {
+                                      size_t sharedBytes, uint64_t stream) {
   if (status() != cudaSuccess) return status();
   const KernelSymbol *kernel = describeKernel(function);
   if (!kernel) return status(cudaErrorInvalidDeviceFunction);
@@ -137,17 +144,25 @@ cudaError_t emulated_cudaLaunchKernel(const void *function, dim3 grid, dim3 bloc
   if (sharedBytes > mostDynamic || threads.count() > kernel->mostThreads)
     return status(cudaErrorInvalidValue);
 
-  for (const auto &[offset, bytes] : kernel->parameters)
-    std::memcpy(board->arguments + offset, *arguments++, bytes);
-  std::memcpy(board->grid, &grid, sizeof grid);
-  std::memcpy(board->block, &block, sizeof block);
-  board->sharedBytes = sharedBytes;
-  board->variables = variablesOf(*kernel->code);
-  ++launchCount;
-  gridSides.insert({grid.x, grid.y, grid.z});
-  if (board->state == State::Running) ask(Call::Launch, kernel->code->path, kernel->name);
-  // A real launch returns before its kernel can fault.
-  return cudaSuccess;
+  std::vector<uint64_t> words;
+  for (const auto &[offset, bytes] : kernel->parameters) {
+    words.resize((offset + bytes + 7) / 8);
+    std::memcpy(reinterpret_cast<char *>(words.data()) + offset, *arguments++, bytes);
+  }
+  return issue(stream, [=] {
+    run(*kernel, grid, block, sharedBytes, words);
+    // A real launch returns before its kernel can fault.
+    return cudaSuccess;
+  });
+}
+
+cudaError_t emulated_cudaLaunchKernelExC(const cudaLaunchConfig_t *launch, const void *function,
+                                         void **arguments) {
+  for (unsigned i = 0; i < launch->numAttrs; ++i)
+    if (launch->attrs[i].id == cudaLaunchAttributeClusterDimension)
+      refuse("the CPU runner makes no clusters from a launch attribute");
+  return emulated_cudaLaunchKernel(function, launch->gridDim, launch->blockDim, arguments,
+                                   launch->dynamicSmemBytes, addressOf(launch->stream));
 }
 
 cudaError_t emulated_cudaFuncSetAttribute(const void *function, cudaFuncAttribute attribute,

@@ -21,22 +21,38 @@ inline uint64_t segmentBytes = 0;
 inline std::map<uint64_t, uint64_t> takenRanges;  // From start to end, in the segment.
 inline std::deque<uint64_t> releasedSlots;
 inline uint64_t lastSlot = 0;
-/// A real kernel may use pinned host memory, which the emulated device cannot reach.
-inline bool hasPinned = false;
+/// Pinned and managed buffers, by the address at which the host has them.
+inline std::map<uint64_t, uint64_t> mappedSlots;
 
 inline uint64_t addressOf(const void *pointer) { return reinterpret_cast<uint64_t>(pointer); }
 inline void *pointerTo(uint64_t address) {
   return reinterpret_cast<void *>(address);  // NOLINT(performance-no-int-to-ptr)
 }
 inline bool isOnDevice(const void *pointer) { return slotOf(addressOf(pointer)) < kSlots; }
-inline Buffer &bufferOf(const void *pointer) { return board->buffers[slotOf(addressOf(pointer))]; }
 inline uint64_t padded(uint64_t bytes) { return (bytes / kAlignment + 1) * kAlignment; }
+
+/// What the device calls an address in pinned or managed memory. Any other stays as it is.
+inline uint64_t deviceAddressOf(uint64_t address) {
+  const auto after = mappedSlots.upper_bound(address);
+  if (after == mappedSlots.begin()) return address;
+  const auto [start, slot] = *std::prev(after);
+  return address - start < padded(board->buffers[slot].bytes) ? startOf(slot) + (address - start)
+                                                              : address;
+}
+inline uint64_t slotAt(const void *pointer) { return slotOf(deviceAddressOf(addressOf(pointer))); }
+inline bool isMapped(const void *pointer) {
+  return !isOnDevice(pointer) && slotAt(pointer) < kSlots;
+}
+inline Buffer &bufferOf(const void *pointer) { return board->buffers[slotAt(pointer)]; }
+inline uint64_t offsetInBuffer(const void *pointer) {
+  return deviceAddressOf(addressOf(pointer)) - startOf(slotAt(pointer));
+}
 
 /// Where the host can reach `bytes` at a device address; null unless they are all in a buffer.
 inline char *hostView(const void *pointer, uint64_t bytes) {
-  if (!isOnDevice(pointer)) return nullptr;
+  if (slotAt(pointer) >= kSlots) return nullptr;
   const Buffer &buffer = bufferOf(pointer);
-  const uint64_t offset = addressOf(pointer) - startOf(slotOf(addressOf(pointer)));
+  const uint64_t offset = offsetInBuffer(pointer);
   if (!buffer.live || offset > buffer.bytes || bytes > buffer.bytes - offset) return nullptr;
   return reinterpret_cast<char *>(board) + buffer.offset + offset;
 }
@@ -50,6 +66,7 @@ inline void fillBuffer(const void *pointer, uint32_t word) {
 
 inline void freeSlot(uint64_t slot) {
   takenRanges.erase(board->buffers[slot].offset);
+  mappedSlots.erase(addressOf(board) + board->buffers[slot].offset);
   board->buffers[slot].live = false;
 }
 
@@ -88,7 +105,14 @@ inline void *allocateFresh(uint64_t bytes) {
   return pointer;
 }
 
-inline void release(void *pointer) { releasedSlots.push_back(slotOf(addressOf(pointer))); }
+/// Gives the host's address of a buffer that both sides may use from now on.
+inline void *mapForHost(void *pointer) {
+  char *start = hostView(pointer, 0);
+  mappedSlots[addressOf(start)] = slotAt(pointer);
+  return start;
+}
+
+inline void release(void *pointer) { releasedSlots.push_back(slotAt(pointer)); }
 
 /// Host code may branch on what it reads, so nothing is known after it has read unknown words.
 inline void noteHostRead(const void *pointer) {

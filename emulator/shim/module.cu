@@ -9,11 +9,6 @@
 
 namespace cutriage::emulated {
 
-/// Of the last call that an extension's own host code made. The debugger reads it.
-extern "C" {
-unsigned emulated_line = 0;
-}
-
 /// Returns the id of the device's memory. A file would count against the worker's limit on files.
 static int attach(uint64_t bytes) {
   const int segment = ::shmget(IPC_PRIVATE, bytes, SHM_NORESERVE | 0600);
@@ -50,8 +45,9 @@ static void begin(int socket, uint32_t fill) {
   lastError = cudaSuccess;
   launchCount = emulated_line = 0;
   gridSides.clear();
-  hasPinned = false;
-  hostOverruns.clear();
+  hostWitnesses.clear();
+  graphs.abandon();
+  currentStream = 0;
 }
 
 static py::dict report() {
@@ -59,8 +55,11 @@ static py::dict report() {
   seen["launches"] = launchCount;
   seen["grid_sides"] = std::vector(gridSides.begin(), gridSides.end());
   seen["library_calls"] = libraryCalls;
-  seen["overruns"] = hostOverruns;
-  seen["pinned"] = hasPinned;
+  py::list witnesses;
+  for (const HostWitness &witness : hostWitnesses)
+    witnesses.append(py::make_tuple(witness.cause, witness.message, witness.line, witness.isFatal));
+  seen["host_witnesses"] = witnesses;
+  seen["pinned"] = !mappedSlots.empty();
   if (!unsupported.empty()) seen["unsupported"] = unsupported;
   if (const cudaError_t error = status(lastError); error != cudaSuccess) {
     seen["cuda_error"] = emulated_cudaGetErrorString(error);
@@ -74,6 +73,23 @@ static py::object call(const py::object &function) {
   return function();
 }
 
+/// Makes the call as torch.cuda.graph does, on a stream that is not blocking. Gives the graph and
+/// the result.
+static py::tuple capture(const py::object &function, uint64_t stream) {
+  graphs.begin(currentStream = stream, /*isBlocking=*/false);
+  const py::object result = function();
+  uint64_t graph = 0;
+  status(graphs.end(stream, graph));
+  return py::make_tuple(graph, result);
+}
+
+/// Gives `host` the place on the device that its storage had before.
+static at::Tensor toSamePlace(const at::Tensor &host, const at::Tensor &before) {
+  if (before.storage().nbytes() != host.storage().nbytes()) return toDevice(host);
+  upload(host, before.storage().data());
+  return viewOn(before.storage(), host);
+}
+
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
   module.def("attach", attach);
   module.def("begin", begin);
@@ -81,6 +97,12 @@ PYBIND11_MODULE(TORCH_EXTENSION_NAME, module) {
   module.def("report", report);
   module.def("is_abandoned", [] { return board->state == State::Abandoned; });
   module.def("to_device", [](const at::Tensor &host) { return toDevice(host); });
+  module.def("to_same_place", toSamePlace);
+  module.def("to_pinned", toPinned);
+  module.def("capture", capture);
+  module.def("replay", [](uint64_t graph) { emulated_cudaGraphLaunch(graph, 0); });
+  module.def("destroy", [](uint64_t graph) { graphs.destroy(graph); });
+  module.def("graphs_made", [] { return graphs.made(); });
   module.def("host_view", hostViewOf);
   module.def("held_bytes", heldBytes);
   module.def("is_partial", isPartial);

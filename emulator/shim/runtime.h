@@ -1,9 +1,6 @@
-// The rest of the CUDA runtime, and PyTorch's wrappers of it. All work is done when it is asked
-// for, so streams and events order nothing. A function may leave out the parameters that it
-// ignores.
+// The rest of the CUDA runtime, and PyTorch's wrappers of it. A function may leave out the last
+// parameters, if it ignores them.
 #pragma once
-
-#include <c10/core/Stream.h>
 
 #include <cstdlib>
 #include <set>
@@ -31,27 +28,18 @@ inline cudaDeviceProp describeDevice() {
 
 constexpr uint64_t kTensorPieceBytes = 20 << 20;
 
-inline uint64_t lastHandle = 16;
-
-template <typename Value, typename Result>
-cudaError_t give(Result *result, Value value) {
-  *result = value;
-  return status();
-}
-
 inline std::set<uint64_t> mallocSlots;
-inline std::vector<std::string> hostOverruns;
 
 /// How many of the bytes lie in the buffer, if it is a tensor's. The runtime knows only the large
 /// piece that PyTorch cut it from, and so lets the rest through.
 inline size_t withinTensor(const void *pointer, size_t bytes, const char *verb) {
-  const uint64_t slot = slotOf(addressOf(pointer));
-  if (!hostView(pointer, 0) || hostView(pointer, bytes) || mallocSlots.count(slot) != 0)
+  if (!hostView(pointer, 0) || hostView(pointer, bytes) || mallocSlots.count(slotAt(pointer)) != 0)
     return bytes;
-  const uint64_t left = startOf(slot) + bufferOf(pointer).bytes - addressOf(pointer);
+  const uint64_t left = bufferOf(pointer).bytes - offsetInBuffer(pointer);
   if (bytes - left > kTensorPieceBytes) return bytes;
-  hostOverruns.push_back(std::string("the host ") + verb + " " + std::to_string(bytes) +
-                         " bytes where a tensor has " + std::to_string(left) + " left");
+  hostWitnesses.push_back(
+      {"GLOBAL_OUT_OF_BOUNDS", std::string("the host ") + verb + " " + std::to_string(bytes) +
+                                   " bytes where a tensor has " + std::to_string(left) + " left"});
   return left;
 }
 
@@ -62,8 +50,8 @@ inline cudaError_t copy(void *to, const void *from, size_t bytes, cudaMemcpyKind
   bytes = withinTensor(from, withinTensor(to, bytes, "writes"), "reads");
   const bool toDevice = kind == cudaMemcpyHostToDevice || kind == cudaMemcpyDeviceToDevice;
   const bool fromDevice = kind == cudaMemcpyDeviceToHost || kind == cudaMemcpyDeviceToDevice;
-  void *target = isOnDevice(to) || toDevice ? hostView(to, bytes) : to;
-  const void *source = isOnDevice(from) || fromDevice ? hostView(from, bytes) : from;
+  void *target = slotAt(to) < kSlots || toDevice ? hostView(to, bytes) : to;
+  const void *source = slotAt(from) < kSlots || fromDevice ? hostView(from, bytes) : from;
   if (!target || !source) return status(cudaErrorInvalidValue);
   std::memmove(target, source, bytes);
   if (isOnDevice(from) && isOnDevice(to)) bufferOf(to).partial |= bufferOf(from).partial;
@@ -93,7 +81,13 @@ const char *emulated_cudaGetErrorString(cudaError_t error) {
       {cudaErrorAssert, "device-side assert triggered"},
       {cudaErrorMisalignedAddress, "misaligned address"},
       {cudaErrorInvalidAddressSpace, "operation not supported on global/shared address space"},
-      {cudaErrorLaunchFailure, "unspecified launch failure"}};
+      {cudaErrorLaunchFailure, "unspecified launch failure"},
+      {cudaErrorIllegalState, "the operation cannot be performed in the present state"},
+      {cudaErrorStreamCaptureUnsupported, "operation not permitted when stream is capturing"},
+      {cudaErrorStreamCaptureInvalidated,
+       "operation failed due to a previous error during capture"},
+      {cudaErrorStreamCaptureImplicit,
+       "operation would make the legacy stream depend on a capturing blocking stream"}};
   const auto found = kTexts.find(error);
   return found == kTexts.end() ? "unknown error" : found->second;
 }
@@ -107,58 +101,87 @@ cudaError_t emulated_cudaMalloc(void **pointer, size_t bytes) {
 
 cudaError_t emulated_cudaFree(void *pointer) {
   if (!pointer) return status();
-  if (!hostView(pointer, 0) || addressOf(pointer) != startOf(slotOf(addressOf(pointer))))
-    return status(cudaErrorInvalidValue);
-  mallocSlots.erase(slotOf(addressOf(pointer)));
-  freeSlot(slotOf(addressOf(pointer)));
+  if (!hostView(pointer, 0) || offsetInBuffer(pointer) != 0) return status(cudaErrorInvalidValue);
+  mallocSlots.erase(slotAt(pointer));
+  freeSlot(slotAt(pointer));
   return status();
+}
+
+/// A graph keeps what it allocates.
+cudaError_t emulated_cudaFreeAsync(void *pointer, uint64_t stream) {
+  return graphs.captures(streamOf(stream)) ? status() : emulated_cudaFree(pointer);
 }
 
 cudaError_t emulated_cudaMallocHost(void **pointer, size_t bytes) {
-  hasPinned = true;
-  *pointer = std::malloc(bytes);
-  return status(*pointer ? cudaSuccess : cudaErrorMemoryAllocation);
-}
-cudaError_t emulated_cudaFreeHost(void *pointer) {
-  std::free(pointer);
-  return status();
-}
-
-cudaError_t emulated_cudaMemset(void *pointer, int value, size_t bytes) {
-  bytes = withinTensor(pointer, bytes, "writes");
-  char *target = hostView(pointer, bytes);
-  if (target) std::memset(target, value, bytes);
-  return status(target || bytes == 0 ? cudaSuccess : cudaErrorInvalidValue);
-}
-
-cudaError_t emulated_cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
-  return copy(to, from, bytes, kind);
-}
-
-cudaError_t emulated_cudaMemcpy2D(char *to, size_t toPitch, const char *from, size_t fromPitch,
-                                  size_t width, size_t height, cudaMemcpyKind kind) {
-  cudaError_t error =
-      status(width > std::min(toPitch, fromPitch) ? cudaErrorInvalidValue : cudaSuccess);
-  for (size_t row = 0; row < height && error == cudaSuccess; ++row)
-    error = copy(to + row * toPitch, from + row * fromPitch, width, kind);
+  const cudaError_t error = emulated_cudaMalloc(pointer, bytes);
+  if (error == cudaSuccess) *pointer = mapForHost(*pointer);
   return error;
 }
 
-cudaError_t emulated_cudaMemcpyToSymbol(const void *symbol, const void *from, size_t bytes,
-                                        size_t offset, cudaMemcpyKind kind) {
+cudaError_t emulated_cudaHostGetDevicePointer(void **pointer, void *host) {
+  return isMapped(host) ? give(pointer, host) : status(cudaErrorInvalidValue);
+}
+
+cudaError_t emulated_cudaMemsetAsync(void *pointer, int value, size_t bytes, uint64_t stream) {
+  return issue(stream, [=] {
+    const size_t within = withinTensor(pointer, bytes, "writes");
+    char *target = hostView(pointer, within);
+    if (target) std::memset(target, value, within);
+    return status(target || within == 0 ? cudaSuccess : cudaErrorInvalidValue);
+  });
+}
+
+cudaError_t emulated_cudaMemcpyAsync(void *to, const void *from, size_t bytes, cudaMemcpyKind kind,
+                                     uint64_t stream) {
+  return issue(stream, [=] { return copy(to, from, bytes, kind); });
+}
+
+cudaError_t emulated_cudaMemcpy2DAsync(char *to, size_t toPitch, const char *from, size_t fromPitch,
+                                       size_t width, size_t height, cudaMemcpyKind kind,
+                                       uint64_t stream) {
+  cudaError_t error =
+      status(width > std::min(toPitch, fromPitch) ? cudaErrorInvalidValue : cudaSuccess);
+  for (size_t row = 0; row < height && error == cudaSuccess; ++row)
+    error =
+        emulated_cudaMemcpyAsync(to + row * toPitch, from + row * fromPitch, width, kind, stream);
+  return error;
+}
+
+cudaError_t emulated_cudaMemcpyToSymbolAsync(const void *symbol, const void *from, size_t bytes,
+                                             size_t offset, cudaMemcpyKind kind, uint64_t stream) {
   const auto [start, size] = findVariable(symbol);
   if (!start) return status(cudaErrorInvalidSymbol);
   if (kind == cudaMemcpyDeviceToHost) return status(cudaErrorInvalidMemcpyDirection);
   if (offset > size || bytes > size - offset) return status(cudaErrorInvalidValue);
-  return copy(start + offset, from, bytes, kind);
+  return emulated_cudaMemcpyAsync(start + offset, from, bytes, kind, stream);
 }
 
-cudaError_t emulated_cudaMemcpyFromSymbol(void *to, const void *symbol, size_t bytes, size_t offset,
-                                          cudaMemcpyKind kind) {
+cudaError_t emulated_cudaMemcpyFromSymbolAsync(void *to, const void *symbol, size_t bytes,
+                                               size_t offset, cudaMemcpyKind kind,
+                                               uint64_t stream) {
   const auto [start, size] = findVariable(symbol);
   if (!start) return status(cudaErrorInvalidSymbol);
   if (offset > size || bytes > size - offset) return status(cudaErrorInvalidValue);
-  return copy(to, start + offset, bytes, kind);
+  return emulated_cudaMemcpyAsync(to, start + offset, bytes, kind, stream);
+}
+
+cudaError_t emulated_cudaMemset(void *pointer, int value, size_t bytes) {
+  return emulated_cudaMemsetAsync(pointer, value, bytes, 0);
+}
+cudaError_t emulated_cudaMemcpy(void *to, const void *from, size_t bytes, cudaMemcpyKind kind) {
+  return emulated_cudaMemcpyAsync(to, from, bytes, kind, 0);
+}
+cudaError_t emulated_cudaMemcpy2D(char *to, size_t toPitch, const char *from, size_t fromPitch,
+                                  size_t width, size_t height, cudaMemcpyKind kind) {
+  return emulated_cudaMemcpy2DAsync(to, toPitch, from, fromPitch, width, height, kind, 0);
+}
+cudaError_t emulated_cudaMemcpyToSymbol(const void *symbol, const void *from, size_t bytes,
+                                        size_t offset, cudaMemcpyKind kind) {
+  return emulated_cudaMemcpyToSymbolAsync(symbol, from, bytes, offset, kind, 0);
+}
+cudaError_t emulated_cudaMemcpyFromSymbol(void *to, const void *symbol, size_t bytes, size_t offset,
+                                          cudaMemcpyKind kind) {
+  return emulated_cudaMemcpyFromSymbolAsync(to, symbol, bytes, offset, kind, 0);
 }
 
 cudaError_t emulated_cudaGetSymbolAddress(void **pointer, const void *symbol) {
@@ -166,21 +189,15 @@ cudaError_t emulated_cudaGetSymbolAddress(void **pointer, const void *symbol) {
   return status(*pointer ? cudaSuccess : cudaErrorInvalidSymbol);
 }
 
-cudaError_t emulated_cudaDeviceSynchronize() { return status(); }
-cudaError_t emulated_cudaStreamCreate(uint64_t *handle) { return give(handle, ++lastHandle); }
+/// A hint that changes no result.
+cudaError_t emulated_cudaFuncSetCacheConfig() { return status(); }
 cudaError_t emulated_cudaGetDevice(int *device) { return give(device, 0); }
 cudaError_t emulated_cudaGetDeviceCount(int *count) { return give(count, 1); }
-cudaError_t emulated_cudaEventElapsedTime(float *milliseconds) { return give(milliseconds, 1.0F); }
 cudaError_t emulated_cudaGetDeviceProperties(cudaDeviceProp *device) {
   return give(device, describeDevice());
 }
 cudaError_t emulated_cudaSetDevice(int device) {
   return status(device == 0 ? cudaSuccess : cudaErrorInvalidDevice);
-}
-cudaError_t emulated_cudaDeviceGetStreamPriorityRange(int *least, int *greatest) {
-  if (least) *least = 0;
-  if (greatest) *greatest = -5;
-  return status();
 }
 
 cudaError_t emulated_cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute) {
@@ -189,9 +206,6 @@ cudaError_t emulated_cudaDeviceGetAttribute(int *value, cudaDeviceAttr attribute
   return give(value, static_cast<int>(*known));
 }
 
-c10::Stream emulated_c10_cuda_getCurrentCUDAStream() {
-  return c10::Stream(c10::Stream::DEFAULT, {c10::kCUDA, 0});
-}
 uint64_t emulated_c10_cuda_current_device() { return 0; }
 bool emulated_torch_cuda_is_available() { return true; }
 uint64_t emulated_torch_cuda_device_count() { return 1; }
@@ -210,43 +224,22 @@ void emulated_c10_cuda_c10_cuda_check_implementation(cudaError_t error) {
   throw std::runtime_error(std::string("CUDA error: ") + emulated_cudaGetErrorString(error));
 }
 
-#define SAME_AS(original, name) void emulated_##name() __attribute__((alias("emulated_" #original)))
 SAME_AS(cudaGetErrorString, cudaGetErrorName);
 SAME_AS(cudaMalloc, cudaMallocAsync);
-SAME_AS(cudaFree, cudaFreeAsync);
 SAME_AS(cudaMallocHost, cudaHostAlloc);
-SAME_AS(cudaMemset, cudaMemsetAsync);
-SAME_AS(cudaMemcpy, cudaMemcpyAsync);
-SAME_AS(cudaMemcpy2D, cudaMemcpy2DAsync);
-SAME_AS(cudaMemcpyToSymbol, cudaMemcpyToSymbolAsync);
-SAME_AS(cudaMemcpyFromSymbol, cudaMemcpyFromSymbolAsync);
+SAME_AS(cudaMallocHost, cudaMallocManaged);
+SAME_AS(cudaFree, cudaFreeHost);
+SAME_AS(cudaLaunchKernel, cudaLaunchCooperativeKernel);
 SAME_AS(cudaGetDeviceProperties, cudaGetDeviceProperties_v2);
 SAME_AS(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
         cudaOccupancyMaxActiveBlocksPerMultiprocessor);
-SAME_AS(cudaStreamCreate, cudaStreamCreateWithFlags);
-SAME_AS(cudaStreamCreate, cudaStreamCreateWithPriority);
-SAME_AS(cudaStreamCreate, cudaEventCreate);
-SAME_AS(cudaStreamCreate, cudaEventCreateWithFlags);
-SAME_AS(cudaDeviceSynchronize, cudaStreamSynchronize);
-SAME_AS(cudaDeviceSynchronize, cudaStreamQuery);
-SAME_AS(cudaDeviceSynchronize, cudaStreamDestroy);
-SAME_AS(cudaDeviceSynchronize, cudaStreamWaitEvent);
-SAME_AS(cudaDeviceSynchronize, cudaEventRecord);
-SAME_AS(cudaDeviceSynchronize, cudaEventQuery);
-SAME_AS(cudaDeviceSynchronize, cudaEventSynchronize);
-SAME_AS(cudaDeviceSynchronize, cudaEventDestroy);
-SAME_AS(cudaDeviceSynchronize, cudaFuncSetCacheConfig);
-SAME_AS(cudaDeviceSynchronize, cudaFuncSetSharedMemConfig);
-SAME_AS(cudaDeviceSynchronize, cudaDeviceSetCacheConfig);
-SAME_AS(cudaDeviceSynchronize, cudaDeviceSetSharedMemConfig);
-SAME_AS(cudaDeviceSynchronize, torch_cuda_synchronize);
-SAME_AS(cudaDeviceSynchronize, c10_cuda_device_synchronize);
-SAME_AS(cudaDeviceSynchronize, c10_cuda_setCurrentCUDAStream);
-SAME_AS(cudaDeviceSynchronize, c10_cuda_CUDAStream_synchronize);
-SAME_AS(c10_cuda_getCurrentCUDAStream, c10_cuda_getDefaultCUDAStream);
-SAME_AS(c10_cuda_getCurrentCUDAStream, c10_cuda_getStreamFromPool);
-SAME_AS(c10_cuda_getCurrentCUDAStream, c10_cuda_getStreamFromExternal);
-SAME_AS(c10_cuda_current_device, c10_cuda_CUDAStream_stream);
+SAME_AS(cudaFuncSetCacheConfig, cudaFuncSetSharedMemConfig);
+SAME_AS(cudaFuncSetCacheConfig, cudaDeviceSetCacheConfig);
+SAME_AS(cudaFuncSetCacheConfig, cudaDeviceSetSharedMemConfig);
+SAME_AS(cudaFuncSetCacheConfig, cudaDeviceSetLimit);
+SAME_AS(cudaFuncSetCacheConfig, cudaCtxResetPersistingL2Cache);
+SAME_AS(cudaFuncSetCacheConfig, cudaMemPrefetchAsync);
+SAME_AS(cudaFuncSetCacheConfig, cudaMemAdvise);
 SAME_AS(c10_cuda_current_device, c10_cuda_SetDevice);
 SAME_AS(c10_cuda_current_device, c10_cuda_set_device);
 SAME_AS(c10_cuda_current_device, c10_cuda_MaybeSetDevice);

@@ -246,8 +246,6 @@ TEST(CpuHostCode, MeetsAGpuAndItsLimits) {
                  "copy<<<4, 64, 50000>>>(in, to, n);"},
                 {"huge", kCopy, OutOfMemory, "", "",
                  "out = torch::empty({1 << 20, 1 << 20}, x.options());"},
-                {"pinned", kCopy, NotRun, "", "pinned",
-                 "cudaMallocHost(&in, 4 * n); copy<<<4, 64>>>(in, to, n);"},
                 {"copies", kCopy, Passes, "memory.global-out-of-bounds",
                  "writes 1028 bytes where a tensor has 1024",
                  "cudaMemcpy(to, in, 4 * n + 4, cudaMemcpyDeviceToDevice);"},

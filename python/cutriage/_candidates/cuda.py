@@ -2,13 +2,17 @@
 
 import contextlib
 import types
+from collections.abc import Iterator
 from typing import Any
+
+from cutriage._candidates.graphs import Graph, Graphs
+from cutriage._tasks.pretend_gpu import SIDE_STREAM
 
 
 class Idle:
     """A stream or an event."""
 
-    cuda_stream = 0
+    cuda_stream = SIDE_STREAM
 
     def __init__(self, *_: Any, **__: Any) -> None:
         pass
@@ -29,15 +33,41 @@ class Properties(types.SimpleNamespace):
     pass
 
 
-def stand_ins(gpu: dict[str, Any]) -> dict[str, Any]:
+def stand_ins(gpu: dict[str, Any], graphs: Graphs) -> dict[str, Any]:
     """`gpu` has the fields of PyTorch's device properties."""
     properties = Properties(**gpu)
+    streams = [Idle()]
+    streams[0].cuda_stream = 0
+
+    @contextlib.contextmanager
+    def on_stream(stream: Idle | None) -> Iterator[None]:
+        streams.append(stream or streams[-1])
+        try:
+            yield
+        finally:
+            streams.pop()
+
+    @contextlib.contextmanager
+    def capturing(graph: Graph, *_: Any, **__: Any) -> Iterator[None]:
+        with on_stream(Idle()):
+            graph.capture_begin()
+            try:
+                yield
+            finally:
+                graph.capture_end()
+
     return {
-        **dict.fromkeys(("Stream", "Event", "current_stream", "default_stream"), Idle),
-        **dict.fromkeys(("stream", "device"), contextlib.nullcontext),
+        **dict.fromkeys(("Stream", "Event"), Idle),
+        "current_stream": lambda *_, **__: streams[-1],
+        "default_stream": lambda *_, **__: streams[0],
+        "stream": on_stream,
+        "device": contextlib.nullcontext,
+        "CUDAGraph": type("CUDAGraph", (Graph,), {"graphs": graphs}),
+        "graph": capturing,
+        "graph_pool_handle": lambda: None,
         "device_count": lambda: 1,
         "empty_cache": lambda: None,
-        "is_current_stream_capturing": lambda: False,
+        "is_current_stream_capturing": lambda: graphs.open is not None,
         "is_bf16_supported": lambda *_, **__: properties.major >= 8,
         "get_device_properties": lambda *_, **__: properties,
         "get_device_name": lambda *_, **__: properties.name,

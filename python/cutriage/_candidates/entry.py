@@ -40,7 +40,7 @@ def load(
         module = min(named, key=lambda pair: abs(pair[0]["line"] - asked.line))[1]
         return Built(module, lambda namespace: operators_of(namespace, device))
 
-    wrapper = Wrapper(request, device.name, build)
+    wrapper = Wrapper(request, device.name, build, Extension._captured)
     if experiment is Experiment.COMPARE_MODELS:
         return lambda: compare_models(task, wrapper, trial["seed"])
     model = wrapper.model(task, trial["seed"])

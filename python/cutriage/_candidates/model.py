@@ -2,6 +2,7 @@
 
 import contextlib
 import inspect
+import os
 import re
 import sys
 import tempfile
@@ -18,6 +19,7 @@ from cutriage._candidates.builds import read_sources
 from cutriage._candidates.bundle import unbundle
 from cutriage._candidates.cuda import Idle, Properties, stand_ins
 from cutriage._candidates.extensions import NotForeseen, answered_by
+from cutriage._candidates.graphs import Capture, Graph, Graphs
 from cutriage._tasks.load import Task, other_stream
 from cutriage._tasks.pretend_gpu import pretending
 from cutriage._tasks.tensors import tensors_of
@@ -33,7 +35,9 @@ NOT_THE_WRAPPERS = (
     "CUDNN_STATUS",
     "allocate memory",
 )
-STAND_INS = (Idle, Properties)
+STAND_INS = (Idle, Properties, Graph)
+MAKE_FOLDER = os.mkdir
+RAW_STREAM = "torch._C._cuda_getCurrentRawStream"
 LIBRARY = re.compile(r"\bTORCH_LIBRARY\w*\s*\(\s*(\w+)")
 
 
@@ -69,7 +73,11 @@ def storages_of(value: Any) -> set[int]:
 
 class Wrapper:
     def __init__(
-        self, request: dict[str, Any], device: str, build: Callable[[Asked], Built]
+        self,
+        request: dict[str, Any],
+        device: str,
+        build: Callable[[Asked], Built],
+        capture: Capture,
     ) -> None:
         self.source, attached = unbundle(request["source"])
         self.path = Path(request["path"])
@@ -77,12 +85,27 @@ class Wrapper:
             self.path = Path(tempfile.mkdtemp(), self.path.name)
             for name, file in attached.items():
                 self.path.with_name(name).write_text(file.text)
-        self.cuda = stand_ins(request["gpu"])
+        self.graphs = Graphs(capture, has_values=device != "meta")
+        self.cuda = stand_ins(request["gpu"], self.graphs)
         self.device = device
         self.build = build
         self.namespaces: dict[str, Any] = {}
         self.from_extension: BaseException | None = None
         self.returned: list[set[int]] = []  # For each call of an extension, what it gave.
+        self.unmade: set[Path] = set()  # The folders that it believes to have made.
+
+    def make_folder(self, path: Any, *arguments: Any, **keywords: Any) -> None:
+        """The sandbox refuses a folder for the build beside the file, and no build needs it."""
+        try:
+            MAKE_FOLDER(path, *arguments, **keywords)
+        except (PermissionError, FileNotFoundError) as error:
+            if isinstance(error, FileNotFoundError) and not self.lies_in_unmade(error):
+                raise
+            self.unmade.add(Path(os.fsdecode(path)))
+
+    def lies_in_unmade(self, error: BaseException) -> bool:
+        name = error.filename if isinstance(error, FileNotFoundError) else None
+        return name is not None and any(map(Path(os.fsdecode(name)).is_relative_to, self.unmade))
 
     def load(self, line: int, given: dict[str, Any]) -> Any:
         paths = given.get("sources", [])
@@ -114,12 +137,14 @@ class Wrapper:
             with contextlib.ExitStack() as stack:
                 stack.enter_context(answered_by(self.load))
                 stack.enter_context(mock.patch.dict(vars(torch.ops), self.namespaces))
+                stack.enter_context(mock.patch("os.mkdir", self.make_folder))
                 # Compiling it changes no result, and needs programs and files of its own.
                 stack.enter_context(mock.patch("torch.compile", leave_as_it_is))
                 stack.enter_context(mock.patch("torch.library.register_fake", fake_nothing))
                 if self.device != "cuda":
                     stack.enter_context(pretending(self.device, FILE))
                     stack.enter_context(mock.patch.multiple(torch.cuda, **self.cuda))
+                    stack.enter_context(mock.patch(RAW_STREAM, raw_stream, create=True))
                     stack.enter_context(mock.patch("torch.cuda.is_available", asked_by_candidate))
                     stack.enter_context(mock.patch("torch.library.custom_op", self.custom_op))
                 yield
@@ -138,7 +163,8 @@ class Wrapper:
         needs_gpu = self.device != "cuda" and any("torch/cuda/" in f.filename for f in frames)
         first = message.strip().splitlines()[0] if message.strip() else ""
         needs_gpu |= isinstance(error, AttributeError) and isinstance(error.obj, STAND_INS)
-        if needs_gpu or isinstance(error, NotForeseen | PermissionError) or lacks_package(error):
+        is_confined = isinstance(error, PermissionError) or self.lies_in_unmade(error)
+        if needs_gpu or is_confined or isinstance(error, NotForeseen) or lacks_package(error):
             return CannotRun(first)
         line = next((frame.lineno for frame in reversed(frames) if frame.filename == FILE), 0)
         text = f"{type(error).__name__}: {first}"
@@ -190,6 +216,10 @@ def fake_nothing(_: Any, function: Any = None, **__: Any) -> Any:
     return leave_as_it_is(function)
 
 
+def raw_stream(_: int) -> int:
+    return torch.cuda.current_stream().cuda_stream
+
+
 def asked_by_candidate() -> bool:
     return sys._getframe(1).f_code.co_filename == FILE
 
@@ -225,7 +255,7 @@ class Module:
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         try:
             with torch._C.DisableTorchFunction():
-                result = self._extension(*arguments, **keywords)
+                result = self._wrapper.graphs.call(self._extension, arguments, keywords)
                 self._wrapper.returned.append(storages_of(result))
                 return result
         except Exception as error:

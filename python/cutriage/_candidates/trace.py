@@ -5,6 +5,7 @@ lint/candidate/tracing.cpp.
 """
 
 import contextlib
+import inspect
 import json
 import math
 from collections.abc import Callable
@@ -84,6 +85,15 @@ class Tracer:
         run = run_reference(self.task.reference, Call((model, *inputs), {}), Trace(limit))
         return run, storage_bytes([inputs, weights_of(model)])  # type: ignore[arg-type]
 
+    def takes_its_inputs(self) -> bool:
+        with contextlib.suppress(Exception), torch.device("meta"):
+            forward, inputs = self.task.module.Model.forward, self.task.build_inputs()
+            try:
+                inspect.signature(forward).bind(None, *inputs)
+            except TypeError:
+                return False
+        return True
+
     def build(self, asked: Asked, call: Callable[[Json, Call], Any]) -> Built:
         described = json.loads(json.dumps(asked._asdict(), default=str))
         self.builds += [] if described in self.builds else [described]
@@ -103,7 +113,15 @@ class Tracer:
             trace.written.clear()
             return result
 
-        wrapper = Wrapper(self.request, device, lambda asked: self.build(asked, call))
+        def capture(function: Any, args: Any, kwargs: Any) -> tuple[Any, Callable[[], None]]:
+            """The call is followed once, and a replay may find any of its tensors written."""
+            if device != "meta":
+                raise Inexact
+            for tensor in tensors_of([args, kwargs]):
+                trace.blank.pop(storage_of(tensor), None)
+            return function(*args, **kwargs), lambda: None
+
+        wrapper = Wrapper(self.request, device, lambda asked: self.build(asked, call), capture)
         with torch.device(device):
             model = wrapper.model(self.task, SEED)
             reference = self.task.construct(self.task.module.Model, SEED)
@@ -124,8 +142,11 @@ class Tracer:
 
     def follow(self) -> Json:
         expected = None
-        with contextlib.suppress(Exception):
+        try:
             expected, size = self.reference("meta", ON_SHAPES)
+        except Exception as error:
+            if not self.takes_its_inputs():
+                raise Stopped(f"the task's own model refuses the task's inputs: {error}") from None
         fits = expected and size + storage_bytes(expected.results) <= MAX_DATA_BYTES
         if expected and fits and expected.trace.cost.within(ON_DATA):
             expected, _ = self.reference("cpu", Cost(math.inf, math.inf, math.inf))

@@ -7,6 +7,7 @@ import json
 import os
 import socket
 import subprocess
+import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from typing import Any
 import torch
 
 from cutriage._tasks.load import MIB, Drawn, Task
-from cutriage._tasks.pretend_gpu import is_on_host
+from cutriage._tasks.pretend_gpu import SIDE_STREAM, is_on_host, is_pinned
 from cutriage._tasks.resize import LIMIT, SMALL, TINY, draw_resized, shrink, within_memory
 from cutriage._tasks.shrinker import Sizes
 from cutriage._tasks.tensors import map_tensors, tensors_of
@@ -25,7 +26,6 @@ DEVICE_BYTES = 2048 * MIB
 # A thread in lockstep takes a turn for each access.
 LOCKSTEP_BUDGET = 3
 WORDS = {1: torch.uint8, 2: torch.int16, 4: torch.int32, 8: torch.int64}
-HOST_OVERRUN = {"cause": Cause.GLOBAL_OUT_OF_BOUNDS, "line": 0, "other_line": 0, "fatal": False}
 # What PyTorch says when host code reaches the real CUDA libraries.
 NEEDS_REAL_GPU = ("CUDA driver", "NVIDIA driver", "no CUDA", "No CUDA", "ATen_cuda", "with CUDA")
 
@@ -85,6 +85,17 @@ def merged(earlier: dict[str, Any], later: dict[str, Any]) -> dict[str, Any]:
     return both
 
 
+def host_witness(cause: str, message: str, line: int, fatal: bool) -> dict[str, Any]:
+    """As emulator/shim/device.h has it."""
+    return {
+        "cause": Cause[cause],
+        "message": message,
+        "line": line,
+        "other_line": 0,
+        "fatal": fatal,
+    }
+
+
 def swapped(value: Any, copies: dict[int, torch.Tensor]) -> Any:
     return map_tensors(value, lambda tensor: copies[id(tensor)])
 
@@ -123,6 +134,8 @@ class Cpu(Host):
         self.fill = POISON
         self.seen: dict[str, Any] = {}
         self.partial = self.abandoned = self.returns_result = False
+        # A graph holds the addresses of what its call was given, so those storages keep them.
+        self.places: weakref.WeakKeyDictionary[Any, torch.Tensor] = weakref.WeakKeyDictionary()
 
     def take(self, task: Task) -> Task:
         self.sizes = {}
@@ -157,6 +170,20 @@ class Cpu(Host):
         """Coarse, as a small leak changes nothing that a later kernel meets."""
         return int(open_shim()[0].held_bytes()) // (DEVICE_BYTES // 8)
 
+    def placed(self, tensor: torch.Tensor, places: dict[Any, torch.Tensor]) -> torch.Tensor:
+        """Tensors that share a storage share its copy, which `places` has."""
+        shim, _ = open_shim()
+        storage = tensor.untyped_storage()
+        copy: torch.Tensor = tensor
+        if is_on_host(tensor) and not is_pinned(tensor):
+            return copy
+        if (before := places.get(storage, self.places.get(storage))) is not None:
+            copy = shim.to_same_place(tensor, before)
+        else:
+            copy = shim.to_pinned(tensor) if is_pinned(tensor) else shim.to_device(tensor)
+        places[storage] = copy
+        return copy
+
     def invoke(
         self, entry: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
     ) -> Any:
@@ -167,11 +194,14 @@ class Cpu(Host):
         for _ in range(2):
             self.seen = earlier
             copies: dict[int, torch.Tensor] = {}
-            result = None
+            places: dict[Any, torch.Tensor] = {}
+            result, graphs = None, shim.graphs_made()
             with self.trial(options) as seen:
-                copies = {id(t): t if is_on_host(t) else shim.to_device(t) for t in given}
+                copies = {id(t): self.placed(t, places) for t in given}
                 placed, named = swapped([arguments, keywords], copies)
                 result = shim.call(functools.partial(entry, *placed, **named))
+            if shim.graphs_made() != graphs:
+                self.places.update(places)
             if not seen["raced"] or options.get("schedule") or seen.get("faulted"):
                 break
             # Lanes in lockstep may store the same wrong value, which then looks like no race.
@@ -182,7 +212,7 @@ class Cpu(Host):
 
         for tensor in given:
             copy = copies[id(tensor)]
-            if copy.is_cuda and not shim.is_partial(copy) and copy.shape == tensor.shape:
+            if copy is not tensor and not shim.is_partial(copy) and copy.shape == tensor.shape:
                 with contextlib.suppress(RuntimeError):  # An expanded tensor cannot be written.
                     tensor.data.copy_(shim.host_view(copy))
         if self.returns_result and not all(tensor.is_cuda for tensor in tensors_of(result)):
@@ -190,6 +220,25 @@ class Cpu(Host):
         result = map_tensors(result, lambda t: shim.host_view(t) if t.is_cuda else t)
         self.drop_harmless_reads(result)
         return result
+
+    def capture(
+        self, entry: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> tuple[Any, Callable[[], Any]]:
+        shim, _ = open_shim()
+        graph, kept = 0, None
+
+        def captured(*placed: Any, **named: Any) -> Any:
+            nonlocal graph, kept
+            graph, kept = shim.capture(functools.partial(entry, *placed, **named), SIDE_STREAM)
+            return kept
+
+        def replayed(*_: Any, **__: Any) -> Any:
+            shim.replay(graph)
+            return kept
+
+        result = self.invoke(captured, arguments, keywords)
+        weakref.finalize(replayed, shim.destroy, graph)
+        return result, lambda: self.invoke(replayed, arguments, keywords)
 
     @contextlib.contextmanager
     def trial(self, options: dict[str, Any]) -> Iterator[dict[str, Any]]:
@@ -207,11 +256,13 @@ class Cpu(Host):
             raise
         finally:
             seen |= device.ask({}) | shim.report()
-            seen["witnesses"] += [HOST_OVERRUN | {"message": m} for m in seen.pop("overruns")[:1]]
             if seen["pinned"] and any(
                 w["cause"] == Cause.HOST_DEVICE_POINTER for w in seen["witnesses"]
             ):
-                seen["unsupported"] = "the CPU runner's kernels cannot reach pinned host memory"
+                seen["unsupported"] = (
+                    "a kernel may have loaded a pointer to pinned or managed memory"
+                )
+            seen["witnesses"] += [host_witness(*one) for one in seen.pop("host_witnesses")]
             self.abandoned |= shim.is_abandoned()
             seen["partial"] = describe_extent(seen.get("partial", []), self.abandoned)
             self.partial |= bool(seen["partial"])

@@ -15,6 +15,9 @@ from cutriage._tasks.tensors import tensors_of
 
 MOVED = "_cutriage_moved"
 ON_HOST = "_cutriage_on_host"
+PINNED = "_cutriage_pinned"
+# The handle of any stream but the default one. To lint it is PyTorch's current stream.
+SIDE_STREAM = 0x1000
 IDLE = {
     "torch.cuda.synchronize": lambda *_, **__: None,
     "torch.cuda.set_device": lambda _: None,
@@ -34,6 +37,15 @@ def was_moved(value: Any) -> bool:
 def is_on_host(value: Any) -> bool:
     """Whether a candidate has made the tensor on the host, and nothing may have moved it since."""
     return isinstance(value, torch.Tensor) and ON_HOST in vars(value)
+
+
+def is_pinned(value: Any) -> bool:
+    return is_on_host(value) and PINNED in vars(value.untyped_storage())
+
+
+def pinned(tensor: torch.Tensor) -> torch.Tensor:
+    vars(tensor.untyped_storage())[PINNED] = True
+    return tensor
 
 
 def marked(value: Any, mark: str) -> Any:
@@ -72,7 +84,11 @@ class PretendGpu(TorchFunctionMode):
         if func is torch.Tensor.cuda:
             return marked(args[0].to(self.stand_in(args)), MOVED)
         if func is torch.Tensor.pin_memory:
-            return args[0]
+            return pinned(args[0])
+        if func is torch.Tensor.is_pinned:
+            return is_pinned(args[0])
+        pins = kwargs.get("pin_memory")
+        kwargs = kwargs | {"pin_memory": False} if pins else kwargs
         getter = getattr(func, "__self__", None)
         if getter is torch.Tensor.is_cuda:
             return not is_on_host(args[0])
@@ -87,7 +103,7 @@ class PretendGpu(TorchFunctionMode):
             kwargs, moves = kwargs | {"device": self.stand_in(args)}, True
         if func in (torch.Tensor.to, torch._C._nn._parse_to):
             args = [self.stand_in(args) if names_gpu(value) else value for value in args]
-        result = func(*args, **kwargs)
+        result = pinned(func(*args, **kwargs)) if pins else func(*args, **kwargs)
         if moves or (func is not torch.Tensor.cpu and any(map(was_moved, args))):
             return marked(result, MOVED)
         if not self.file:

@@ -18,6 +18,7 @@ class Cause(str, enum.Enum):
     GLOBAL_OUT_OF_BOUNDS = "memory.global-out-of-bounds"
     UNINITIALIZED_READ = "memory.uninitialized-read"
     HOST_DEVICE_POINTER = "memory.host-device-pointer"
+    USE_AFTER_FREE = "memory.use-after-free"
     DTYPE = "shape.dtype"
     OUTPUT_SHAPE = "shape.output-shape"
     LAYOUT = "shape.layout"

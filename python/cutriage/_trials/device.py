@@ -71,6 +71,12 @@ class Host:
     ) -> Any:
         return entry(*arguments, **keywords)
 
+    def capture(
+        self, entry: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]
+    ) -> tuple[Any, Callable[[], Any]]:
+        """A call inside torch.cuda.graph. Gives its result, and what replays its work."""
+        raise NotImplementedError("only the CPU runner stands in for graphs")
+
     def computed(self, tensor: torch.Tensor) -> torch.Tensor | None:
         """A mask of the elements of a result that were computed; None for all."""
         return None

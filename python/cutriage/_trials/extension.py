@@ -23,6 +23,9 @@ class Extension:
         member = getattr(self._member, name)
         return Extension(member, self._device) if callable(member) else member
 
+    def _captured(self, arguments: tuple[Any, ...], keywords: dict[str, Any]) -> tuple[Any, Any]:
+        return self._device.capture(self._member, arguments, keywords)
+
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         try:
             return self._device.invoke(self._member, arguments, keywords)

@@ -1,0 +1,84 @@
+// cuBLAS, graphs, and pinned and managed memory, on the CPU runner and under a trace.
+#include "tests/corpus/candidates.h"
+#include "tests/triage/harness.h"
+
+namespace cutriage {
+namespace {
+
+using testing::HasSubstr;
+
+/// Its graph is captured on zeros, so only a replay gives the right values.
+std::string graphedCandidate() {
+  return edited(
+      {{"threads, threads>>>", "threads, threads, 0, c10::cuda::getCurrentCUDAStream()>>>"},
+       {"__global__", "#include <c10/cuda/CUDAStream.h>\n__global__"},
+       {"        return self.ops.shift(x.cuda(), self.bias.to(x.device), 64)\n", R"(
+        kept, graph = torch.zeros_like(x), torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            assert torch.cuda.is_current_stream_capturing()
+            out = self.ops.shift(kept * 2, self.bias * 2, 64) / 2
+        kept.copy_(x)
+        graph.replay()
+        return out.clone()
+)"}});
+}
+
+/// Leaves the outcomes and causes to the runner alone.
+struct LinterOfBuilds : Linter {
+  llvm::Expected<LintResult> lint(const Case & /*kernel*/) override {
+    return LintResult{.compiles = true};
+  }
+};
+
+class Libraries : public Candidates {
+ protected:
+  TriageCase kernel(const std::string &name, const char *file, const Edits &edits = {}) const {
+    const std::string text = must(readFile(Path(kSourceFolder) / "tests/emulator" / file));
+    return {{.path = folder.write(name + ".cu", edited(edits, text)), .taskPath = identity}};
+  }
+
+  const Path identity = folder.write("identity.py", kIdentityTask);
+  const Machine machine = must(findMachine({.device = Device::Cpu, .budget = {.runs = 0}}));
+};
+
+TEST_F(Libraries, RunOnTheCpu) {
+  Triaged seen = triageOn(
+      machine,
+      {kernel("products", "products.cu"), kernel("runtime", "runtime.cu"),
+       kernel("overrun", "products.cu", {{"W, K, X, K, &zero", "W, K, X, K + 1, &zero"}}),
+       kernel("waits", "runtime.cu", {{"  out.copy_", "  cudaDeviceSynchronize(); out.copy_"}})},
+      [] { return std::make_unique<LinterOfBuilds>(); });
+  for (const char *name : {"products", "runtime"})
+    EXPECT_EQ(outcomeName(seen.labels[name].outcome), "passes") << seen.labels[name].summary;
+  EXPECT_THAT(seen.labels["waits"].summary, HasSubstr("cudaStreamEndCapture"));
+  ASSERT_THAT(seen.labels["overrun"].witnesses, testing::SizeIs(1));
+  const RunWitness &overrun = seen.labels["overrun"].witnesses.front();
+  EXPECT_THAT(overrun.message, HasSubstr("takes 60 bytes where its buffer has 48 left"));
+  EXPECT_EQ(overrun.line, 23);
+}
+
+TEST_F(Libraries, LintFollowsTheRuntime) {
+  const LintResult result = must(must(Linter::create())->lint(kernel("a", "runtime.cu").kernel));
+  EXPECT_THAT(errorsOf(result), testing::IsEmpty());
+  EXPECT_EQ(result.analysis, LintResult::Analysis::Complete) << result.reason;
+}
+
+TEST_F(Libraries, AGraphOfPyTorchWorksAtItsReplay) {
+  const LintResult traced = must(lint(graphedCandidate(), true));
+  EXPECT_THAT(errorsOf(traced), testing::IsEmpty());
+  EXPECT_EQ(traced.analysis, LintResult::Analysis::Complete) << traced.reason;
+
+  const auto candidate = [&](const char *name, const std::string &text) {
+    return TriageCase{{.path = folder.write(name, text), .taskPath = task, .isCandidate = true}};
+  };
+  Triaged seen = triageOn(
+      machine,
+      {candidate("replays.py", graphedCandidate()),
+       candidate("rebinds.py", edited({{"kept.copy_(x)", "kept = x"}}, graphedCandidate()))});
+  EXPECT_EQ(outcomeName(seen.labels["replays"].outcome), "passes")
+      << seen.labels["replays"].summary;
+  EXPECT_EQ(outcomeName(seen.labels["rebinds"].outcome), "wrong_values");
+}
+
+}  // namespace
+}  // namespace cutriage
