@@ -11,11 +11,26 @@ namespace {
 
 bool isVariant(const Scenario &scenario) { return scenario.basis == Scenario::Basis::Variant; }
 
+/// Nothing says which integers of a struct are strides, so those of an assumed one may overlap.
+bool guessesLayout(const Scenario &scenario) {
+  return scenario.basis == Scenario::Basis::Assumed && scenario.call.isWritten &&
+         llvm::any_of(scenario.call.arguments,
+                      [](const TaskValue &value) { return !value.keys.empty(); });
+}
+
+bool restsOnLayout(const Hazard &hazard) {
+  return hazard.kind == Hazard::Kind::Misaligned ||
+         (hazard.element.space == MemorySpace::Global && !hazard.element.array.empty());
+}
+
 std::vector<std::string> gapsOf(const Facts &facts) {
-  if (facts.scenarios.empty()) return {"there is no entry point or kernel to follow"};
-  std::vector<std::string> gaps;
+  std::vector<std::string> gaps = facts.module.callProblems;
+  if (facts.scenarios.empty() && gaps.empty())
+    return {"there is no entry point or kernel to follow"};
   for (const Scenario &scenario : facts.scenarios) {
-    if (scenario.basis != facts.scenarios.front().basis) continue;
+    // A written call stands for one entry point, and a task or a `main` for the whole file.
+    const Scenario &first = facts.scenarios.front();
+    if (scenario.basis != first.basis && !first.call.isWritten) continue;
     for (const std::string &gap :
          llvm::concat<const std::string>(scenario.host.gaps, scenario.device.gaps))
       if (!llvm::is_contained(gaps, gap)) gaps.push_back(gap);
@@ -26,7 +41,7 @@ std::vector<std::string> gapsOf(const Facts &facts) {
 }  // namespace
 
 llvm::Error analyze(Compiler &compiler, const Path &path, const std::string &source,
-                    const Task *task, const StageObserver &observe,
+                    const Callers &callers, const StageObserver &observe,
                     const DeviceInspector &inspect) {
   Facts facts{.source = source};
   if (llvm::Error error = compiler.compile(path, source).moveInto(facts.compile)) return error;
@@ -39,10 +54,10 @@ llvm::Error analyze(Compiler &compiler, const Path &path, const std::string &sou
   observe(Stage::Compiled, facts, obstacles);
   if (!obstacles.empty()) return llvm::Error::success();
 
-  evaluateHost(
+  const BreakSearch searchBreaks = evaluateHost(
       compiler.context(), compiler.file(),
-      [&](const clang::NamedDecl *declaration) { return compiler.deviceName(declaration); }, task,
-      facts);
+      [&](const clang::NamedDecl *declaration) { return compiler.deviceName(declaration); },
+      callers, facts);
   observe(Stage::Followed, facts, gapsOf(facts));
 
   if (auto module = compiler.emitDeviceCode()) {
@@ -52,8 +67,14 @@ llvm::Error analyze(Compiler &compiler, const Path &path, const std::string &sou
       if (isVariant(scenario) && !std::exchange(inVariants, true))
         observe(Stage::Followed, facts, gapsOf(facts));
       scenario.device = device.analyze(scenario);
+      if (guessesLayout(scenario)) std::erase_if(scenario.device.hazards, restsOnLayout);
     }
     if (inspect) inspect(facts, device);
+    bool isSearching = false;
+    searchBreaks([&](const Scenario &scenario) {
+      if (!std::exchange(isSearching, true)) observe(Stage::Followed, facts, gapsOf(facts));
+      return device.analyze(scenario);
+    });
   } else {
     const std::string reason = toString(module.takeError());
     for (Scenario &scenario : facts.scenarios) scenario.device.gaps.push_back(reason);

@@ -27,10 +27,9 @@ using StageObserver =
 /// Comes before the last stage, unless there is no device code.
 using DeviceInspector = std::function<void(const Facts &facts, DeviceAnalyzer &device)>;
 
-/// Uses the compiler up. `path` is absolute, and `task` may be null. An error means that there is
-/// no compile verdict.
+/// Uses the compiler up. `path` is absolute. An error means that there is no compile verdict.
 llvm::Error analyze(Compiler &compiler, const Path &path, const std::string &source,
-                    const Task *task, const StageObserver &observe,
+                    const Callers &callers, const StageObserver &observe,
                     const DeviceInspector &inspect = {});
 
 }  // namespace cutriage

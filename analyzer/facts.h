@@ -15,7 +15,7 @@ namespace cutriage {
 /// One call of the entry point, followed through the host code and the device code.
 struct Scenario {
   enum class Basis {
-    Task,     ///< The task's own arguments, or the `main` of a whole program.
+    Task,     ///< The task's own arguments, a user's call, or the `main` of a whole program.
     Variant,  ///< Other arguments that the task's reference accepts.
     Assumed,  ///< Arguments or a launch that the analyzer chose.
   };
@@ -23,6 +23,8 @@ struct Scenario {
   TaskCall call;  ///< `call.difference` states the variant or the assumption.
   HostFacts host;
   DeviceFacts device;
+  /// The smallest call that a search of sizes found to show a fault. It holds only that fault.
+  bool isSmallest = false;
 
   /// `step` is an index into DeviceProgram::steps.
   const Launch &launchAt(size_t step) const {

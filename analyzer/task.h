@@ -81,7 +81,7 @@ struct TaskValue {
   std::string otherNames;
 
   TensorShape shape;
-  int64_t storageBytes = 0;
+  int64_t storageBytes = 0;  ///< Negative where it is not known.
   bool onDevice = true;
   bool mutatedByReference = false;
   bool unusedByReference = false;
@@ -105,6 +105,10 @@ struct TaskCall {
   /// It is one of a candidate's calls, whose Python goes on with what it leaves. Each tensor then
   /// has a name in `text`.
   bool isTraced = false;
+  /// No Python made it: a user wrote it, or the analyzer chose it. It has no reference, and may
+  /// pass what only C++ can, such as a struct or a tensor for a pointer.
+  bool isWritten = false;
+  std::string text;  ///< Of a written call that was followed, in the form of --call.
   std::vector<TaskValue> arguments;
   std::vector<TaskValue> results;
   /// The ATen operators that the reference runs, such as "amax".
@@ -116,6 +120,25 @@ struct Task {
   TaskCall call;
   /// Other calls that the reference accepts: small odd sizes, strided inputs, another dtype.
   std::vector<TaskCall> variants;
+};
+
+/// A call in the form of --call.
+struct WrittenCall {
+  enum class Source {
+    Option,   ///< Only such calls and the task's are followed.
+    Comment,  ///< With no name, it is of the function below `line`.
+    Project,  ///< It is passed over in a file that lacks its function.
+  };
+  std::string text;
+  Source source = Source::Option;
+  unsigned line = 0;
+};
+
+/// What is known of how a file is called.
+struct Callers {
+  const Task *task = nullptr;
+  std::vector<WrittenCall> calls;
+  std::string entry;  ///< The one function to follow; empty for the task's, or else for all.
 };
 
 }  // namespace cutriage

@@ -25,6 +25,8 @@ struct LintCommand {
   std::string format = "text";
   Path stdinName = "<stdin>";
   Path newBaseline;
+  std::vector<std::string> calls;
+  std::string entry;
   bool fix = false;
   bool diff = false;
   bool unsafeFixes = false;
@@ -35,6 +37,9 @@ struct LintCommand {
 
 void declare(Flags &flags, LintCommand &command) {
   declareKernelFlags(flags, command.inputs, command.jobs);
+  flags.texts("--call", "CALL", command.calls,
+              "Follow this call, such as 'softmax(x: bf16[32, 1..8192], dim: 1)'");
+  flags.text("--entry", "NAME", command.entry, "The bound function to follow, or to give the task");
   flags.choice("--format", command.format, {"text", "json", "jsonl", "sarif", "github"},
                "The form of the results");
   flags.toggle("--fix", command.fix, "Apply the safe fixes to the files, and report what remains");
@@ -262,8 +267,16 @@ Exit runLint(const LintCommand &command, Console &console) {
   const auto flagsOf = [&](const Case &kernel) {
     return llvm::expectedToOptional(settings.of(kernel)).value_or(KernelSettings()).flags;
   };
-  auto linter =
-      Linter::create({.trace = command.trace, .harness = command.harness, .flagsOf = flagsOf});
+  const auto callsOf = [&](const Case &kernel) {
+    const auto own = llvm::expectedToOptional(settings.of(kernel));
+    return own ? ProjectCalls{own->config->calls, own->obeyComments} : ProjectCalls();
+  };
+  auto linter = Linter::create({.trace = command.trace,
+                                .harness = command.harness,
+                                .flagsOf = flagsOf,
+                                .calls = command.calls,
+                                .entry = command.entry,
+                                .projectCallsOf = callsOf});
   if (!linter) return console.fail(linter.takeError());
   LintRun run(command, {settings, **linter, command.unsafeFixes}, baseline ? &*baseline : nullptr,
               console);

@@ -2,6 +2,7 @@
 #include <nlohmann/json.hpp>
 
 #include "analyzer/analyze.h"
+#include "analyzer/call_text.h"
 #include "analyzer/frontend/compiler.h"
 #include "analyzer/frontend/fenced_files.h"
 #include "analyzer/frontend/warm_server.h"
@@ -46,6 +47,7 @@ LintResult resultAt(Stage stage, const Facts &facts, const std::vector<std::stri
           .reason = llvm::join(llvm::ArrayRef(gaps).take_front(kMostGapsShown), "; "),
           .findings = stage == Stage::Compiled ? compileFindings(facts) : runRules(facts),
           .constantBytes = facts.compile.constantBytes,
+          .inputProblem = llvm::join(facts.module.callProblems, "; "),
           .effects = describeEffects(facts)};
 }
 
@@ -78,12 +80,18 @@ llvm::Error lintIn(Compiler &compiler, const LintJob &job, const Reply &reply) {
   if (task && !job.question.empty()) {
     task->variants.clear();
     return analyze(
-        compiler, job.path, job.source, &*task, [](auto &&...) {},
+        compiler, job.path, job.source, {.task = &*task, .entry = job.options.entry},
+        [](auto &&...) {},
         [&](const Facts &facts, DeviceAnalyzer &device) {
           reply(dumpJson(answerDebugger(Json::parse(job.question), facts, device, job.path)));
         });
   }
-  return analyze(compiler, job.path, job.source, task ? &*task : nullptr,
+  Callers callers{.task = task ? &*task : nullptr, .entry = job.options.entry};
+  if (job.project.inComments) callers.calls = callsInComments(job.source);
+  for (const std::string &text : job.options.calls) callers.calls.push_back({text});
+  for (const std::string &text : job.project.calls)
+    callers.calls.push_back({text, WrittenCall::Source::Project});
+  return analyze(compiler, job.path, job.source, callers,
                  [&](Stage stage, const Facts &facts, const std::vector<std::string> &gaps) {
                    reply(encode(LintReply{.result = withinLimits(resultAt(stage, facts, gaps))}));
                  });

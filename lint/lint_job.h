@@ -13,6 +13,7 @@ struct LintJob {
   std::string task;      ///< As JSON; empty for none.
   std::string question;  ///< Of debugging/answers.h, as JSON. Its answer is all the reply then.
   LintOptions options;
+  ProjectCalls project;
 };
 
 struct LintReply {

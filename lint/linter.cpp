@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 #include <shared_mutex>
 
+#include "analyzer/call_text.h"
 #include "analyzer/frontend/warm_client.h"
 #include "lint/candidate/linter.h"
 #include "lint/debugging/debugging.h"
@@ -50,6 +51,8 @@ class WarmLinter : public Linter {
     LintJob job{.path = std::filesystem::absolute(kernel.path), .options = options_};
     if (llvm::Error error = readSource(kernel).moveInto(job.source)) return error;
 
+    if (options_.projectCallsOf) job.project = options_.projectCallsOf(kernel);
+
     std::string taskProblem;
     std::shared_ptr<const Task> task;
     if (kernel.taskPath)
@@ -90,6 +93,8 @@ class WarmLinter : public Linter {
     LintReply reply = decodeReply(*outcome->reply);
     if (reply.result.refused) return afterRefusal(kernel, reply.error);
     if (!reply.error.empty()) return failure(reply.error);
+    if (std::string &problem = reply.result.inputProblem; !problem.empty())
+      problem = kernel.path.string() + ": " + problem;
     return std::move(reply.result);
   }
 
@@ -112,6 +117,8 @@ class WarmLinter : public Linter {
 }  // namespace
 
 llvm::Expected<std::unique_ptr<Linter>> Linter::create(const LintOptions &options) {
+  for (const std::string &call : options.calls)
+    if (llvm::Error error = parseCall(call).takeError()) return error;
   auto dialect = Dialect::find();
   if (!dialect) return dialect.takeError();
   auto harness = harnessOf({}, "", options.harness);

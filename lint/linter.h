@@ -32,6 +32,12 @@ struct LintResult {
   std::shared_ptr<const Reading> reading;  ///< What is built, unless it is just this file.
 };
 
+/// The calls that a kernel's project declares. An option's call takes their place.
+struct ProjectCalls {
+  std::vector<std::string> calls;  ///< Each holds for the files that have its function.
+  bool inComments = false;         ///< The kernel's own comments are read too.
+};
+
 struct LintOptions {
   unsigned cpuSeconds = 60;  ///< For one kernel.
   bool trace = false;        ///< Runs a candidate's Python, to learn its extensions' arguments.
@@ -39,11 +45,14 @@ struct LintOptions {
   HarnessOptions harness;
   /// Where a project builds its files in its own way. Called from every job.
   std::function<BuildFlags(const Case &)> flagsOf;
+  std::vector<std::string> calls;  ///< In the form of --call.
+  std::string entry;               ///< The one function to follow.
+  std::function<ProjectCalls(const Case &)> projectCallsOf;
 };
 
 class Linter {
  public:
-  /// An error names the missing dependency.
+  /// An error names the missing dependency, or the call that is malformed.
   static llvm::Expected<std::unique_ptr<Linter>> create(const LintOptions &options = {});
   virtual ~Linter() = default;
 

@@ -63,7 +63,7 @@ llvm::Error siftIn(Compiler &compiler, const SiftJob &job, const Reply &reply) {
   }
   auto task = taskFromJson(job.call);
   if (!task) return task.takeError();
-  return analyze(compiler, job.path, job.source, &*task,
+  return analyze(compiler, job.path, job.source, {&*task},
                  [&](Stage stage, const Facts &facts, const std::vector<std::string> &gaps) {
                    if (stage == Stage::Done || (stage == Stage::Compiled && !gaps.empty()))
                      reply(packed(siftingOf(facts, compiler.program())));

@@ -11,10 +11,14 @@ std::vector<Rule> &registry() {
   return rules;
 }
 
-/// The task's own call does not show the fault, so the finding says which call does.
-void qualify(Finding &finding, const TaskCall &call) {
-  if (finding.severity == Severity::Error) finding.severity = Severity::Warning;
+/// Where the task's own call does not show the fault, the finding says which call does.
+void qualify(Finding &finding, const Scenario &scenario) {
+  const TaskCall &call = scenario.call;
+  if (finding.severity == Severity::Error && scenario.basis != Scenario::Basis::Task)
+    finding.severity = Severity::Warning;
   if (!call.difference.empty()) finding.message = call.difference + ", " + finding.message;
+  if (!call.text.empty() && !call.difference.empty())
+    finding.witness.emplace_back("call", call.text);
 }
 
 Findings runRule(const Rule &rule, const Facts &facts) {
@@ -24,10 +28,10 @@ Findings runRule(const Rule &rule, const Facts &facts) {
     Findings found;
     if (rule.checkScenario != nullptr) rule.checkScenario(facts, scenario, found);
     for (const auto &[kind, cause] : rule.hostFaults) reportFaults(scenario, kind, cause, found);
-    for (Finding &finding : found) {
-      if (scenario.basis != Scenario::Basis::Task) qualify(finding, scenario.call);
-      findings.push_back(std::move(finding));
-    }
+    for (Finding &finding : found) qualify(finding, scenario);
+    // Of the findings on one line the first stays.
+    findings.insert(scenario.isSmallest ? findings.begin() : findings.end(), found.begin(),
+                    found.end());
   }
   return findings;
 }

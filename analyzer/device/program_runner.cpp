@@ -64,8 +64,9 @@ ProgramRunner::ProgramRunner(Kernels &kernels, const Scenario &scenario, Budget 
       memory_.variable(*global);
     Object &object = memory_.objects[objectOfBuffer(id)];
     histories_[objectOfBuffer(id)] = {.blank = object.contents, .pos = buffer.pos};
-    object.readOnlyInput = buffer.given && !buffer.given->mutatedByReference &&
-                           scenario.basis != Scenario::Basis::Assumed;
+    object.readOnlyInput =
+        buffer.constInSchema || (buffer.given && !buffer.given->mutatedByReference &&
+                                 scenario.basis != Scenario::Basis::Assumed);
   }
   launchesLeft_ = llvm::count_if(
       program_.steps, [](const Step &step) { return std::holds_alternative<Launch>(step.work); });

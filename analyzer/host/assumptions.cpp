@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <bit>
 
-#include "analyzer/host/python.h"
-#include "analyzer/host/tensors.h"
+#include "analyzer/call_text.h"
+#include "analyzer/host/moves.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/Expr.h"
@@ -13,155 +13,181 @@ namespace cutriage::host {
 
 namespace {
 
-using Kind = Type::Kind;
-using Choices = std::vector<TaskValue>;
+constexpr int64_t roundSize = 32, oddSize = 37;
+// In steps of the interpreter.
+constexpr int64_t stepsToSolve = 3'000'000, stepsToRepair = 60'000;
+constexpr int64_t stepsToReach = 6'000'000, stepsToVary = 400'000;
+/// Calls that reach no new launch, but another instance of a kernel or more of its arguments.
+constexpr unsigned mostVariations = 4;
 
-/// Every dimension has the same size, which satisfies whatever the shapes must have in common.
-constexpr int64_t assumedSizes[] = {32, 37};
-constexpr int maxTries = 400;
-
-TaskValue tensorOf(size_t rank, int64_t size, DType dtype) {
-  const TensorShape shape = contiguousShape(Sizes(rank, size), dtype);
-  return {
-      .kind = Py::Tensor, .shape = shape, .storageBytes = shape.elements() * elementBytes(dtype)};
-}
-
-TaskValue integerOf(int64_t value) { return {.kind = Py::Int, .integer = value}; }
-
-/// The values to try for a parameter, the likeliest first.
-Choices choicesFor(const Type &type, int64_t size, bool takesPointers) {
-  Choices choices;
-  switch (type.kind) {
-    case Kind::Python:
-      choices = {{}, integerOf(1)};
-      [[fallthrough]];
-    case Kind::Tensor:
-      for (const DType dtype : {DType::Float, DType::Int64, DType::Half, DType::Int32, DType::Bool,
-                                DType::BFloat16, DType::Double})
-        for (const size_t rank : {2, 1, 3, 4, 5}) choices.push_back(tensorOf(rank, size, dtype));
-      return choices;
-    case Kind::Optional:
-      choices = choicesFor(type.element(), size, takesPointers);
-      choices.insert(choices.begin(), TaskValue{});
-      return choices;
-    case Kind::Vector:
-    case Kind::Span:
-      for (const size_t count : {2, 3, 1})
-        choices.push_back({.kind = Py::List,
-                           .items = Choices(count, choicesFor(type.element(), size, false)[0])});
-      return choices;
-    case Kind::Pointer:
-      if (type.element().name == "CUstream_st") return {{}};
-      return {tensorOf(
-          1, size, type.element().dtype == DType::Unknown ? DType::Float : type.element().dtype)};
-    case Kind::Bool:
-      return {{.kind = Py::Bool}, {.kind = Py::Bool, .integer = 1}};
-    case Kind::Float:
-    case Kind::Scalar:
-      return {{.kind = Py::Float, .real = 0.5}};
-    case Kind::String:
-      return {{.kind = Py::String}};
-    default:
-      // Beside raw pointers an integer is a size; beside tensors it is a stride, a dimension or
-      // such.
-      if (takesPointers) return {integerOf(size), integerOf(1)};
-      return {integerOf(1), integerOf(0), integerOf(2), integerOf(3), integerOf(size)};
-  }
-}
-
-std::string describeValue(const TaskValue &value) {
-  if (value.kind == Py::Tensor)
-    return dtypeName(value.shape.dtype) + describeSizes(value.shape.sizes);
-  if (value.kind == Py::Int || value.kind == Py::Bool) return std::to_string(value.integer);
-  if (value.kind == Py::Float) return toText(value.real, {});
-  if (value.kind != Py::List) return pythonTypeName(value.kind, value.text);
-  return std::to_string(value.items.size()) + " times " + describeValue(value.items[0]);
-}
-
-/// Changes one argument at a time, and keeps each change that takes the call further.
-class Search {
+/// Turns the tests of the host code the other way, one at a time, and keeps the calls that launch
+/// something new.
+class Explorer {
  public:
-  Search(Unit &unit, const Entry &entry, int64_t size) : unit_(unit), entry_(entry) {
-    for (const clang::ParmVarDecl *parameter : entry.function.declaration->parameters()) {
-      Choices choices = choicesFor(unit.typeOf(parameter->getType()), size, entry.takesPointers);
-      if (const size_t i = choices_.size(); i < entry.keywords.size() && entry.keywords[i].keyword)
-        choices.insert(choices.begin(), entry.keywords[i]);
-      for (TaskValue &choice : choices) {
-        choice.name = parameter->getNameAsString();
-        choice.keyword = false;
-      }
-      best_.arguments.push_back(choices[0]);
-      choices_.push_back(std::move(choices));
-    }
-  }
+  Explorer(Unit &unit, const Entry &entry)
+      : unit_(unit), entry_(entry), sites_(unit.launchesUnder(*entry.function.declaration)) {}
 
-  std::optional<TaskCall> run() {
-    attempt(best_);
-    changeAllTensors();
-    while (!accepted_ && changeOne()) {
+  AssumedCalls run() && {
+    int64_t budget = stepsToSolve;
+    Attempt round = solveChecks(unit_, entry_, firstCall(unit_, entry_, roundSize), budget);
+    if (!round.passes()) return {.scenarios = {refusal(round)}};
+    if (!round.isLegal()) {
+      round.evaluation = callEntry(unit_, {entry_}, round.call, fullSteps, &round.trace);
+      keep(round);
+      return std::move(calls_);
     }
-    return progress_.passes ? std::optional(best_) : std::nullopt;
+    const Attempt odd = oddTwinOf(round);
+    const bool hasTwin = odd.isLegal() && odd.call.text != round.call.text;
+    keep(round);
+    if (hasTwin) keep(odd);
+    if (hasTwin) queue_.push_back(odd);
+    queue_.push_back(round);
+    for (const Attempt &seed : queue_) cover(seed);
+    explore();
+    const auto launches = [](const Scenario &scenario) { return !scenario.host.launches.empty(); };
+    // A call that launches nothing stands only for what it could not follow.
+    if (llvm::any_of(calls_.scenarios, launches))
+      std::erase_if(calls_.scenarios, [&](const Scenario &scenario) {
+        return !launches(scenario) && scenario.host.gaps.empty();
+      });
+    return std::move(calls_);
   }
 
  private:
-  struct Progress {
-    bool passes = false;
-    int64_t soundness = 0;
-    uint64_t statements = 0;
-    uint64_t steps = 0;
-    auto operator<=>(const Progress &) const = default;
-  };
-
-  bool attempt(const TaskCall &call) {
-    if (++tries_ > maxTries) return false;
-    const Evaluation evaluation = callEntry(unit_, {entry_}, call, probeSteps);
-    const HostFacts &facts = evaluation.facts;
-    const bool passes =
-        evaluation.returned || (facts.faults.empty() && !facts.program.steps.empty());
-    // Reading past the end of a list of sizes is how code with no checks says that a rank is wrong.
-    const int64_t overruns =
-        std::ranges::count(facts.faults, HostFault::Kind::OutOfBounds, &HostFault::kind);
-    accepted_ = passes && overruns == 0;
-    const Progress progress{passes, passes ? -overruns : 0, evaluation.statements,
-                            evaluation.steps};
-    if (!accepted_ && progress <= progress_) return false;
-    progress_ = progress;
-    best_ = call;
-    return true;
+  Scenario refusal(const Attempt &best) const {
+    const std::vector<HostFault> &faults = best.evaluation.facts.faults;
+    std::string gap = "no arguments were found that " + entry_.name + " accepts";
+    if (!faults.empty())
+      gap =
+          "line " + std::to_string(faults.back().pos.line) + ": " + gap + "; the nearest end here";
+    return {
+        .basis = Scenario::Basis::Assumed, .call = {.entry = entry_.name}, .host = {.gaps = {gap}}};
   }
 
-  /// Tensors often must agree, so that no change of one alone gets further.
-  void changeAllTensors() {
-    for (const TaskValue &model : choicesFor({.kind = Kind::Tensor}, 1, false)) {
-      TaskCall call = best_;
-      for (TaskValue &argument : call.arguments)
-        if (argument.kind == Py::Tensor) {
-          const std::string name = argument.name;
-          argument = tensorOf(model.shape.sizes.size(), argument.shape.sizes[0], model.shape.dtype);
-          argument.name = name;
-        }
-      if (!accepted_) attempt(call);
+  Attempt oddTwinOf(const Attempt &round) {
+    std::vector<Knob> knobs = knobsOf(round.call);
+    for (Knob &knob : knobs)
+      if (knob.value == roundSize) knob.value = oddSize;
+    TaskCall call = round.call;
+    turn(call, knobs);
+    int64_t budget = 4 * stepsToRepair;
+    return solveChecks(unit_, entry_, call, budget);
+  }
+
+  bool reachesAll() const {
+    return llvm::all_of(sites_, [&](auto &site) { return calls_.launches.contains(site.first); });
+  }
+
+  bool mayGoOn() const { return spent_ < (reachesAll() ? stepsToVary : stepsToReach); }
+
+  void explore() {
+    for (size_t next = 0; next < queue_.size() && mayGoOn(); ++next) {
+      const Attempt &from = queue_[next];
+      Moves moves(unit_, entry_, from.call, from.trace);
+      for (const Move &move : moves.options()) take(from, move);
+      for (const Trace::Test &test : from.trace.tests) {
+        const std::pair other(test.where, !test.holds());
+        const bool isDType = test.kind == Trace::Test::Kind::DType;
+        if (!mayGoOn() || (isDType && reachesAll()) || covered_.contains(other) ||
+            !turned_.emplace(test.where, test.left, test.right).second)
+          continue;
+        for (const Move &move : moves.against(test))
+          if (!covered_.contains(other)) take(from, move);
+      }
+      for (const Move &move : next < 2 ? moves.blind() : std::vector<Move>())
+        if (!reachesAll()) take(from, move);
     }
   }
 
-  bool changeOne() {
-    for (size_t choice = 0; choice < choicesFor({.kind = Kind::Python}, 1, false).size(); ++choice)
-      for (size_t i = 0; i < choices_.size(); ++i) {
-        if (choice >= choices_[i].size()) continue;
-        TaskCall call = best_;
-        call.arguments[i] = choices_[i][choice];
-        if (attempt(call)) return true;
-      }
-    return false;
+  void take(const Attempt &from, const Move &move) {
+    if (!mayGoOn()) return;
+    TaskCall call = from.call;
+    move(call);
+    if (!tried_.insert(printCall(call)).second) return;
+    // The other side of a check is only its refusal, and there is no use in mending that.
+    const Attempt plain = attemptCall(unit_, entry_, call);
+    spent_ += static_cast<int64_t>(plain.evaluation.steps) + 500;
+    int64_t budget = stepsToRepair;
+    const bool isNews = !plain.isLegal() && (showsNewPath(plain) || !reachesAll());
+    const Attempt attempt =
+        isNews ? solveChecks(unit_, entry_, call, budget, {from.call.text}) : plain;
+    spent_ += stepsToRepair - budget;
+    if (!attempt.isLegal()) return noteRefusal(plain);
+    if (isWorthKeeping(attempt, from)) keep(attempt);
+    if (cover(attempt)) queue_.push_back(attempt);
+    noteRefusal(plain);
+  }
+
+  /// It has come to a test that no legal call has met.
+  bool showsNewPath(const Attempt &attempt) const {
+    return llvm::any_of(attempt.trace.tests, [&](const Trace::Test &test) {
+      return !covered_.contains({test.where, true}) && !covered_.contains({test.where, false});
+    });
+  }
+
+  /// An outcome that ended a call needs no further tries.
+  void noteRefusal(const Attempt &attempt) {
+    if (attempt.evaluation.failed && !attempt.trace.tests.empty() && !showsNewPath(attempt))
+      covered_.emplace(attempt.trace.tests.back().where, attempt.trace.tests.back().holds());
+  }
+
+  bool cover(const Attempt &attempt) {
+    const size_t before = covered_.size();
+    for (const Trace::Test &test : attempt.trace.tests) covered_.emplace(test.where, test.holds());
+    return covered_.size() > before;
+  }
+
+  /// Each kernel's instance with the number of buffers that it gets.
+  static std::set<std::pair<std::string, size_t>> instancesOf(const Attempt &attempt) {
+    std::set<std::pair<std::string, size_t>> instances;
+    for (const Step &step : attempt.evaluation.facts.program.steps) {
+      const Launch *launch = std::get_if<Launch>(&step.work);
+      if (!launch) continue;
+      size_t buffers = 0;
+      for (const KernelArgument &argument : launch->arguments)
+        for (const KernelArgument::Field &field : argument.fields)
+          buffers += std::holds_alternative<Pointer>(field.value);
+      instances.emplace(launch->symbol, buffers);
+    }
+    return instances;
+  }
+
+  bool reachesNewSite(const Attempt &attempt) const {
+    return !std::ranges::includes(calls_.launches, attempt.trace.launches);
+  }
+
+  bool isWorthKeeping(const Attempt &attempt, const Attempt &from) {
+    if (reachesNewSite(attempt)) return true;
+    if (llvm::any_of(attempt.evaluation.facts.gaps,
+                     [&](auto &gap) { return !gaps_.contains(gap); }))
+      return true;
+    const auto now = tensorsIn(attempt.call.arguments), before = tensorsIn(from.call.arguments);
+    if (!now.empty() && !before.empty() && now[0]->shape.dtype != before[0]->shape.dtype)
+      return false;
+    return !std::ranges::includes(instances_, instancesOf(attempt)) &&
+           ++variations_ <= mostVariations;
+  }
+
+  void keep(const Attempt &attempt) {
+    if (reachesNewSite(attempt) && attempt.isLegal()) calls_.leaders.push_back(attempt);
+    calls_.launches.insert(attempt.trace.launches.begin(), attempt.trace.launches.end());
+    instances_.merge(instancesOf(attempt));
+    gaps_.insert(attempt.evaluation.facts.gaps.begin(), attempt.evaluation.facts.gaps.end());
+    calls_.scenarios.push_back(
+        assumedScenario(attempt, queue_.empty() ? nullptr : &queue_.front().call));
   }
 
   Unit &unit_;
   const Entry &entry_;
-  std::vector<Choices> choices_;
-  TaskCall best_;
-  Progress progress_;
-  int tries_ = 0;
-  bool accepted_ = false;
+  const Unit::LaunchSites sites_;
+  AssumedCalls calls_;
+  std::deque<Attempt> queue_;
+  std::set<std::string> tried_, gaps_;
+  std::set<std::pair<Location, bool>> covered_;
+  std::set<std::tuple<Location, int64_t, int64_t>> turned_;
+  std::set<std::pair<std::string, size_t>> instances_;
+  int64_t spent_ = 0;
+  unsigned variations_ = 0;
 };
 
 /// What a kernel's text shows of the block that it was written for.
@@ -187,26 +213,9 @@ struct BlockHints {
 
 }  // namespace
 
-std::vector<Scenario> assumeCalls(Unit &unit, const Entry &entry) {
-  std::vector<Scenario> scenarios;
-  for (const int64_t size : assumedSizes) {
-    std::optional<TaskCall> call = Search(unit, entry, size).run();
-    if (!call) continue;
-    std::string text;
-    for (const TaskValue &argument : call->arguments)
-      if (!entry.takesPointers || argument.kind != Py::Tensor)
-        text += (text.empty() ? "" : ", ") + argument.name + " = " + describeValue(argument);
-    call->difference =
-        "assuming the call " +
-        (entry.function.captures ? "" : entry.function.declaration->getNameAsString()) + "(" +
-        text + ")";
-    HostFacts facts = callEntry(unit, {entry}, *call, fullSteps).facts;
-    scenarios.push_back({Scenario::Basis::Assumed, std::move(*call), std::move(facts)});
-  }
-  return scenarios;
-}
+AssumedCalls assumeCalls(Unit &unit, const Entry &entry) { return Explorer(unit, entry).run(); }
 
-Scenario assumeLaunch(Unit &unit, const clang::FunctionDecl &kernel) {
+Scenario assumeLaunch(Unit &unit, const clang::FunctionDecl &kernel, std::optional<Dim3> written) {
   BlockHints hints;
   hints.scan(unit.context, kernel.getBody());
   const std::vector<uint32_t> &extents = hints.sharedExtents;
@@ -218,6 +227,7 @@ Scenario assumeLaunch(Unit &unit, const clang::FunctionDecl &kernel) {
     block.x = std::min(extents[0], limits::blockThreads);
   if (const unsigned most = resourcesOf(unit.compile, unit.deviceName(&kernel)).maxThreads)
     while (block.count() > most) (block.y > 1 ? block.y : block.x) /= 2;
+  block = written.value_or(block);
   const Dim3 grid{2, hints.usesY ? 2U : 1U};
   const int64_t integer = std::min<int64_t>(grid.x * block.x, 512);
   return {Scenario::Basis::Assumed,

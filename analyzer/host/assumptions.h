@@ -1,14 +1,21 @@
 // Calls and launches for a file that comes with no task, or that its task cannot call.
 #pragma once
 
-#include "analyzer/host/entry.h"
+#include "analyzer/host/solver.h"
 
 namespace cutriage::host {
 
-/// Calls with small arguments that pass the function's own checks; none if it refuses all tried.
-std::vector<Scenario> assumeCalls(Unit &unit, const Entry &entry);
+struct AssumedCalls {
+  std::vector<Scenario> scenarios;  ///< Or one with only a gap, if no call passes the checks.
+  std::vector<Attempt> leaders;     ///< Each is the first to reach some launch.
+  std::set<Location> launches;      ///< The sites that were reached.
+};
 
-/// A launch of a kernel whose real launch is not in sight.
-Scenario assumeLaunch(Unit &unit, const clang::FunctionDecl &kernel);
+/// Calls with small arguments that pass the function's own checks, and between them reach as many
+/// of its launches as can be.
+AssumedCalls assumeCalls(Unit &unit, const Entry &entry);
+
+/// A launch of a kernel whose real launch is not in sight, but perhaps for its block.
+Scenario assumeLaunch(Unit &unit, const clang::FunctionDecl &kernel, std::optional<Dim3> written);
 
 }  // namespace cutriage::host

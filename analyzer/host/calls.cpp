@@ -19,6 +19,7 @@ Value Interpreter::invoke(const Function &function, const Value &self,
   if (!body) throw Undecided{function.declaration->getNameAsString() + ", which has no body here"};
   if (depth_ >= maxDepth) throw Undecided{"a deep recursion"};
   Frame frame{.isOwn = unit_.isOwn(*definition)};
+  frame.isInFile = frame.isOwn && unit_.isInFile(*definition);
   if (function.captures)
     frame.variables = *function.captures;
   else
@@ -156,6 +157,7 @@ Value Interpreter::call(const clang::CallExpr &expression) {
     return invoke(function, self, values);
 
   Call call = describeCall(callee, object, self, expressions, values);
+  if (Trace *trace = tracing()) trace->note(call, location_.getRawEncoding());
   if (callee.isNoReturn()) {
     if (call.name == "exit" && !runtime_.facts.calledFromPython) throw Halted{};
     const bool isCheck = call.scope == "c10" && call.size() > 0;
@@ -220,6 +222,7 @@ Value Interpreter::launch(const clang::CUDAKernelCallExpr &expression) {
   for (const clang::Expr *argument : expression.arguments())
     arguments.push_back(evaluate(argument));
   visit(&expression);
+  if (trace_) trace_->launches.insert(unit_.siteOf(expression));
   runtime_.launch(kernelInfo(*kernel.as<Function>()), configuration, arguments, std::move(site));
   return {};
 }

@@ -1,5 +1,6 @@
 #include "analyzer/host/entry.h"
 
+#include "analyzer/host/cpp_arguments.h"
 #include "analyzer/host/interpreter.h"
 #include "analyzer/host/python.h"
 
@@ -13,28 +14,31 @@ using Fault = HostFault::Kind;
 /// One run of the interpreter, and the ways in which it can end.
 class Run {
  public:
-  Run(Unit &unit, uint64_t maxSteps)
-      : runtime(unit.compile, unit.gpu), interpreter(unit, runtime, maxSteps) {}
+  Run(Unit &unit, uint64_t maxSteps, Trace *trace = nullptr)
+      : runtime(unit.compile, unit.gpu), interpreter(unit, runtime, maxSteps, trace) {}
 
   Runtime runtime;
   Interpreter interpreter;
 
   Evaluation finish(llvm::function_ref<void()> body) {
-    bool returned = false;
+    bool returned = false, failed = false, exhausted = false;
     try {
       body();
       returned = true;
     } catch (const Thrown &thrown) {
+      const size_t faults = runtime.facts.faults.size();
       runtime.reject(thrown.fault);
+      failed = runtime.facts.faults.size() > faults;
     } catch (const Undecided &undecided) {
       runtime.gap("what the host code does next depends on " + undecided.reason);
     } catch (const Exhausted &) {
       runtime.gap("the host code runs too long to follow");
-    } catch (const Halted &) {  // NOLINT(bugprone-empty-catch): its fault is already reported
+      exhausted = true;
+    } catch (const Halted &) {
+      failed = !runtime.facts.faults.empty();
     }
     runtime.finish(returned);
-    return {std::move(runtime.facts), interpreter.finishedStatements(), interpreter.steps(), true,
-            returned};
+    return {std::move(runtime.facts), interpreter.steps(), true, returned, failed, exhausted};
   }
 };
 
@@ -43,16 +47,17 @@ Value placeTensor(Runtime &runtime, const TaskValue &value, const std::string &n
                   std::optional<unsigned> index) {
   if (!index || value.shape.dtype == DType::Unknown) return Unknown{"the tensor " + name};
   using enum Buffer::Contents;
-  return runtime.newTensor(value.shape,
-                           {.name = name,
-                            .size = value.storageBytes,
-                            .space = value.onDevice ? Buffer::Space::Device : Buffer::Space::Host,
-                            .contents = value.unwritten          ? Uninitialized
-                                        : value.dataFile.empty() ? Opaque
-                                                                 : File,
-                            .file = value.dataFile,
-                            .argument = index,
-                            .given = std::make_shared<TaskValue>(value)});
+  return runtime.newTensor(
+      value.shape,
+      {.name = name,
+       .size = value.storageBytes < 0 ? std::nullopt : std::optional<uint64_t>(value.storageBytes),
+       .space = value.onDevice ? Buffer::Space::Device : Buffer::Space::Host,
+       .contents = value.unwritten          ? Uninitialized
+                   : value.dataFile.empty() ? Opaque
+                                            : File,
+       .file = value.dataFile,
+       .argument = index,
+       .given = std::make_shared<TaskValue>(value)});
 }
 
 /// The Python object for each parameter, or the TypeError of the call.
@@ -122,14 +127,8 @@ std::optional<std::vector<Value>> bindArguments(Unit &unit, Runtime &runtime, co
                                    });
     // Python holds the arguments for as long as the call lasts.
     held.push_back(python);
-    std::optional<Value> value = fromPython(python, type);
-    if (const Tensor *tensor = python->value.as<Tensor>();
-        tensor && entry.takesPointers && type.kind == Kind::Pointer) {
-      const ObjectPtr &buffer = (*tensor)->object();
-      buffer->memory.size.reset();
-      runtime.facts.program.buffers[*buffer->buffer].size.reset();
-      value = Address{buffer};
-    }
+    std::optional<Value> value =
+        call.isWritten ? fromCpp(unit, python, parameter->getType()) : fromPython(python, type);
     if (!value && entry.isOperator) {
       // The dispatcher takes None for an undefined tensor, and one number for a list of them.
       if (object->kind == TaskValue::Kind::None && type.kind == Kind::Tensor) value = Tensor();
@@ -160,11 +159,23 @@ void takeResult(Runtime &runtime, const PythonObject &object) {
   for (const Python &item : object.items) takeResult(runtime, *item);
 }
 
-Evaluation callOverload(Unit &unit, const Entry &entry, const TaskCall &call, uint64_t maxSteps) {
-  Run run(unit, maxSteps);
+bool isConstInSchema(const Entry &entry, const TaskCall &call, size_t argument) {
+  const TaskValue &given = call.arguments[argument];
+  const size_t slot = !given.keyword
+                          ? argument
+                          : std::ranges::find(entry.keywords, given.name, &TaskValue::name) -
+                                entry.keywords.begin();
+  return entry.schema.line != 0 && slot < entry.keywords.size() &&
+         !entry.keywords[slot].mutatedByReference;
+}
+
+Evaluation callOverload(Unit &unit, const Entry &entry, const TaskCall &call, uint64_t maxSteps,
+                        Trace *trace) {
+  Run run(unit, maxSteps, trace);
   Runtime &runtime = run.runtime;
   const clang::FunctionDecl &function = *entry.function.declaration;
-  run.interpreter.moveTo(function.getLocation());
+  run.interpreter.moveTo(unit.anchorOf(function));
+  runtime.facts.schema = entry.schema;
   runtime.facts.calledFromPython = !entry.takesPointers;
   if (const clang::Stmt *body = function.getBody(); body && body->getBeginLoc().isFileID())
     runtime.facts.entryBody = unit.posOf(body->getBeginLoc().getLocWithOffset(1));
@@ -172,6 +183,8 @@ Evaluation callOverload(Unit &unit, const Entry &entry, const TaskCall &call, ui
   const std::optional<std::vector<Value>> arguments =
       bindArguments(unit, runtime, entry, call, held);
   if (!arguments) return {{.faults = std::move(runtime.facts.faults)}};
+  for (Buffer &buffer : runtime.facts.program.buffers)
+    buffer.constInSchema = buffer.argument && isConstInSchema(entry, call, *buffer.argument);
   return run.finish([&] {
     Value result = run.interpreter.invoke(entry.function, {}, *arguments);
     const Type &type = unit.typeOf(function.getReturnType());
@@ -202,6 +215,12 @@ void findName(Unit &unit, const clang::Stmt *statement, const std::string &text,
 
 }  // namespace
 
+std::string parameterName(const Entry &entry, size_t index) {
+  if (index < entry.keywords.size() && !entry.keywords[index].name.empty())
+    return entry.keywords[index].name;
+  return entry.function.declaration->getParamDecl(index)->getNameAsString();
+}
+
 std::optional<std::vector<Definition>> readDefinitions(Unit &unit,
                                                        const clang::FunctionDecl &body) {
   Run run(unit, probeSteps);
@@ -224,6 +243,7 @@ std::optional<std::vector<std::pair<ModuleFacts::Name, Entry>>> readBindings(Uni
   for (const Definition &definition : *definitions) {
     if (!definition.function.as<Function>()) return std::nullopt;
     Entry entry{*definition.function.as<Function>(), definition.keywords, definition.pos};
+    entry.name = definition.name;
     ModuleFacts::Name name{definition.name, {definition.pos, definition.pos}};
     findName(unit, unit.moduleBody->getBody(), name.text, name.range);
     bindings.emplace_back(std::move(name), std::move(entry));
@@ -232,15 +252,15 @@ std::optional<std::vector<std::pair<ModuleFacts::Name, Entry>>> readBindings(Uni
 }
 
 Evaluation callEntry(Unit &unit, const std::vector<Entry> &overloads, const TaskCall &call,
-                     uint64_t maxSteps) {
+                     uint64_t maxSteps, Trace *trace) {
   Evaluation evaluation;
   for (const Entry &entry : overloads)
-    if (!evaluation.fits) evaluation = callOverload(unit, entry, call, maxSteps);
+    if (!evaluation.fits) evaluation = callOverload(unit, entry, call, maxSteps, trace);
   return evaluation;
 }
 
-Evaluation callMain(Unit &unit, const clang::FunctionDecl &main) {
-  Run run(unit, fullSteps);
+Evaluation callMain(Unit &unit, const clang::FunctionDecl &main, Trace &trace) {
+  Run run(unit, fullSteps, &trace);
   return run.finish([&] {
     run.interpreter.invoke({&main}, {},
                            {1, newList({std::string("program"), 0}, pointerType()).data});

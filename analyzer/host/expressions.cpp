@@ -8,9 +8,13 @@ using clang::Stmt;
 using llvm::dyn_cast;
 using Kind = Type::Kind;
 
-Interpreter::Interpreter(Unit &unit, Runtime &runtime, uint64_t maxSteps)
-    : unit_(unit), runtime_(runtime), maxSteps_(maxSteps) {
-  runtime.here = [this] { return unit_.posOf(location_); };
+Interpreter::Interpreter(Unit &unit, Runtime &runtime, uint64_t maxSteps, Trace *trace)
+    : unit_(unit), runtime_(runtime), maxSteps_(maxSteps), trace_(trace) {
+  // What happens in a header is put on the line of the file that leads there.
+  runtime.here = [this] {
+    const SourcePos pos = unit_.posOf(location_);
+    return pos.line != 0 ? pos : unit_.posOf(locationInFile_);
+  };
   runtime.positionOf = [this](Location location) {
     return unit_.posOf(clang::SourceLocation::getFromRawEncoding(location));
   };
@@ -21,6 +25,15 @@ void Interpreter::visit(const Stmt *statement) {
   if (!frame_->isOwn) return;
   const auto *expression = dyn_cast<clang::Expr>(statement);
   location_ = expression ? expression->getExprLoc() : statement->getBeginLoc();
+  if (frame_->isInFile) locationInFile_ = location_;
+}
+
+Trace *Interpreter::tracing() const {
+  const auto readsPastList = [](const HostFault &fault) {
+    return fault.kind == HostFault::Kind::OutOfBounds && !fault.certain;
+  };
+  return trace_ && frame_->isOwn && llvm::none_of(runtime_.facts.faults, readsPastList) ? trace_
+                                                                                        : nullptr;
 }
 
 Value Interpreter::read(const clang::Expr *expression) {

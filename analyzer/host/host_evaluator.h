@@ -17,12 +17,16 @@ namespace cutriage {
 /// The name in the device IR of a kernel, or of a __constant__ or __device__ variable.
 using DeviceName = std::function<std::string(const clang::NamedDecl *)>;
 
+using DeviceRun = std::function<DeviceFacts(const Scenario &)>;
+/// Adds the smallest calls that break the code to the facts, once those have their device facts.
+using BreakSearch = std::function<void(const DeviceRun &)>;
+
 /// Reads `facts.compile`, and fills `facts.module` and `facts.scenarios`, device facts aside.
 ///
 /// The file must have compiled, with the bodies of its host functions parsed and its templates
-/// instantiated. The scenarios are the task's own call and then its variants. With a null `task`
-/// they are `main`, or else calls and launches under stated assumptions.
-void evaluateHost(clang::ASTContext &context, clang::FileID file, const DeviceName &deviceName,
-                  const Task *task, Facts &facts);
+/// instantiated. The scenarios are the task's own call, its variants, and the written calls. With
+/// none of these they are `main`, or else calls and launches under stated assumptions.
+BreakSearch evaluateHost(clang::ASTContext &context, clang::FileID file,
+                         const DeviceName &deviceName, const Callers &callers, Facts &facts);
 
 }  // namespace cutriage

@@ -30,6 +30,9 @@ struct ModuleFacts {
   };
 
   bool hasTask = false;
+  bool hasCall = false;  ///< A call that a user wrote is followed.
+  /// Why a call or the entry that a user named cannot be followed.
+  std::vector<std::string> callProblems;
   /// What the task calls: a name of the module, or else an operator.
   std::string entry;
   /// Those that the file registers with PyTorch, where they are all known.
@@ -121,6 +124,9 @@ struct HostFacts {
   std::vector<LaunchSite> launches;
   std::vector<LibraryUse> libraryUses;
 
+  /// A search has tried the largest sizes that the host code accepts and the GPU holds.
+  bool settlesLargeSizes = false;
+  SourcePos schema;  ///< Of the operator that was called.
   bool calledFromPython = false;
   SourcePos entryBody;      ///< Just inside the entry point's opening brace.
   std::string firstTensor;  ///< The name of its first tensor parameter.

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analyzer/host/library.h"
+#include "analyzer/host/trace.h"
 #include "analyzer/host/unit.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/ExprCXX.h"
@@ -11,15 +12,14 @@ namespace cutriage::host {
 
 class Interpreter final : public Machine {
  public:
-  Interpreter(Unit &unit, Runtime &runtime, uint64_t maxSteps);
+  Interpreter(Unit &unit, Runtime &runtime, uint64_t maxSteps, Trace *trace);
 
   /// A reference parameter takes a place. `self` points to the object of a method.
   Value invoke(const Function &function, const Value &self, const std::vector<Value> &arguments);
   uint64_t steps() const { return steps_; }
-  uint64_t finishedStatements() const { return finishedStatements_; }
   /// The last `return` that the outermost function ran.
   SourcePos returnPos() const { return returnPos_; }
-  void moveTo(clang::SourceLocation location) { location_ = location; }
+  void moveTo(clang::SourceLocation location) { location_ = locationInFile_ = location; }
 
   KernelInfo kernelInfo(const Function &kernel) override;
   ObjectPtr deviceVariable(const clang::VarDecl &variable) override;
@@ -33,6 +33,7 @@ class Interpreter final : public Machine {
   struct Frame {
     Variables variables;  ///< The place of each.
     bool isOwn = false;
+    bool isInFile = false;  ///< And not in one of its headers.
     Value result;
     std::vector<std::function<void()>> cleanups;
     std::vector<Value> temporaries;
@@ -45,6 +46,8 @@ class Interpreter final : public Machine {
 
   const Type &typeOf(const clang::Expr *expression) { return unit_.typeOf(expression->getType()); }
   void visit(const clang::Stmt *statement);
+  /// Null outside the user's code, and once the call has gone astray by reading past a list.
+  Trace *tracing() const;
 
   // expressions.cpp. A glvalue gives its place, and a prvalue its value.
   Value evaluate(const clang::Expr *expression);
@@ -62,6 +65,7 @@ class Interpreter final : public Machine {
   // operators.cpp
   Value unary(const clang::UnaryOperator &expression);
   Value binary(const clang::BinaryOperator &expression);
+  void noteTest(const clang::BinaryOperator &expression, int64_t left, int64_t right);
   Value logical(const clang::BinaryOperator &expression);
   Value arithmetic(clang::BinaryOperatorKind operation, const Value &left, const Value &right,
                    const Type &type);
@@ -118,12 +122,12 @@ class Interpreter final : public Machine {
   Runtime &runtime_;
   uint64_t maxSteps_;
   uint64_t steps_ = 0;
-  uint64_t finishedStatements_ = 0;
+  Trace *trace_;
   unsigned depth_ = 0;
   Frame globals_;
   Frame *frame_ = &globals_;
   std::map<const clang::VarDecl *, ObjectPtr> deviceVariables_;
-  clang::SourceLocation location_;
+  clang::SourceLocation location_, locationInFile_;
   SourcePos returnPos_;
   const clang::Stmt *blockItem_ = nullptr;  ///< The innermost statement that stands in a block.
   const clang::RecordDecl *pointedRecord_ = nullptr;  ///< For setField.

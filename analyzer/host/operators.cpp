@@ -168,6 +168,21 @@ Value Interpreter::logical(const clang::BinaryOperator &expression) {
   return left;
 }
 
+void Interpreter::noteTest(const clang::BinaryOperator &expression, int64_t left, int64_t right) {
+  using enum Trace::Test::Kind;
+  Trace *trace = tracing();
+  if (!trace) return;
+  const Location where = expression.getOperatorLoc().getRawEncoding();
+  const clang::BinaryOperatorKind operation = expression.getOpcode();
+  if (expression.isEqualityOp())
+    trace->noteEqual(typeOf(expression.getLHS()->IgnoreImpCasts()), left, right, where);
+  if (operation == clang::BO_LT || operation == clang::BO_GE)
+    trace->note({Less, where, left, right});
+  if (operation == clang::BO_GT || operation == clang::BO_LE)
+    trace->note({Less, where, right, left});
+  if (operation == clang::BO_Rem) trace->note({Remainder, where, left, right});
+}
+
 Value Interpreter::binary(const clang::BinaryOperator &expression) {
   if (expression.isLogicalOp()) return logical(expression);
   const Type &leftType = typeOf(expression.getLHS());
@@ -196,6 +211,8 @@ Value Interpreter::binary(const clang::BinaryOperator &expression) {
   visit(&expression);
   if (frame_->isOwn && expression.isComparisonOp() && left.as<Int>() && right.as<Int>())
     lastComparison_ = {&expression, left.as<Int>()->value, right.as<Int>()->value};
+  if (trace_ && left.as<Int>() && right.as<Int>())
+    noteTest(expression, left.as<Int>()->value, right.as<Int>()->value);
   const Type &rightType = typeOf(expression.getRHS());
   return arithmetic(expression.getOpcode(), left, right,
                     rightType.kind == Kind::Pointer ? rightType : leftType);

@@ -96,10 +96,12 @@ Interpreter::Flow Interpreter::select(const clang::SwitchStmt &statement) {
   for (const auto *label = statement.getSwitchCaseList(); label;
        label = label->getNextSwitchCase()) {
     const auto *match = dyn_cast<clang::CaseStmt>(label);
-    if (match ? match->getLHS()->EvaluateKnownConstInt(unit_.context).getExtValue() ==
-                    value.as<Int>()->value
-              : !chosen)
-      chosen = label;
+    const int64_t own =
+        match ? match->getLHS()->EvaluateKnownConstInt(unit_.context).getExtValue() : 0;
+    if (match ? own == value.as<Int>()->value : !chosen) chosen = label;
+    if (Trace *trace = match ? tracing() : nullptr)
+      trace->noteEqual(typeOf(statement.getCond()->IgnoreImpCasts()), value.as<Int>()->value, own,
+                       label->getBeginLoc().getRawEncoding());
   }
   if (!chosen) return Flow::Next;
   if (const auto *body = dyn_cast<clang::CompoundStmt>(statement.getBody()))
@@ -138,7 +140,7 @@ Interpreter::Flow Interpreter::execute(const Stmt *statement) {
   const size_t outerTemporaries = frame_->temporaries.size();
   const Flow flow = dispatch(statement);
   frame_->temporaries.resize(outerTemporaries);
-  ++finishedStatements_;
+  if (Trace *trace = tracing()) trace->passed.insert(statement->getBeginLoc().getRawEncoding());
   return flow;
 }
 

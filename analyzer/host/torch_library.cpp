@@ -54,6 +54,7 @@ std::vector<TaskValue> schemaParameters(StringRef schema) {
         parameters.emplace_back(fallback.empty() ? TaskValue() : schemaDefault(fallback.trim()));
     parameter.name = declared.trim().rsplit(' ').second;
     parameter.keyword = !fallback.empty();
+    parameter.mutatedByReference = declared.contains('!');
   }
   return parameters;
 }
@@ -96,7 +97,10 @@ std::optional<std::vector<Operator>> readOperators(Unit &unit) {
     for (const Definition &definition : *definitions) {
       const StringRef schema = definition.name, name = schema.split('(').first.trim();
       auto &[entry, rank] = overloads[(name.contains("::") ? "" : block.space + "::") + name.str()];
-      if (schema.contains('(')) entry.keywords = schemaParameters(schema);
+      if (schema.contains('(')) {
+        entry.keywords = schemaParameters(schema);
+        entry.schema = definition.pos;
+      }
       if (entry.pos.line == 0) entry.pos = definition.pos;
       if (definition.function.as<Unknown>()) return std::nullopt;
       const Function *function = definition.function.as<Function>();
@@ -107,8 +111,9 @@ std::optional<std::vector<Operator>> readOperators(Unit &unit) {
     }
   }
   std::vector<Operator> operators;
-  for (const auto &[fullName, overload] : overloads) {
+  for (auto &[fullName, overload] : overloads) {
     const StringRef name = StringRef(fullName).split('.').first;
+    overload.entry.name = name;
     if (operators.empty() || operators.back().name != name)
       operators.push_back({name.str(), overload.entry.pos});
     if (overload.rank > 0) operators.back().overloads.push_back(overload.entry);

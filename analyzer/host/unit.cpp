@@ -1,6 +1,6 @@
 #include "analyzer/host/unit.h"
 
-#include "analyzer/frontend/positions.h"
+#include "analyzer/frontend/program.h"
 #include "clang/AST/ASTContext.h"
 #include "clang/AST/Attr.h"
 #include "clang/AST/DeclTemplate.h"
@@ -37,11 +37,8 @@ Unit::Unit(clang::ASTContext &context, clang::FileID file, const DeviceName &dev
       compile(compile),
       gpu(gpuOf(context.getTargetInfo().getTargetOpts().CPU)),
       file_(file) {
-  const clang::SourceManager &sources = context.getSourceManager();
   for (const clang::Decl *declaration : context.getTranslationUnitDecl()->noload_decls())
-    if (const clang::SourceLocation at = declaration->getLocation();
-        at.isValid() && sources.isInFileID(sources.getExpansionLoc(at), file))
-      collect(*declaration);
+    if (isOwn(*declaration)) collect(*declaration);
 }
 
 void Unit::collect(const clang::Decl &declaration) {
@@ -85,7 +82,7 @@ void Unit::noteReferences(const clang::Stmt *statement) {
       referenced_.insert(originOf(*candidate));
   } else if (const auto *declarations = dyn_cast<clang::DeclStmt>(statement)) {
     for (const clang::Decl *declaration : declarations->decls())
-      if (declaration->hasAttr<clang::CUDASharedAttr>())
+      if (declaration->hasAttr<clang::CUDASharedAttr>() && isInFile(*declaration))
         sharedArrays.push_back(llvm::cast<clang::VarDecl>(declaration));
   }
   for (const clang::Stmt *child : statement->children()) noteReferences(child);
@@ -110,9 +107,56 @@ bool Unit::isOwn(const clang::Decl &declaration) const {
   if (at.isInvalid()) return false;
   if (sources.isInFileID(at, file_)) return true;
   if (isOfCutlass(declaration)) return false;
-  // A header beside the file is the user's too.
-  return !sources.isInSystemHeader(at) &&
-         sources.isInFileID(sources.getIncludeLoc(sources.getFileID(at)), file_);
+  // The headers that it includes from its own project are the user's too.
+  return !sources.isInSystemHeader(at) && Positions{&sources, file_}.throughIncludes(at).line != 0;
+}
+
+bool Unit::isInFile(const clang::Decl &declaration) const {
+  const clang::SourceManager &sources = context.getSourceManager();
+  return sources.isInFileID(sources.getExpansionLoc(declaration.getLocation()), file_);
+}
+
+clang::SourceLocation Unit::anchorOf(const clang::FunctionDecl &function) const {
+  const clang::SourceLocation instance = function.getPointOfInstantiation();
+  return isInFile(function) || instance.isInvalid() ? function.getLocation() : instance;
+}
+
+Location Unit::siteOf(const clang::Stmt &launch) const {
+  return context.getSourceManager().getFileLoc(launch.getEndLoc()).getRawEncoding();
+}
+
+static std::optional<Dim3> constantBlock(const clang::CUDAKernelCallExpr &launch,
+                                         const clang::ASTContext &context) {
+  clang::Expr::EvalResult block;
+  if (!launch.getConfig()->getArg(1)->EvaluateAsRValue(block, context) || !block.Val.isStruct())
+    return std::nullopt;
+  const auto along = [&](unsigned axis) {
+    return static_cast<uint32_t>(block.Val.getStructField(axis).getInt().getZExtValue());
+  };
+  return Dim3{along(0), along(1), along(2)};
+}
+
+Unit::LaunchSites Unit::launchesUnder(const clang::FunctionDecl &function) const {
+  LaunchSites sites;
+  const Program program(context, {&context.getSourceManager(), file_}, {});
+  program.visitReachable({&function}, [&](const clang::Stmt &statement) {
+    const auto *launch = dyn_cast<clang::CUDAKernelCallExpr>(&statement);
+    if (!launch || launch->isInstantiationDependent()) return;
+    const clang::FunctionDecl *kernel = launch->getDirectCallee();
+    sites[siteOf(*launch)] = {kernel ? kernel->getNameAsString() : print(*launch->getCallee()),
+                              posOf(launch->getExprLoc()), constantBlock(*launch, context)};
+  });
+  return sites;
+}
+
+bool Unit::leadsElsewhere(const clang::FunctionDecl &function) const {
+  bool isLacking = !function.hasBody();
+  const Program program(context, {&context.getSourceManager(), file_}, {});
+  program.visitReachable({&function}, [&](const clang::Stmt &statement) {
+    const auto *callee = llvm::dyn_cast_or_null<clang::FunctionDecl>(namedBy(statement));
+    isLacking |= callee && !callee->isDefined() && !callee->isImplicit() && isOwn(*callee);
+  });
+  return isLacking && launchesUnder(function).empty();
 }
 
 SourcePos Unit::posOf(clang::SourceLocation location) const {

@@ -22,10 +22,11 @@ class Unit {
        const CompileFacts &compile);
 
   clang::ASTContext &context;
-  const DeviceName &deviceName;
+  const DeviceName deviceName;
   const CompileFacts &compile;
   const Gpu gpu;
-  /// The functions that the file defines, in order, with its templates' instances.
+  /// The functions that the file and its own headers define, in order, with its templates'
+  /// instances.
   std::vector<const clang::FunctionDecl *> functions;
   /// The function that PYBIND11_MODULE defines.
   const clang::FunctionDecl *moduleBody = nullptr;
@@ -39,6 +40,23 @@ class Unit {
   bool isOwn(const clang::Decl &declaration) const;
   /// The user's code, and that of the template libraries whose host code launches kernels.
   bool isFollowed(const clang::Decl &declaration) const;
+  bool isInFile(const clang::Decl &declaration) const;
+  /// Its name, or the line that instantiates it from a header.
+  clang::SourceLocation anchorOf(const clang::FunctionDecl &function) const;
+
+  /// The same for every instance of a template, and for every dtype of a dispatch macro.
+  Location siteOf(const clang::Stmt &launch) const;
+  struct Site {
+    std::string kernel;
+    SourcePos pos;
+    std::optional<Dim3> block;  ///< Where it is a constant.
+  };
+  using LaunchSites = std::map<Location, Site>;
+  /// The launches that are written in the function, and in whatever it names.
+  LaunchSites launchesUnder(const clang::FunctionDecl &function) const;
+  /// It launches nothing here, and is or calls a function that another file defines.
+  bool leadsElsewhere(const clang::FunctionDecl &function) const;
+
   const Type &typeOf(clang::QualType type);
 
   /// A macro's argument is where it is written; the rest of a macro is where it is used.

@@ -177,15 +177,16 @@ SourcePos ExtensionText::place(SourcePos pos) const {
 
 std::string ExtensionText::placeText(std::string_view text) const {
   constexpr llvm::StringLiteral kWord = " line ";
+  const std::string padded = " " + std::string(text);
   std::string placed;
-  StringRef rest = text;
+  StringRef rest = padded;
   while (rest.contains(kWord)) {
     placed += rest.split(kWord).first.str() + kWord.str();
     rest = rest.split(kWord).second;
     if (unsigned line = 0; !rest.consumeInteger(10, line))
       placed += std::to_string(place(SourcePos{line}).line) + originOf(line);
   }
-  return placed + rest.str();
+  return (placed + rest.str()).substr(1);
 }
 
 Finding ExtensionText::place(Finding finding) const {

@@ -11,6 +11,8 @@ class ExtensionLinter {
 
   /// Without a task its arguments are assumed. The first call also decides how it is to be built.
   llvm::Expected<LintResult> lint(ExtensionText &extension, const std::optional<Path> &task);
+  llvm::Expected<LintResult> lintPiece(const ExtensionText &extension, ExtensionText::Piece piece,
+                                       const std::optional<Path> &task);
 
   void add(const ExtensionText &extension, const LintResult &linted);
   void add(Finding finding);
@@ -21,8 +23,6 @@ class ExtensionLinter {
   LintResult result{.compiles = true, .analysis = LintResult::Analysis::Complete};
 
  private:
-  llvm::Expected<LintResult> lintPiece(const ExtensionText &extension, ExtensionText::Piece piece,
-                                       const std::optional<Path> &task);
   llvm::Error keepApart(ExtensionText &extension, LintResult &joined);
 
   Linter &plain_;

@@ -36,7 +36,8 @@ class CandidateLinter : public Linter {
         return error;
       return lintCandidate(file);
     }
-    // With no task, the file is looked at by itself.
+    if (!kernel.taskPath)
+      if (std::optional<LintResult> bound = lintAsBound(file)) return std::move(*bound);
     auto call = kernel.taskPath ? withBindingFile(kernel, file.source) : std::nullopt;
     if (!call) return call.takeError();
     if (*call) return lintWithBinding(file, assemble(std::move(**call)));
@@ -46,6 +47,22 @@ class CandidateLinter : public Linter {
   }
 
  private:
+  /// With no task, the binding's checks say which arguments are legal. Where the two do not compile
+  /// as one, the file is looked at by itself.
+  std::optional<LintResult> lintAsBound(const CandidateFile &file) {
+    auto call = llvm::expectedToOptional(withBindingFile(file.kernel, file.source));
+    if (!call || !*call) return std::nullopt;
+    std::vector<SourceFile> &files = (*call)->files;
+    files.erase(files.begin() + 1, files.end() - 1);
+    const ExtensionText extension = assemble(std::move(**call));
+    ExtensionLinter linter(*plain_, file);
+    const auto linted =
+        llvm::expectedToOptional(linter.lintPiece(extension, extension.joined, std::nullopt));
+    if (!linted || !linted->compiles || linted->analysis == Analysis::None) return std::nullopt;
+    linter.add(extension, *linted);
+    return std::move(linter.result);
+  }
+
   llvm::Expected<LintResult> lintWithBinding(const CandidateFile &file, ExtensionText extension) {
     ExtensionLinter linter(*plain_, file);
     auto linted = linter.lint(extension, file.kernel.taskPath);

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 
+#include "analyzer/call_text.h"
 #include "lint/project/nvcc_flags.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "llvm/Support/YAMLTraits.h"
@@ -17,7 +18,7 @@ struct Written {
   unsigned version = kVersion;
   std::map<std::string, std::string> rules;
   std::string architecture, compileCommands, baseline;
-  std::vector<std::string> flags, exclude;
+  std::vector<std::string> flags, exclude, calls;
 };
 
 }  // namespace
@@ -34,6 +35,7 @@ struct llvm::yaml::MappingTraits<Written> {
     io.mapOptional("architecture", written.architecture);
     io.mapOptional("flags", written.flags);
     io.mapOptional("exclude", written.exclude);
+    io.mapOptional("calls", written.calls);
     io.mapOptional("compile-commands", written.compileCommands);
     io.mapOptional("baseline", written.baseline);
   }
@@ -93,7 +95,12 @@ llvm::Expected<Config> loadConfig(const Path &file) {
   std::string problem;
   llvm::yaml::Input input(*text, nullptr, keepFirst, &problem);
   input >> written;
-  if (input.error()) return failure(file, problem);
+  if (input.error()) {
+    // YAML takes a bare `f(x: 1)` for a mapping.
+    if (llvm::StringRef(problem).contains("scalar") && llvm::StringRef(*text).contains("calls:"))
+      problem += "; write a call in quotes, like \"softmax(x: bf16[32, 8192], dim: 1)\"";
+    return failure(file, problem);
+  }
 
   Config config{.folder = resolvedPath(std::filesystem::absolute(file).parent_path()),
                 .flags = written.flags,
@@ -104,6 +111,13 @@ llvm::Expected<Config> loadConfig(const Path &file) {
   if (!written.baseline.empty()) config.baseline = config.folder / written.baseline;
   if (BuildFlags tried; auto error = addNvccFlags(tried, config.flags, config.folder))
     return failure(file, llvm::toString(std::move(error)));
+
+  for (const std::string &call : config.calls = written.calls) {
+    auto pattern = parseCall(call);
+    if (!pattern) return failure(file, llvm::toString(pattern.takeError()));
+    if (pattern->call.entry.empty())
+      return failure(file, "the call `" + call + "` must start with the name of its function");
+  }
 
   for (const auto &[id, level] : written.rules) {
     if (std::ranges::find(allRules(), id, &Rule::id) == allRules().end())

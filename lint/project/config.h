@@ -15,6 +15,7 @@ struct Config {
   std::vector<std::string> flags;                        ///< nvcc's, with the architecture.
   std::vector<std::string> exclude;                      ///< Globs, relative to the folder.
   Path compileCommands, baseline;
+  std::vector<std::string> calls;  ///< In the form of --call.
 
   bool excludes(const Path &file) const;
 };

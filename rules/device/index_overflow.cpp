@@ -42,7 +42,8 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
     findings.back().fix = rewriteAt(facts, Rewrite::Kind::WidenProduct, hazard.event.pos);
   }
   // The sizes in a whole program are fixed; those of an entry point are its caller's.
-  if (findings.size() == before && !scenario.call.arguments.empty())
+  if (findings.size() == before && !scenario.call.arguments.empty() &&
+      !scenario.host.settlesLargeSizes)
     warnOfLargest(scenario, findings);
 }
 

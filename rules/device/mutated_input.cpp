@@ -5,6 +5,10 @@ namespace {
 
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : hazardsOf(scenario, Hazard::Kind::InputWrite)) {
+    // Then only an operator's schema forbids the write.
+    if (scenario.basis == Scenario::Basis::Assumed ||
+        scenario.host.program.buffers[*hazard.element.buffer].given->mutatedByReference)
+      continue;
     findings.push_back(
         findingAt(scenario, hazard, Cause::MutatesInput, false,
                   llvm::formatv("{0} changes {1}, which the reference leaves as it is",

@@ -8,7 +8,8 @@ namespace {
 
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   const HostFacts &host = scenario.host;
-  if (scenario.basis != Scenario::Basis::Task || !host.calledFromPython) return;
+  if (scenario.basis != Scenario::Basis::Task || scenario.call.isWritten || !host.calledFromPython)
+    return;
   std::set<std::string> named;
   const auto report = [&](const LibraryUse &use, Severity severity, const std::string &text) {
     if (named.insert(use.name).second)

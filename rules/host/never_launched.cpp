@@ -7,6 +7,8 @@ namespace {
 
 void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
   if (scenario.basis != Scenario::Basis::Task || !scenario.host.program.whole) return;
+  // Another call may be the one that launches it.
+  if (scenario.call.isWritten) return;
   const auto isEmpty = [](const TaskValue &result) {
     return result.kind == TaskValue::Kind::Tensor && result.shape.elements() == 0;
   };

@@ -22,6 +22,12 @@ MIB = 1 << 20
 SEED = 42
 PRECISIONS = (torch.float32, torch.float16, torch.bfloat16)
 PLAIN = Harness()
+INPUTS_TEMPLATE = "def get_inputs(): return [torch.randn(32, 128)]"
+MODEL_TEMPLATE = (
+    "def module_fn(x): return x.relu() / "
+    "class Model(torch.nn.Module): def forward(self, x, fn=module_fn): return fn(x)"
+)
+TEMPLATE = f"A task looks like: import torch / {MODEL_TEMPLATE} / {INPUTS_TEMPLATE}"
 
 
 class TaskError(Exception):
@@ -37,6 +43,13 @@ class Whole(torch.nn.Module):
 
     def forward(self, *inputs: Any, fn: Callable[..., Any]) -> Any:
         return fn(self.model, *inputs)
+
+
+class InputsAlone(torch.nn.Module):
+    """Hands `fn` the inputs as they are."""
+
+    def forward(self, *inputs: Any, fn: Callable[..., Any]) -> Any:
+        return fn(*inputs)
 
 
 def other_stream(seed: int, purpose: str) -> int:
@@ -107,7 +120,7 @@ class Task:
         return model.eval() if self.harness.evaluates else model
 
     def build_model(self, seed: int = SEED) -> torch.nn.Module:
-        model = self.adapt(self.construct(self.module.Model, seed))
+        model = self.adapt(self.construct(self.module.Model, seed)) if self.entry else InputsAlone()
         if not torch.cuda.is_available():
             model.__class__ = pretending_class(type(model))  # type: ignore[arg-type]
         return model
@@ -145,21 +158,32 @@ def with_casts(task: Task) -> Task:
     return task
 
 
-def load_task(path: Path, harness: Harness = PLAIN) -> Task:
-    """Runs the file's Python."""
-    return with_casts(read_task(path, harness))
+def load_task(path: Path, harness: Harness = PLAIN, needs_model: bool = True) -> Task:
+    """Runs the file's Python. A task with no model has no entry, and its reference does nothing."""
+    return with_casts(read_task(path, harness, needs_model))
 
 
-def read_task(path: Path, harness: Harness) -> Task:
+def on_inputs_alone(task: Task) -> Task:
+    """KernelBench's plain form, for a kernel that takes the model's inputs."""
+    model = task.construct(task.module.Model, SEED)
+    if tensors_of(model):
+        raise TaskError(
+            "its Model holds weights, and it defines neither module_fn nor forward_fn to say how "
+            f"the kernel gets them. {TEMPLATE}"
+        )
+    return replace(task, reference=own_function(model.forward), adapt=lambda _: InputsAlone())
+
+
+def read_task(path: Path, harness: Harness, needs_model: bool) -> Task:
     try:
         text = path.read_text("utf-8-sig", errors="replace")
         with own_code():
             module = import_task(path, text)
     except Exception as error:
         raise TaskError(f"importing it raised {type(error).__name__}: {error}") from error
-    for name in ("Model", "get_inputs"):
-        if not hasattr(module, name):
-            raise TaskError(f"it defines no {name}")
+    for name in ("get_inputs", "Model"):
+        if not hasattr(module, name) and (name == "get_inputs" or needs_model):
+            raise TaskError(f"it defines no {name}. {TEMPLATE}")
     try:
         settings = settings_of(path, module, harness.sweeps)
     except ValueError as error:
@@ -169,9 +193,11 @@ def read_task(path: Path, harness: Harness) -> Task:
     task = Task(module, whole, harness=harness, settings=settings)
     if harness.for_candidate:
         return replace(task, adapt=Whole)
+    if not hasattr(module, "Model"):
+        return replace(task, reference=lambda *_: None, entry="")
     reference = getattr(module, "module_fn", None) or getattr(module, "forward_fn", None)
     if reference is None:
-        raise TaskError("it defines neither module_fn nor forward_fn, so it is not functional")
+        return on_inputs_alone(task)
     reference = own_function(reference)
     if hasattr(module, "AutogradFunction") and "backward_fn" in text:
         backward = Backward(reference, module.AutogradFunction)

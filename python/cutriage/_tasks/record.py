@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from cutriage._tasks.call import MAX_DATA_BYTES, Call, Describer, Json, Run, is_small, run_reference
-from cutriage._tasks.load import Task, TaskError
+from cutriage._tasks.load import TEMPLATE, Task, TaskError
 from cutriage._tasks.pretend_gpu import was_moved
 from cutriage._tasks.shrinker import Sizes, aligned_size, odd_size
 from cutriage._tasks.tensors import storage_bytes, tensors_of
@@ -50,9 +50,14 @@ def capture(task: Task, device: str) -> Capture:
 
     with torch.device(device), Trace() as trace, contextlib.suppress(Called):
         model = task.build_model()
-        model(*task.build_inputs(), fn=note)
+        inputs = task.build_inputs()
+        try:
+            model(*inputs, fn=note)
+        except TypeError as error:
+            if "argument 'fn'" not in str(error):
+                raise
     if not calls:
-        raise TaskError("its model never calls fn")
+        raise TaskError(f"its model never calls fn. {TEMPLATE}")
     weights = [*model.parameters(), *model.buffers()]
     plain = {id(t) for t in tensors_of(model) if not was_moved(t)} - set(map(id, weights))
     tensors = calls[0].tensors()
@@ -152,8 +157,22 @@ class Recording:
             yield {"change": change, "difference": difference}, call, run
 
 
+def record_inputs(recording: Recording, folder: Path) -> Json:
+    """With no reference, any argument may be changed, and none has to be read."""
+    if recording.input_bytes <= MAX_DATA_BYTES:
+        recording.draw()
+    own = recording.own
+    every = set(range(len(own.call.tensors())))
+    describer = Describer(recording.task.reference, folder, own.on_host, every, own.blank)
+    describer.names = []
+    run = Run([], Trace(), random=False, mutated=every, unused=every)
+    return {"call": describer.call(own.call, run) | {"entry": ""}, "variants": []}
+
+
 def record(task: Task, folder: Path) -> Json:
     recording = Recording(task)
+    if not task.entry:
+        return record_inputs(recording, folder)
     run = recording.own_run()
     has_settings = any(map(is_small, recording.own.call.tensors()))
     if recording.input_bytes <= (MAX_DATA_BYTES if has_settings else recording.most_bytes):

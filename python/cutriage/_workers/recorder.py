@@ -37,7 +37,8 @@ def write_recording(request: dict[str, Any], fences: list[int], folder: Path, as
     try:
         for rules in fences:
             enter_fence(rules)
-        task = load_task(Path(request["task"]), Harness.of(request))
+        harness = Harness.of(request)
+        task = load_task(Path(request["task"]), harness, needs_model=harness.for_candidate)
         with torch.no_grad():
             if "candidate" in request:
                 trace(request["candidate"], task, folder, ask)

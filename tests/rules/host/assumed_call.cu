@@ -10,6 +10,6 @@ void pick(torch::Tensor images, torch::Tensor index, std::vector<int64_t> stride
   const int64_t depthStride = stride[2];  // silent: host-undefined-behavior
   TORCH_CHECK(window == 3);
   const int64_t *rows = index.data_ptr<int64_t>();
-  const dim3 block(images.size(2), images.size(3));  // expect-warning: launch-limits "images = float32[37, 37, 37, 37]"
+  const dim3 block(images.size(2), images.size(3));  // expect-warning: launch-limits "assuming the call pick(images: f32["
   plane<<<1, block>>>(images.data_ptr<float>(), rows);
 }
