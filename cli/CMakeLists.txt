@@ -4,7 +4,7 @@ foreach(part extra pthreads core)
   list(APPEND libevent ${EVENT_${part}_ARCHIVE})
 endforeach()
 
-cutriage_library(cli USES triage report ${libevent})
+cutriage_library(cli USES triage report LLVMSupportLSP ${libevent})
 
 add_executable(cutriage main.cpp)
 # Nothing refers to the file of a command, which registers itself.

@@ -17,6 +17,8 @@ struct AcceptCommand {
 };
 
 void declare(Flags &flags, AcceptCommand &command) {
+  flags.examples = {{"Check a faster kernel against the one that it replaces",
+                     "cutriage accept new.cu --task task.py --before old.cu"}};
   flags.path("KERNEL", "", command.kernel, "The kernel to be merged").required = true;
   flags.path("--task", "FILE", command.task, "Its task").required = true;
   flags.path("--before", "KERNEL", command.before, "The kernel that it replaces");

@@ -19,6 +19,16 @@ std::string store(Number &value, const std::string &text, Number least, Number m
   }
 }
 
+template <typename Number>
+auto numberSetter(const std::function<void(Number)> &take, Number least, Number most) {
+  return [=](const std::string &text) {
+    Number value{};
+    std::string problem = store(value, text, least, most);
+    if (problem.empty()) take(value);
+    return problem;
+  };
+}
+
 std::string checkPath(const std::string &text) { return text.empty() ? "the path is empty" : ""; }
 
 }  // namespace
@@ -97,16 +107,27 @@ Flag &Flags::choice(const char *names, std::string &value, std::vector<std::stri
 
 Flag &Flags::count(const char *names, unsigned &value, unsigned least, unsigned most,
                    const char *help) {
-  return custom(
-      names, "N", [=, &value](const std::string &text) { return store(value, text, least, most); },
-      help);
+  return count(names, [&value](unsigned given) { value = given; }, least, most, help);
 }
 
 Flag &Flags::number(const char *names, const char *valueName, double &value, double least,
                     double most, const char *help) {
-  return custom(
-      names, valueName,
-      [=, &value](const std::string &text) { return store(value, text, least, most); }, help);
+  return number(names, valueName, [&value](double given) { value = given; }, least, most, help);
+}
+
+Flag &Flags::count(const char *names, const std::function<void(unsigned)> &take, unsigned least,
+                   unsigned most, const char *help) {
+  Flag &flag = custom(names, "N", numberSetter(take, least, most), help);
+  flag.isNumber = true;
+  return flag;
+}
+
+Flag &Flags::number(const char *names, const char *valueName,
+                    const std::function<void(double)> &take, double least, double most,
+                    const char *help) {
+  Flag &flag = custom(names, valueName, numberSetter(take, least, most), help);
+  flag.isNumber = true;
+  return flag;
 }
 
 }  // namespace cutriage

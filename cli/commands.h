@@ -20,6 +20,7 @@ struct Flag {
   std::vector<std::string> choices;
   std::string defaultValue;  ///< Only for the help.
   std::string excludes;      ///< The name of an earlier flag.
+  bool isNumber = false;
   bool repeats = false;
   bool required = false;
 
@@ -41,9 +42,16 @@ struct Flags {
   Flag &count(const char *names, unsigned &value, unsigned least, unsigned most, const char *help);
   Flag &number(const char *names, const char *valueName, double &value, double least, double most,
                const char *help);
+  /// The value is handed to `take` only if the flag is given.
+  Flag &count(const char *names, const std::function<void(unsigned)> &take, unsigned least,
+              unsigned most, const char *help);
+  Flag &number(const char *names, const char *valueName, const std::function<void(double)> &take,
+               double least, double most, const char *help);
   Flag &custom(const char *names, const char *valueName, decltype(Flag::set) set, const char *help);
 
   std::vector<Flag> all;
+  /// For the help: what each does, and its command line.
+  std::vector<std::pair<std::string, std::string>> examples;
 };
 
 struct Subcommand {

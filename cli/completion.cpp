@@ -11,6 +11,7 @@ struct CompletionCommand {
 };
 
 void declare(Flags &flags, CompletionCommand &command) {
+  flags.examples = {{"Complete commands in this bash", "source <(cutriage completion bash)"}};
   flags.choice("SHELL", command.shell, {"bash", "zsh", "fish"}, "The shell").required = true;
 }
 

@@ -13,7 +13,10 @@ namespace {
 
 struct DoctorCommand {};
 
-void declare(Flags & /*flags*/, DoctorCommand & /*command*/) {}
+void declare(Flags &flags, DoctorCommand & /*command*/) {
+  flags.examples = {
+      {"Check another Python environment", "CUTRIAGE_PYTHON=venv/bin/python cutriage doctor"}};
+}
 
 using llvm::formatv;
 using Found = llvm::Expected<std::string>;

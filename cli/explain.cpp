@@ -9,6 +9,8 @@ struct ExplainCommand {
 };
 
 void declare(Flags &flags, ExplainCommand &command) {
+  flags.examples = {{"A rule, with wrong and right code", "cutriage explain unwritten-output"},
+                    {"A root cause, and how to avoid it", "cutriage explain sync.missing-barrier"}};
   flags.text("ID", "", command.id, "A rule, a cause or a family of causes; none lists them");
 }
 

@@ -22,6 +22,8 @@ struct ExportCommand {
 };
 
 void declare(Flags &flags, ExportCommand &command) {
+  flags.examples = {{"Training data from the stored labels",
+                     "cutriage export kernels --tasks tasks -o rows.jsonl"}};
   declareCorpusFlags(flags, command.inputs);
   flags.path("-o,--output", "FILE", command.output, "Write to this file");
   flags.choice("--format", command.format, {"auto", "jsonl", "parquet", "digest"},

@@ -4,17 +4,21 @@
 
 namespace cutriage {
 
+void declareTaskFlags(Flags &flags, Inputs &inputs) {
+  flags.path("--task", "FILE", inputs.task, "The task of every kernel");
+  flags
+      .path("--tasks", "DIR", inputs.taskFolder,
+            "A folder in which each kernel's task is looked up")
+      .excludes = "--task";
+}
+
 void declareCorpusFlags(Flags &flags, Inputs &inputs) {
   flags
       .paths("PATH", "", inputs.paths,
              "Kernels (.cu), candidates (.py), tables (.parquet, .jsonl, .csv, .tsv, .gz), or "
              "folders of them")
       .required = true;
-  flags.path("--task", "FILE", inputs.task, "The task of every kernel");
-  flags
-      .path("--tasks", "DIR", inputs.taskFolder,
-            "A folder in which each kernel's task is looked up")
-      .excludes = "--task";
+  declareTaskFlags(flags, inputs);
 }
 
 void declareKernelFlags(Flags &flags, Inputs &inputs, unsigned &jobs) {

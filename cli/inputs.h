@@ -7,7 +7,10 @@
 
 namespace cutriage {
 
-/// The paths, --task and --tasks.
+/// --task and --tasks.
+void declareTaskFlags(Flags &flags, Inputs &inputs);
+
+/// The same, after the paths.
 void declareCorpusFlags(Flags &flags, Inputs &inputs);
 
 /// The same, with --jobs and --shard.

@@ -3,9 +3,9 @@
 #include <iostream>
 #include <nlohmann/json.hpp>
 
-#include "cli/harness_flags.h"
 #include "cli/inputs.h"
 #include "cli/interruption.h"
+#include "cli/kernel_options.h"
 #include "cli/linting.h"
 #include "cli/reviewer.h"
 #include "cli/schedule.h"
@@ -21,27 +21,32 @@ namespace {
 struct LintCommand {
   Inputs inputs;
   ProjectOptions project;
-  HarnessOptions harness;
+  LintOptions options;
   std::string format = "text";
   Path stdinName = "<stdin>";
   Path newBaseline;
-  std::vector<std::string> calls;
-  std::string entry;
   bool fix = false;
   bool diff = false;
   bool unsafeFixes = false;
-  bool trace = false;
   bool requireComplete = false;
+  bool verbose = false;
   unsigned jobs = 0;  ///< 0 for as many as the cores and the memory allow.
 };
 
 void declare(Flags &flags, LintCommand &command) {
+  flags.examples = {
+      {"One kernel on its task's arguments", "cutriage lint kernel.cu --task task.py"},
+      {"One kernel on shapes that you give",
+       "cutriage lint kernel.cu --call 'softmax(x: bf16[32, 8192], dim: 1)'"},
+      {"See which calls, launches and buffers were followed", "cutriage lint kernel.cu -v"},
+      {"A project, with the flags of its build",
+       "cutriage lint src -p build --format sarif > cutriage.sarif"},
+      {"Read the safe fixes before applying them", "cutriage lint kernel.cu --diff"}};
   declareKernelFlags(flags, command.inputs, command.jobs);
-  flags.texts("--call", "CALL", command.calls,
-              "Follow this call, such as 'softmax(x: bf16[32, 1..8192], dim: 1)'");
-  flags.text("--entry", "NAME", command.entry, "The bound function to follow, or to give the task");
   flags.choice("--format", command.format, {"text", "json", "jsonl", "sarif", "github"},
                "The form of the results");
+  flags.toggle("-v,--verbose", command.verbose,
+               "List each call, launch, buffer and assumption, and each note for other callers");
   flags.toggle("--fix", command.fix, "Apply the safe fixes to the files, and report what remains");
   flags.toggle("--diff", command.diff, "Print the same fixes as a patch, and change no file")
       .excludes = "--fix";
@@ -49,20 +54,10 @@ void declare(Flags &flags, LintCommand &command) {
                "With --fix or --diff, take also the fixes that could break a right kernel");
   flags.toggle("--require-complete", command.requireComplete,
                "Exit with 1 also where an analysis is not complete");
-  flags.toggle("--trace", command.trace,
-               "Run a candidate's Python in a worker, to learn its extension's real arguments");
   flags.path("--stdin-filename", "FILE", command.stdinName,
              "The name and place of the kernel that the path - reads from standard input");
-  declareBuildFlags(flags, command.project.flags);
-  declareHarnessFlags(flags, command.harness);
-  flags.path("-p,--compile-commands", "PATH", command.project.compileCommands,
-             "Take each file's flags from this compile_commands.json, or the one in this folder");
-  flags.path("--config", "FILE", command.project.config,
-             "Use this file, and not the .cutriage.yaml nearest above each kernel");
-  flags.toggle("--isolated", command.project.isolated,
-               "Look for no .cutriage.yaml and obey no NOLINT comment, as for generated code");
-  flags.path("--baseline", "FILE", command.project.baseline,
-             "Leave out the findings that this file accepts");
+  declareLintOptions(flags, command.options);
+  declareProjectFlags(flags, command.project);
   flags
       .path("--write-baseline", "FILE", command.newBaseline,
             "Accept the present findings of these kernels in this file")
@@ -147,14 +142,15 @@ class LintRun {
 
   std::string format(size_t index, const LintedFile &file) {
     if (command_.format == "text")
-      return lintText(file.path, file.source, file.result, Console::colour());
+      return lintText(file.path, file.source, file.result, Console::colour(), command_.verbose);
     if (command_.format == "github") return githubAnnotations(file);
     if (command_.format == "sarif") {
       logged_.resize(std::max(logged_.size(), index + 1));
       logged_[index] = file;
+      logged_[index].result.trail = {};
       return "";
     }
-    const std::string json = dumpJson(lintJson(file.path, file.result));
+    const std::string json = dumpJson(lintJson(file.path, file.result, command_.verbose));
     return command_.format == "jsonl" ? json + "\n" : "\n" + json;
   }
 
@@ -264,19 +260,7 @@ Exit runLint(const LintCommand &command, Console &console) {
   if (!fileStamp(command.newBaseline).empty())
     if (auto error = baseline->load()) return console.fail(std::move(error));
 
-  const auto flagsOf = [&](const Case &kernel) {
-    return llvm::expectedToOptional(settings.of(kernel)).value_or(KernelSettings()).flags;
-  };
-  const auto callsOf = [&](const Case &kernel) {
-    const auto own = llvm::expectedToOptional(settings.of(kernel));
-    return own ? ProjectCalls{own->config->calls, own->obeyComments} : ProjectCalls();
-  };
-  auto linter = Linter::create({.trace = command.trace,
-                                .harness = command.harness,
-                                .flagsOf = flagsOf,
-                                .calls = command.calls,
-                                .entry = command.entry,
-                                .projectCallsOf = callsOf});
+  auto linter = settings.createLinter(command.options);
   if (!linter) return console.fail(linter.takeError());
   LintRun run(command, {settings, **linter, command.unsafeFixes}, baseline ? &*baseline : nullptr,
               console);

@@ -29,6 +29,18 @@ void declareBuildFlags(Flags &flags, std::vector<std::string> &nvccFlags) {
       .repeats = true;
 }
 
+void declareProjectFlags(Flags &flags, ProjectOptions &project) {
+  declareBuildFlags(flags, project.flags);
+  flags.path("-p,--compile-commands", "PATH", project.compileCommands,
+             "Take each file's flags from this compile_commands.json, or the one in this folder");
+  flags.path("--config", "FILE", project.config,
+             "Use this file, and not the .cutriage.yaml nearest above each kernel");
+  flags.toggle("--isolated", project.isolated,
+               "Look for no .cutriage.yaml and obey no NOLINT comment, as for generated code");
+  flags.path("--baseline", "FILE", project.baseline,
+             "Leave out the findings that this file accepts");
+}
+
 unsigned lintJobs(unsigned asked) {
   if (asked != 0) return asked;
   constexpr uint64_t kWarmBytes = uint64_t{2} << 30, kJobBytes = uint64_t{512} << 20;

@@ -32,6 +32,12 @@ void addFlag(CLI::App &app, const Flag &flag) {
   if (flag.repeats && flag.isPositional()) option->expected(1, -1)->allow_extra_args();
 }
 
+std::string examplesText(const Flags &flags) {
+  std::string text = "Examples:";
+  for (const auto &[purpose, line] : flags.examples) text += "\n  # " + purpose + "\n  " + line;
+  return text;
+}
+
 /// Each job holds a dozen descriptors, and the usual soft limit is 1024.
 void allowMoreDescriptors() {
   rlimit limit{};
@@ -48,7 +54,12 @@ Exit run(int argc, char **argv) {
   for (const auto &[name, command] : subcommands()) {
     CLI::App *parser = app.add_subcommand(name, command.help);
     for (const Flag &flag : command.flags.all) addFlag(*parser, flag);
+    parser->footer(examplesText(command.flags));
   }
+  app.footer(examplesText(
+      {.examples = {{"Find bugs without running the kernel", "cutriage lint kernel.cu"},
+                    {"Run it, and name the root cause", "cutriage triage kernel.cu --task task.py"},
+                    {"A command's options and examples", "cutriage lint --help"}}}));
 
   Console console;
   try {

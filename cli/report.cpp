@@ -16,6 +16,8 @@ struct ReportCommand {
 };
 
 void declare(Flags &flags, ReportCommand &command) {
+  flags.examples = {{"Tables in the terminal", "cutriage report kernels"},
+                    {"One page to browse", "cutriage report kernels --format html -o report.html"}};
   declareCorpusFlags(flags, command.inputs);
   flags.paths("--compare", "PATH", command.compared, "Another set, to put side by side with this");
   flags.choice("--format", command.format, {"text", "html", "md", "json", "csv"},

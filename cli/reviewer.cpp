@@ -9,6 +9,17 @@ llvm::Expected<KernelSettings> Settings::of(const Case &kernel) {
   return project_.settingsOf(kernel.path);
 }
 
+llvm::Expected<std::unique_ptr<Linter>> Settings::createLinter(LintOptions options) {
+  options.flagsOf = [this](const Case &kernel) {
+    return llvm::expectedToOptional(of(kernel)).value_or(KernelSettings()).flags;
+  };
+  options.projectCallsOf = [this](const Case &kernel) {
+    const auto own = llvm::expectedToOptional(of(kernel));
+    return own ? ProjectCalls{own->config->calls, own->obeyComments} : ProjectCalls();
+  };
+  return Linter::create(options);
+}
+
 llvm::Expected<Version> Reviewer::lint(const Case &kernel) const {
   Version version{{kernel.path}};
   if (auto error = linter.lint(kernel).moveInto(version.result)) return error;
@@ -50,6 +61,18 @@ Version Reviewer::withFixes(const Case &kernel, Version version) const {
     version = std::move(*after);
   }
   return version;
+}
+
+llvm::Expected<Version> lintAfresh(const Case &kernel, const ProjectOptions &project,
+                                   const LintOptions &options, bool unlessExcluded) {
+  Settings settings(project);
+  auto own = settings.of(kernel);
+  if (!own) return own.takeError();
+  if (unlessExcluded && own->excluded)
+    return Version{{kernel.path, "", {.analysis = LintResult::Analysis::Complete}}};
+  auto linter = settings.createLinter(options);
+  if (!linter) return linter.takeError();
+  return Reviewer{settings, **linter}.lint(kernel);
 }
 
 }  // namespace cutriage

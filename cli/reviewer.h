@@ -13,6 +13,8 @@ class Settings {
  public:
   explicit Settings(ProjectOptions options) : project_(std::move(options)) {}
   llvm::Expected<KernelSettings> of(const Case &kernel);
+  /// One that builds each kernel by these settings, which must outlive it.
+  llvm::Expected<std::unique_ptr<Linter>> createLinter(LintOptions options);
 
  private:
   std::mutex mutex_;
@@ -36,5 +38,10 @@ struct Reviewer {
   Linter &linter;
   bool unsafeFixes = false;
 };
+
+/// For a server: it reads the project's files anew, as they may have changed since the last time.
+/// With `unlessExcluded`, a file that the config excludes has no findings.
+llvm::Expected<Version> lintAfresh(const Case &kernel, const ProjectOptions &project,
+                                   const LintOptions &options, bool unlessExcluded = false);
 
 }  // namespace cutriage

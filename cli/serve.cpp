@@ -2,7 +2,6 @@
 
 #include "cli/linting.h"
 #include "cli/serve/http.h"
-#include "lint/project/nvcc_flags.h"
 #include "support/limits.h"
 #include "support/process.h"
 
@@ -12,16 +11,18 @@ namespace {
 struct ServeCommand {
   ServiceOptions service;
   std::string address;  ///< Empty for standard input and output.
-  std::vector<std::string> nvccFlags;
   unsigned bodyBytes = HttpOptions().bodyBytes;
   unsigned jobs = 0;
 };
 
 void declare(Flags &flags, ServeCommand &command) {
+  flags.examples = {{"One request on standard input",
+                     R"(echo '{"path": "kernel.cu", "task": "task.py"}' | cutriage serve)"},
+                    {"Over HTTP, on loopback", "cutriage serve --http 8080 --tasks tasks"}};
   flags.text("--http", "HOST:PORT", command.address,
              "Serve HTTP; a port alone means loopback, and other hosts need CUTRIAGE_TOKEN");
   flags.toggle("--allow-run", command.service.allowRun,
-               "Let HTTP requests run code: triage, and tasks that they bring");
+               "Let HTTP requests run code: triage, trace, and tasks that they bring");
   flags.path("--tasks", "DIR", command.service.taskFolder, "The tasks that a request may name");
   flags.count("--max-queue", command.service.queue, 1, 1'000'000, "The most open requests")
       .defaultValue = std::to_string(command.service.queue);
@@ -29,7 +30,7 @@ void declare(Flags &flags, ServeCommand &command) {
       .defaultValue = std::to_string(command.bodyBytes);
   flags.count("-j,--jobs", command.jobs, 1, 1024,
               "Kernels at a time; by default as cores and memory allow");
-  declareBuildFlags(flags, command.nvccFlags);
+  declareBuildFlags(flags, command.service.project.flags);
 }
 
 /// Whoever holds these streams started the process, and has its rights already.
@@ -49,7 +50,6 @@ llvm::Error serve(const ServeCommand &command, Console &console) {
   ServiceOptions options = command.service;
   options.lintJobs = lintJobs(command.jobs);
   options.triageJobs = command.jobs;
-  if (auto error = addNvccFlags(options.flags, command.nvccFlags, ".")) return error;
   if (command.address.empty()) return serveLines(std::move(options), console);
 
   auto http = httpOptionsOf(command.address, environmentVariable("CUTRIAGE_TOKEN"));

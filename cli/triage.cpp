@@ -3,14 +3,13 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "cli/harness_flags.h"
 #include "cli/inputs.h"
 #include "cli/interruption.h"
+#include "cli/kernel_options.h"
 #include "cli/linting.h"
 #include "cli/patch_file.h"
 #include "corpus/record.h"
 #include "lint/project/nvcc_flags.h"
-#include "llvm/ADT/StringSwitch.h"
 #include "report/findings.h"
 #include "support/text.h"
 
@@ -25,45 +24,26 @@ struct TriageCommand {
   Inputs inputs;
   TriageOptions options;
   std::string format = "text";
-  std::string device = "auto";
   std::vector<std::string> nvccFlags;
-  /// Negative, or 0 for the trials, where the preset decides.
-  double tolerance = -1, relativeTolerance = -1;
-  unsigned trials = 0;
-  unsigned seed = Harness().seed;
   bool dryRun = false;
   bool diff = false;
 };
 
-void declareComparison(Flags &flags, TriageCommand &command) {
-  declareHarnessFlags(flags, command.options.harness);
-  flags.number("--tolerance", "X", command.tolerance, 0, 1e6, "Both absolute and relative")
-      .defaultValue.clear();
-  flags.number("--rtol", "X", command.relativeTolerance, 0, 1e6, "The relative tolerance alone")
-      .defaultValue.clear();
-  flags.count("--trials", command.trials, 1, 1000, "On how many sets of inputs a kernel must pass")
-      .defaultValue.clear();
-  flags.count("--seed", command.seed, 0, 1U << 31, "Of the first set of inputs");
-}
-
 void declare(Flags &flags, TriageCommand &command) {
+  flags.examples = {
+      {"Run one kernel where there is no GPU",
+       "cutriage triage kernel.cu --task task.py --device cpu"},
+      {"Label a corpus", "cutriage triage kernels --tasks tasks"},
+      {"Judge as KernelBench does, in half precision",
+       "cutriage triage model.py --task task.py --preset kernelbench --precision fp16"}};
   TriageOptions &options = command.options;
   declareKernelFlags(flags, command.inputs, options.jobs);
   flags.choice("--format", command.format, {"text", "jsonl"}, "The form of the results");
-  flags.choice("--device", command.device, {"auto", "cuda", "cpu", "none"},
-               "Where kernels run; none only compiles and lints, and auto is cuda if there is a "
-               "GPU, else cpu");
-  flags.number("--timeout", "SECONDS", options.timeoutSeconds, 0.001, 86400,
-               "The time limit for one call of a kernel");
   flags.toggle("--dry-run", command.dryRun, "Print the labels, and store none");
   flags.toggle("--diff", command.diff, "Print the patches for git apply, and change no file")
       .excludes = "--format";
   flags.toggle("--force", options.force, "Run also the kernels whose labels are current");
-  declareComparison(flags, command);
-  flags.count("--experiments", options.budget.runs, 0, 1000,
-              "The most further runs of one kernel; 0 turns experiments and patches off");
-  flags.number("--experiment-seconds", "SECONDS", options.budget.seconds, 0, 86400,
-               "The time for those runs (60); a kernel that passes gets 1 s of each 60");
+  declareTriageOptions(flags, options);
   declareBuildFlags(flags, command.nvccFlags);
   flags.path("--builds", "DIR", options.buildsFolder,
              "Where nvcc's builds are kept, if not in the cache");
@@ -94,16 +74,6 @@ void warnOfChangedTasks(const std::vector<TriageCase> &cases, std::set<std::stri
 
 llvm::Expected<TriageOptions> optionsOf(const TriageCommand &command) {
   TriageOptions options = command.options;
-  options.device = llvm::StringSwitch<Device>(command.device)
-                       .Case("cuda", Device::Cuda)
-                       .Case("cpu", Device::Cpu)
-                       .Case("none", Device::None)
-                       .Default(Device::Auto);
-  HarnessOptions &harness = options.harness;
-  if (command.tolerance >= 0) harness.atol = harness.rtol = command.tolerance;
-  if (command.relativeTolerance >= 0) harness.rtol = command.relativeTolerance;
-  if (command.trials != 0) harness.trials = command.trials;
-  harness.seed = command.seed;
   if (auto error = addNvccFlags(options.flags, command.nvccFlags, ".")) return error;
   return options;
 }

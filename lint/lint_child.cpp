@@ -48,7 +48,8 @@ LintResult resultAt(Stage stage, const Facts &facts, const std::vector<std::stri
           .findings = stage == Stage::Compiled ? compileFindings(facts) : runRules(facts),
           .constantBytes = facts.compile.constantBytes,
           .inputProblem = llvm::join(facts.module.callProblems, "; "),
-          .effects = describeEffects(facts)};
+          .effects = describeEffects(facts),
+          .trail = trailOf(facts)};
 }
 
 void tidy(std::string &text) {
@@ -64,6 +65,7 @@ LintResult withinLimits(LintResult result) {
     result.reason = "the findings pass the limit of " + std::to_string(kMostFindings);
   }
   tidy(result.reason);
+  for (FollowedCall &call : result.trail) llvm::for_each(call.gaps, tidy);
   for (Finding &finding : result.findings) {
     tidy(finding.message);
     if (finding.fix) tidy(finding.fix->message);

@@ -20,7 +20,7 @@ CUTRIAGE_JSON_FIELDS(LintOptions, cpuSeconds, calls, entry)
 CUTRIAGE_JSON_FIELDS(ProjectCalls, calls, inComments)
 CUTRIAGE_JSON_FIELDS(LintJob, path, source, task, question, options, project)
 CUTRIAGE_JSON_FIELDS(LintResult, compiles, analysis, reason, findings, constantBytes, inputProblem,
-                     refused, effects)
+                     refused, effects, trail)
 CUTRIAGE_JSON_FIELDS(LintReply, result, error)
 
 std::string encode(const LintJob &job) { return pack(job); }

@@ -111,7 +111,8 @@ class WarmLinter : public Linter {
   const Dialect dialect_;
   const LintOptions options_;
   const Json preparation_;
-  std::shared_mutex machine_;
+  /// Of all linters, as a server has one for each request.
+  static inline std::shared_mutex machine_;
 };
 
 }  // namespace

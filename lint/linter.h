@@ -11,6 +11,7 @@
 #include "analyzer/frontend/build_flags.h"
 #include "corpus/case.h"
 #include "corpus/harness.h"
+#include "lint/trail.h"
 #include "rules/finding.h"
 
 namespace cutriage {
@@ -30,6 +31,7 @@ struct LintResult {
   bool refused = false;
   std::string effects;                     ///< Of a traced call; see candidate/effects.h.
   std::shared_ptr<const Reading> reading;  ///< What is built, unless it is just this file.
+  Trail trail;
 };
 
 /// The calls that a kernel's project declares. An option's call takes their place.

@@ -166,7 +166,11 @@ std::string sarifLog(const std::vector<LintedFile> &files, bool interrupted) {
 
 std::string githubAnnotations(const LintedFile &file) {
   std::string text;
-  for (const Finding &finding : file.result.findings) text += workflowCommand(file, finding);
+  for (const Finding &finding : file.result.findings)
+    if (!finding.isFolded()) text += workflowCommand(file, finding);
+  if (const std::string folded = foldedText(file.result.findings); !folded.empty())
+    text +=
+        workflowCommand(file, {.rule = "cutriage", .severity = Severity::Note, .message = folded});
   if (file.result.analysis != LintResult::Analysis::Complete &&
       (file.result.compiles || text.empty()))
     text += workflowCommand(

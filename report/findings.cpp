@@ -4,9 +4,11 @@
 #include <charconv>
 #include <cmath>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Unicode.h"
+#include "report/trail_text.h"
 #include "rules/finding_json.h"
 #include "support/text.h"
 
@@ -155,11 +157,26 @@ std::string relatedText(const RelatedLine &related) {
   return (related.line == 0 ? "" : "line " + std::to_string(related.line) + ": ") + related.note;
 }
 
+std::string foldedText(const std::vector<Finding> &findings) {
+  std::vector<std::string> parts;
+  std::set<std::string> rules;
+  for (const Finding &finding : findings)
+    if (finding.isFolded() && rules.insert(finding.rule).second)
+      parts.push_back(finding.rule + (finding.pos.line == 0
+                                          ? ""
+                                          : " (line " + std::to_string(finding.pos.line) + ")"));
+  return parts.empty() ? "" : "other callers could meet " + llvm::join(parts, ", ");
+}
+
 std::string lintText(const Path &path, const std::string &source, const LintResult &result,
-                     bool colour) {
+                     bool colour, bool verbose) {
   const SourceLines lines = splitLines(source);
-  std::string text;
-  for (const Finding &finding : result.findings) text += findingText(path, lines, finding, colour);
+  std::string text = verbose ? trailText(place(path, {}, colour), result.trail) : "";
+  for (const Finding &finding : result.findings)
+    if (verbose || !finding.isFolded()) text += findingText(path, lines, finding, colour);
+  if (const std::string folded = foldedText(result.findings); !verbose && !folded.empty())
+    text += place(path, {}, colour) + " " + paint("note", kBlue, colour) + ": " + folded +
+            "; -v shows them\n\n";
   // That a kernel which does not compile is not analysed goes without saying.
   if (result.analysis != LintResult::Analysis::Complete && (result.compiles || text.empty()))
     text += place(path, {}, colour) + " the analysis is not complete: " + printable(result.reason) +
@@ -167,12 +184,13 @@ std::string lintText(const Path &path, const std::string &source, const LintResu
   return text;
 }
 
-Json lintJson(const Path &path, const LintResult &result) {
+Json lintJson(const Path &path, const LintResult &result, bool verbose) {
   Json json = {{"path", path.string()},
                {"compiles", result.compiles},
                {"analysis", analysisName(result.analysis)}};
   if (result.analysis != LintResult::Analysis::Complete) json["reason"] = result.reason;
   json["findings"] = result.findings;
+  if (verbose) json["calls"] = result.trail;
   return json;
 }
 

@@ -9,11 +9,16 @@
 
 namespace cutriage {
 
-/// Each finding with its line of `source` and a caret. Empty for a clean kernel.
+/// Each finding with its line of `source` and a caret. Empty for a clean kernel. `verbose` adds the
+/// trail, and unfolds the notes for other callers.
 std::string lintText(const Path &path, const std::string &source, const LintResult &result,
-                     bool colour);
+                     bool colour, bool verbose = false);
 
-Json lintJson(const Path &path, const LintResult &result);
+/// `verbose` adds the trail.
+Json lintJson(const Path &path, const LintResult &result, bool verbose = false);
+
+/// "other callers could meet default-stream (line 14), ..."; empty if no finding is folded.
+std::string foldedText(const std::vector<Finding> &findings);
 
 /// The outcome and the cause on one line. Under it, indented, are the summary and each bug with its
 /// line of `source`, which may be empty.

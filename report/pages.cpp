@@ -49,7 +49,8 @@ std::string causePage(const TaxonomyEntry &cause) {
   std::string rules;
   for (const Rule &rule : allRules())
     if (llvm::is_contained(rule.causes, causeNamed(cause.id))) rules += ruleLine(rule);
-  return formatv("# {0}\n\n{1}.\n\n{2}", cause.id, cause.description,
+  return formatv("# {0}\n\n{1}.\n\n## Advice\n\n{2}.\n\n{3}", cause.id, cause.description,
+                 cause.advice,
                  rules.empty() ? "No lint rule reports it.\n" : "## Rules\n\n" + rules);
 }
 

@@ -89,12 +89,13 @@ bool isUnearned(Cause cause) {
          cause == Cause::DegenerateTask;
 }
 
-/// The root cause, and the causes of the errors and warnings.
+/// The root cause, and the causes of what this or another caller meets.
 std::set<std::string> causesIn(const Label &label) {
   std::set<std::string> causes;
   if (label.rootCause) causes.insert(idOf(*label.rootCause));
   for (const Finding &finding : label.findings)
-    if (finding.severity != Severity::Note) causes.insert(idOf(finding.cause));
+    if (finding.severity != Severity::Note || finding.forOtherCallers)
+      causes.insert(idOf(finding.cause));
   return causes;
 }
 

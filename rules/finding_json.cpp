@@ -58,6 +58,7 @@ void to_json(Json &json, const Finding &finding) {
           {"witness", witness},
           {"fix", finding.fix ? Json(*finding.fix) : Json::object()}};
   if (!finding.related.empty()) json["related"] = finding.related;
+  if (finding.forOtherCallers) json["other_callers"] = true;
 }
 
 void from_json(const Json &json, Finding &finding) {
@@ -65,7 +66,8 @@ void from_json(const Json &json, Finding &finding) {
              .cause = json.at("cause"),
              .pos = {json.at("line"), json.at("column")},
              .message = json.at("message"),
-             .related = json.value("related", std::vector<RelatedLine>())};
+             .related = json.value("related", std::vector<RelatedLine>()),
+             .forOtherCallers = json.value("other_callers", false)};
   for (const auto &item : json.at("witness").items())
     finding.witness.emplace_back(item.key(), witnessFromJson(item.value()));
   if (!json.at("fix").empty()) finding.fix = json.at("fix").get<Fix>();

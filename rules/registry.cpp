@@ -19,16 +19,31 @@ void qualify(Finding &finding, const Scenario &scenario) {
   if (!call.difference.empty()) finding.message = call.difference + ", " + finding.message;
   if (!call.text.empty() && !call.difference.empty())
     finding.witness.emplace_back("call", call.text);
+  finding.forOtherCallers |=
+      call.change == TaskCall::Change::Layout || call.change == TaskCall::Change::DType;
+}
+
+/// The `main` of a program does not say how its other functions are called.
+bool isGivenCall(const Scenario &scenario) {
+  return scenario.basis == Scenario::Basis::Task && !scenario.call.arguments.empty();
+}
+
+void quieten(Findings &findings) {
+  for (Finding &finding : findings)
+    if (finding.forOtherCallers && finding.severity == Severity::Warning)
+      finding.severity = Severity::Note;
 }
 
 Findings runRule(const Rule &rule, const Facts &facts) {
   Findings findings;
   if (rule.checkFile != nullptr) rule.checkFile(facts, findings);
+  if (facts.module.hasTask || std::ranges::any_of(facts.scenarios, isGivenCall)) quieten(findings);
   for (const Scenario &scenario : facts.scenarios) {
     Findings found;
     if (rule.checkScenario != nullptr) rule.checkScenario(facts, scenario, found);
     for (const auto &[kind, cause] : rule.hostFaults) reportFaults(scenario, kind, cause, found);
     for (Finding &finding : found) qualify(finding, scenario);
+    if (scenario.basis != Scenario::Basis::Assumed) quieten(found);
     // Of the findings on one line the first stays.
     findings.insert(scenario.isSmallest ? findings.begin() : findings.end(), found.begin(),
                     found.end());
@@ -71,7 +86,8 @@ Findings runRules(const Facts &facts, const std::vector<Rule> &rules) {
     std::set<unsigned> lines;
     for (Finding &finding : findings) {
       finding.rule = rule.id;
-      const bool listsFact = finding.severity == Severity::Note && !finding.witness.empty();
+      const bool listsFact = finding.severity == Severity::Note && !finding.forOtherCallers &&
+                             !finding.witness.empty();
       if (lines.insert(finding.pos.line).second || listsFact) all.push_back(std::move(finding));
     }
   }

@@ -45,7 +45,8 @@ void reportFaults(const Scenario &scenario, HostFault::Kind kind, Cause cause, F
 bool leavesGarbage(const Finding &finding);
 
 /// Runs every rule. What goes wrong only in a variant or under an assumption becomes a warning that
-/// says so. Each rule reports a line once. Errors come first, the likeliest root cause at the head.
+/// says so, or a note if it is for other callers than a given one. Each rule reports a line once.
+/// Errors come first, the likeliest root cause at the head.
 Findings runRules(const Facts &facts, const std::vector<Rule> &rules = allRules());
 
 }  // namespace cutriage

@@ -4,14 +4,14 @@
 #include <functional>
 #include <memory>
 
-#include "analyzer/frontend/build_flags.h"
+#include "lint/project/project.h"
 #include "support/files.h"
 
 namespace cutriage {
 
 struct ServiceOptions {
-  Path taskFolder;  ///< Holds the tasks that a request may name.
-  BuildFlags flags;
+  Path taskFolder;                           ///< Holds the tasks that a request may name.
+  ProjectOptions project{.isolated = true};  ///< Triage takes only its flags.
   unsigned lintJobs = 1;
   unsigned triageJobs = 0;  ///< 0 for triage's own choice.
   /// The most requests that are taken and not yet answered.
@@ -37,6 +37,7 @@ enum class Status {
 struct Answer {
   Status status;
   std::string json;  ///< One line.
+  std::string text;  ///< The same for people, as the command prints it.
 };
 
 /// For a request that was not read.

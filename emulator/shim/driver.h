@@ -48,16 +48,7 @@ int emulated_cuLaunchKernel(const void *function, unsigned gridX, unsigned gridY
                             uint64_t stream, void **arguments, void **packed) {
   if (packed) refuse("the CPU runner lacks a launch with packed arguments");
   return emulated_cudaLaunchKernel(function, {gridX, gridY, gridZ}, {blockX, blockY, blockZ},
-                                   arguments, sharedBytes);
-}
-
-cudaError_t emulated_cudaLaunchCooperativeKernel(const void *function, dim3 grid, dim3 block,
-                                                 void **arguments, size_t sharedBytes) {
-  board->isCooperative = true;
-  const cudaError_t error =
-      emulated_cudaLaunchKernel(function, grid, block, arguments, sharedBytes);
-  board->isCooperative = false;
-  return error;
+                                   arguments, sharedBytes, stream);
 }
 
 }  // extern "C"

@@ -75,19 +75,56 @@ inline KernelSymbol *describeKernel(const void *function) {
   return &kernel;
 }
 
+/// Which blocks of a launch run at the same time.
+struct Grouping {
+  dim3 cluster{0, 0, 0};
+  bool isCooperative = false;
+};
+
 /// Pinned and managed memory has another address on the device.
 inline void run(const KernelSymbol &kernel, dim3 grid, dim3 block, size_t sharedBytes,
-                const std::vector<uint64_t> &arguments) {
+                Grouping grouping, const std::vector<uint64_t> &arguments) {
   std::transform(arguments.begin(), arguments.end(), reinterpret_cast<uint64_t *>(board->arguments),
                  deviceAddressOf);
   std::memcpy(board->grid, &grid, sizeof grid);
   std::memcpy(board->block, &block, sizeof block);
+  std::memcpy(board->cluster, &grouping.cluster, sizeof grouping.cluster);
+  board->isCooperative = grouping.isCooperative;
   board->sharedBytes = sharedBytes;
   board->variables = variablesOf(*kernel.code);
   ++launchCount;
   gridSides.insert({grid.x, grid.y, grid.z});
   if (board->state == State::Running) ask(Call::Launch, kernel.code->path, kernel.name);
   for (const auto &[start, slot] : mappedSlots) noteHostRead(pointerTo(start));
+}
+
+inline cudaError_t launch(const void *function, dim3 grid, dim3 block, void **arguments,
+                          size_t sharedBytes, uint64_t stream, Grouping grouping) {
+  if (status() != cudaSuccess) return status();
+  const KernelSymbol *kernel = describeKernel(function);
+  if (!kernel) return status(cudaErrorInvalidDeviceFunction);
+  const Dim3 blocks{grid.x, grid.y, grid.z}, threads{block.x, block.y, block.z};
+  if (!blocks.isWithin(limits::grid) || !threads.isWithin(limits::block) ||
+      threads.count() > limits::blockThreads)
+    return status(cudaErrorInvalidConfiguration);
+  // The driver takes the size as 32 bits.
+  sharedBytes = static_cast<uint32_t>(sharedBytes);
+  const uint64_t mostDynamic = kernel->mostDynamicBytes
+                                   ? kernel->mostDynamicBytes
+                                   : limits::defaultSharedBytes - kernel->staticBytes;
+  if (sharedBytes > mostDynamic || threads.count() > kernel->mostThreads)
+    return status(cudaErrorInvalidValue);
+
+  std::vector<uint64_t> words;
+  for (const auto &[offset, bytes] : kernel->parameters) {
+    words.resize((offset + bytes + 7) / 8);
+    std::memcpy(reinterpret_cast<char *>(words.data()) + offset, *arguments++, bytes);
+  }
+  return issue(stream, [=] {
+    run(*kernel, grid, block, sharedBytes, grouping, words);
+    // A real launch returns before its kernel can fault.
+    return cudaSuccess;
+  });
 }
 
 extern "C" {
@@ -129,40 +166,26 @@ unsigned emulated_cudaPopCallConfiguration(dim3 *grid, dim3 *block, size_t *shar
 
 cudaError_t emulated_cudaLaunchKernel(const void *function, dim3 grid, dim3 block, void **arguments,
                                       size_t sharedBytes, uint64_t stream) {
-  if (status() != cudaSuccess) return status();
-  const KernelSymbol *kernel = describeKernel(function);
-  if (!kernel) return status(cudaErrorInvalidDeviceFunction);
-  const Dim3 blocks{grid.x, grid.y, grid.z}, threads{block.x, block.y, block.z};
-  if (!blocks.isWithin(limits::grid) || !threads.isWithin(limits::block) ||
-      threads.count() > limits::blockThreads)
-    return status(cudaErrorInvalidConfiguration);
-  // The driver takes the size as 32 bits.
-  sharedBytes = static_cast<uint32_t>(sharedBytes);
-  const uint64_t mostDynamic = kernel->mostDynamicBytes
-                                   ? kernel->mostDynamicBytes
-                                   : limits::defaultSharedBytes - kernel->staticBytes;
-  if (sharedBytes > mostDynamic || threads.count() > kernel->mostThreads)
-    return status(cudaErrorInvalidValue);
-
-  std::vector<uint64_t> words;
-  for (const auto &[offset, bytes] : kernel->parameters) {
-    words.resize((offset + bytes + 7) / 8);
-    std::memcpy(reinterpret_cast<char *>(words.data()) + offset, *arguments++, bytes);
-  }
-  return issue(stream, [=] {
-    run(*kernel, grid, block, sharedBytes, words);
-    // A real launch returns before its kernel can fault.
-    return cudaSuccess;
-  });
+  return launch(function, grid, block, arguments, sharedBytes, stream, {});
 }
 
-cudaError_t emulated_cudaLaunchKernelExC(const cudaLaunchConfig_t *launch, const void *function,
+cudaError_t emulated_cudaLaunchCooperativeKernel(const void *function, dim3 grid, dim3 block,
+                                                 void **arguments, size_t sharedBytes,
+                                                 uint64_t stream) {
+  return launch(function, grid, block, arguments, sharedBytes, stream, {.isCooperative = true});
+}
+
+cudaError_t emulated_cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *function,
                                          void **arguments) {
-  for (unsigned i = 0; i < launch->numAttrs; ++i)
-    if (launch->attrs[i].id == cudaLaunchAttributeClusterDimension)
-      refuse("the CPU runner makes no clusters from a launch attribute");
-  return emulated_cudaLaunchKernel(function, launch->gridDim, launch->blockDim, arguments,
-                                   launch->dynamicSmemBytes, addressOf(launch->stream));
+  Grouping grouping;
+  for (unsigned i = 0; i < config->numAttrs; ++i) {
+    const auto &[x, y, z] = config->attrs[i].val.clusterDim;
+    if (config->attrs[i].id == cudaLaunchAttributeClusterDimension) grouping.cluster = {x, y, z};
+    if (config->attrs[i].id == cudaLaunchAttributeCooperative)
+      grouping.isCooperative = config->attrs[i].val.cooperative != 0;
+  }
+  return launch(function, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes,
+                addressOf(config->stream), grouping);
 }
 
 cudaError_t emulated_cudaFuncSetAttribute(const void *function, cudaFuncAttribute attribute,

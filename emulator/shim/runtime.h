@@ -229,7 +229,6 @@ SAME_AS(cudaMalloc, cudaMallocAsync);
 SAME_AS(cudaMallocHost, cudaHostAlloc);
 SAME_AS(cudaMallocHost, cudaMallocManaged);
 SAME_AS(cudaFree, cudaFreeHost);
-SAME_AS(cudaLaunchKernel, cudaLaunchCooperativeKernel);
 SAME_AS(cudaGetDeviceProperties, cudaGetDeviceProperties_v2);
 SAME_AS(cudaOccupancyMaxActiveBlocksPerMultiprocessorWithFlags,
         cudaOccupancyMaxActiveBlocksPerMultiprocessor);

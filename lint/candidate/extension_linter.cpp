@@ -126,6 +126,14 @@ void ExtensionLinter::add(const ExtensionText &extension, const LintResult &lint
     }
     add(std::move(placed));
   }
+  for (FollowedCall call : linted.trail) {
+    for (FollowedLaunch &launch : call.launches)
+      launch.line = extension.place(SourcePos{launch.line}).line;
+    for (FollowedBuffer &buffer : call.buffers)
+      buffer.line = extension.place(SourcePos{buffer.line}).line;
+    for (std::string &gap : call.gaps) gap = extension.placeText(gap);
+    result.trail.push_back(std::move(call));
+  }
   result.compiles &= linted.compiles;
   result.refused |= linted.refused;
   addGap(linted.analysis, extension.placeText(linted.reason));

@@ -62,10 +62,17 @@ void Baseline::dropAccepted(const Path &kernel, const std::string &source,
   for (const auto &[path, entry] : llvm::make_range(entries_.equal_range(nameOf(kernel))))
     unused.insert(entry);
   const std::multiset<Entry> all = unused;
-  std::erase_if(findings, [&](const Finding &finding) {
+  const auto excuses = [&](const Finding &finding) {
     const std::optional<unsigned> symptom = symptomLineOf(finding);
     return !unused.extract(entryOf(finding, finding.pos.line, source)).empty() ||
            (symptom && all.contains(entryOf(finding, *symptom, source)));
+  };
+  std::erase_if(findings, [&](Finding finding) {
+    if (excuses(finding)) return true;
+    if (!finding.isFolded()) return false;
+    // It is a warning in a run that does not know the call.
+    finding.severity = Severity::Warning;
+    return excuses(finding);
   });
 }
 

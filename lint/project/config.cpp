@@ -17,7 +17,7 @@ constexpr unsigned kVersion = 1;
 struct Written {
   unsigned version = kVersion;
   std::map<std::string, std::string> rules;
-  std::string architecture, compileCommands, baseline;
+  std::string otherCallers, architecture, compileCommands, baseline;
   std::vector<std::string> flags, exclude, calls;
 };
 
@@ -32,6 +32,7 @@ struct llvm::yaml::MappingTraits<Written> {
     if (written.version > kVersion)
       return io.setError("version " + Twine(written.version) + " needs a newer cutriage");
     io.mapOptional("rules", written.rules);
+    io.mapOptional("other-callers", written.otherCallers);
     io.mapOptional("architecture", written.architecture);
     io.mapOptional("flags", written.flags);
     io.mapOptional("exclude", written.exclude);
@@ -43,6 +44,12 @@ struct llvm::yaml::MappingTraits<Written> {
 
 namespace cutriage {
 namespace {
+
+std::optional<Severity> severityNamed(const std::string &name) {
+  for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Note})
+    if (name == severityName(severity)) return severity;
+  return std::nullopt;
+}
 
 void keepFirst(const llvm::SMDiagnostic &diagnostic, void *context) {
   auto &problem = *static_cast<std::string *>(context);
@@ -119,13 +126,15 @@ llvm::Expected<Config> loadConfig(const Path &file) {
       return failure(file, "the call `" + call + "` must start with the name of its function");
   }
 
+  config.otherCallers = severityNamed(written.otherCallers);
+  if (!config.otherCallers && !written.otherCallers.empty())
+    return failure(file,
+                   "other-callers: '" + written.otherCallers + "' is not error, warning or note");
   for (const auto &[id, level] : written.rules) {
     if (std::ranges::find(allRules(), id, &Rule::id) == allRules().end())
       return failure(file, "there is no rule " + id + "; `cutriage explain` lists them");
-    std::optional<Severity> &chosen = config.rules[id];
-    for (const Severity severity : {Severity::Error, Severity::Warning, Severity::Note})
-      if (level == severityName(severity)) chosen = severity;
-    if (!chosen && level != "off")
+    config.rules[id] = severityNamed(level);
+    if (!config.rules[id] && level != "off")
       return failure(file,
                      llvm::formatv("{0}: '{1}' is not error, warning, note or off", id, level));
   }

@@ -12,8 +12,10 @@ namespace cutriage {
 struct Config {
   Path folder;                                           ///< Empty for the defaults.
   std::map<std::string, std::optional<Severity>> rules;  ///< No severity turns the rule off.
-  std::vector<std::string> flags;                        ///< nvcc's, with the architecture.
-  std::vector<std::string> exclude;                      ///< Globs, relative to the folder.
+  /// Of the findings for other callers, unless `rules` has their rule.
+  std::optional<Severity> otherCallers;
+  std::vector<std::string> flags;    ///< nvcc's, with the architecture.
+  std::vector<std::string> exclude;  ///< Globs, relative to the folder.
   Path compileCommands, baseline;
   std::vector<std::string> calls;  ///< In the form of --call.
 

@@ -39,8 +39,10 @@ size_t KernelSettings::review(const Path &kernel, const std::string &source,
   std::erase_if(findings, [&](const Finding &finding) {
     return rules.contains(finding.rule) && !rules.at(finding.rule);
   });
-  for (Finding &finding : findings)
+  for (Finding &finding : findings) {
+    if (finding.forOtherCallers) finding.severity = config->otherCallers.value_or(finding.severity);
     if (rules.contains(finding.rule)) finding.severity = *rules.at(finding.rule);
+  }
   std::ranges::stable_sort(findings, {}, &Finding::severity);
   if (obeyComments) dropSilenced(source, findings);
   if (baseline) baseline->dropAccepted(kernel, source, findings);

@@ -3,12 +3,15 @@
 import os
 import threading
 import weakref
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import Future
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, TypedDict
 
 from cutriage._serve.connection import Connection, Lost
 from cutriage.results import Label, LintResult
+
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
 
 Source = str | os.PathLike[str]
 """A kernel's text, or a path object that names its file."""
@@ -18,11 +21,41 @@ Language = Literal["cuda", "python"] | None
 Device = Literal["auto", "cuda", "cpu", "none"]
 Json = dict[str, Any]
 
+
+class _Options(TypedDict, total=False):
+    """Each is the flag of the same name. None is as good as absent."""
+
+    language: Language
+    preset: str | None
+    precision: Literal["fp32", "fp16", "bf16"] | None
+
+
+class LintOptions(_Options, total=False):
+    calls: Sequence[str] | None
+    entry: str | None
+    trace: bool
+    verbose: bool
+
+
+class TriageOptions(_Options, total=False):
+    device: Device
+    timeout: float | None
+    tolerance: float | None
+    rtol: float | None
+    trials: int | None
+    seed: int | None
+    experiments: int | None
+    experiment_seconds: float | None
+
+
 _clients: "weakref.WeakSet[Client]" = weakref.WeakSet()
 
 
-def _request(method: str, source: Source, task: Task, language: Language, **more: Any) -> Json:
-    request = {"method": method, "language": language, **more}
+def _request(method: str, source: Source, task: Task, options: Mapping[str, object]) -> Json:
+    known = (LintOptions if method == "lint" else TriageOptions).__annotations__
+    if unknown := options.keys() - known.keys():
+        raise TypeError(f"{method} has no option {min(unknown)}; it has {', '.join(known)}")
+    request = {"method": method, **options}
     if isinstance(source, str):
         request["source"] = source
     else:
@@ -44,39 +77,27 @@ class Client:
         self._connection: Connection | None = None
         _clients.add(self)
 
-    def lint(self, source: Source, task: Task = None, *, language: Language = None) -> LintResult:
+    def lint(
+        self, source: Source, task: Task = None, **options: "Unpack[LintOptions]"
+    ) -> LintResult:
         """Finds bugs without running the kernel. It does run the task's Python."""
-        return LintResult.from_json(self._ask(_request("lint", source, task, language)))
+        return LintResult.from_json(self._ask(_request("lint", source, task, options)))
 
     async def lint_async(
-        self, source: Source, task: Task = None, *, language: Language = None
+        self, source: Source, task: Task = None, **options: "Unpack[LintOptions]"
     ) -> LintResult:
-        return LintResult.from_json(await self._ask_async(_request("lint", source, task, language)))
+        return LintResult.from_json(await self._ask_async(_request("lint", source, task, options)))
 
     def triage(
-        self,
-        source: Source,
-        task: Task = None,
-        *,
-        device: Device = "auto",
-        timeout: float | None = None,
-        language: Language = None,
+        self, source: Source, task: Task = None, **options: "Unpack[TriageOptions]"
     ) -> Label:
         """Builds and runs the kernel, and stores nothing. Calls that wait are built together."""
-        request = _request("triage", source, task, language, device=device, timeout=timeout)
-        return Label.from_json(self._ask(request))
+        return Label.from_json(self._ask(_request("triage", source, task, options)))
 
     async def triage_async(
-        self,
-        source: Source,
-        task: Task = None,
-        *,
-        device: Device = "auto",
-        timeout: float | None = None,
-        language: Language = None,
+        self, source: Source, task: Task = None, **options: "Unpack[TriageOptions]"
     ) -> Label:
-        request = _request("triage", source, task, language, device=device, timeout=timeout)
-        return Label.from_json(await self._ask_async(request))
+        return Label.from_json(await self._ask_async(_request("triage", source, task, options)))
 
     def close(self) -> None:
         """Waits for the open calls and ends the process. A later call starts another."""

@@ -76,6 +76,8 @@ class Finding:
     witness: dict[str, int | str | list[int]]
     fix: Fix | None
     related: tuple[RelatedLine, ...] = ()
+    other_callers: bool = False
+    """Only a call on another stream or GPU, or of a huge size, another dtype or layout meets it."""
 
 
 def _pick(kind: type, json: dict[str, Any], /, **given: Any) -> Any:
@@ -103,7 +105,12 @@ def _element(json: dict[str, Any]) -> Element | None:
 
 def _findings(json: dict[str, Any]) -> tuple[Finding, ...]:
     return tuple(
-        _pick(Finding, found, fix=_fix(found["fix"]), related=_related(found))
+        _pick(
+            Finding,
+            {"other_callers": False} | found,
+            fix=_fix(found["fix"]),
+            related=_related(found),
+        )
         for found in json["findings"]
     )
 

@@ -26,7 +26,8 @@ void warnOfLargest(const Scenario &scenario, Findings &findings) {
        .pos = largest->pos,
        .message = llvm::formatv("this 32-bit index overflows once {0} has {1} elements; it has {2}",
                                 name, smallest, countOf(*largest)),
-       .witness = {{"array", name}, {"smallest_size", smallest}}});
+       .witness = {{"array", name}, {"smallest_size", smallest}},
+       .forOtherCallers = true});
 }
 
 void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
@@ -52,7 +53,7 @@ const Registered rule{{
     .causes = {Cause::IndexOverflow, Cause::IntegerArithmetic},
     .summary = "An index or a count is computed in 32 bits and does not fit",
     .why = "A product of ints wraps before it is widened. That is an error at the task's sizes. "
-           "Otherwise one warning names the smallest size at which the index into the largest "
+           "Otherwise one finding names the smallest size at which the index into the largest "
            "tensor would wrap.",
     .wrong = "out[row * cols + col] = 0;",
     .right = "out[static_cast<int64_t>(row) * cols + col] = 0;",

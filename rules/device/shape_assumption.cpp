@@ -63,6 +63,7 @@ void check(const Facts &facts, Findings &findings) {
     findings.push_back(std::move(*fault));
   } else if (auto other = failsIn(Change::DType); other && !failsIn(Change::Layout)) {
     other->cause = Cause::Dtype;
+    other->forOtherCallers = true;
     findings.push_back(std::move(*other));
   }
 }

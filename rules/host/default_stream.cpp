@@ -19,7 +19,8 @@ void check(const Facts &facts, Findings &findings) {
             .severity = Severity::Warning,
             .pos = scenario.positionOf(site.step),
             .message = scenario.launchAt(site.step).name +
-                       " runs on the default stream, so it races with a caller that is on another"};
+                       " runs on the default stream, so it races with a caller that is on another",
+            .forOtherCallers = true};
       if (site.configuration.empty() || !seen.insert(site.configuration.back().end).second)
         continue;
       const std::string stream = "c10::cuda::getCurrentCUDAStream()";

@@ -15,7 +15,8 @@ void check(const Facts &facts, Findings &findings) {
                     .pos = scenario.positionOf(site->step),
                     .message = scenario.launchAt(site->step).name +
                                " runs on the current GPU, which need not be the one that holds " +
-                               host.firstTensor};
+                               host.firstTensor,
+                    .forOtherCallers = true};
     if (host.entryBody.line)
       finding.fix = {
           "make the tensor's GPU the current one",

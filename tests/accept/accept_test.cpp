@@ -38,6 +38,10 @@ TEST_F(Accept, ASoundKernelPassesAndTheReportSaysWhatWasLeftOut) {
   EXPECT_THAT(finished.output,
               AllOf(HasSubstr("### Undecided: `new.cu`"), HasSubstr("| speed | **undecided** |"),
                     HasSubstr("| tile-plus-1 | `[9, 257]` | passed |"),
+                    HasSubstr("| empty | `[0, 300]` | passed |"),
+                    HasSubstr("| unaligned | `[12, 300]` | passed |"),
+                    HasSubstr("| nan | `[12, 300]` | passed |"),
+                    HasSubstr("| infinities | `[12, 300]` | passed |"),
                     ContainsRegex("strided .* input refused .*x must be contiguous"),
                     ContainsRegex("line coverage .* not run: 11`")));
   EXPECT_THAT(finished.errors, HasSubstr("nothing was timed"));
@@ -51,6 +55,38 @@ TEST_F(Accept, AKernelThatIsWrongOnlyAtABoundaryIsRefused) {
   EXPECT_EQ(finished.exitCode, 1);
   EXPECT_THAT(finished.output, AllOf(HasSubstr("| task | `[12, 300]` | passed |"),
                                      HasSubstr("| size-1 | `[1, 1]` | **failed** |")));
+}
+
+TEST_F(Accept, AKernelThatFailsOnEmptyUnalignedOrNonFiniteInputsIsRefused) {
+  folder_.write("task.py", kRowSumTask);
+  folder_.write("new.cu", R"(#include <torch/extension.h>
+__global__ void row_sum(const float *x, float *out, int columns) {
+  const float *row = x + blockIdx.x * columns;
+  float sum = 0;
+  int i = 0;
+  for (; columns % 2 == 0 && i < columns; i += 2) {
+    const float2 pair = *reinterpret_cast<const float2 *>(row + i);
+    sum += fminf(pair.x, 1e30f) + pair.y;
+  }
+  for (; i < columns; ++i) sum += row[i];
+  out[blockIdx.x] = sum;
+}
+torch::Tensor forward(torch::Tensor x) {
+  x = x.contiguous();
+  auto out = torch::empty({x.size(0), 1}, x.options());
+  row_sum<<<x.size(0), 1>>>(x.data_ptr<float>(), out.data_ptr<float>(), x.size(1));
+  return out;
+}
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("forward", &forward); }
+)");
+  const Finished finished = run("cutriage accept new.cu --task task.py --device cpu");
+  EXPECT_EQ(finished.exitCode, 1);
+  EXPECT_THAT(finished.output,
+              AllOf(HasSubstr("| task | `[12, 300]` | passed |"),
+                    ContainsRegex("empty .*failed.*launch_error"),
+                    ContainsRegex("unaligned .*failed.*device_fault"),
+                    HasSubstr("| nan | `[12, 300]` | **failed** | `1 of 12 values are wrong"),
+                    HasSubstr("| infinities | `[12, 300]` | **failed** | `1 of 12 values")));
 }
 
 TEST_F(Accept, ARaceIsRefused) {

@@ -21,6 +21,7 @@ torch::Tensor forward(torch::Tensor x) {
   TORCH_CHECK(x.is_contiguous(), "x must be contiguous");
   const int rows = x.size(0), columns = x.size(1);
   auto out = torch::empty({rows, 1}, x.options());
+  if (rows == 0) return out;
   row_sum<<<rows, kThreads>>>(x.data_ptr<float>(), out.data_ptr<float>(), columns);
   return out;
 }

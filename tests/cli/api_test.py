@@ -10,6 +10,21 @@ from pathlib import Path
 import cutriage
 
 SOUND = "__global__ void k(int *out) { *out = 1; }\n"
+TASK = """import torch
+def module_fn(x): return x * 2
+class Model(torch.nn.Module):
+    def forward(self, x, fn=module_fn): return fn(x)
+def get_inputs(): return [torch.rand(64)]
+"""
+NEARLY = """#include <torch/extension.h>
+__global__ void twice(const float *x, float *y) { y[blockIdx.x] = x[blockIdx.x] * 2.002f; }
+torch::Tensor forward(torch::Tensor x) {
+  auto y = torch::empty_like(x);
+  twice<<<x.numel(), 1>>>(x.data_ptr<float>(), y.data_ptr<float>());
+  return y;
+}
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("forward", &forward); }
+"""
 
 
 def missing(number):
@@ -40,6 +55,30 @@ class Api(unittest.TestCase):
             cutriage.lint(Path("gone.cu"))
         with self.assertRaisesRegex(cutriage.CutriageError, "not an architecture"):
             cutriage.Client(flags=["--arch=volta"]).lint(SOUND)
+
+    def test_options_are_those_of_the_commands(self):
+        Path("task.py").write_text(TASK)
+        result = cutriage.lint(NEARLY, "task.py", precision="fp16", verbose=True)
+        self.assertIn("float16[64]", result.json["calls"][0]["call"])
+        self.assertIn("dtype-assumption", [error.rule for error in result.errors])
+        result = cutriage.lint(NEARLY, "task.py")
+        self.assertEqual({(f.severity, f.other_callers) for f in result.findings}, {("note", True)})
+        self.assertEqual(result.feedback, "")
+        with self.assertRaisesRegex(TypeError, "lint has no option rtol; it has language"):
+            cutriage.lint(SOUND, rtol=1)
+        with self.assertRaisesRegex(cutriage.CutriageError, "preset: mine is not one of archive"):
+            cutriage.triage(SOUND, preset="mine")
+
+    def test_calls_that_wait_together_keep_their_own_tolerance(self):
+        async def gathered():
+            common = {"device": "cpu", "experiments": 0, "preset": "kernelbench", "trials": 1}
+            calls = (
+                cutriage.triage_async(NEARLY, TASK, tolerance=tolerance, **common)
+                for tolerance in (None, 0.1)
+            )
+            return [label.outcome for label in await asyncio.gather(*calls)]
+
+        self.assertEqual(asyncio.run(gathered()), ["wrong_values", "passes"])
 
     def test_each_caller_gets_its_own_answer(self):
         async def gathered():

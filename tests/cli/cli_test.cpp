@@ -47,7 +47,12 @@ TEST_F(CliUsage, HelpVersionAndExplain) {
   EXPECT_EQ(run("cutriage --version").output, "cutriage "s + toolVersion() + "\n");
   const Finished finished = run("cutriage explain build.syntax");
   EXPECT_EQ(finished.exitCode, 0);
-  EXPECT_THAT(finished.output, HasSubstr("compile-error"));
+  EXPECT_THAT(finished.output,
+              AllOf(HasSubstr("compile-error"), HasSubstr("Write plain CUDA C++")));
+  for (const char *command : {"", "accept", "completion", "doctor", "explain", "export", "lint",
+                              "lsp", "mcp", "report", "serve", "triage"})
+    EXPECT_THAT(run("cutriage "s + command + " --help").output, HasSubstr("Examples:\n  # "))
+        << command;
 }
 
 TEST_F(CliUsage, DoctorSaysWhatIsThereAndHowToGetTheRest) {

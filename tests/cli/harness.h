@@ -9,6 +9,7 @@
 
 #include "support/json.h"
 #include "support/process.h"
+#include "support/toolchain.h"
 #include "tests/helpers.h"
 
 namespace cutriage {
@@ -37,6 +38,14 @@ class Cli : public testing::Test {
     return must(runCommand({.arguments = {"/bin/sh", "-c", "cd \"$0\" && " + line, folder_.path()},
                             .environment = {{"PATH", path}},
                             .timeoutSeconds = 900}));
+  }
+
+  /// A file of tests in this folder, which gets the package and the binary.
+  void runPython(const std::string &file) const {
+    const Finished finished = run(
+        std::string("PYTHONPATH=") + kSourceFolder + "/python CUTRIAGE_BINARY=" + kBinary + " " +
+        must(findPyTorch()).python.string() + " -B " + kSourceFolder + "/tests/cli/" + file);
+    EXPECT_TRUE(finished.succeeded()) << finished.errors;
   }
 
   /// A prefix under which root obeys file modes too.

@@ -39,6 +39,7 @@ class Http(unittest.TestCase):
         for status, path, fields in [
             (403, "/triage", {}),
             (403, "/lint", {"task_source": "pass"}),
+            (403, "/lint", {"trace": True}),
             (403, "/lint", {"task": "task.py"}),
             (403, "/lint", {"path": "k.cu"}),
             (403, "/lint", {"headers": {"Origin": "null"}}),

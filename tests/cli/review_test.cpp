@@ -7,8 +7,10 @@ namespace cutriage {
 namespace {
 
 using testing::AllOf;
+using testing::ContainsRegex;
 using testing::ElementsAre;
 using testing::HasSubstr;
+using testing::Not;
 
 class CliReview : public Cli {
  protected:
@@ -155,6 +157,51 @@ rules:
   EXPECT_THAT(findings("p/vendor --config off.yaml"), ElementsAre());
 }
 
+TEST_F(CliReview, NotesForOtherCallersAreFoldedUntilTheyAreAskedFor) {
+  const std::string host = std::string(kSourceFolder) + "/tests/rules/host/";
+  const std::string lint = "cutriage lint " + host + "habits.cu --task " + host + "scale.py ";
+  EXPECT_THAT(
+      run(lint).output,
+      testing::AllOf(ContainsRegex("note: other callers could meet .*default-stream .line 16"),
+                     Not(HasSubstr("[default-stream]")), HasSubstr("0 warnings")));
+  EXPECT_THAT(run(lint + "--format github").output, Not(HasSubstr("title=default-stream")));
+  EXPECT_THAT(
+      run(lint + "-v").output,
+      testing::AllOf(HasSubstr("[default-stream]"), HasSubstr("given call forward(x: float32["),
+                     HasSubstr("variant call forward(x: float64[")));
+  folder_.write("loud.yaml", "other-callers: warning\nrules: {default-stream: error}\n");
+  EXPECT_THAT(run(lint + "--config loud.yaml").output, HasSubstr("1 error, 3 warnings"));
+  folder_.write("loud.yaml", "other-callers: warning\n");
+  run(lint + "--config loud.yaml --write-baseline base.json");
+  EXPECT_THAT(run(lint + "--baseline base.json").output, Not(HasSubstr("note")));
+}
+
+TEST_F(CliReview, VerboseListsLaunchesBuffersAndAssumptions) {
+  folder_.write("k.cu", R"(#include <cuda_runtime.h>
+__global__ void fill(float *out, float value, int skip) { out[threadIdx.x] = value + skip; }
+__global__ void spare(int *out) { *out = 1; }
+int main() {
+  float *out;
+  cudaMalloc(&out, 40 * sizeof(float));
+  for (int i = 0; i < 3; ++i) fill<<<1, dim3(32, 1), 16>>>(out + 2, 0.5f, -1);
+  for (int i = 1; i <= 203; ++i) fill<<<i, 1>>>(out, 0, 0);
+}
+)");
+  EXPECT_THAT(
+      run("cutriage lint k.cu -v").output,
+      testing::AllOf(
+          HasSubstr("k.cu: given call main()\n"
+                    "  launch fill on line 7: grid [1, 1, 1], block [32, 1, 1], 16 bytes of "
+                    "dynamic shared memory, 3 times\n"
+                    "    out = out + 8 bytes\n    value = 1056964608 (as a real, 0.5)\n"
+                    "    skip = -1\n"),
+          HasSubstr("160 bytes, allocated uninitialized on line 6"),
+          HasSubstr("gap: 4 more launches"), HasSubstr("assuming a launch of spare")));
+  const Json calls =
+      jsonLines(run("cutriage lint k.cu -v --format jsonl").output).at(0).at("calls");
+  EXPECT_EQ(calls.at(0).at("launches").at(0).at("block").dump(), "[32,1,1]");
+}
+
 TEST_F(CliReview, BadProjectFilesAreNamedAndKept) {
   folder_.write("k.cu", kSound);
   const std::array<const char *, 3> cases[] = {
@@ -162,6 +209,7 @@ TEST_F(CliReview, BadProjectFilesAreNamedAndKept) {
       {"--config", "version: 2\nnew: 1", "version 2 needs a newer cutriage"},
       {"--config", "rules: {races: off}", "there is no rule races"},
       {"--config", "rules: {shared-race: loud}", "'loud' is not error"},
+      {"--config", "other-callers: loud", "'loud' is not error, warning or note"},
       {"--config", "architecture: volta", "volta is not an architecture"},
       {"--config", "flags: [-optf, gone]", "gone: cannot read"},
       {"--baseline", R"({"version": 2})", "version 2 needs a newer cutriage"},

@@ -1,6 +1,5 @@
 // serve, and the Python package that speaks to it. The clients are the Python files in this folder.
 #include "cli/serve/http.h"
-#include "support/toolchain.h"
 #include "tests/cli/harness.h"
 
 namespace cutriage {
@@ -8,15 +7,7 @@ namespace {
 
 using testing::HasSubstr;
 
-class CliServe : public Cli {
- protected:
-  void runPython(const std::string &file) const {
-    const Finished finished = run(
-        std::string("PYTHONPATH=") + kSourceFolder + "/python CUTRIAGE_BINARY=" + kBinary + " " +
-        must(findPyTorch()).python.string() + " -B " + kSourceFolder + "/tests/cli/" + file);
-    EXPECT_TRUE(finished.succeeded()) << finished.errors;
-  }
-};
+using CliServe = Cli;
 
 TEST_F(CliServe, EveryLineGetsAnAnswerAndABadOneStopsNothing) {
   const std::pair<std::string, const char *> cases[] = {
@@ -26,10 +17,16 @@ TEST_F(CliServe, EveryLineGetsAnAnswerAndABadOneStopsNothing) {
       {R"({"source": 1})", "source must be a string"},
       {R"({"source": "x", "tasks": "t"})", "no field tasks"},
       {R"({"source": "x", "method": "run"})", "lint or triage"},
-      {R"({"source": "x", "language": "c"})", "cuda or python"},
-      {R"({"source": "x", "method": "triage", "device": "tpu"})", "no device tpu"},
+      {R"({"source": "x", "language": "c"})", "language: c is not one of cuda, python"},
+      {R"({"source": "x", "method": "triage", "device": "tpu"})", "tpu is not one of auto"},
+      {R"({"id": [1], "source": "x"})", "id must be a string or a number"},
+      {R"({"id": "deep", "source": {"a": 1}})", R"("id":"deep")"},
+      {R"({"source": "x", "trace": "yes"})", "trace must be a boolean"},
+      {R"({"source": "x", "precision": "fp8"})", "precision: fp8 is not fp32"},
+      {R"({"source": "x", "tolerance": 0.1})", "lint has no field tolerance; it has path"},
+      {R"({"source": "x", "method": "triage", "trials": 0.5})", "not a whole number from 1"},
       {R"({"source": "x", "task": "a", "task_name": "b"})", "only one of"},
-      {R"({"source": "x", "task_name": "b", "level": 1})", "no task b"},
+      {R"({"source": "x", "task_name": "b", "level": 1.0, "device": "cpu"})", "no task b"},
       {R"({"source": " "})", "is empty"},
       {R"({"id": "last", "source": "int a = gone;"})", "line 1: int a = gone;"},
   };

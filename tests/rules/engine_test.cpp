@@ -38,6 +38,29 @@ TEST(RuleRunner, AVariantGivesAWarningOnlyWhereTheTaskGaveNothing) {
               ElementsAre("r error always", "r warning with x of shape [3], odd"));
 }
 
+TEST(RuleRunner, WhatOnlyOtherCallersMeetIsANoteWhereTheCallIsKnown) {
+  const Rule rule{
+      .id = "r",
+      .checkFile =
+          [](const Facts &, Findings &out) {
+            out.push_back(
+                {.severity = Severity::Warning, .message = "stream", .forOtherCallers = true});
+          },
+      .checkScenario =
+          [](const Facts &, const Scenario &scenario, Findings &out) {
+            if (const auto change = static_cast<unsigned>(scenario.call.change))
+              out.push_back({.pos = {change, 1}, .message = std::to_string(change)});
+          }};
+  Facts facts{.scenarios = {{.basis = Scenario::Basis::Assumed}}};
+  EXPECT_THAT(describe(runRules(facts, {rule})), ElementsAre("r warning stream"));
+  facts.scenarios = {{.call = {.arguments = {TaskValue()}}}};
+  using enum TaskCall::Change;
+  for (const TaskCall::Change change : {Size, Layout, DType})
+    facts.scenarios.push_back({Scenario::Basis::Variant, {.change = change}});
+  EXPECT_THAT(describe(runRules(facts, {rule})),
+              ElementsAre("r warning 1", "r note stream", "r note 2", "r note 3"));
+}
+
 TEST(RuleRunner, TheLikeliestRootComesFirst) {
   const Rule rule{
       .id = "r", .checkFile = [](const Facts &, Findings &out) {

@@ -16,10 +16,11 @@ namespace {
 using llvm::formatv;
 using Status = Check::Status;
 
-/// accept_cases.py makes them.
+/// python/cutriage/_accept/cases.py makes them.
 constexpr const char *kCases[] = {
-    "",          "size-1",  "batch-1", "tile-minus-1", "tile-plus-1",
-    "odd-sizes", "strided", "zeros",   "large-values", "large-negative-values"};
+    "",          "size-1",    "batch-1",   "empty", "tile-minus-1", "tile-plus-1",
+    "odd-sizes", "strided",   "unaligned", "zeros", "large-values", "large-negative-values",
+    "nan",       "infinities"};
 
 std::string nameOf(const std::string &id) { return id.empty() ? "task" : id; }
 

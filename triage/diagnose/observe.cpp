@@ -148,7 +148,8 @@ Observations observePass(const Examination &examination, const Label &label) {
   for (const Finding &finding : label.findings) {
     // Lint knows the line of what an experiment has shown.
     for (Observation &observation : all)
-      if (observation.line == 0 && finding.severity != Severity::Note &&
+      if (observation.line == 0 &&
+          (finding.severity != Severity::Note || finding.forOtherCallers) &&
           finding.cause != Cause::Unknown && finding.cause == causeOf(observation))
         observation.line = finding.pos.line;
     const bool lasts = leavesGarbage(finding) ||

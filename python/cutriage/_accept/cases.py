@@ -1,5 +1,6 @@
 """The boundary cases of `cutriage accept`: the call that a task makes, at other sizes or values."""
 
+import math
 from collections.abc import Callable
 from typing import Any
 
@@ -28,15 +29,35 @@ def tile_below(size: int) -> int:
     return min(1 << ((size - 1).bit_length() - 1), LARGEST_TILE)
 
 
+def with_elements(tensor: torch.Tensor, first: float | None, inner: float) -> torch.Tensor:
+    """Only one or two change, so that most of the result stays finite and shows a leak."""
+    changed = tensor.clone()
+    if first is not None:
+        changed[(0,) * tensor.dim()] = first
+    changed[tuple(size // 2 for size in tensor.shape)] = inner
+    return changed
+
+
+def unaligned(tensor: torch.Tensor) -> torch.Tensor:
+    """Contiguous, and one element into its storage, as a slice may be."""
+    return tensor.new_zeros(tensor.numel() + 1)[1:].view(tensor.shape).copy_(tensor)
+
+
+BATCHES = {"batch-1": 1, "empty": 0}
 SIZES: dict[str, Callable[[int], int]] = {
     "size-1": lambda _: 1,
     "tile-minus-1": lambda size: tile_below(size) - 1,
     "tile-plus-1": lambda size: tile_below(size) + 1,
 }
+NOT_FINITE: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
+    "nan": lambda tensor: with_elements(tensor, None, math.nan),
+    "infinities": lambda tensor: with_elements(tensor, -math.inf, math.inf),
+}
 VALUES: dict[str, Callable[[torch.Tensor], torch.Tensor]] = {
     "zeros": torch.zeros_like,
     "large-values": lambda tensor: tensor * LARGE,
     "large-negative-values": lambda tensor: -(tensor.abs() + 1) * LARGE,
+    **NOT_FINITE,
 }
 
 
@@ -44,8 +65,8 @@ def with_sizes(case: str, call: Call, search: CallSizes) -> Call:
     """Changes every size that the reference lets change."""
     if case == "odd-sizes":
         return search.shrink(odd_size) or call
-    if case == "batch-1":
-        wanted = dict.fromkeys(call.tensors()[0].shape[:1], 1)
+    if case in BATCHES:
+        wanted = dict.fromkeys(call.tensors()[0].shape[:1], BATCHES[case])
     else:
         wanted = {size: SIZES[case](size) for size in search.free}
     sizes: dict[int, int] = {}
@@ -65,6 +86,8 @@ def case_call(case: str, drawn: Drawn, reference: Callable[..., Any]) -> Call:
         if not holds_measurements(first):
             raise Inapplicable("the first tensor holds whole numbers, such as indexes")
         return call.map(lambda tensor: VALUES[case](tensor) if tensor is first else tensor)
+    if case == "unaligned":
+        return call.map(lambda tensor: unaligned(tensor) if tensor is first else tensor)
     if case == "strided":
         if (other := strided(first)).is_contiguous():
             raise Inapplicable("the first tensor has only one layout")

@@ -7,7 +7,7 @@ import math
 import sys
 from typing import Any
 
-from cutriage._accept.cases import VALUES, call_of, case_drawn, describe_call
+from cutriage._accept.cases import NOT_FINITE, VALUES, call_of, case_drawn, describe_call
 from cutriage._tasks.call import Call
 from cutriage._trials.changes import Inapplicable, widen
 from cutriage._trials.compare import compare
@@ -22,7 +22,9 @@ def is_stable(reference: Reference, call: Call, trial: Trial) -> bool:
     """Where the reference misses its own result in float64, a kernel cannot be held to it."""
     wide = call.map(lambda tensor: widen(tensor).clone())
     exact = reference.function(*wide.args, **wide.kwargs)
-    tolerance = reference.magnitude.scaled(tolerance_of(trial, reference))
+    tolerance = tolerance_of(trial, reference)
+    if math.isfinite(reference.magnitude.mean):
+        tolerance = reference.magnitude.scaled(tolerance)
     return not compare(reference.expected, exact, tolerance, lambda _: None).get("mismatches")
 
 
@@ -32,6 +34,9 @@ class CaseBench(Bench):
     def measure(self, trial: Trial) -> dict[str, Any]:
         self.shapes = ""
         seen = super().measure(trial | {"lines": True})
+        if trial["case"] in NOT_FINITE and "witnesses" in seen:
+            # A NaN in this result does not show that a read of unwritten memory reached it.
+            seen["witnesses"] = [w for w in seen["witnesses"] if not w.get("gives_nan")]
         return seen | {"extra": {"shapes": self.shapes, "lines": seen.pop("lines", {})}}
 
     def prepare(self, references: References, trial: Trial) -> Reference:
@@ -51,7 +56,7 @@ class CaseBench(Bench):
             stable = case not in VALUES or is_stable(reference, call_of(drawn), trial)
         except (RuntimeError, ValueError, IndexError, AssertionError) as error:
             raise Inapplicable("the reference refuses it") from error
-        if not math.isfinite(reference.magnitude.mean):
+        if case not in NOT_FINITE and not math.isfinite(reference.magnitude.mean):
             raise Inapplicable("the reference's result is not finite")
         if not stable:
             raise Inapplicable("rounding decides the reference's result")

@@ -5,7 +5,7 @@
 
 __global__ void shift(float *out, float *x, const float *bias, int n, int cols) {
   const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  if (i < n) out[i] = x[i] + bias[i % cols];  // expect-warning: index-overflow "2147483649"
+  if (i < n) out[i] = x[i] + bias[i % cols];  // expect-note: index-overflow "2147483649"
 }
 
 torch::Tensor forward(torch::Tensor x, torch::Tensor bias) {

@@ -10,7 +10,7 @@ torch::Tensor forward(torch::Tensor x, std::optional<torch::Tensor> bias, float 
   auto y = torch::empty_like(x);
   const auto *in = static_cast<const float *>(x.data_ptr());
   auto *out = static_cast<float *>(y.data_ptr());
-  scale<<<x.numel() / 256 + 1, 256>>>(in, out, factor, x.numel());  // expect-warning: dtype-assumption "takes x as float32"
+  scale<<<x.numel() / 256 + 1, 256>>>(in, out, factor, x.numel());  // expect-note: dtype-assumption "takes x as float32"
   return y;
 }
 

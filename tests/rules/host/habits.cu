@@ -10,10 +10,10 @@ __global__ void spare(float *) {}  // expect-note: never-launched
 
 torch::Tensor forward(torch::Tensor x, std::optional<torch::Tensor> bias, float factor) {
   auto y = torch::empty_like(x);
-  const int n = x.numel();  // expect-warning: size-overflow "once x has shape [1048576, 2048]"
-  const float *in = x.data_ptr<float>();  // expect-warning: dtype-assumption "x is float64"
+  const int n = x.numel();  // expect-note: size-overflow "once x has shape [1048576, 2048]"
+  const float *in = x.data_ptr<float>();  // expect-note: dtype-assumption "x is float64"
   float *out = y.data_ptr<float>();
-  scale<<<n / 256 + 1, 256>>>(in, out, factor, n);  // expect-warning: default-stream, missing-device-guard
+  scale<<<n / 256 + 1, 256>>>(in, out, factor, n);  // expect-note: default-stream, missing-device-guard
   scale<<<n / 256 + 1, 256, 0, 0>>>(in, out, factor, n);
   return y;
 }

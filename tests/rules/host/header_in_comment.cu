@@ -11,7 +11,7 @@ __global__ void scale(const float *x, float *y, float factor, int64_t n) {
 torch::Tensor forward(torch::Tensor x, std::optional<torch::Tensor> bias, float factor) {
   auto y = torch::empty_like(x);
   const int64_t n = x.numel();
-  scale<<<n / 256 + 1, 256>>>(x.data_ptr<float>(), y.data_ptr<float>(), factor, n);  // expect-warning: default-stream
+  scale<<<n / 256 + 1, 256>>>(x.data_ptr<float>(), y.data_ptr<float>(), factor, n);  // expect-note: default-stream
   return y;
 }
 

@@ -7,7 +7,7 @@ __global__ void scale(const float *x, float *y, float factor, int64_t n) {
 }
 
 torch::Tensor forward(torch::Tensor x, std::optional<torch::Tensor> bias, float factor) {
-  const auto flat = x.view({-1});  // expect-warning: aten-misuse (shape.contiguity)
+  const auto flat = x.view({-1});  // expect-note: aten-misuse (shape.contiguity)
   auto y = torch::empty_like(x);
   scale<<<(x.numel() + 255) / 256, 256>>>(x.data_ptr<float>(), y.data_ptr<float>(), factor, x.numel());
   return y;
