@@ -304,7 +304,7 @@ TEST_F(WarmProcess, StartsFromSavedHeadersWhileTheirContentsAreTheSame) {
   };
   const auto append = [&](const std::string &text) {
     for (const Path &file : entriesOf(folder / "cache", /*atAnyDepth=*/true))
-      if (file.filename() == "cutriage_nvcc.h") folder.write(file, textOf(file) + text);
+      if (file.filename() == "cutriage_nvcc.h") folder.write(file, must(readFile(file)) + text);
   };
 
   EXPECT_FALSE(must(linter->lint(kernel)).compiles);
