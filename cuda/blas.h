@@ -26,6 +26,7 @@
   F(cublasDgemv_v2, gemv(blas::Double))                                        \
   F(cublasCreate_v2, create())                                                 \
   F(cublasSetStream_v2, setStream())                                           \
+  F(cublasGetStream_v2, getStream())                                           \
   F(cublasSetPointerMode_v2, setPointerMode())                                 \
   F(cublasGetMathMode, getMathMode())                                          \
   F(cublasSetMathMode, accept())                                               \
@@ -33,13 +34,19 @@
   F(cublasDestroy_v2, accept())                                                \
   F(cublasLtCreate, create())                                                  \
   F(cublasLtDestroy, accept())                                                 \
-  F(cublasLtMatrixLayoutCreate, createLayout())                                \
+  F(cublasLtMatrixLayoutCreate, describeLayout(newHandle()))                   \
+  F(cublasLtMatrixLayoutInit, describeLayout(caller_->word()))                 \
+  F(cublasLtMatrixLayoutInit_internal, describeLayout(sizedHandle()))          \
   F(cublasLtMatrixLayoutSetAttribute, setLayoutAttribute())                    \
   F(cublasLtMatrixLayoutDestroy, accept())                                     \
-  F(cublasLtMatmulDescCreate, createOperation())                               \
+  F(cublasLtMatmulDescCreate, describeOperation(newHandle()))                  \
+  F(cublasLtMatmulDescInit, describeOperation(caller_->word()))                \
+  F(cublasLtMatmulDescInit_internal, describeOperation(sizedHandle()))         \
   F(cublasLtMatmulDescSetAttribute, setOperationAttribute())                   \
   F(cublasLtMatmulDescDestroy, accept())                                       \
   F(cublasLtMatmulPreferenceCreate, create())                                  \
+  F(cublasLtMatmulPreferenceInit, accept())                                    \
+  F(cublasLtMatmulPreferenceInit_internal, accept())                           \
   F(cublasLtMatmulPreferenceSetAttribute, accept())                            \
   F(cublasLtMatmulPreferenceDestroy, accept())                                 \
   F(cublasLtMatmulAlgoGetHeuristic, chooseAlgorithm())                         \
@@ -108,6 +115,24 @@ class Blas {
 
   int create() {
     caller_->write(caller_->word(), 8, ++last_);
+    return 0;
+  }
+
+  int64_t newHandle() {
+    create();
+    return last_;
+  }
+
+  /// The address of a descriptor that the caller holds, before its size.
+  int64_t sizedHandle() {
+    const int64_t handle = caller_->word();
+    caller_->skip();
+    return handle;
+  }
+
+  int getStream() {
+    const int64_t stream = streamOf(caller_->word());
+    caller_->write(caller_->word(), 8, stream);
     return 0;
   }
 
@@ -194,9 +219,8 @@ class Blas {
     return 0;
   }
 
-  int createLayout() {
-    create();
-    blas::Matrix &matrix = layouts_[last_].matrix;
+  int describeLayout(int64_t handle) {
+    blas::Matrix &matrix = (layouts_[handle] = {}).matrix;
     matrix.type = caller_->integer();
     matrix.rows = caller_->word();
     matrix.columns = caller_->word();
@@ -204,17 +228,17 @@ class Blas {
     return 0;
   }
 
-  int createOperation() {
-    create();
+  int describeOperation(int64_t handle) {
     caller_->skip();
-    operations_[last_].product.scalarType = caller_->integer();
+    (operations_[handle] = {}).product.scalarType = caller_->integer();
     return 0;
   }
 
   template <class Descriptor>
   Descriptor &next(std::map<int64_t, Descriptor> &descriptors) {
     const auto found = descriptors.find(caller_->word());
-    if (found == descriptors.end()) caller_->giveUp("a descriptor that no Create function made");
+    if (found == descriptors.end())
+      caller_->giveUp("a descriptor that no Create or Init function made");
     return found->second;
   }
 

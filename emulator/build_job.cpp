@@ -83,7 +83,7 @@ void handleJob(Compiler &compiler, const std::string &request, const Reply &repl
 
 llvm::Expected<BuildReply> runBuildJob(const Dialect &dialect, const BuildFlags &flags,
                                        const BuildJob &job) {
-  auto choice = dialect.choose(job.source, flags);
+  auto choice = dialect.choose(job.path, job.source, flags);
   if (!choice) return choice.takeError();
   if (job.side == Side::Host) {
     std::erase(choice->shared.flags, "--cuda-device-only");

@@ -72,7 +72,7 @@ class WarmLinter : public Linter {
   llvm::Expected<JobOutcome> submit(const Case &kernel, const LintJob &job) {
     BuildFlags flags = options_.flagsOf ? options_.flagsOf(kernel) : BuildFlags();
     if (auto error = addOwnFlags(flags, kernel)) return error;
-    auto choice = dialect_.choose(job.source, flags);
+    auto choice = dialect_.choose(job.path, job.source, flags);
     if (!choice) return choice.takeError();
     return submit(*choice, encode(job));
   }

@@ -106,7 +106,7 @@ class WarmSifter : public Sifter {
     job.source = *text.source;
     BuildFlags flags = flags_;
     if (llvm::errorToBool(addOwnFlags(flags, text))) return std::nullopt;
-    const auto choice = llvm::expectedToOptional(dialect_.choose(job.source, flags));
+    const auto choice = llvm::expectedToOptional(dialect_.choose(job.path, job.source, flags));
     if (!choice) return std::nullopt;
     const auto outcome = llvm::expectedToOptional(runWarmJob(*choice, kSiftPrefix + packed(job)));
     if (!outcome || !outcome->reply) return std::nullopt;

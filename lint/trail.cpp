@@ -144,6 +144,7 @@ FollowedCall followedCall(const Scenario &scenario) {
   FollowedCall call{.basis = scenario.basis == Task      ? "given"
                              : scenario.basis == Variant ? "variant"
                                                          : "assumed",
+                    .entry = made.entry,
                     .assumption = made.difference};
   // An assumption spells out its own call.
   if (scenario.basis != Assumed)
@@ -191,12 +192,15 @@ void to_json(Json &json, const FollowedCall &call) {
                        {"bytes", sizeOrNull(buffer.bytes)},
                        {"origin", buffer.origin},
                        {"line", buffer.line}});
-  json = {{"basis", call.basis},  {"call", call.call},  {"assumption", call.assumption},
-          {"launches", launches}, {"buffers", buffers}, {"gaps", call.gaps}};
+  json = {{"basis", call.basis},  {"entry", call.entry},
+          {"call", call.call},    {"assumption", call.assumption},
+          {"launches", launches}, {"buffers", buffers},
+          {"gaps", call.gaps}};
 }
 
 void from_json(const Json &json, FollowedCall &call) {
   call = {.basis = json.at("basis"),
+          .entry = json.at("entry"),
           .call = json.at("call"),
           .assumption = json.at("assumption"),
           .gaps = json.at("gaps")};

@@ -37,6 +37,7 @@ struct FollowedLaunch {
 
 struct FollowedCall {
   std::string basis;  ///< "given", "variant" or "assumed".
+  std::string entry;  ///< The function that is called; empty for a launch by itself.
   std::string call;  ///< Such as "forward(x: float32[32, 8192], dim: 1)"; empty for an assumed one.
   std::string assumption;  ///< How it differs from the given call, or what was assumed.
   std::vector<FollowedLaunch> launches;

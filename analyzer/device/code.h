@@ -119,6 +119,7 @@ struct Op {
 
 struct Site {
   SourcePos pos, kernelPos;
+  std::string header;  ///< As of ThreadEvent.
   ThreadEvent::Action action = ThreadEvent::Action::None;
   uint8_t size = 0;
   uint8_t alignment = 1;

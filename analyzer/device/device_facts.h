@@ -25,7 +25,8 @@ struct ThreadEvent {
   Index3 block, thread;
   Action action = Action::None;
   bool isVolatile = false;
-  bool adds = false;  ///< An atomicAdd.
+  bool adds = false;   ///< An atomicAdd.
+  std::string header;  ///< Such as "scan.cuh:12", where all of the code is in headers.
 };
 
 struct Element {

@@ -7,6 +7,15 @@
 
 namespace cutriage::device {
 
+/// The innermost place in the file that holds the kernel.
+static std::string placeInKernelsHeader(const llvm::DILocation &innermost) {
+  const llvm::StringRef file = innermost.getInlinedAtScope()->getFilename();
+  for (const llvm::DILocation *at = &innermost; at; at = at->getInlinedAt())
+    if (at->getLine() != 0 && at->getFilename() == file)
+      return (llvm::sys::path::filename(file) + ":" + llvm::Twine(at->getLine())).str();
+  return "";
+}
+
 Site siteOf(const llvm::Instruction &instruction, llvm::StringRef fileName) {
   // Clang shortens the name by what it shares with the working folder.
   const llvm::StringRef name = llvm::sys::path::filename(fileName);
@@ -16,6 +25,8 @@ Site siteOf(const llvm::Instruction &instruction, llvm::StringRef fileName) {
     site.kernelPos = {at->getLine(), at->getColumn()};
     if (site.pos.line == 0) site.pos = site.kernelPos;
   }
+  if (site.pos.line == 0 && instruction.getDebugLoc())
+    site.header = placeInKernelsHeader(*instruction.getDebugLoc());
   return site;
 }
 

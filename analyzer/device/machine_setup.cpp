@@ -30,7 +30,8 @@ ThreadEvent Timeline::eventOf(Stamp stamp) const {
           threadIndex(stamp.thread, blockSize),
           site.action,
           site.isVolatile,
-          site.adds};
+          site.adds,
+          site.header};
 }
 
 std::vector<ObjectId> buffersOf(const Targets &targets, const KernelCode &code,

@@ -30,6 +30,17 @@ namespace {
 
 using namespace clang;
 
+/// nvcc runs no constructor of a shared variable, and Clang refuses one that has any. The CUDA
+/// library's own types for shared memory are meant to start uninitialized.
+void dropSharedConstructor(TagDecl &tag) {
+  auto *record = dyn_cast<CXXRecordDecl>(&tag);
+  if (!record || !llvm::is_contained({"barrier", "pipeline_shared_state"}, record->getName()) ||
+      !StringRef(record->getQualifiedNameAsString()).starts_with("cuda::"))
+    return;
+  for (CXXConstructorDecl *constructor : record->ctors())
+    if (constructor->isDefaultConstructor()) constructor->setTrivial(true);
+}
+
 /// Feeds the code generator: the headers at once, and the kernel only when it is known to compile.
 class Consumer : public ASTConsumer {
  public:
@@ -50,6 +61,7 @@ class Consumer : public ASTConsumer {
     feed([this, function] { generator->HandleInlineFunctionDefinition(function); });
   }
   void HandleTagDeclDefinition(TagDecl *tag) override {
+    dropSharedConstructor(*tag);
     feed([this, tag] { generator->HandleTagDeclDefinition(tag); });
   }
   void HandleCXXStaticMemberVarInstantiation(VarDecl *variable) override {
@@ -171,6 +183,15 @@ void defineSizedExterns(llvm::Module &module) {
     variable.setInitializer(llvm::UndefValue::get(type));
     variable.setLinkage(llvm::GlobalValue::InternalLinkage);
   }
+}
+
+/// Such as "2,1,1".
+std::string sizesOf(const CUDAClusterDimsAttr &cluster, const ASTContext &context) {
+  const auto along = [&](const Expr *size) {
+    return size ? size->EvaluateKnownConstInt(context).getExtValue() : 1;
+  };
+  return llvm::formatv("{0},{1},{2}", along(cluster.getX()), along(cluster.getY()),
+                       along(cluster.getZ()));
 }
 
 }  // namespace
@@ -388,6 +409,11 @@ llvm::Expected<llvm::Module &> Compiler::emitDeviceCode() {
   if (!module) return module;
   defineWarpSize(*module);
   defineSizedExterns(*module);
+  // Clang passes `__cluster_dims__` on only for other GPUs.
+  for (const FunctionDecl *function : state_->program->functions)
+    if (const auto *cluster = function->getAttr<CUDAClusterDimsAttr>())
+      if (llvm::Function *kernel = module->getFunction(deviceName(function)))
+        kernel->addFnAttr("nvvm.cluster_dim", sizesOf(*cluster, context()));
   return module;
 }
 

@@ -1,5 +1,6 @@
 #include "analyzer/frontend/dialect.h"
 
+#include <deque>
 #include <map>
 
 #include "analyzer/frontend/source_scan.h"
@@ -7,6 +8,7 @@
 #include "llvm/ADT/StringRef.h"
 #include "support/cxx_standard.h"
 #include "support/embedded.h"
+#include "support/limits.h"
 
 namespace cutriage {
 
@@ -41,6 +43,33 @@ void addIncludes(std::vector<std::string> &flags, const std::vector<Path> &folde
 bool isPyTorchHeader(const SourceScan::Include &include) {
   const llvm::StringRef library = llvm::StringRef(include.header).split('/').first;
   return llvm::is_contained({"torch", "ATen", "c10", "pybind11"}, library);
+}
+
+/// By itself, or through the headers of its project.
+bool reachesPyTorch(const Path &file, const SourceScan &scan, const BuildFlags &build) {
+  constexpr size_t kMostHeadersRead = 64;
+  std::vector<Path> folders = {Path()};
+  for (const std::string &flag : build.preprocessor)
+    if (flag.starts_with("-I")) folders.emplace_back(flag.substr(2));
+  std::deque<std::pair<Path, SourceScan>> files = {{file, scan}};
+  for (size_t next = 0; next < files.size(); ++next) {
+    const auto &[path, own] = files[next];
+    if (llvm::any_of(own.includes, isPyTorchHeader)) return true;
+    folders.front() = path.parent_path();
+    for (const SourceScan::Include &include : own.includes)
+      for (const Path &folder : folders) {
+        const Path header = (folder / include.header).lexically_normal();
+        if (files.size() > kMostHeadersRead ||
+            llvm::is_contained(llvm::make_first_range(files), header))
+          break;
+        std::error_code ignored;
+        if (!is_regular_file(header, ignored)) continue;
+        const auto text = llvm::expectedToOptional(readFile(header, kMostSourceBytes));
+        files.emplace_back(header, scanSource(text.value_or("")));
+        break;
+      }
+  }
+  return false;
 }
 
 /// Each macro once and in order of name, so that equal builds share a warm process.
@@ -101,7 +130,6 @@ llvm::Expected<Dialect> Dialect::find() {
     dialect.whyNoPyTorch_ = toString(torch.takeError());
     return dialect;
   }
-  // A file with no PyTorch include of its own may still reach one through a local header.
   dialect.torchIncludes_ = torch->includes;
   addIncludes(dialect.flags_, torch->includes);
   addIncludes(dialect.flags_, {torch->pythonInclude});
@@ -111,11 +139,11 @@ llvm::Expected<Dialect> Dialect::find() {
   return dialect;
 }
 
-llvm::Expected<SetupChoice> Dialect::choose(const std::string &source,
+llvm::Expected<SetupChoice> Dialect::choose(const Path &file, const std::string &source,
                                             const BuildFlags &build) const {
   const SourceScan scan = scanSource(source);
   CompilerSetup setup{.flags = flags_, .preamble = "#include <cutriage_dispatch.h>\n"};
-  const bool usesPyTorch = llvm::any_of(scan.includes, isPyTorchHeader);
+  const bool usesPyTorch = reachesPyTorch(file, scan, build);
   if (usesPyTorch && !whyNoPyTorch_.empty()) return failure(whyNoPyTorch_);
   if (usesPyTorch && !build.complete) llvm::append_range(setup.flags, extensionFlags_);
   const bool asExtension = !build.complete && !torchIncludes_.empty();

@@ -28,7 +28,8 @@ class Dialect {
   /// Needs a CUDA toolkit. PyTorch is needed only by the files that include it.
   static llvm::Expected<Dialect> find();
 
-  llvm::Expected<SetupChoice> choose(const std::string &source, const BuildFlags &build = {}) const;
+  llvm::Expected<SetupChoice> choose(const Path &file, const std::string &source,
+                                     const BuildFlags &build) const;
 
  private:
   std::vector<std::string> flags_;

@@ -169,7 +169,10 @@ class Explorer {
   }
 
   void keep(const Attempt &attempt) {
-    if (reachesNewSite(attempt) && attempt.isLegal()) calls_.leaders.push_back(attempt);
+    if (attempt.isLegal() && reachesNewSite(attempt))
+      calls_.leaders.push_back(attempt);
+    else if (attempt.isLegal() && !queue_.empty())
+      calls_.others.push_back(attempt);
     calls_.launches.insert(attempt.trace.launches.begin(), attempt.trace.launches.end());
     instances_.merge(instancesOf(attempt));
     gaps_.insert(attempt.evaluation.facts.gaps.begin(), attempt.evaluation.facts.gaps.end());
@@ -231,7 +234,8 @@ Scenario assumeLaunch(Unit &unit, const clang::FunctionDecl &kernel, std::option
   const Dim3 grid{2, hints.usesY ? 2U : 1U};
   const int64_t integer = std::min<int64_t>(grid.x * block.x, 512);
   return {Scenario::Basis::Assumed,
-          {.difference = "assuming a launch of " + kernel.getNameAsString() + " with grid " +
+          {.entry = "",
+           .difference = "assuming a launch of " + kernel.getNameAsString() + " with grid " +
                          describeSizes({grid.x, grid.y}) + ", block " +
                          describeSizes({block.x, block.y}) + " and " + std::to_string(integer) +
                          " for each integer"},

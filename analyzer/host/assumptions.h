@@ -8,6 +8,7 @@ namespace cutriage::host {
 struct AssumedCalls {
   std::vector<Scenario> scenarios;  ///< Or one with only a gap, if no call passes the checks.
   std::vector<Attempt> leaders;     ///< Each is the first to reach some launch.
+  std::vector<Attempt> others;      ///< With other options, or another instance of a kernel.
   std::set<Location> launches;      ///< The sites that were reached.
 };
 

@@ -102,6 +102,12 @@ class Evaluator {
     // A task gives the sizes that matter, even where it cannot call the file.
     if (facts_.module.hasTask) return;
     for (const auto &[entry, attempt] : leaders_) search(familyAround(unit_, entry, attempt));
+    for (const auto &[entry, attempt] : others_) {
+      if (left <= 0) return;
+      CallFamily family = familyAround(unit_, entry, attempt);
+      family.isSecondary = true;
+      search(family);
+    }
   }
 
   void run(const Callers &callers) {
@@ -289,15 +295,16 @@ class Evaluator {
       if (!isLaunched(kernel.name)) assumeLaunchOf(kernel.name);
   }
 
-  void addGap(const std::string &gap) {
-    facts_.scenarios.push_back({.basis = Basis::Assumed, .host = {.gaps = {gap}}});
+  void addGap(const std::string &gap, const std::string &entry = "") {
+    facts_.scenarios.push_back({Basis::Assumed, {.entry = entry}, {.gaps = {gap}}});
   }
 
   void nameUnreached() {
     for (const auto &[location, site] : sites_)
       if (!reached_.contains(location))
         addGap("line " + std::to_string(site.pos.line) +
-               ": no call was found that reaches the launch of " + site.kernel);
+                   ": no call was found that reaches the launch of " + site.kernel,
+               entryOfSite_.at(location));
   }
 
   bool isLaunched(const std::string &kernel) const {
@@ -323,7 +330,8 @@ class Evaluator {
     // The user's own calls may well leave a kernel out.
     if (launcher && facts_.module.hasCall) return;
     if (launcher) assume(*launcher);
-    if (isLaunched(kernel)) return;
+    // A guess would go against the block that the file computes.
+    if (isLaunched(kernel) || (launcher && !block)) return;
     for (const clang::FunctionDecl *function : unit_.functions)
       if (isKernel(*function) && !function->isTemplated() && function->getNameAsString() == kernel)
         return facts_.scenarios.push_back(assumeLaunch(unit_, *function, block));
@@ -344,6 +352,8 @@ class Evaluator {
     Unit::LaunchSites sites = unit_.launchesUnder(*entry.function.declaration);
     if (addsNothing(entry, sites)) return;
     followed_.push_back(entry);
+    for (const Location site : llvm::make_first_range(sites))
+      entryOfSite_.emplace(site, entry.name);
     sites_.merge(sites);
     AssumedCalls calls = assumeCalls(unit_, entry);
     reached_.merge(calls.launches);
@@ -352,6 +362,7 @@ class Evaluator {
         facts_.scenarios.push_back(std::move(scenario));
     for (Attempt &leader : llvm::MutableArrayRef(calls.leaders).take_front(mostFamilies))
       leaders_.emplace_back(entry, std::move(leader));
+    for (Attempt &other : calls.others) others_.emplace_back(entry, std::move(other));
   }
 
   /// With no entry, the function that was meant to be it may still fit the task's arguments.
@@ -374,9 +385,10 @@ class Evaluator {
   Facts &facts_;
   std::vector<Entry> functions_, bound_, unbound_, followed_;
   Unit::LaunchSites sites_;  ///< Those that the assumed calls should reach.
+  std::map<Location, std::string> entryOfSite_;
   std::set<Location> reached_;
   std::vector<CallFamily> families_;
-  std::vector<std::pair<Entry, Attempt>> leaders_;
+  std::vector<std::pair<Entry, Attempt>> leaders_, others_;
 };
 
 }  // namespace

@@ -124,8 +124,6 @@ struct HostFacts {
   std::vector<LaunchSite> launches;
   std::vector<LibraryUse> libraryUses;
 
-  /// A search has tried the largest sizes that the host code accepts and the GPU holds.
-  bool settlesLargeSizes = false;
   SourcePos schema;  ///< Of the operator that was called.
   bool calledFromPython = false;
   SourcePos entryBody;      ///< Just inside the entry point's opening brace.

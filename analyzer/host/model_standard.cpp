@@ -89,6 +89,8 @@ std::optional<double> mathematics(Call &call, std::string_view name) {
 const ModelTable functions{
     {"expect", [](Call &call) { return call[0]; }},
     {"is_constant_evaluated __is_constant_evaluated constant_p", [](Call &) { return false; }},
+    // The environment is taken to set nothing.
+    {"getenv", [](Call &) { return 0; }},
     {"addressof __addressof", [](Call &call) { return call.arguments[0].place; }},
     {"malloc alloca", [](Call &call) { return allocateOnHost(call, call[0], false); }},
     {"aligned_alloc", [](Call &call) { return allocateOnHost(call, call[1], false); }},

@@ -306,6 +306,9 @@ std::optional<Value> callTorch(Call &call) {
   if (self == Kind::Other && call.type(0).name == "CUDAEvent") return eventMethods.apply(call);
   if (self == Kind::Scalar && call.name.starts_with("to") && call.result->isScalar())
     return convert(call, call[0], call.type(0), *call.result);
+  if (call.name == "deterministicAlgorithms") return false;
+  if (self == Kind::Options && call.result->kind == Kind::Options && call.name == "operator")
+    return call[0];
   if (self == Kind::Record || self == Kind::Other) return std::nullopt;
   if (call.size() > 0 && isSettings(*call.result)) return settings(call);
   spreadSettings(call);

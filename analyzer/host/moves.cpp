@@ -13,6 +13,8 @@ using Kind = Type::Kind;
 using Test = Trace::Test;
 
 constexpr int64_t usualSize = 32, largestSizeTried = 1 << 24, highestRank = 6, longestList = 16;
+/// The fields of a struct often count nested loops.
+constexpr int64_t fieldSize = 4;
 constexpr size_t testsBeforeFailure = 6, tensorsBeforeTest = 4;
 constexpr unsigned deepestArgument = 4;
 
@@ -64,7 +66,7 @@ TaskValue likeliest(Unit &unit, const Type &type, clang::QualType written, int64
     for (const StructField &field : fieldsOf(unit, written)) {
       made.keys.push_back({.kind = Py::String, .text = field.name});
       made.items.push_back(
-          likeliest(unit, unit.typeOf(field.type), field.type, size, true, depth + 1));
+          likeliest(unit, unit.typeOf(field.type), field.type, fieldSize, true, depth + 1));
     }
   return made;
 }
@@ -325,6 +327,7 @@ void Moves::flip(const Test &test) {
     case Test::Kind::Remainder:
       if (!isTriedSize(right) || left < 0 || left > INT32_MAX) return;
       changes = {{left, test.holds() ? left + 1 : (left / right + 1) * right}, {right, left}};
+      if (test.holds() && right > 2) changes.emplace(changes.begin(), left, left + right / 2);
       break;
     case Test::Kind::Less:
       changes = {{left, right - !test.holds()}, {right, left + !test.holds()}};

@@ -136,7 +136,9 @@ Value Runtime::load(const Value &place, const Type &type) {
   if (!address) return place.unknown();
   const Object &object = *address->object;
   // A library class is one value, whichever of its bases it is reached through.
-  if (!checkHostAccess(*address, type.kind <= Type::Kind::Record ? type.size : 0, false))
+  const bool hasOwnSize = type.kind <= Type::Kind::Record || type.kind == Type::Kind::Vector ||
+                          type.kind == Type::Kind::Tensor;
+  if (!checkHostAccess(*address, hasOwnSize ? type.size : 0, false))
     return Unknown{"a read past the end of " + nameOf(object),
                    suspect(outOfBounds(*address, type.size, false, true))};
   Value value = peek(*address, type);

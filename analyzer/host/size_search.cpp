@@ -17,17 +17,21 @@ constexpr double mostAssumedElements = 0x1.2p32;
 /// Beside raw pointers. Nearly every rounding division overflows just below 2^31.
 constexpr int64_t mostAssumedInteger = 1 << 30;
 constexpr size_t mostAxes = 6;
-constexpr int64_t stepsToTie = 100'000, hostStepsOfFamily = 3'000'000;
+constexpr int64_t stepsToTie = 100'000, hostStepsOfFamily = 8'000'000;
+/// It fills a whole number of any usual tile.
+constexpr int64_t fullTilesSize = 1024;
 
 /// A fault as two calls may share it.
 struct Breakage {
-  enum class Kind { Refusal, HostOverflow, Overflow, Overrun } kind;
+  enum class Kind { Refusal, HostOverflow, DivisionByZero, Overflow, Overrun } kind;
   unsigned line = 0;
   auto operator<=>(const Breakage &) const = default;
 };
 using Breakages = std::set<Breakage>;
 
 std::optional<Breakage> breakageOf(const HostFault &fault) {
+  if (fault.kind == HostFault::Kind::DivisionByZero)
+    return Breakage{Breakage::Kind::DivisionByZero, fault.pos.line};
   if (fault.kind != HostFault::Kind::Overflow) return std::nullopt;
   return Breakage{Breakage::Kind::HostOverflow, fault.pos.line};
 }
@@ -56,6 +60,29 @@ Breakages breakagesOf(const Unit &unit, const Scenario &scenario) {
   return found;
 }
 
+/// What follows from an overflow says nothing new.
+void dropConsequences(Scenario &scenario) {
+  const auto has = [](const auto &faults, Breakage::Kind kind) {
+    return llvm::any_of(faults, [&](const auto &fault) {
+      return breakageOf(fault) && breakageOf(fault)->kind == kind;
+    });
+  };
+  if (has(scenario.host.faults, Breakage::Kind::HostOverflow)) {
+    scenario.host.launches.clear();
+    scenario.device.hazards.clear();
+  }
+  if (has(scenario.device.hazards, Breakage::Kind::Overflow))
+    std::erase_if(scenario.device.hazards,
+                  [](const Hazard &hazard) { return hazard.kind != Hazard::Kind::Overflow; });
+}
+
+/// No check has refused it, as far as it was followed.
+bool isAccepted(const Attempt &attempt) {
+  const std::vector<HostFault> &faults = attempt.evaluation.facts.faults;
+  return attempt.isLegal() || (attempt.passes() && attempt.evaluation.exhausted) ||
+         (!faults.empty() && faults.back().kind == HostFault::Kind::DivisionByZero);
+}
+
 /// Walks through the calls of a family.
 class SizeWalk {
  public:
@@ -68,17 +95,19 @@ class SizeWalk {
 
   const Axes &all() const { return all_; }
 
-  /// Nothing unless the call is legal.
+  /// Nothing unless the call is accepted.
   std::optional<Scenario> follow(const Values &values) {
     const std::optional<TaskCall> call = family_.callAt(values);
     if (!call || hostSteps_ <= 0) return std::nullopt;
     Attempt attempt = attemptCall(unit_, family_.entry, *call);
     hostSteps_ -= static_cast<int64_t>(attempt.evaluation.steps);
-    if (!attempt.isLegal()) return std::nullopt;
-    if (family_.assumed) return assumedScenario(std::move(attempt), &*family_.assumed);
+    if (!isAccepted(attempt)) return std::nullopt;
     attempt.call.difference = "in the call " + attempt.call.text;
-    return Scenario{Scenario::Basis::Task, std::move(attempt.call),
-                    std::move(attempt.evaluation.facts)};
+    Scenario scenario = family_.assumed ? assumedScenario(std::move(attempt), &*family_.assumed)
+                                        : Scenario{Scenario::Basis::Task, std::move(attempt.call),
+                                                   std::move(attempt.evaluation.facts)};
+    dropConsequences(scenario);
+    return scenario;
   }
 
   /// With each of the axes as near to `size` as its range and its step allow, and not above.
@@ -165,18 +194,18 @@ class SizeSearch {
       (isOwn && !scenario.isSmallest ? unshrunk : known_).merge(breakagesOf(unit_, scenario));
     }
     if (family_.assumed) {
-      shrink(unshrunk);
+      if (!family_.isSecondary) shrink(unshrunk);
+      // The host code alone shows a refusal, so finding its smallest size costs little.
+      std::erase_if(unshrunk, [](Breakage one) { return one.kind == Breakage::Kind::Refusal; });
       known_.merge(unshrunk);
+      for (const size_t axis : walk_.all()) fillTiles(axis);
+      if (family_.isSecondary) return;
     } else if (const std::optional<Scenario> least = runWhole(family_.start)) {
       known_.merge(breakagesOf(unit_, *least));
     }
     for (const size_t axis : walk_.all()) grow({axis});
     if (!family_.assumed && walk_.all().size() > 1) grow(walk_.all());
-    if (!family_.assumed) return;
-    tryEmpty();
-    if (deviceRuns_ > 0 && !missesLarge_)
-      for (Scenario &scenario : facts_.scenarios)
-        scenario.host.settlesLargeSizes |= scenario.call.entry == family_.entry.name;
+    if (family_.assumed) tryEmpty();
   }
 
  private:
@@ -188,6 +217,7 @@ class SizeSearch {
     const Scenario::Basis basis = std::exchange(scenario->basis, Scenario::Basis::Variant);
     scenario->device = runDevice_(*scenario);
     scenario->basis = basis;
+    dropConsequences(*scenario);
     return scenario;
   }
 
@@ -232,6 +262,13 @@ class SizeSearch {
     keep(std::move(scenario));
   }
 
+  /// There the last thread of a block has work, which the other sizes do not give it.
+  void fillTiles(size_t axis) {
+    const Values values = walk_.at({axis}, fullTilesSize);
+    if (const auto host = walk_.follow(values); host && !isNew(*host))
+      growOnDevice({axis}, fullTilesSize);
+  }
+
   void grow(const Axes &axes) {
     const std::optional<Scenario> start = walk_.follow(family_.start);
     if (!start) return;
@@ -251,7 +288,6 @@ class SizeSearch {
   void growOnDevice(const Axes &axes, int64_t size) {
     if (size <= walk_.bottomOf(axes)) return;
     std::optional<Scenario> broken = runWhole(walk_.at(axes, size));
-    missesLarge_ |= !broken || !broken->device.gaps.empty();
     if (!broken || !isNew(*broken)) return;
     const int64_t smallest = walk_
                                  .narrow(axes, walk_.bottomOf(axes), size,
@@ -287,13 +323,14 @@ class SizeSearch {
   Facts &facts_;
   SizeWalk walk_;
   Breakages known_;
-  bool missesLarge_ = false;
 };
 
-/// The knobs that have to triple with the first of them, if that is all it takes.
-std::vector<Knob> tiedTo(Unit &unit, const Entry &entry, const Attempt &base, const Knob &knob) {
+/// The knobs that have to change by that factor with the first of them, if that is all it takes.
+std::vector<Knob> tiedTo(Unit &unit, const Entry &entry, const Attempt &base, const Knob &knob,
+                         double factor) {
+  const auto scaled = [&](const Knob &one) { return std::llround(one.value * factor); };
   TaskCall call = base.call;
-  turn(call, {{knob.part, knob.dim, knob.value * 3}});
+  turn(call, {{knob.part, knob.dim, scaled(knob)}});
   int64_t budget = stepsToTie;
   const Attempt grown = solveChecks(unit, entry, call, budget, {base.call.text});
   const std::vector<Knob> before = knobsOf(base.call), after = knobsOf(grown.call);
@@ -302,7 +339,7 @@ std::vector<Knob> tiedTo(Unit &unit, const Entry &entry, const Attempt &base, co
   for (const auto [old, now] : llvm::zip(before, after)) {
     const bool isFirst = old.part == knob.part && old.dim == knob.dim;
     if (now.value == old.value && !isFirst) continue;
-    if (now.value != old.value * 3) return {};
+    if (now.value != scaled(old)) return {};
     if (!isFirst) tied.push_back(old);
   }
   return tied;
@@ -328,7 +365,8 @@ CallFamily familyAround(Unit &unit, const Entry &entry, const Attempt &attempt) 
     if (!isSize || knob.value < 2 || groups.size() == mostAxes ||
         taken.contains({knob.part, knob.dim}))
       continue;
-    std::vector<Knob> tied = tiedTo(unit, entry, attempt, knob);
+    std::vector<Knob> tied = tiedTo(unit, entry, attempt, knob, 3);
+    if (tied.empty()) tied = tiedTo(unit, entry, attempt, knob, 0.5);
     if (tied.empty()) continue;
     for (const Knob &other : knobs)
       if (other.dim && other.dim == knob.dim && measuredDims(other).empty() &&

@@ -16,6 +16,7 @@ struct CallFamily {
   std::function<std::optional<TaskCall>(const Values &)> callAt;
   /// The analyzer chose the call at the start, where a user gave no ranges.
   std::optional<TaskCall> assumed;
+  bool isSecondary = false;  ///< Another family has its launches, and tries the extreme sizes.
 };
 
 /// The sizes of a legal call, of which those move together that its checks tie.

@@ -56,9 +56,13 @@ class CandidateLinter : public Linter {
     files.erase(files.begin() + 1, files.end() - 1);
     const ExtensionText extension = assemble(std::move(**call));
     ExtensionLinter linter(*plain_, file);
-    const auto linted =
+    auto linted =
         llvm::expectedToOptional(linter.lintPiece(extension, extension.joined, std::nullopt));
     if (!linted || !linted->compiles || linted->analysis == Analysis::None) return std::nullopt;
+    // The module's other files may define what these two only declare.
+    std::erase_if(linted->findings, [](const Finding &finding) {
+      return llvm::is_contained(finding.witness, Witness::value_type("lacks", "definition"));
+    });
     linter.add(extension, *linted);
     return std::move(linter.result);
   }

@@ -53,10 +53,13 @@ Finding withMistake(Finding finding, const Json &mistake) {
 void explainWrongResult(std::vector<Finding> &findings, const Task &task, const Path &taskFile,
                         const Json &preparation, const AskAnalysis &ask) {
   const auto wrong = std::ranges::find(findings, "wrong-result", &Finding::rule);
-  if (wrong == findings.end() || wrong->cause == Cause::Placeholder || !isSmallEnough(task.call))
+  // A traced call has no reference of its own.
+  if (wrong == findings.end() || wrong->cause == Cause::Placeholder || task.call.isTraced ||
+      !isSmallEnough(task.call))
     return;
   try {
     const Json mistake = findLintedMistake(taskFile, preparation, ask);
+    if (getenv("DBG")) llvm::errs() << mistake.dump() << "\n";  // TEMP
     if (mistake.is_object() && mistake.value("confirmed", false))
       *wrong = withMistake(*wrong, mistake);
   } catch (const Json::exception &) {

@@ -24,6 +24,8 @@ void check(const Facts &facts, Findings &findings) {
                     .pos = symbol.pos,
                     .message = describe(symbol),
                     .witness = {{"symbol", symbol.name}}};
+    if (symbol.kind == UnresolvedSymbol::Kind::Declared)
+      finding.witness.emplace_back("lacks", "definition");
     if (symbol.kind == UnresolvedSymbol::Kind::BuiltinVariable && symbol.name == "warpSize" &&
         symbol.writtenAtPos) {
       const SourcePos end{symbol.pos.line, symbol.pos.column + unsigned(symbol.name.size())};

@@ -65,6 +65,10 @@ Finding findingAt(const Scenario &scenario, const Hazard &hazard, Cause cause, b
                   .pos = pos,
                   .message = std::move(message),
                   .witness = {{"kernel", scenario.launchAt(hazard.step).name}}};
+  if (const std::string &header = hazard.event.header; !header.empty()) {
+    finding.message += " (" + header + ")";
+    finding.witness.emplace_back("header", header);
+  }
   addThread(finding.witness, "", hazard.event);
   addElement(finding.witness, hazard.element);
   if (hazard.other) {

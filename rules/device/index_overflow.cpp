@@ -43,8 +43,9 @@ void check(const Facts &facts, const Scenario &scenario, Findings &findings) {
     findings.back().fix = rewriteAt(facts, Rewrite::Kind::WidenProduct, hazard.event.pos);
   }
   // The sizes in a whole program are fixed; those of an entry point are its caller's.
-  if (findings.size() == before && !scenario.call.arguments.empty() &&
-      !scenario.host.settlesLargeSizes)
+  // Where the analyzer chose the call, it has searched the sizes too.
+  const bool isSearched = scenario.basis == Scenario::Basis::Assumed && scenario.call.isWritten;
+  if (findings.size() == before && !scenario.call.arguments.empty() && !isSearched)
     warnOfLargest(scenario, findings);
 }
 

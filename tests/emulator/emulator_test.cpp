@@ -174,7 +174,7 @@ TEST(CpuCheckers, FollowMbarriersClustersAndNarrowElements) {
            "__cluster_barrier_wait(); "
            "s[t] = x[i ^ 64]; out[i] = *(float *)__cluster_map_shared_rank(s + t, ~blockIdx.x & "
            "1);",
-           WrongValues, "sync.missing-barrier", "nothing orders that",
+           Passes, "sync.missing-barrier", "nothing orders that",
            "cudaLaunchAttribute pair{cudaLaunchAttributeClusterDimension}; pair.val.clusterDim = "
            "{2, 1, 1};"
            "cudaLaunchConfig_t how{4, 64, 0, nullptr, &pair, 1}; cudaLaunchKernelEx(&how, copy, "

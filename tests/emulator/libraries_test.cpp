@@ -50,7 +50,7 @@ TEST_F(Libraries, RunOnTheCpu) {
       [] { return std::make_unique<LinterOfBuilds>(); });
   for (const char *name : {"products", "runtime"})
     EXPECT_EQ(outcomeName(seen.labels[name].outcome), "passes") << seen.labels[name].summary;
-  EXPECT_THAT(seen.labels["waits"].summary, HasSubstr("cudaStreamEndCapture"));
+  EXPECT_THAT(seen.labels["waits"].summary, HasSubstr("error during capture"));
   ASSERT_THAT(seen.labels["overrun"].witnesses, testing::SizeIs(1));
   const RunWitness &overrun = seen.labels["overrun"].witnesses.front();
   EXPECT_THAT(overrun.message, HasSubstr("takes 60 bytes where its buffer has 48 left"));

@@ -210,7 +210,7 @@ TEST_F(Linting, APlaceInAHeaderHasNoLineOfTheFile) {
   folder.write("own/race.cuh", "__global__ void race(int *out) { *out = threadIdx.x; }");
   const LintResult result = must(
       lint("#include \"race.cuh\"\nint main() { int *p; cudaMalloc(&p, 4); race<<<1, 64>>>(p); }"));
-  EXPECT_THAT(result.findings.at(0).message, EndsWith("it in an included file"));
+  EXPECT_THAT(result.findings.at(0).message, EndsWith("it in an included file (race.cuh:1)"));
 }
 
 /// Has a cache, and so warm processes, of its own.
@@ -329,7 +329,7 @@ TEST_F(WarmProcess, SaysWhenAFileNeedsPyTorch) {
 TEST(WarmState, GoesByTheLeadingPyTorchInclude) {
   const Dialect dialect = must(Dialect::find());
   const auto preamble = [&](const std::string &source) {
-    return must(dialect.choose(source)).shared.preamble;
+    return must(dialect.choose("/k.cu", source, {})).shared.preamble;
   };
   const std::string usual = preamble("#include <torch/extension.h>\n");
   EXPECT_EQ(preamble("// why\n#include <pybind11/pybind11.h>\n# include \"torch/extension.h\""),

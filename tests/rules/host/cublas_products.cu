@@ -5,7 +5,7 @@
 #include <cublasLt.h>
 
 torch::Tensor forward(torch::Tensor x, torch::Tensor w, torch::Tensor b) {
-  const int M = 48, K = 128, N = 96;
+  const int M = 48, K = 128, N = 96; TORCH_CHECK(x.size(0) == M && x.size(1) == K);
   auto y = torch::empty({M, N}, x.options());
   auto xh = x.to(torch::kHalf), wh = w.to(torch::kHalf), yh = y.to(torch::kHalf);
   float *X = x.data_ptr<float>(), *W = w.data_ptr<float>(), *Y = y.data_ptr<float>();

@@ -31,7 +31,7 @@ void pool(at::Tensor x, std::string mode, std::optional<at::Tensor> bias, bool e
 
 void step(std::vector<std::vector<at::Tensor>> lists, at::IntArrayRef shape, at::Tensor counts) {
   TORCH_CHECK(lists.size() == 4 && lists[3][0].sizes().equals(shape) && counts.is_cpu());
-  work<<<1, 2006>>>(lists[3][0].data_ptr());  // expect-warning: launch-limits "shape: [32, 32]"
+  work<<<1, 2006>>>(lists[3][0].data_ptr());  // expect-warning: launch-limits "shape: [1, 1]"
 }
 
 struct Taps {
