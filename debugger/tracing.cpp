@@ -78,7 +78,8 @@ class Shadower {
   }
 
   Value *addressOf(Value *pointer, unsigned cell) {
-    return builder_.CreateAdd(builder_.CreatePtrToInt(pointer, builder_.getInt64Ty()),
+    // An instruction, also for a constant: lint evaluates no constant expression of integers.
+    return builder_.CreateAdd(builder_.Insert(new PtrToIntInst(pointer, builder_.getInt64Ty())),
                               builder_.getInt64(cell * kCellBytes));
   }
   /// How many cells are one number. Of plain bits, that is not known.
@@ -109,8 +110,18 @@ class Shadower {
     if (type->isVectorTy()) value = builder_.CreateExtractElement(value, element);
     if (type->isIntOrIntVectorTy())
       return {none(), builder_.CreateSIToFP(value, builder_.getDoubleTy())};
-    return {shadow.empty() ? none() : shadow[(element + 1) * widthOf(type) - 1],
-            builder_.CreateFPExt(value, builder_.getDoubleTy())};
+    return {shadow.empty() ? none() : shadow[(element + 1) * widthOf(type) - 1], widened(value)};
+  }
+
+  /// By the steps that both engines have.
+  Value *widened(Value *real) {
+    if (real->getType()->isBFloatTy()) {
+      Value *bits = builder_.CreateZExt(builder_.CreateBitCast(real, builder_.getInt16Ty()),
+                                        builder_.getInt32Ty());
+      real = builder_.CreateBitCast(builder_.CreateShl(bits, 16), builder_.getFloatTy());
+    }
+    if (real->getType()->isHalfTy()) real = builder_.CreateFPExt(real, builder_.getFloatTy());
+    return builder_.CreateFPExt(real, builder_.getDoubleTy());
   }
 
   Shadow compute(const Instruction &at, Value *result, ArrayRef<Value *> operands) {
@@ -299,6 +310,8 @@ class Shadower {
     const SmallVector<Value *> operands(instruction.operand_values());
     // The shadow of a shuffle's or a swap's pair is that of its first part.
     const auto *part = dyn_cast<ExtractValueInst>(&instruction);
+    if (Value *put = part ? FindInsertedValue(operands[0], part->getIndices()) : nullptr)
+      return shadows_.lookup(put);
     const unsigned first = part ? part->getIndices()[0] * cellsOf(type) : 0;
     if (part || isa<BitCastInst, FreezeInst>(instruction) ||
         (isa<TruncInst, ZExtInst, SExtInst>(instruction) && !type->isVectorTy()))

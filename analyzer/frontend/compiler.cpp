@@ -30,8 +30,8 @@ namespace {
 
 using namespace clang;
 
-/// nvcc runs no constructor of a shared variable, and Clang refuses one that has any. The CUDA
-/// library's own types for shared memory are meant to start uninitialized.
+/// nvcc neither constructs nor destroys a shared variable, and Clang refuses one that needs it. The
+/// CUDA library's own types for shared memory are meant to start uninitialized.
 void dropSharedConstructor(TagDecl &tag) {
   auto *record = dyn_cast<CXXRecordDecl>(&tag);
   if (!record || !llvm::is_contained({"barrier", "pipeline_shared_state"}, record->getName()) ||
@@ -39,6 +39,8 @@ void dropSharedConstructor(TagDecl &tag) {
     return;
   for (CXXConstructorDecl *constructor : record->ctors())
     if (constructor->isDefaultConstructor()) constructor->setTrivial(true);
+  for (CXXMethodDecl *method : record->methods())
+    if (isa<CXXDestructorDecl>(method)) method->setTrivial(true);
 }
 
 /// Feeds the code generator: the headers at once, and the kernel only when it is known to compile.

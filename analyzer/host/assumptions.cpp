@@ -234,11 +234,11 @@ Scenario assumeLaunch(Unit &unit, const clang::FunctionDecl &kernel, std::option
   const Dim3 grid{2, hints.usesY ? 2U : 1U};
   const int64_t integer = std::min<int64_t>(grid.x * block.x, 512);
   return {Scenario::Basis::Assumed,
-          {.entry = "",
-           .difference = "assuming a launch of " + kernel.getNameAsString() + " with grid " +
+          {.difference = "assuming a launch of " + kernel.getNameAsString() + " with grid " +
                          describeSizes({grid.x, grid.y}) + ", block " +
                          describeSizes({block.x, block.y}) + " and " + std::to_string(integer) +
-                         " for each integer"},
+                         " for each integer",
+           .entry = ""},
           launchAlone(unit, kernel, grid, block, integer).facts};
 }
 

@@ -278,7 +278,8 @@ class Evaluator {
     for (const clang::FunctionDecl *function : unit_.functions) {
       if (!function->isMain()) continue;
       Trace trace;
-      facts_.scenarios.push_back({.host = callMain(unit_, *function, trace).facts});
+      facts_.scenarios.push_back(
+          {.call = {.entry = "main"}, .host = callMain(unit_, *function, trace).facts});
       reached_.merge(trace.launches);
     }
     if (unit_.moduleBody && !facts_.module.bindings)

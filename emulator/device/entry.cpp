@@ -169,7 +169,10 @@ Expected<Function &> makeEntry(Function &kernel, bool fastMath, const CodeOption
   device::inlineCalls(entry, kMostInstructions);
   if (cuda::resolveIndirectCalls(entry)) device::inlineCalls(entry, kMostInstructions);
   for (Function &function : module)
-    if (&function != &entry && !function.isDeclaration()) function.deleteBody();
+    if (&function != &entry) {
+      function.deleteBody();
+      function.setComdat(nullptr);
+    }
   defineArithmetic(entry);
   cuda::normalize(entry, fastMath);
   if (Error error = runPasses(module, options.replay ? kTidyingInPlace : kTidying)) return error;

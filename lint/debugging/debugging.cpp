@@ -59,7 +59,6 @@ void explainWrongResult(std::vector<Finding> &findings, const Task &task, const 
     return;
   try {
     const Json mistake = findLintedMistake(taskFile, preparation, ask);
-    if (getenv("DBG")) llvm::errs() << mistake.dump() << "\n";  // TEMP
     if (mistake.is_object() && mistake.value("confirmed", false))
       *wrong = withMistake(*wrong, mistake);
   } catch (const Json::exception &) {

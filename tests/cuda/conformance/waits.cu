@@ -84,7 +84,7 @@ __device__ float square(float value) { return value * value; }
 __device__ float (*functions[])(float) = {twice, square};
 __device__ int primes[] = {2, 3, 5, 7};
 __device__ int *laterPrimes = primes + 1;
-__device__ const float *inputs;
+__device__ const float *givenRow;
 
 __global__ void cases(const float *x, const Rows rows) {
   Rows row = rows;
@@ -93,10 +93,10 @@ __global__ void cases(const float *x, const Rows rows) {
   barriers(x, row);
   pipelines(x, row);
   row(functions[threadIdx.x % 2](x[threadIdx.x]));
-  row(laterPrimes[threadIdx.x % 3] + inputs[threadIdx.x]);
+  row(laterPrimes[threadIdx.x % 3] + givenRow[threadIdx.x]);
   // It is not known before it runs where this one leads.
   __shared__ float word;
-  row(__isShared(threadIdx.x % 2 != 0 ? &word : inputs));
+  row(__isShared(threadIdx.x % 2 != 0 ? &word : givenRow));
 }
 
-CONFORMANCE_MODULE(cases, cudaMemcpyToSymbol(inputs, &x, sizeof x))
+CONFORMANCE_MODULE(cases, cudaMemcpyToSymbol(givenRow, &x, sizeof x))
