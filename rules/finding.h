@@ -35,8 +35,8 @@ struct Finding {
   Witness witness;
   std::optional<Fix> fix;
   std::vector<RelatedLine> related;
-  /// Only a call on another stream or GPU, or of a huge size, another dtype or another layout,
-  /// meets it. It is a note where the real call is known.
+  /// Only a call on another stream or GPU, or of no or a huge size, another dtype or another
+  /// layout, meets it. It is a note where the real call is known.
   bool forOtherCallers = false;
 
   /// Such notes are told in one line, unless more is asked for.

@@ -11,6 +11,13 @@ std::vector<Rule> &registry() {
   return rules;
 }
 
+/// It has a tensor that is empty, or that 32 bits cannot count.
+bool isExtreme(const TaskCall &call) {
+  return std::ranges::any_of(tensorsIn(call.arguments), [](const TaskValue *tensor) {
+    return tensor->shape.elements() == 0 || tensor->shape.elements() > INT32_MAX;
+  });
+}
+
 /// Where the task's own call does not show the fault, the finding says which call does.
 void qualify(Finding &finding, const Scenario &scenario) {
   const TaskCall &call = scenario.call;
@@ -19,8 +26,9 @@ void qualify(Finding &finding, const Scenario &scenario) {
   if (!call.difference.empty()) finding.message = call.difference + ", " + finding.message;
   if (!call.text.empty() && !call.difference.empty())
     finding.witness.emplace_back("call", call.text);
-  finding.forOtherCallers |=
-      call.change == TaskCall::Change::Layout || call.change == TaskCall::Change::DType;
+  finding.forOtherCallers |= (scenario.basis == Scenario::Basis::Assumed && isExtreme(call)) ||
+                             call.change == TaskCall::Change::Layout ||
+                             call.change == TaskCall::Change::DType;
 }
 
 /// The `main` of a program does not say how its other functions are called.
@@ -92,7 +100,7 @@ Findings runRules(const Facts &facts, const std::vector<Rule> &rules) {
     }
   }
   std::ranges::stable_sort(all, {}, [](const Finding &finding) {
-    return std::pair(finding.severity, familyOf(finding.cause));
+    return std::tuple(finding.severity, finding.forOtherCallers, familyOf(finding.cause));
   });
   return all;
 }
