@@ -47,6 +47,10 @@ enum : Slot {
 
 using SiteId = uint16_t;  ///< 0 is no site.
 
+/// In `int i = blockIdx.x * blockDim.x` the factors are unsigned, and the product is read as
+/// signed.
+enum ProductMode : uint8_t { kUnsignedProduct, kSignedProduct, kSignedFactors };
+
 enum class Opcode : uint8_t {
   Move,  ///< A phi's copy.
   Add,
@@ -55,7 +59,7 @@ enum class Opcode : uint8_t {
   And,
   Offset,      ///< a + b * number
   CheckedAdd,  ///< number, for the three: not part of an index
-  CheckedMul,  ///< mode: the operands are signed
+  CheckedMul,  ///< mode: a ProductMode
   CheckedTrunc,
   Equal,  ///< mode, for the three comparisons: negate
   Less,

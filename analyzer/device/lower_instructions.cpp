@@ -17,17 +17,20 @@ using Action = ThreadEvent::Action;
 
 namespace {
 
-void addArithmeticOf(const llvm::Value *value, llvm::DenseSet<const llvm::Value *> &found) {
+constexpr unsigned kArithmetic[] = {Instruction::Add,  Instruction::Sub,   Instruction::Mul,
+                                    Instruction::SDiv, Instruction::UDiv,  Instruction::SExt,
+                                    Instruction::ZExt, Instruction::Trunc, Instruction::PHI};
+/// What these give is no smaller than their operands.
+constexpr unsigned kGrowing[] = {Instruction::Add, Instruction::Mul, Instruction::PHI};
+
+void addArithmeticOf(const llvm::Value *value, llvm::DenseSet<const llvm::Value *> &found,
+                     llvm::ArrayRef<unsigned> through = kArithmetic) {
   llvm::SmallVector<const llvm::Value *> pending = {value};
   while (!pending.empty()) {
     const auto *instruction = dyn_cast<Instruction>(pending.pop_back_val());
     if (!instruction || !found.insert(instruction).second) continue;
-    if (llvm::is_contained<unsigned>({Instruction::Add, Instruction::Sub, Instruction::Mul,
-                                      Instruction::SDiv, Instruction::UDiv, Instruction::SExt,
-                                      Instruction::ZExt, Instruction::Trunc, Instruction::PHI},
-                                     instruction->getOpcode())) {
+    if (llvm::is_contained(through, instruction->getOpcode()))
       pending.append(instruction->value_op_begin(), instruction->value_op_end());
-    }
   }
 }
 
@@ -43,6 +46,9 @@ void Lowering::findCheckedArithmetic() {
       addArithmeticOf(instruction.getOperand(0), realArithmetic_);
     }
   }
+  for (const llvm::Value *value : indexArithmetic_)
+    if (const auto *widened = dyn_cast<llvm::SExtInst>(value))
+      addArithmeticOf(widened->getOperand(0), readAsSigned_, kGrowing);
 }
 
 Lowering::Slots Lowering::lower(const Instruction &instruction) {
@@ -149,7 +155,9 @@ Slot Lowering::lowerBinary(const Instruction &instruction, Slot a, Slot b) {
       break;
     case Instruction::Mul:
       op.code = checked ? Opcode::CheckedMul : Opcode::Mul;
-      op.mode = instruction.hasNoSignedWrap();
+      op.mode = instruction.hasNoSignedWrap()          ? kSignedFactors
+                : readAsSigned_.contains(&instruction) ? kSignedProduct
+                                                       : kUnsignedProduct;
       break;
     case Instruction::Sub:
       op.code = Opcode::Sub;

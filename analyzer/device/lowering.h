@@ -113,7 +113,7 @@ class Lowering {
   std::optional<Targets> sharedVariables_;
   const llvm::Instruction *current_ = nullptr;
   llvm::DenseMap<const llvm::Value *, Slots> slots_;
-  llvm::DenseSet<const llvm::Value *> indexArithmetic_, realArithmetic_;
+  llvm::DenseSet<const llvm::Value *> indexArithmetic_, realArithmetic_, readAsSigned_;
   llvm::DenseMap<const llvm::BasicBlock *, uint32_t> starts_;
   llvm::DenseMap<const llvm::BasicBlock *, BlockEffects> effects_;
   llvm::DenseMap<const llvm::Loop *, Slot> visits_;

@@ -123,8 +123,10 @@ void Machine::run(Thread &thread) {
       case Opcode::CheckedMul: {
         const auto product = static_cast<int64_t>(a.bits * r[op.b].bits);
         // An unsigned product with a "negative" factor is meant to wrap.
-        checked(product, op.mode ? !fits32(product)
-                                 : product > UINT32_MAX && static_cast<int64_t>(a.bits) > 0);
+        const int64_t most = op.mode == kSignedProduct ? INT32_MAX : int64_t{UINT32_MAX};
+        checked(product, op.mode == kSignedFactors
+                             ? !fits32(product)
+                             : product > most && static_cast<int64_t>(a.bits) > 0);
         break;
       }
       case Opcode::CheckedTrunc: {

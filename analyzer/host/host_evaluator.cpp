@@ -285,11 +285,10 @@ class Evaluator {
     if (unit_.moduleBody && !facts_.module.bindings)
       addGap("the module's bindings are not understood");
     // A module may bind the kernels of many files, and each file answers for its own.
-    const bool launchesAny = llvm::any_of(bound_, [&](const Entry &entry) {
-      return !unit_.launchesUnder(*entry.function.declaration).empty();
+    const std::vector<Entry> own = entriesWhere(bound_, [&](const Entry &entry) {
+      return !unit_.leadsElsewhere(*entry.function.declaration);
     });
-    for (const Entry &entry : bound_)
-      if (!launchesAny || !unit_.leadsElsewhere(*entry.function.declaration)) assume(entry);
+    for (const Entry &entry : own.empty() ? bound_ : own) assume(entry);
     for (const Entry &entry : unbound_) assume(entry);
     nameUnreached();
     for (const ModuleFacts::Kernel &kernel : facts_.module.kernels)

@@ -272,6 +272,11 @@ void Moves::replaceDerived(int64_t from, int64_t to, const std::vector<size_t> &
     set({knob}, (knob.value * to + from - 1) / from);
     if (knob.value + to > from) set({knob}, knob.value + to - from);
   }
+  // A packed tensor holds a size in fewer elements, and others are checked against that.
+  for (const Knob &knob : knobs_)
+    if (knob.dim && knob.part != tensors.front() && knob.value > 1 && knob.value < from &&
+        from % knob.value == 0 && knob.value * to % from == 0)
+      set({knob}, knob.value * to / from);
 }
 
 void Moves::replaceDType(DType from, DType to, const std::vector<size_t> &tensors) {
@@ -284,6 +289,17 @@ void Moves::replaceDType(DType from, DType to, const std::vector<size_t> &tensor
   for (const size_t part : llvm::ArrayRef(tensors).take_front(tensorsBeforeTest))
     if (parts_[part]->shape.dtype == from) edit({part}, toDType(to));
   if (!isShared) edit(all, toDType(to));
+  // The parameters of a layer may be wider than its data.
+  const auto isOption = [&](size_t part) {
+    return llvm::any_of(llvm::zip(entry_.function.declaration->parameters(), call_.arguments),
+                        [&](const auto &given) {
+                          const auto &[parameter, value] = given;
+                          return &value == parts_[part] &&
+                                 unit_.typeOf(parameter->getType()).kind == Kind::Optional;
+                        });
+  };
+  const auto options = llvm::filter_to_vector(all, isOption);
+  if (options.size() > 1) edit({options.begin(), options.end()}, toDType(to));
 }
 
 void Moves::replaceShape(const Sizes &from, const Sizes &to, const std::vector<size_t> &tensors) {
@@ -419,6 +435,8 @@ std::vector<Move> Moves::blind() {
   edit(partsWhere([](auto &value) { return isShaped(value) && value.shape.sizes.size() > 2; }),
        layOutAcross);
   edit(partsWhere(isShaped), layOutAcross);
+  edit(partsWhere([](auto &value) { return value.kind == Py::List && !value.items.empty(); }),
+       [](TaskValue &list) { list.items.push_back(list.items.back()); });
   for (size_t axis = 1; axis <= highestRank; ++axis)
     for (int64_t size = 1; size <= 1 << 16; size *= 2)
       set(knobsWhere([&](const Knob &knob) {

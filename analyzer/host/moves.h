@@ -35,7 +35,7 @@ class Moves {
   std::vector<Move> against(const Trace::Test &test);
   /// Other flags, and the optional arguments.
   std::vector<Move> options();
-  /// Other layouts, and sizes from tiny to large.
+  /// Other layouts, longer lists, and sizes from tiny to large.
   std::vector<Move> blind();
 
  private:

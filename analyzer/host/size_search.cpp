@@ -39,8 +39,10 @@ std::optional<Breakage> breakageOf(const HostFault &fault) {
 std::optional<Breakage> breakageOf(const Hazard &hazard) {
   if (hazard.kind == Hazard::Kind::Overflow && hazard.consumed)
     return Breakage{Breakage::Kind::Overflow, hazard.event.pos.line};
+  // Past the shared memory of a launch, a read can fault whatever becomes of its value.
   if (hazard.kind == Hazard::Kind::OutOfBounds &&
-      (hazard.consumed || hazard.event.action != ThreadEvent::Action::Read))
+      (hazard.consumed || hazard.element.space == MemorySpace::DynamicShared ||
+       hazard.event.action != ThreadEvent::Action::Read))
     return Breakage{Breakage::Kind::Overrun, hazard.event.pos.line};
   return std::nullopt;
 }
@@ -289,6 +291,7 @@ class SizeSearch {
     if (size <= walk_.bottomOf(axes)) return;
     std::optional<Scenario> broken = runWhole(walk_.at(axes, size));
     if (!broken || !isNew(*broken)) return;
+    Scenario largest = *broken;
     const int64_t smallest = walk_
                                  .narrow(axes, walk_.bottomOf(axes), size,
                                          [&](int64_t smaller) {
@@ -299,6 +302,7 @@ class SizeSearch {
                                          })
                                  .second;
     keepSmallest(std::move(*broken), axes, walk_.at(axes, smallest), true);
+    if (isNew(largest)) keep(std::move(largest));
   }
 
   /// One empty launch says enough of a function.
@@ -345,6 +349,20 @@ std::vector<Knob> tiedTo(Unit &unit, const Entry &entry, const Attempt &base, co
   return tied;
 }
 
+/// That size of every tensor with the same shape, if they may grow together.
+std::vector<Knob> tiedByShape(Unit &unit, const Entry &entry, TaskCall call, const Knob &knob) {
+  const std::vector<TaskValue *> parts = partsOf(call);
+  std::vector<Knob> tied = knobsOf(call);
+  std::erase_if(tied, [&](const Knob &other) {
+    return !other.dim || other.dim != knob.dim ||
+           parts[other.part]->shape.sizes != parts[knob.part]->shape.sizes;
+  });
+  std::vector<Knob> grown = tied;
+  for (Knob &one : grown) one.value *= 3;
+  turn(call, grown);
+  return attemptCall(unit, entry, call).isLegal() ? tied : std::vector<Knob>();
+}
+
 }  // namespace
 
 CallFamily familyAround(Unit &unit, const Entry &entry, const Attempt &attempt) {
@@ -366,6 +384,7 @@ CallFamily familyAround(Unit &unit, const Entry &entry, const Attempt &attempt) 
         taken.contains({knob.part, knob.dim}))
       continue;
     std::vector<Knob> tied = tiedTo(unit, entry, attempt, knob, 3);
+    if (tied.empty()) tied = tiedByShape(unit, entry, base, knob);
     if (tied.empty()) tied = tiedTo(unit, entry, attempt, knob, 0.5);
     if (tied.empty()) continue;
     for (const Knob &other : knobs)
