@@ -387,10 +387,11 @@ CallFamily familyAround(Unit &unit, const Entry &entry, const Attempt &attempt) 
     if (tied.empty()) tied = tiedByShape(unit, entry, base, knob);
     if (tied.empty()) tied = tiedTo(unit, entry, attempt, knob, 0.5);
     if (tied.empty()) continue;
+    for (const Knob &one : tied) taken.emplace(one.part, one.dim);
     for (const Knob &other : knobs)
       if (other.dim && other.dim == knob.dim && measuredDims(other).empty() &&
           parts[other.part]->shape.sizes == parts[knob.part]->shape.sizes &&
-          !taken.contains({other.part, other.dim}))
+          taken.emplace(other.part, other.dim).second)
         tied.push_back(other);
     double most = mostAssumedInteger;
     if (knob.dim) {
@@ -398,7 +399,6 @@ CallFamily familyAround(Unit &unit, const Entry &entry, const Attempt &attempt) 
       for (const Knob &one : tied) elements = std::max(elements, parts[one.part]->shape.elements());
       most = mostAssumedElements / static_cast<double>(elements) * static_cast<double>(knob.value);
     }
-    for (const Knob &one : tied) taken.emplace(one.part, one.dim);
     family.ranges.push_back({0, static_cast<int64_t>(most)});
     family.start.push_back(knob.value);
     groups.push_back(std::move(tied));
