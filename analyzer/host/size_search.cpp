@@ -349,6 +349,22 @@ std::vector<Knob> tiedTo(Unit &unit, const Entry &entry, const Attempt &base, co
   return tied;
 }
 
+/// Beside tensors, most integers are an axis or a mode.
+bool sizesGrid(Unit &unit, const Entry &entry, const Attempt &base, Knob knob) {
+  const auto blocksOf = [](const Attempt &attempt) {
+    uint64_t blocks = 0;
+    for (const Step &step : attempt.evaluation.facts.program.steps)
+      if (const Launch *launch = std::get_if<Launch>(&step.work); launch && launch->grid)
+        blocks += launch->grid->count();
+    return blocks;
+  };
+  TaskCall call = base.call;
+  knob.value *= 8;
+  turn(call, {knob});
+  const Attempt grown = attemptCall(unit, entry, call);
+  return grown.isLegal() && blocksOf(grown) >= 4 * blocksOf(base);
+}
+
 /// That size of every tensor with the same shape, if they may grow together.
 std::vector<Knob> tiedByShape(Unit &unit, const Entry &entry, TaskCall call, const Knob &knob) {
   const std::vector<TaskValue *> parts = partsOf(call);
@@ -378,10 +394,12 @@ CallFamily familyAround(Unit &unit, const Entry &entry, const Attempt &attempt) 
   std::set<std::pair<size_t, std::optional<size_t>>> taken;
   for (const Knob &knob : knobs) {
     // Nothing says which fields of a struct are sizes, and which are strides that follow from them.
-    const bool isSize = knob.dim ? measuredDims(knob).contains(static_cast<int64_t>(*knob.dim))
-                                 : entry.takesPointers && !parts[knob.part]->name.empty();
-    if (!isSize || knob.value < 2 || groups.size() == mostAxes ||
-        taken.contains({knob.part, knob.dim}))
+    const bool isSize = knob.dim
+                            ? measuredDims(knob).contains(static_cast<int64_t>(*knob.dim))
+                            : !parts[knob.part]->name.empty() &&
+                                  (entry.takesPointers || sizesGrid(unit, entry, attempt, knob));
+    if (!isSize || knob.value < (knob.dim || entry.takesPointers ? 2 : 1) ||
+        groups.size() == mostAxes || taken.contains({knob.part, knob.dim}))
       continue;
     std::vector<Knob> tied = tiedTo(unit, entry, attempt, knob, 3);
     if (tied.empty()) tied = tiedByShape(unit, entry, base, knob);
