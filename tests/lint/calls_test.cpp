@@ -133,6 +133,26 @@ TEST_F(Calls, ALaunchThatNoneReachesIsNamed) {
   EXPECT_EQ(lint(source, {.entry = "run"}).reason, result.reason);
 }
 
+TEST_F(Calls, AFileOfAProjectIsFollowedThroughItsBinding) {
+  // With the macros of an extension's build, these halves have one operator to compare them.
+  folder.write("common.h", "#include <torch/extension.h>");
+  folder.write("module.cpp", R"(#include <torch/extension.h>
+void run(at::Tensor x);
+void elsewhere(at::Tensor x);
+void checked(at::Tensor x) { TORCH_CHECK(x.numel() <= 1024 && x.numel() > 0); run(x); }
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("run", &checked); m.def("other", &elsewhere); })");
+  const char *source = R"(#include "common.h"
+__global__ void k(at::Half *x, float4 *pair) { if (x[0] < x[1]) atomicExch(pair, float4()); }
+void run(at::Tensor x) { k<<<1, x.numel()>>>(x.data_ptr<at::Half>(), (float4 *)x.data_ptr()); })";
+  const LintResult result = lint(source, {});
+  EXPECT_THAT(errorsOf(result), IsEmpty());
+  EXPECT_EQ(result.analysis, LintResult::Analysis::Complete) << result.reason;
+  EXPECT_EQ(std::ranges::count(result.findings, "launch-limits", &Finding::rule), 0);
+  const Case alone{.path = folder.write("alone/k.cu", source)};
+  folder.write("alone/common.h", "#include <c10/util/Half.h>\n#include <ATen/core/Tensor.h>");
+  EXPECT_TRUE(must(must(Linter::create())->lint(alone)).compiles);
+}
+
 TEST_F(Calls, AShortTaskIsEnough) {
   EXPECT_THAT(errorsOf(lint(kTwoBindings, {.entry = "doubled"},
                             "import torch\ndef get_inputs(): return [torch.randn(2048)]")),

@@ -87,6 +87,17 @@ __CUTRIAGE_STORE(__stwb)
 __CUTRIAGE_STORE(__stwt)
 
 __CUTRIAGE_DEVICE float __tanhf(float x) { return tanhf(x); }
+
+// From sm_90 on, 16 bytes of any type can be exchanged. Here that takes two steps.
+#if !defined(__CUDA_ARCH__) || __CUDA_ARCH__ >= 900
+template <typename T, char (*)[sizeof(T) == 16 && alignof(T) >= 16 ? 1 : -1] = nullptr>
+__CUTRIAGE_DEVICE T atomicExch(T *to, T value) {
+  auto *halves = reinterpret_cast<unsigned long long *>(&value);
+  for (int half = 0; half < 2; ++half)
+    halves[half] = __ullAtomicExch(reinterpret_cast<unsigned long long *>(to) + half, halves[half]);
+  return value;
+}
+#endif
 #ifdef __CUDA_ARCH__
 __CUTRIAGE_DEVICE int __reduce_add_sync(unsigned mask, int value) {
   return __nvvm_redux_sync_add(value, mask);

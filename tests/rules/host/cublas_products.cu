@@ -49,6 +49,15 @@ torch::Tensor forward(torch::Tensor x, torch::Tensor w, torch::Tensor b) {
   ++bias;
   cublasLtMatmulDescSetAttribute(op, CUBLASLT_MATMUL_DESC_BIAS_POINTER, &bias, sizeof bias);
   cublasLtMatmul(lt, op, &one, W, ofW, X, ofX, &zero, Y, ofY, Y, ofY, nullptr, nullptr, 0, 0);  // expect: cublas-arguments "the bias"
+
+  cublasLtMatrixLayoutOpaque_t tooLong;
+  cublasLtMatmulDescOpaque_t plain;
+  cudaStream_t stream;
+  cublasGetStream(h, &stream);
+  cublasLtMatrixLayoutInit(&tooLong, R32, K, M, K + 1);
+  cublasLtMatmulDescInit(&plain, CUBLAS_COMPUTE_32F, R32);
+  cublasLtMatmulDescSetAttribute(&plain, CUBLASLT_MATMUL_DESC_TRANSA, &T, sizeof T);
+  cublasLtMatmul(lt, &plain, &one, W, ofW, X, &tooLong, &zero, Y, ofY, Y, ofY, nullptr, nullptr, 0, stream);  // expect: cublas-arguments "leading dimension 129"
   return y;
 }
 

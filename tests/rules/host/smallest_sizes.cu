@@ -1,5 +1,5 @@
 // With no task, the legal sizes are searched for the smallest that breaks the code.
-// silent: launch-limits, index-overflow, size-overflow, out-of-bounds
+// silent: launch-limits, index-overflow, size-overflow, out-of-bounds, host-undefined-behavior
 #include <torch/extension.h>
 
 __global__ void idle() {}
@@ -52,4 +52,34 @@ __global__ void copy(const float *from, float *to, int count) {
 void bounded(at::Tensor from, at::Tensor to) {
   TORCH_CHECK(from.numel() > 0 && from.numel() <= 1 << 30);
   copy<<<(from.numel() + 255) / 256, 256>>>(from.data_ptr<float>(), to.data_ptr<float>(), from.numel());
+}
+
+void spread(at::Tensor x) {
+  TORCH_CHECK(x.dim() == 1 && x.numel() < 1000 && !std::getenv("SLOW"));
+  idle<<<1, 1 + 512 / x.numel()>>>();  // expect-warning: host-undefined-behavior "spread(x: f32[0])"
+}
+
+__global__ void mark(char *x, int64_t count) {
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;  // expect-warning: index-overflow "computes 2147483648"
+  if (i < count) x[i] = 1;
+}
+
+void signs(at::Tensor x) {
+  TORCH_CHECK(x.dim() == 1 && x.numel() > 0 && x.numel() < (int64_t{1} << 32));
+  mark<<<(x.numel() + 255) / 256, 256>>>(reinterpret_cast<char *>(x.data_ptr<int8_t>()), x.numel());
+}
+
+__global__ void neighbour(const float *x, float *out, int width) {
+  extern __shared__ float tile[];
+  const int t = threadIdx.x, last = (width - 1) % 128;
+  tile[t] = t < width ? x[t] : 0;
+  __syncthreads();
+  if (t != last) return;
+  const float next = tile[t + 1];  // expect-warning: out-of-bounds "thread 127 reads tile[128]"
+  out[0] = last == 127 ? 0 : next;
+}
+
+void fills(at::Tensor x, at::Tensor out) {
+  TORCH_CHECK(x.dim() == 1 && x.numel() > 0 && x.numel() < 3000);
+  neighbour<<<1, 128, 128 * sizeof(float)>>>(x.data_ptr<float>(), out.data_ptr<float>(), x.numel());
 }
