@@ -120,6 +120,8 @@ struct Task {
   TaskCall call;
   /// Other calls that the reference accepts: small odd sizes, strided inputs, another dtype.
   std::vector<TaskCall> variants;
+  /// Of a traced call, those that the same extension has had before, without their data.
+  std::vector<TaskCall> earlier;
 };
 
 /// A call in the form of --call.

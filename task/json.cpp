@@ -64,7 +64,7 @@ static void from_json(const nlohmann::json &json, TaskValue &value) {
 
 NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(TaskCall, difference, change, entry, isTraced,
                                                 arguments, results, referenceOperators)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Task, sha256, call, variants)
+NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT(Task, sha256, call, variants, earlier)
 
 std::string taskToJson(const Task &task) { return nlohmann::json(task).dump(); }
 

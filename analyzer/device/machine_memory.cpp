@@ -206,10 +206,14 @@ void Machine::storeTo(Thread &thread, SiteId id, const Place &place, Value value
       // Not so if this one updates what it has just read.
       // The site of a write from an earlier launch is another kernel's.
       const bool updates = cell.read.thread == thread.index && cell.read.clock >= barrierClock_;
-      const bool differs =
-          !(hasSkipped_ || followsRace) || updates || !isConcurrent(cell.write, thread, object) ||
-          std::max(old.taint, value.taint) == kExact ||
-          code_.sites[cell.write.site].action != Action::Write || site.action != Action::Write;
+      // So may the lanes of one statement, after a branch on an unknown value.
+      const bool mayAgree = hasSkipped_ || followsRace ||
+                            (run_.guessed && cell.write.site == id &&
+                             cell.write.thread / kWarpSize == thread.index / kWarpSize);
+      const bool differs = !mayAgree || updates || !isConcurrent(cell.write, thread, object) ||
+                           std::max(old.taint, value.taint) == kExact ||
+                           code_.sites[cell.write.site].action != Action::Write ||
+                           site.action != Action::Write;
       const bool again =
           cell.write.thread == thread.index &&
           cell.write.clock >= std::max(barrierClock_, warpClocks_[thread.index / kWarpSize]);

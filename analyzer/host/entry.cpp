@@ -21,6 +21,14 @@ class Run {
   Interpreter interpreter;
 
   Evaluation finish(llvm::function_ref<void()> body) {
+    Evaluation evaluation = attempt(body);
+    runtime.finish(evaluation.returned);
+    evaluation.facts = std::move(runtime.facts);
+    return evaluation;
+  }
+
+  /// The facts stay with the runtime.
+  Evaluation attempt(llvm::function_ref<void()> body) {
     bool returned = false, failed = false, exhausted = false;
     try {
       body();
@@ -37,8 +45,7 @@ class Run {
     } catch (const Halted &) {
       failed = !runtime.facts.faults.empty();
     }
-    runtime.finish(returned);
-    return {std::move(runtime.facts), interpreter.steps(), true, returned, failed, exhausted};
+    return {{}, interpreter.steps(), true, returned, failed, exhausted};
   }
 };
 
@@ -169,17 +176,38 @@ bool isConstInSchema(const Entry &entry, const TaskCall &call, size_t argument) 
          !entry.keywords[slot].mutatedByReference;
 }
 
+/// False if one of the calls is not followed to its end. Python is taken to hold on to their
+/// arguments and results.
+bool relive(Unit &unit, Run &run, const History &history, std::vector<Python> &held) {
+  for (const auto &[entry, call] : history) {
+    const auto arguments = bindArguments(unit, run.runtime, entry, *call, held);
+    if (!arguments) continue;
+    const bool returned =
+        run.attempt([&] {
+             const Value result = run.interpreter.invoke(entry.function, {}, *arguments);
+             held.push_back(
+                 toPython(result, unit.typeOf(entry.function.declaration->getReturnType())));
+           })
+            .returned;
+    if (!returned) return false;
+  }
+  if (!history.empty()) run.runtime.beginNextCall();
+  return true;
+}
+
 Evaluation callOverload(Unit &unit, const Entry &entry, const TaskCall &call, uint64_t maxSteps,
-                        Trace *trace) {
+                        Trace *trace, const History &history) {
   Run run(unit, maxSteps, trace);
   Runtime &runtime = run.runtime;
+  std::vector<Python> held;
+  if (!relive(unit, run, history, held))
+    return {.facts = {.gaps = {"an earlier call is not followed to its end"}}, .fits = true};
   const clang::FunctionDecl &function = *entry.function.declaration;
   run.interpreter.moveTo(unit.anchorOf(function));
   runtime.facts.schema = entry.schema;
   runtime.facts.calledFromPython = !entry.takesPointers;
   if (const clang::Stmt *body = function.getBody(); body && body->getBeginLoc().isFileID())
     runtime.facts.entryBody = unit.posOf(body->getBeginLoc().getLocWithOffset(1));
-  std::vector<Python> held;
   const std::optional<std::vector<Value>> arguments =
       bindArguments(unit, runtime, entry, call, held);
   if (!arguments) return {{.faults = std::move(runtime.facts.faults)}};
@@ -252,10 +280,10 @@ std::optional<std::vector<std::pair<ModuleFacts::Name, Entry>>> readBindings(Uni
 }
 
 Evaluation callEntry(Unit &unit, const std::vector<Entry> &overloads, const TaskCall &call,
-                     uint64_t maxSteps, Trace *trace) {
+                     uint64_t maxSteps, Trace *trace, const History &history) {
   Evaluation evaluation;
   for (const Entry &entry : overloads)
-    if (!evaluation.fits) evaluation = callOverload(unit, entry, call, maxSteps, trace);
+    if (!evaluation.fits) evaluation = callOverload(unit, entry, call, maxSteps, trace, history);
   return evaluation;
 }
 

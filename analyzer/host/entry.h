@@ -42,9 +42,12 @@ std::optional<std::vector<Definition>> readDefinitions(Unit &unit, const clang::
 /// The module's bindings by name; nothing if they cannot all be worked out.
 std::optional<std::vector<std::pair<ModuleFacts::Name, Entry>>> readBindings(Unit &unit);
 
+/// Calls that count only for what they leave in the file's variables and in the CUDA runtime.
+using History = std::vector<std::pair<Entry, const TaskCall *>>;
+
 /// The first of the overloads that the arguments fit is called.
 Evaluation callEntry(Unit &unit, const std::vector<Entry> &overloads, const TaskCall &call,
-                     uint64_t maxSteps, Trace *trace = nullptr);
+                     uint64_t maxSteps, Trace *trace = nullptr, const History &history = {});
 Evaluation callMain(Unit &unit, const clang::FunctionDecl &main, Trace &trace);
 /// Launches a kernel with buffers of unknown size, and `integer` for each integer parameter.
 Evaluation launchAlone(Unit &unit, const clang::FunctionDecl &kernel, Dim3 grid, Dim3 block,

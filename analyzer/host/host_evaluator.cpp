@@ -261,10 +261,15 @@ class Evaluator {
       facts_.scenarios.push_back(
           {.call = task.call, .host = {.gaps = {"the module's bindings are not understood"}}});
     if (entries.empty()) return followTaskUnbound(task);
-    Evaluation own = callEntry(unit_, entries, task.call, fullSteps);
+    History history;
+    for (const TaskCall &call : task.earlier)
+      for (const Entry &entry : bound_)
+        if (entry.name == call.entry && unit_.leavesState(*entry.function.declaration))
+          history.emplace_back(entry, &call);
+    Evaluation own = callEntry(unit_, entries, task.call, fullSteps, nullptr, history);
     const bool overflows =
         std::ranges::count(own.facts.faults, HostFault::Kind::Overflow, &HostFault::kind);
-    if (own.returned && !overflows && own.steps < probeSteps)
+    if (own.returned && !overflows && history.empty() && own.steps < probeSteps)
       if (const std::optional<HostFault> fault = overflowWhenLarger(unit_, entries, task))
         own.facts.faults.push_back(*fault);
     facts_.scenarios.push_back({Basis::Task, task.call, std::move(own.facts)});

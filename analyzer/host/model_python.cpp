@@ -79,6 +79,9 @@ Value assignThrough(Call &call) {
 }
 
 Value assign(Call &call) {
+  // In a module's body, that binds a function.
+  if (call.type(0).name == "accessor" && !call[0].as<Python>() && call.has(1, Kind::Python))
+    call.runtime.gap("an object that is not known is given an attribute or an item");
   if (call.type(0).name == "accessor") return changing(call, assignThrough);
   if (call.type(0).name != "arg") {
     call.runtime.store(call.arguments[0].place, call[1], call.type(0));

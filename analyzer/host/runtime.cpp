@@ -95,6 +95,24 @@ void Runtime::finish(bool returned) {
     facts.program.buffers[*object->buffer].name = nameOf(*object);
 }
 
+void Runtime::beginNextCall() {
+  DeviceProgram program{.gpu = gpu(), .buffers = std::move(facts.program.buffers)};
+  LibraryCall past{.name = "an earlier call", .replaces = true};
+  for (const ObjectPtr &object : buffers_) {
+    for (Buffer *buffer : {&object->memory, &program.buffers[*object->buffer]}) {
+      buffer->argument.reset();
+      buffer->given.reset();
+    }
+    past.writes.push_back(*object->buffer);
+  }
+  program.steps.push_back({std::move(past)});
+  facts = {.program = std::move(program)};
+  streams.synchronizeAll();
+  refusedLaunches_ = takenRefusals_ = {};
+  lastError_ = Success;
+  sawCudaError_ = false;
+}
+
 static HostFault outOfBounds(const Address &address, int64_t size, bool writes, bool certain) {
   const int64_t index = address.offset / size;
   const int64_t count = static_cast<int64_t>(address.object->memory.size.value_or(0)) / size;

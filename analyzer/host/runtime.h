@@ -104,6 +104,8 @@ class Runtime {
   /// For a value that sizes a launch or an allocation.
   Unknown use(const Unknown &unknown);
   void finish(bool returned);
+  /// Drops the facts so far. The memory stays, with unknown contents on the device.
+  void beginNextCall();
 
   // Memory.
   Value load(const Value &place, const Type &type);

@@ -149,6 +149,21 @@ Unit::LaunchSites Unit::launchesUnder(const clang::FunctionDecl &function) const
   return sites;
 }
 
+bool Unit::leavesState(const clang::FunctionDecl &function) const {
+  bool leaves = false;
+  const Program program(context, {&context.getSourceManager(), file_}, {});
+  program.visitReachable({&function}, [&](const clang::Stmt &statement) {
+    const clang::ValueDecl *named = namedBy(statement);
+    if (const auto *variable = llvm::dyn_cast_or_null<clang::VarDecl>(named))
+      leaves |= variable->hasGlobalStorage() && isOwn(*variable) &&
+                !variable->getType().isConstant(context) &&
+                !variable->hasAttr<clang::CUDASharedAttr>();
+    else if (named && named->getIdentifier())
+      leaves |= named->getName() == "cudaFuncSetAttribute";
+  });
+  return leaves;
+}
+
 bool Unit::leadsElsewhere(const clang::FunctionDecl &function) const {
   bool isLacking = !function.hasBody();
   const Program program(context, {&context.getSourceManager(), file_}, {});

@@ -54,6 +54,8 @@ class Unit {
   using LaunchSites = std::map<Location, Site>;
   /// The launches that are written in the function, and in whatever it names.
   LaunchSites launchesUnder(const clang::FunctionDecl &function) const;
+  /// It may leave something for a later call: in a variable, or as the attribute of a kernel.
+  bool leavesState(const clang::FunctionDecl &function) const;
   /// It launches nothing here, and is or calls a function that another file defines.
   bool leadsElsewhere(const clang::FunctionDecl &function) const;
 

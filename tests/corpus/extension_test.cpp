@@ -188,6 +188,24 @@ TEST_F(Extensions, ATraceFollowsEveryCallAndChecksTheResult) {
   EXPECT_THAT(errorsOf(traced({{"x[i] + bias", "x[i] - bias"}})), testing::SizeIs(1));
 }
 
+TEST_F(Extensions, ATracedCallMeetsWhatEarlierOnesHaveLeft) {
+  const auto withScratch = [&](const std::string &elements) {
+    return must(lint(
+        edited({{"int threads = 64);", "int threads = 64); void prepare(int n);"},
+                {"__global__ void add(",
+                 "static float *kept; void prepare(int n) { cudaMalloc(&kept, 4 * n); }\n"
+                 "__global__ void clear(float *to) { to[threadIdx.x] = 0; } __global__ void add("},
+                {"  return out;", "  clear<<<1, 32>>>(kept); return out;"},
+                {"[\"shift\"]", "[\"shift\", \"prepare\"]"},
+                {"self.ops = ops", "self.ops = ops; ops.prepare(" + elements + ")"}}),
+        true));
+  };
+  const LintResult sound = withScratch("32");
+  EXPECT_THAT(errorsOf(sound), IsEmpty());
+  EXPECT_EQ(sound.analysis, LintResult::Analysis::Complete) << sound.reason;
+  EXPECT_THAT(withScratch("31").findings.at(0).message, HasSubstr("has 31 elements"));
+}
+
 TEST(CandidateFlags, AreSortedAsTheCompilersWould) {
   const Path root = kSourceFolder;
   const Finished run = must(

@@ -103,6 +103,28 @@ __CUTRIAGE_DEVICE int __reduce_add_sync(unsigned mask, int value) {
   return __nvvm_redux_sync_add(value, mask);
 }
 #endif
+
+// nvcc's own atomics. Each is taken to have the scope of the whole device.
+enum {
+  __NV_ATOMIC_RELAXED,
+  __NV_ATOMIC_CONSUME,
+  __NV_ATOMIC_ACQUIRE,
+  __NV_ATOMIC_RELEASE,
+  __NV_ATOMIC_ACQ_REL,
+  __NV_ATOMIC_SEQ_CST
+};
+enum {
+  __NV_THREAD_SCOPE_THREAD,
+  __NV_THREAD_SCOPE_BLOCK,
+  __NV_THREAD_SCOPE_CLUSTER,
+  __NV_THREAD_SCOPE_DEVICE,
+  __NV_THREAD_SCOPE_SYSTEM
+};
+#define __nv_atomic_load_n(from, order, ...) __atomic_load_n(from, order)
+#define __nv_atomic_store_n(to, value, order, ...) __atomic_store_n(to, value, order)
+#define __nv_atomic_exchange_n(to, value, order, ...) __atomic_exchange_n(to, value, order)
+#define __nv_atomic_fetch_add(to, value, order, ...) __atomic_fetch_add(to, value, order)
+#define __nv_atomic_thread_fence(...) __threadfence()
 #undef __CUTRIAGE_STORE
 #undef __CUTRIAGE_LOAD
 #undef __CUTRIAGE_DEVICE

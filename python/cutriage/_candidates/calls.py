@@ -81,6 +81,8 @@ class Calls:
         self.ask = ask
         self.known: dict[str, Followed] = {}
         self.asked = 0
+        self.made: list[tuple[Json, Json]] = []
+        """The place and the outline of this run's first calls."""
 
     def describe(self, followed: Followed, run: Run) -> Json:
         count = len(followed.call.tensors())
@@ -96,7 +98,13 @@ class Calls:
     def send(self, followed: Followed, run: Run) -> Json:
         self.asked += 1
         described = self.describe(followed, run)
-        (self.folder / "latest.call.json").write_text(json.dumps({"call": described}))
+        earlier = [
+            outline
+            for place, outline in self.made[: followed.turn - 1]
+            if place | {"entry": ""} == followed.place | {"entry": ""}
+        ]
+        text = json.dumps({"call": described, "earlier": earlier})
+        (self.folder / "latest.call.json").write_text(text)
         return self.ask(followed.place | {"call": followed.number})
 
     def follow(self, place: Json, call: Call, trace: Trace, turn: int) -> Followed:
@@ -108,6 +116,7 @@ class Calls:
         outline = self.describe(
             Followed(0, 0, place, call.map(on_meta), blank, on_host, {}), nothing
         )
+        self.made = [*self.made[: turn - 1], (place, outline)][:MOST_CALLS]
         key = json.dumps([place, outline])
         has_data = not any(tensor.is_meta for tensor in tensors)
         if key in self.known and not has_data:
