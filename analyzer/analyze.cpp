@@ -23,6 +23,12 @@ bool restsOnLayout(const Hazard &hazard) {
          (hazard.element.space == MemorySpace::Global && !hazard.element.array.empty());
 }
 
+/// CUTLASS copies iterators of which it has set only some fields.
+bool isCutlassHabit(const Scenario &scenario, const Hazard &hazard) {
+  return hazard.kind == Hazard::Kind::Uninitialized && hazard.element.space == MemorySpace::Local &&
+         scenario.launchAt(hazard.step).symbol.starts_with("_ZN7cutlass");
+}
+
 std::vector<std::string> gapsOf(const Facts &facts) {
   std::vector<std::string> gaps = facts.module.callProblems;
   if (facts.scenarios.empty() && gaps.empty())
@@ -67,6 +73,8 @@ llvm::Error analyze(Compiler &compiler, const Path &path, const std::string &sou
       if (isVariant(scenario) && !std::exchange(inVariants, true))
         observe(Stage::Followed, facts, gapsOf(facts));
       scenario.device = device.analyze(scenario);
+      std::erase_if(scenario.device.hazards,
+                    [&](const Hazard &hazard) { return isCutlassHabit(scenario, hazard); });
       if (guessesLayout(scenario)) std::erase_if(scenario.device.hazards, restsOnLayout);
     }
     if (inspect) inspect(facts, device);

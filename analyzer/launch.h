@@ -38,6 +38,7 @@ struct Buffer {
   std::shared_ptr<const TaskValue> given;  ///< The task's tensor whose storage this is.
   std::string symbol;  ///< The IR name of a __constant__ or __device__ variable, which sizes it.
   SourcePos pos;
+  bool isKept = false;  ///< An argument of an earlier call, which only the file's variables reach.
   bool constInSchema = false;  ///< An operator's argument that its schema does not mark as written.
 };
 

@@ -19,6 +19,7 @@ Value Interpreter::invoke(const Function &function, const Value &self,
   if (!body) throw Undecided{function.declaration->getNameAsString() + ", which has no body here"};
   if (depth_ >= maxDepth) throw Undecided{"a deep recursion"};
   Frame frame{.isOwn = unit_.isOwn(*definition)};
+  runtime_.ranCutlass |= !frame.isOwn && unit_.isFollowed(*definition);
   frame.isInFile = frame.isOwn && unit_.isInFile(*definition);
   if (function.captures)
     frame.variables = *function.captures;

@@ -47,6 +47,8 @@ void Runtime::raise(FaultKind kind, const std::string &message, std::vector<std:
 }
 
 void Runtime::reject(HostFault fault) {
+  if (fault.kind == FaultKind::Rejected && ranCutlass)
+    return gap("a check fails after CUTLASS's host code, which is modelled only in part");
   if (fault.kind != FaultKind::Rejected || !sawCudaError_) report(std::move(fault));
 }
 
@@ -100,6 +102,7 @@ void Runtime::beginNextCall() {
   LibraryCall past{.name = "an earlier call", .replaces = true};
   for (const ObjectPtr &object : buffers_) {
     for (Buffer *buffer : {&object->memory, &program.buffers[*object->buffer]}) {
+      buffer->isKept = buffer->argument.has_value();
       buffer->argument.reset();
       buffer->given.reset();
     }

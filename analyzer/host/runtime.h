@@ -77,6 +77,7 @@ class Runtime {
 
   StreamId currentStream = 0;
   unsigned deviceGuards = 0;
+  bool ranCutlass = false;  ///< Its host code asks the driver for more than is modelled.
   std::map<int64_t, StreamId> libraryStreams;  ///< By the handle of cuDNN or its kin.
   std::shared_ptr<cuda::Blas> blas;
   std::shared_ptr<cuda::Graphs> graphs;

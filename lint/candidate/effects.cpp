@@ -7,6 +7,17 @@
 
 namespace cutriage {
 
+static bool launchesOnKept(const DeviceProgram &program) {
+  for (const Step &step : program.steps)
+    if (const Launch *launch = std::get_if<Launch>(&step.work))
+      for (const KernelArgument &argument : launch->arguments)
+        for (const KernelArgument::Field &field : argument.fields)
+          if (const Pointer *pointer = std::get_if<Pointer>(&field.value);
+              pointer != nullptr && program.buffers[pointer->buffer].isKept)
+            return true;
+  return false;
+}
+
 std::string describeEffects(const Facts &facts) {
   if (facts.scenarios.empty()) return "";
   const Scenario &scenario = facts.scenarios.front();
@@ -16,7 +27,9 @@ std::string describeEffects(const Facts &facts) {
   };
   const Task returned{.call = {.results = {*scenario.host.returned}}};
   Json effects = {{"returned", Json::parse(taskToJson(returned))["call"]["results"][0]}};
-  if (const auto &left = scenario.device.left) {
+  if (launchesOnKept(scenario.host.program)) {
+    effects["keeps"] = true;
+  } else if (const auto &left = scenario.device.left) {
     effects["results"] = Json::array();
     effects["arguments"] = Json::object();
     for (const auto &bytes : left->results) effects["results"].push_back(encoded(bytes));

@@ -15,6 +15,7 @@ struct Reading {
   /// Why the candidate cannot be judged, such as that it is written in Triton; else empty.
   std::string refusal;
   bool needsRun = false;              ///< Running it may lift the refusal.
+  bool keepsArguments = false;        ///< A traced call works on the tensors of an earlier one.
   std::vector<Finding> importErrors;  ///< With any of these, the file gives no model.
   std::vector<Finding> laterFindings;
   std::vector<ExtensionText> extensions;

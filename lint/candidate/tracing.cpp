@@ -36,6 +36,7 @@ class Tracer {
     }
     for (const auto &[number, call] : calls_) linter_.add(call.first, call.second);
     reading_.faultyCalls = std::move(kept_);
+    reading_.keepsArguments = keepsArguments_;
     conclude();
     return llvm::Error::success();
   }
@@ -105,6 +106,7 @@ class Tracer {
     auto linted = linter_.lint(*called, folder / kTracedCall);
     if (!linted) return linted.takeError();
     const Json effects = linted->effects.empty() ? Json::object() : Json::parse(linted->effects);
+    keepsArguments_ |= effects.contains("keeps");
     calls_.insert_or_assign(number, std::pair(*called, *linted));
     kept_.erase(number);
     if (isAtFault(*linted) && kept_.size() < kMostKeptCalls)
@@ -147,7 +149,7 @@ class Tracer {
   const CandidateFile &candidate_;
   Reading &reading_;
   ExtensionLinter &linter_;
-  bool wantsBuilds_ = false;
+  bool wantsBuilds_ = false, keepsArguments_ = false;
   std::string builds_, problem_;
   std::map<unsigned, std::pair<ExtensionText, LintResult>> calls_;
   std::map<unsigned, KeptCall> kept_;

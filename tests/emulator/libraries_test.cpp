@@ -80,5 +80,28 @@ TEST_F(Libraries, AGraphOfPyTorchWorksAtItsReplay) {
   EXPECT_EQ(outcomeName(seen.labels["rebinds"].outcome), "wrong_values");
 }
 
+TEST_F(Libraries, AnExtensionMayKeepATensorButNotBeGivenItsAddress) {
+  const std::string keeps = edited(
+      {{"int threads = 64);", "int threads = 64); void keep(torch::Tensor out, long unused);"},
+       {"__global__ void add(",
+        "static float *kept; void keep(torch::Tensor out, long unused) { kept = "
+        "out.data_ptr<float>(); }\n__global__ void add("},
+       {"out.data_ptr<float>(), n,", "kept, n,"},
+       {"  return out;", "  return x;"},
+       {"[\"shift\"]", "[\"shift\", \"keep\"]"},
+       {"return self.ops.shift(x.cuda(), self.bias.to(x.device), 64)",
+        "out = torch.empty_like(x); ops.keep(out, 0); ops.shift(x, self.bias, 64); return out"}});
+  const auto candidate = [&](const char *name, const std::string &text) {
+    return TriageCase{{.path = folder.write(name, text), .taskPath = task, .isCandidate = true}};
+  };
+  Triaged seen = triageOn(
+      machine, {candidate("keeps.py", keeps),
+                candidate("number.py", edited({{"(out, 0)", "(out, out.data_ptr())"}}, keeps))});
+  EXPECT_EQ(outcomeName(seen.labels["keeps"].outcome), "passes") << seen.labels["keeps"].summary;
+  EXPECT_FALSE(seen.labels["keeps"].rootCause) << seen.labels["keeps"].summary;
+  EXPECT_EQ(outcomeName(seen.labels["number"].outcome), "not_run");
+  EXPECT_THAT(seen.labels["number"].summary, HasSubstr("address as a number"));
+}
+
 }  // namespace
 }  // namespace cutriage

@@ -100,6 +100,7 @@ Candidate::Candidate(Case kernel, const std::string &source, std::shared_ptr<con
   Json request = {{"source", source},
                   {"path", std::filesystem::absolute(kernel_.path)},
                   {"gpu", devicePropertiesOf(flags)},
+                  {"keeps", reading_->keepsArguments},
                   {"extensions", Json::array()}};
   for (const ExtensionText &extension : reading_->extensions) {
     linesBefore_.push_back(all_.lines.size());

@@ -135,6 +135,8 @@ class Calls:
             raise Stopped(f"what {followed.place['entry']} returns is not known")
         if device != "meta" and "results" not in effects:
             raise Inexact
+        if "keeps" in effects:
+            trace.blank.clear()
         written = effects.get("arguments")
         for number, tensor in enumerate(call.tensors()):
             if written is None or str(number) in written:

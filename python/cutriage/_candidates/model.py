@@ -14,6 +14,7 @@ from typing import Any, NamedTuple
 from unittest import mock
 
 import torch
+from torch.utils._pytree import tree_leaves
 
 from cutriage._candidates.builds import read_sources
 from cutriage._candidates.bundle import unbundle
@@ -21,7 +22,7 @@ from cutriage._candidates.cuda import Idle, Properties, stand_ins
 from cutriage._candidates.extensions import NotForeseen, answered_by
 from cutriage._candidates.graphs import Capture, Graph, Graphs
 from cutriage._tasks.load import Task, other_stream
-from cutriage._tasks.pretend_gpu import pretending
+from cutriage._tasks.pretend_gpu import current, pretending
 from cutriage._tasks.tensors import tensors_of
 from cutriage._trials.causes import Cause
 
@@ -253,6 +254,9 @@ class Module:
         return Module(self._wrapper, member) if callable(member) else member
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        numbers = {leaf for leaf in tree_leaves([arguments, keywords]) if type(leaf) is int}
+        if (mode := current()) and (numbers - {0}) & mode.addresses:
+            raise CannotRun("it passes a tensor's address as a number, which needs a GPU")
         try:
             with torch._C.DisableTorchFunction():
                 result = self._wrapper.graphs.call(self._extension, arguments, keywords)

@@ -133,8 +133,8 @@ class Cpu(Host):
         self.scale: Scale = None
         self.fill = POISON
         self.seen: dict[str, Any] = {}
-        self.partial = self.abandoned = self.returns_result = False
-        # A graph holds the addresses of what its call was given, so those storages keep them.
+        self.partial = self.abandoned = self.returns_result = self.keeps = False
+        # A graph or an extension holds the addresses of what a call was given, so those stay.
         self.places: weakref.WeakKeyDictionary[Any, torch.Tensor] = weakref.WeakKeyDictionary()
 
     def take(self, task: Task) -> Task:
@@ -157,6 +157,7 @@ class Cpu(Host):
         self.running_device()
         self.scale = scale_of(trial)
         self.returns_result = "candidate" not in trial
+        self.keeps = trial.get("candidate", {}).get("keeps", False)
         self.options = {
             k: trial[k] for k in ("schedule", "budget", "threads", "lines") if k in trial
         }
@@ -190,6 +191,8 @@ class Cpu(Host):
         """A race is found in any schedule, but only lockstep computes what a GPU would."""
         shim, _ = open_shim()
         given = tensors_of([arguments, keywords])
+        if self.keeps:
+            given += [torch.empty(0, dtype=torch.uint8).set_(one) for one in list(self.places)]
         options, earlier = self.options, self.seen
         for _ in range(2):
             self.seen = earlier
@@ -200,7 +203,7 @@ class Cpu(Host):
                 copies = {id(t): self.placed(t, places) for t in given}
                 placed, named = swapped([arguments, keywords], copies)
                 result = shim.call(functools.partial(entry, *placed, **named))
-            if shim.graphs_made() != graphs:
+            if self.keeps or shim.graphs_made() != graphs:
                 self.places.update(places)
             if not seen["raced"] or options.get("schedule") or seen.get("faulted"):
                 break

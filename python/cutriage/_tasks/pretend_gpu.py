@@ -67,6 +67,13 @@ class PretendGpu(TorchFunctionMode):
         self.device = device
         self.file = file
         self.paused = False
+        self.addresses: set[int] = set()  # Those of the GPU's tensors that the file has asked for.
+
+    def address_of(self, tensor: torch.Tensor) -> int:
+        """A tensor with no data gets one that is as well aligned."""
+        start = tensor.untyped_storage()._cdata << 8 if tensor.is_meta else 0
+        self.addresses.add(address := start + tensor.data_ptr())
+        return address
 
     def stand_in(self, args: Any) -> Any:
         if args and isinstance(args[0], torch.Tensor) and args[0].is_meta:
@@ -95,6 +102,8 @@ class PretendGpu(TorchFunctionMode):
         in_file = bool(self.file) and sys._getframe(1).f_code.co_filename == self.file
         if getter is torch.Tensor.device and in_file and not is_on_host(args[0]):
             return torch.device("cuda", 0)
+        if func is torch.Tensor.data_ptr and in_file and not is_on_host(args[0]):
+            return self.address_of(args[0])
 
         moves = func in (torch.Tensor.to, torch.Tensor.type_as) or "device" in kwargs
         by_default = self.default() and func in default_device._device_constructors()
