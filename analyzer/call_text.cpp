@@ -87,7 +87,7 @@ class CallParser {
 
   StringRef word() {
     rest_ = rest_.ltrim();
-    if (rest_.empty() || !(llvm::isAlpha(rest_[0]) || rest_[0] == '_')) return "";
+    if (rest_.empty() || (!llvm::isAlpha(rest_[0]) && rest_[0] != '_')) return "";
     const StringRef found =
         rest_.take_while([](char c) { return llvm::isAlnum(c) || c == '_' || c == '.'; });
     rest_ = rest_.drop_front(found.size());
@@ -235,7 +235,7 @@ class CallParser {
                           " is no dtype; there are f32, f16, bf16, f64, e4m3, e5m2, i8, u8, i16, "
                           "i32, i64, bool and PyTorch's names"};
     rest_ = before;
-    if (name.empty() && (rest_.empty() || !(llvm::isDigit(rest_[0]) || rest_[0] == '-')))
+    if (name.empty() && (rest_.empty() || (!llvm::isDigit(rest_[0]) && rest_[0] != '-')))
       expected("a value");
     return {.kind = Kind::Int, .integer = integer()};
   }

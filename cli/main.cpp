@@ -34,7 +34,8 @@ void addFlag(CLI::App &app, const Flag &flag) {
 
 std::string examplesText(const Flags &flags) {
   std::string text = "Examples:";
-  for (const auto &[purpose, line] : flags.examples) text += "\n  # " + purpose + "\n  " + line;
+  for (const auto &[purpose, line] : flags.examples)
+    text.append("\n  # " + purpose).append("\n  " + line);
   return text;
 }
 

@@ -168,7 +168,7 @@ SiteId Lowering::addSite(Site site) {
     unsupported("a kernel of this size");
     return 0;
   }
-  code_.sites.push_back(site);
+  code_.sites.push_back(std::move(site));
   return code_.sites.size() - 1;
 }
 

@@ -415,7 +415,7 @@ std::optional<Shortfall> explainUnwritten(const Element &element, std::span<cons
   // Of launches that share the work, the last is the one that should have taken the rest.
   std::optional<Shortfall> vague;
   for (StoreSearch &search : llvm::reverse(searches)) {
-    const Shortfall found = search.explain(holes);
+    Shortfall found = search.explain(holes);
     if (found.kind != Shortfall::Kind::Index) return found;
     vague = found;
   }

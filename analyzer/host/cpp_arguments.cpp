@@ -8,8 +8,9 @@ namespace cutriage::host {
 
 std::vector<StructField> fieldsOf(Unit &unit, clang::QualType type) {
   const clang::CXXRecordDecl *record = type.getNonReferenceType()->getAsCXXRecordDecl();
-  if (!record || !(record = record->getDefinition()) || !unit.isOwn(*record) ||
-      record->getNumVBases() > 0 || record->isUnion() || record->isInvalidDecl())
+  if (record) record = record->getDefinition();
+  if (!record || !unit.isOwn(*record) || record->getNumVBases() > 0 || record->isUnion() ||
+      record->isInvalidDecl())
     return {};
   const clang::ASTRecordLayout &layout = unit.context.getASTRecordLayout(record);
   std::vector<StructField> fields;

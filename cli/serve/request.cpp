@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "llvm/ADT/StringExtras.h"
+#include "llvm/Support/FormatVariadic.h"
 #include "support/limits.h"
 
 namespace cutriage {
@@ -71,7 +72,8 @@ std::string setField(const Flag &flag, const Json &value) {
     if (item == false) continue;
     std::string text = item.is_string() ? item.get<std::string>() : item.dump();
     if (item.is_number() && text.ends_with(".0")) text.resize(text.size() - 2);
-    if (const std::string problem = flag.set(text); !problem.empty()) return name + ": " + problem;
+    if (const std::string problem = flag.set(text); !problem.empty())
+      return llvm::formatv("{0}: {1}", name, problem);
   }
   return "";
 }
@@ -115,8 +117,9 @@ llvm::Error readFields(const Json &fields, const std::string &method, Request &r
     if (flag == all.end()) {
       // So that a client can send one body to both methods.
       if (name == "device" || name == "timeout") continue;
-      return failure(method + " has no field " + name + "; it has " +
-                     llvm::join(llvm::map_range(all, fieldName), ", "));
+      return failure(llvm::formatv("{0} has no field {1}; it has {2}", method, name,
+                                   llvm::join(llvm::map_range(all, fieldName), ", "))
+                         .str());
     }
     if (const std::string problem = setField(*flag, value); !problem.empty())
       return failure(problem);

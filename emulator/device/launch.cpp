@@ -50,7 +50,8 @@ class Launcher {
     const uint64_t gang = grid_.gangSize();
     const bool lockstep = options_.schedule == Schedule::Lockstep;
     const uint64_t resident = gang == 1 && lockstep ? kResidentBlocks : gang;
-    if ((result_.seen.ending = refusal(resident))) return result_;
+    result_.seen.ending = refusal(resident);
+    if (result_.seen.ending) return result_;
     takesTurns_ = resident > 1;
     // Atomics on several cores would add up in another order each time.
     const size_t count = takesTurns_ ? resident : grid_.kernel.hasAtomics ? 1 : options_.cores;

@@ -30,6 +30,14 @@ inline double numberAt(const void *place, int type) {
   return at::from_blob(const_cast<void *>(place), {1}, scalarTypeOf(type)).item<double>();
 }
 
+/// The GPU would fault in a product.
+struct Faulted {};
+
+[[noreturn]] inline void faultWith(const HostWitness &witness) {
+  hostWitnesses.push_back(witness);
+  throw Faulted{};
+}
+
 /// One product, which reaches memory as a kernel would.
 class Multiplication {
  public:
@@ -48,8 +56,7 @@ class Multiplication {
         if (scale != 0) alpha_ *= scalarAt(scale, blas::Float);
       for (item_ = 0; item_ < (product_.isListed ? product_.count : 1); ++item_) multiply();
       libraryCalls.emplace_back(function_);
-    } catch (const HostWitness &fault) {
-      hostWitnesses.push_back(fault);
+    } catch (const Faulted &) {
       board->error = cudaErrorIllegalAddress;
       board->state = State::Faulted;
     } catch (const c10::Error &error) {
@@ -76,9 +83,9 @@ class Multiplication {
     const void *pointer = pointerTo(address);
     const std::string use = std::string("for ") + function_ + ", " + what;
     if (slotAt(pointer) >= kSlots)
-      throw HostWitness{"HOST_DEVICE_POINTER", use + " is not in device memory", true};
+      faultWith({"HOST_DEVICE_POINTER", use + " is not in device memory", true});
     const Buffer &buffer = bufferOf(pointer);
-    if (!buffer.live) throw HostWitness{"USE_AFTER_FREE", use + " has been freed", true};
+    if (!buffer.live) faultWith({"USE_AFTER_FREE", use + " has been freed", true});
     char *start = hostView(pointer, 0);
     const uint64_t left = start ? buffer.bytes - offsetInBuffer(pointer) : 0;
     if (start && bytes <= left) return {pointer, start, bytes, {}};
@@ -86,7 +93,7 @@ class Multiplication {
                               use + " takes " + std::to_string(bytes) +
                                   " bytes where its buffer has " + std::to_string(left) + " left",
                               bytes - left > slack};
-    if (overrun.isFatal) throw overrun;
+    if (overrun.isFatal) faultWith(overrun);
     hostWitnesses.push_back(overrun);
     const at::Tensor copy = at::full({static_cast<int64_t>(bytes)}, 0xFF, at::kByte);
     if (start) std::memcpy(copy.data_ptr(), start, left);

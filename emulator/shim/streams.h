@@ -38,7 +38,7 @@ inline uint64_t streamOf(uint64_t handle) {
 
 /// `work` holds its arguments by value, and gives a cudaError_t.
 template <typename Work>
-cudaError_t issue(uint64_t handle, Work work) {
+cudaError_t issue(uint64_t handle, const Work &work) {
   const uint64_t stream = streamOf(handle);
   if (!graphs.captures(stream)) {
     const int refusal = graphs.admit(stream);

@@ -50,6 +50,7 @@ void LintJournal::keep(const device::RunLaunch &run) {
       bytes[id] = bytesOf(object);
   const auto held = [&] {
     std::vector<Held> all;
+    all.reserve(bytes.size());
     for (const auto &[id, contents] : bytes) all.push_back({id, contents});
     return all;
   };

@@ -20,9 +20,9 @@ std::string reasonFor(const Launch &launch, const Shortfall &shortfall) {
       fullName(launch, {.block = shortfall.block, .thread = shortfall.thread});
   const LaunchAxis axis = shortfall.axis.value_or(LaunchAxis());
   const Index3 at = axis.ofGrid ? shortfall.block : shortfall.thread;
-  const std::string tooFew = llvm::formatv("it takes {0} = {1}, and {2} is {3}", indexName(axis),
-                                           std::array{at.x, at.y, at.z}[axis.which], sizeName(axis),
-                                           sizeAlong(launch, axis));
+  std::string tooFew = llvm::formatv("it takes {0} = {1}, and {2} is {3}", indexName(axis),
+                                     std::array{at.x, at.y, at.z}[axis.which], sizeName(axis),
+                                     sizeAlong(launch, axis));
   const unsigned line = shortfall.pos.line;
   switch (shortfall.kind) {
     case Guard:

@@ -194,8 +194,8 @@ void f(at::Tensor x, int blockCount) {
 })",
                {"__device__ float twice(float v, int width)", "twice(y[0], width)",
                 "  float sum = 0;\n  if (width > 0) {\n    sum +=",
-                "{\n    sum += twice(y[0], width);\n  }\n  int one = 1;\n  int half = 1;\n  int "
-                "half_2 = 2;\n",
+                ("{\n    sum += twice(y[0], width);\n  }\n  int one = 1;\n  int half = 1;\n  int "
+                 "half_2 = 2;\n"),
                 "sum + half_2", "float *cache = reinterpret_cast<float *>(raw);",
                 "__device__ int later(int v);", "#define CHECK_INPUT(x) TORCH_CHECK(",
                 "const int lanes = 32;\n  const int bytes = lanes * x.element_size();",

@@ -36,6 +36,7 @@ class SameModel : public ModelExperiments {
     blame += " " + std::to_string(label_.line);
     const Label label = label_;
     std::vector<Fix> fixes;
+    fixes.reserve(mends_.size());
     for (const Mend &mend : mends_) fixes.push_back(mend.fix);
     patched_ = applyFixes(source, fixes).text;
     prospect_.budget.runs = 0;

@@ -175,15 +175,13 @@ class Cpu(Host):
         """Tensors that share a storage share its copy, which `places` has."""
         shim, _ = open_shim()
         storage = tensor.untyped_storage()
-        copy: torch.Tensor = tensor
         if is_on_host(tensor) and not is_pinned(tensor):
-            return copy
+            return tensor
         if (before := places.get(storage, self.places.get(storage))) is not None:
-            copy = shim.to_same_place(tensor, before)
+            places[storage] = shim.to_same_place(tensor, before)
         else:
-            copy = shim.to_pinned(tensor) if is_pinned(tensor) else shim.to_device(tensor)
-        places[storage] = copy
-        return copy
+            places[storage] = (shim.to_pinned if is_pinned(tensor) else shim.to_device)(tensor)
+        return places[storage]
 
     def invoke(
         self, entry: Callable[..., Any], arguments: tuple[Any, ...], keywords: dict[str, Any]

@@ -9,8 +9,8 @@ __global__ void narrowed(float *out, long cols) {
 }
 
 __global__ void unsignedIntoInt(float *out) {
-  const int i = blockIdx.x * blockDim.x + threadIdx.x;
-  out[i] = 1;  // expect: out-of-bounds (memory.index-overflow)
+  const int i = blockIdx.x * blockDim.x + threadIdx.x;  // expect: index-overflow "computes 4294966272"
+  out[i] = 1;
 }
 
 __global__ void squaredCount(float *out, int n) {
