@@ -339,10 +339,15 @@ class RepairSearch::State {
     addToRepair(proposal.fix, cause, proposal.line, repair);
     // What is added beside a line, as a barrier is, says less than the line that needs it. So does
     // a size that was made to fit another, as either could have been changed.
-    const bool isOwnLine = searched && !mendsBuild && parent.edits == 0 &&
-                           !llvm::is_contained({Variation::Role::Barrier, Variation::Role::Start,
-                                                Variation::Role::Launch},
-                                               proposal.variation->role);
+    // Zeros for memory that was left unwritten may only hide the store that is missing.
+    const Family family = familyOf(label_.rootCause.value_or(Cause::Unknown));
+    const bool isOfValues = family == Family::Numeric || family == Family::Logic;
+    const bool isOwnLine =
+        searched && !mendsBuild && parent.edits == 0 &&
+        (proposal.variation->role == Variation::Role::Start
+             ? isOfValues
+             : !llvm::is_contained({Variation::Role::Barrier, Variation::Role::Launch},
+                                   proposal.variation->role));
     repair.changedLines.clear();
     if (isOwnLine)
       for (const Edit &edit : proposal.fix.edits)
