@@ -64,6 +64,10 @@ class Api(unittest.TestCase):
         result = cutriage.lint(NEARLY, "task.py")
         self.assertEqual({(f.severity, f.other_callers) for f in result.findings}, {("note", True)})
         self.assertEqual(result.feedback, "")
+        result = cutriage.lint(NEARLY, calls=["(f32[8])", "(f16[8])"], entry="forward")
+        self.assertEqual([error.rule for error in result.errors], ["dtype-assumption"])
+        with self.assertRaisesRegex(cutriage.CutriageError, "A call looks like"):
+            cutriage.lint(SOUND, calls=["k("])
         with self.assertRaisesRegex(TypeError, "lint has no option rtol; it has language"):
             cutriage.lint(SOUND, rtol=1)
         with self.assertRaisesRegex(cutriage.CutriageError, "preset: mine is not one of archive"):
