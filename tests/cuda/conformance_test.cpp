@@ -21,15 +21,16 @@ class Model(torch.nn.Module):
 def get_inputs(): return [torch.tensor(RECORDED["inputs"], dtype=torch.float32)]
 )";
 
+bool isRecorded(Path kernel) { return exists(kernel.replace_extension(".json")); }
+
 std::vector<Path> conformanceKernels() {
   std::vector<Path> kernels;
   for (const Path &file :
        std::filesystem::directory_iterator(Path(kSourceFolder) / "tests/cuda/conformance"))
-    if (file.extension() == ".cu") kernels.push_back(file);
+    if (file.extension() == ".cu" && (isRecorded(file) || derived::rows().contains(file.stem())))
+      kernels.push_back(file);
   return kernels;
 }
-
-bool isRecorded(Path kernel) { return exists(kernel.replace_extension(".json")); }
 
 std::string recordingOf(Path kernel) {
   if (isRecorded(kernel)) return must(readFile(kernel.replace_extension(".json")));

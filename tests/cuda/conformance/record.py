@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -10,7 +11,9 @@ from pathlib import Path
 
 INPUTS = [(thread - 31) / 8 for thread in range(64)]
 FLAGS = ["-O3", "--use_fast_math", "-std=c++20", "--expt-relaxed-constexpr"]
-HOPPER_FLAGS = ["-gencode=arch=compute_90a,code=sm_90a", "-lcuda"]
+HOPPER_TARGET = "-gencode=arch=compute_90a,code=sm_90a"
+LIBRARIES = {"<cuda.h>": "-lcuda", "<cublas_v2.h>": "-lcublas", "<cublasLt.h>": "-lcublasLt"}
+BUILD_SECONDS, RUN_SECONDS = 240, 60
 
 
 def header_flags(kernel: Path, folder: Path) -> list[str]:
@@ -29,17 +32,27 @@ def line(values: list[float]) -> str:
     return json.dumps(short, separators=(",", ":"))
 
 
+def build(kernel: Path, folder: Path) -> Path:
+    text, program = kernel.read_text(), folder / "cases"
+    target = HOPPER_TARGET if "wgmma" in text else "-arch=native"
+    libraries = [flag for header, flag in LIBRARIES.items() if header in text]
+    toolkit = Path(shutil.which("nvcc") or "nvcc").resolve().parent.parent
+    libraries.append(f"-Xlinker=-rpath={toolkit / 'lib64'}")
+    flags = [*FLAGS, target, "-DRECORDING", *header_flags(kernel, folder)]
+    command = ["nvcc", *flags, str(kernel), "-o", str(program), *libraries]
+    subprocess.run(command, check=True, timeout=BUILD_SECONDS)
+    return program
+
+
 def record(kernel: Path) -> None:
+    given = " ".join(map(str, INPUTS))
     with tempfile.TemporaryDirectory() as folder:
-        program = Path(folder, "cases")
-        target = HOPPER_FLAGS if "wgmma" in kernel.read_text() else ["-arch=native"]
-        flags = [*FLAGS, *target, "-DRECORDING", *header_flags(kernel, Path(folder))]
-        subprocess.run(["nvcc", *flags, kernel, "-o", program], check=True)
-        given = " ".join(map(str, INPUTS))
-        gpu, *values = subprocess.check_output([program], input=given, text=True).splitlines()
+        program = build(kernel, Path(folder))
+        printed = subprocess.check_output([program], input=given, text=True, timeout=RUN_SECONDS)
+    gpu, *values = printed.splitlines()
     count = len(INPUTS)
     rows = [list(map(float, values[at : at + count])) for at in range(0, len(values), count)]
-    while not any(rows[-1]):
+    while rows and not any(rows[-1]):
         rows.pop()
     body = ",\n".join(map(line, rows))
     kernel.with_suffix(".json").write_text(
@@ -47,6 +60,17 @@ def record(kernel: Path) -> None:
     )
 
 
+def try_to_record(kernel: Path) -> bool:
+    try:
+        record(kernel)
+    except (OSError, ValueError, subprocess.SubprocessError) as error:
+        print(f"{kernel} is not recorded: {error}", file=sys.stderr)
+        return False
+    print(f"{kernel} is recorded")
+    return True
+
+
 if __name__ == "__main__":
     with ThreadPoolExecutor() as pool:
-        list(pool.map(record, map(Path, sys.argv[1:])))
+        recorded = list(pool.map(try_to_record, map(Path, sys.argv[1:])))
+    sys.exit(0 if all(recorded) else 1)
