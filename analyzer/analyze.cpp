@@ -29,6 +29,14 @@ bool isCutlassHabit(const Scenario &scenario, const Hazard &hazard) {
          scenario.launchAt(hazard.step).symbol.starts_with("_ZN7cutlass");
 }
 
+DeviceFacts runOnDevice(DeviceAnalyzer &device, const Scenario &scenario) {
+  DeviceFacts facts = device.analyze(scenario);
+  std::erase_if(facts.hazards, [&](const Hazard &hazard) {
+    return isCutlassHabit(scenario, hazard) || (restsOnLayout(hazard) && guessesLayout(scenario));
+  });
+  return facts;
+}
+
 std::vector<std::string> gapsOf(const Facts &facts) {
   std::vector<std::string> gaps = facts.module.callProblems;
   if (facts.scenarios.empty() && gaps.empty())
@@ -72,16 +80,13 @@ llvm::Error analyze(Compiler &compiler, const Path &path, const std::string &sou
     for (Scenario &scenario : facts.scenarios) {
       if (isVariant(scenario) && !std::exchange(inVariants, true))
         observe(Stage::Followed, facts, gapsOf(facts));
-      scenario.device = device.analyze(scenario);
-      std::erase_if(scenario.device.hazards,
-                    [&](const Hazard &hazard) { return isCutlassHabit(scenario, hazard); });
-      if (guessesLayout(scenario)) std::erase_if(scenario.device.hazards, restsOnLayout);
+      scenario.device = runOnDevice(device, scenario);
     }
     if (inspect) inspect(facts, device);
     bool isSearching = false;
     searchBreaks([&](const Scenario &scenario) {
       if (!std::exchange(isSearching, true)) observe(Stage::Followed, facts, gapsOf(facts));
-      return device.analyze(scenario);
+      return runOnDevice(device, scenario);
     });
   } else {
     const std::string reason = toString(module.takeError());

@@ -3,6 +3,7 @@
 #include <charconv>
 #include <map>
 
+#include "analyzer/host/tensors.h"
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/FormatVariadic.h"
@@ -301,9 +302,7 @@ std::string printCall(const TaskCall &call) {
 }
 
 TaskValue writtenTensor(const std::vector<int64_t> &sizes, DType dtype) {
-  TensorShape shape{sizes, std::vector<int64_t>(sizes.size(), 1), 0, dtype};
-  for (size_t dim = sizes.size(); dim-- > 1;)
-    shape.strides[dim - 1] = shape.strides[dim] * std::max<int64_t>(sizes[dim], 1);
+  const TensorShape shape = host::contiguousShape(sizes, dtype);
   return {.kind = TaskValue::Kind::Tensor,
           .shape = shape,
           .storageBytes = shape.elements() * elementBytes(dtype),

@@ -4,6 +4,15 @@
 
 namespace cutriage {
 
+std::vector<BufferId> buffersOf(const Launch &launch) {
+  std::vector<BufferId> buffers;
+  for (const KernelArgument &argument : launch.arguments)
+    for (const KernelArgument::Field &field : argument.fields)
+      if (const Pointer *pointer = std::get_if<Pointer>(&field.value))
+        buffers.push_back(pointer->buffer);
+  return buffers;
+}
+
 uint32_t sizeAlong(const Launch &launch, LaunchAxis axis) {
   const Dim3 size = axis.ofGrid ? *launch.grid : *launch.block;
   return axis.which == 0 ? size.x : axis.which == 1 ? size.y : size.z;

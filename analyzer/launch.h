@@ -70,6 +70,9 @@ struct Launch {
   std::vector<KernelArgument> arguments;  ///< One for each parameter in the source.
 };
 
+/// One for each pointer in its arguments.
+std::vector<BufferId> buffersOf(const Launch &launch);
+
 /// x, y or z of a launch's grid or block.
 struct LaunchAxis {
   bool ofGrid = false;

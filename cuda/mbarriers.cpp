@@ -44,9 +44,7 @@ void Mbarriers::completePhase(uint64_t address, Barrier &barrier) {
   ++barrier.phase;
   barrier.missing = barrier.expected;
   // The clocks stay, as a phase also covers the ones before it.
-  for (size_t warp = 0; warp < barrier.current.known.size(); ++warp)
-    barrier.completed.known[warp] =
-        std::max(barrier.completed.known[warp], barrier.current.known[warp]);
+  learn(barrier.completed.known, barrier.current.known);
   for (const Batch batch : std::exchange(barrier.current.batches, {}))
     barrier.completed.batches.push_back(batch);
   std::erase_if(waiters_, [&](const Waiter &waiter) {

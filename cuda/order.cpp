@@ -7,7 +7,7 @@
 
 namespace cutriage::cuda {
 
-static void learn(std::array<uint32_t, 32> &clocks, const std::array<uint32_t, 32> &other) {
+void learn(Order::Clocks &clocks, const Order::Clocks &other) {
   for (size_t warp = 0; warp < clocks.size(); ++warp)
     clocks[warp] = std::max(clocks[warp], other[warp]);
 }

@@ -70,4 +70,7 @@ class Order {
   bool hasFenced_ = false;
 };
 
+/// Makes `clocks` cover all that `other` does.
+void learn(Order::Clocks &clocks, const Order::Clocks &other);
+
 }  // namespace cutriage::cuda

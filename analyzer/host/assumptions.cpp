@@ -13,7 +13,7 @@ namespace cutriage::host {
 
 namespace {
 
-constexpr int64_t roundSize = 32, oddSize = 37;
+constexpr int64_t oddSize = 37;
 // In steps of the interpreter.
 constexpr int64_t stepsToSolve = 3'000'000, stepsToRepair = 60'000;
 constexpr int64_t stepsToReach = 6'000'000, stepsToVary = 400'000;
@@ -29,7 +29,8 @@ class Explorer {
 
   AssumedCalls run() && {
     int64_t budget = stepsToSolve;
-    Attempt round = solveChecks(unit_, entry_, firstCall(unit_, entry_, roundSize), budget);
+    Attempt round =
+        solveChecks(unit_, entry_, attemptCall(unit_, entry_, firstCall(unit_, entry_)), budget);
     if (!round.passes()) return {.scenarios = {refusal(round)}};
     if (!round.isLegal()) {
       round.evaluation = callEntry(unit_, {entry_}, round.call, fullSteps, &round.trace);
@@ -67,11 +68,11 @@ class Explorer {
   Attempt oddTwinOf(const Attempt &round) {
     std::vector<Knob> knobs = knobsOf(round.call);
     for (Knob &knob : knobs)
-      if (knob.value == roundSize) knob.value = oddSize;
+      if (knob.value == usualSize) knob.value = oddSize;
     TaskCall call = round.call;
     turn(call, knobs);
     int64_t budget = 4 * stepsToRepair;
-    return solveChecks(unit_, entry_, call, budget);
+    return solveChecks(unit_, entry_, attemptCall(unit_, entry_, call), budget);
   }
 
   bool reachesAll() const {
@@ -106,11 +107,11 @@ class Explorer {
     if (!tried_.insert(printCall(call)).second) return;
     // The other side of a check is only its refusal, and there is no use in mending that.
     const Attempt plain = attemptCall(unit_, entry_, call);
-    spent_ += static_cast<int64_t>(plain.evaluation.steps) + 500;
+    spent_ += plain.cost();
     int64_t budget = stepsToRepair;
     const bool isNews = !plain.isLegal() && (showsNewPath(plain) || !reachesAll());
     const Attempt attempt =
-        isNews ? solveChecks(unit_, entry_, call, budget, {from.call.text}) : plain;
+        isNews ? solveChecks(unit_, entry_, plain, budget, {from.call.text}) : plain;
     spent_ += stepsToRepair - budget;
     if (!attempt.isLegal()) return noteRefusal(plain);
     if (isWorthKeeping(attempt, from)) keep(attempt);
@@ -140,15 +141,9 @@ class Explorer {
   /// Each kernel's instance with the number of buffers that it gets.
   static std::set<std::pair<std::string, size_t>> instancesOf(const Attempt &attempt) {
     std::set<std::pair<std::string, size_t>> instances;
-    for (const Step &step : attempt.evaluation.facts.program.steps) {
-      const Launch *launch = std::get_if<Launch>(&step.work);
-      if (!launch) continue;
-      size_t buffers = 0;
-      for (const KernelArgument &argument : launch->arguments)
-        for (const KernelArgument::Field &field : argument.fields)
-          buffers += std::holds_alternative<Pointer>(field.value);
-      instances.emplace(launch->symbol, buffers);
-    }
+    for (const Step &step : attempt.evaluation.facts.program.steps)
+      if (const Launch *launch = std::get_if<Launch>(&step.work))
+        instances.emplace(launch->symbol, buffersOf(*launch).size());
     return instances;
   }
 

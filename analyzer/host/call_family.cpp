@@ -21,7 +21,8 @@ std::vector<Knob> tiedTo(Unit &unit, const Entry &entry, const Attempt &base, co
   TaskCall call = base.call;
   turn(call, {{knob.part, knob.dim, scaled(knob)}});
   int64_t budget = stepsToTie;
-  const Attempt grown = solveChecks(unit, entry, call, budget, {base.call.text});
+  const Attempt grown =
+      solveChecks(unit, entry, attemptCall(unit, entry, call), budget, {base.call.text});
   const std::vector<Knob> before = knobsOf(base.call), after = knobsOf(grown.call);
   if (!grown.isLegal() || before.size() != after.size()) return {};
   std::vector<Knob> tied{knob};

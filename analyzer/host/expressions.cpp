@@ -29,11 +29,7 @@ void Interpreter::visit(const Stmt *statement) {
 }
 
 Trace *Interpreter::tracing() const {
-  const auto readsPastList = [](const HostFault &fault) {
-    return fault.kind == HostFault::Kind::OutOfBounds && !fault.certain;
-  };
-  return trace_ && frame_->isOwn && llvm::none_of(runtime_.facts.faults, readsPastList) ? trace_
-                                                                                        : nullptr;
+  return trace_ && frame_->isOwn && !readsPastList(runtime_.facts) ? trace_ : nullptr;
 }
 
 Value Interpreter::read(const clang::Expr *expression) {

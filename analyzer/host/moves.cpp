@@ -12,7 +12,7 @@ namespace {
 using Kind = Type::Kind;
 using Test = Trace::Test;
 
-constexpr int64_t usualSize = 32, largestSizeTried = 1 << 24, highestRank = 6, longestList = 16;
+constexpr int64_t largestSizeTried = 1 << 24, highestRank = 6, longestList = 16;
 /// The fields of a struct often count nested loops.
 constexpr int64_t fieldSize = 4;
 constexpr size_t testsBeforeFailure = 6, tensorsBeforeTest = 4;
@@ -151,7 +151,7 @@ void turn(TaskCall &call, const std::vector<Knob> &knobs) {
   for (const auto &[part, sizes] : shapes) toShape(sizes)(*parts[part]);
 }
 
-TaskCall firstCall(Unit &unit, const Entry &entry, int64_t size) {
+TaskCall firstCall(Unit &unit, const Entry &entry) {
   TaskCall call{.entry = entry.name, .isWritten = true};
   for (const auto [i, parameter] : llvm::enumerate(entry.function.declaration->parameters())) {
     clang::QualType written = parameter->getType();
@@ -161,9 +161,10 @@ TaskCall firstCall(Unit &unit, const Entry &entry, int64_t size) {
                      [](const StructField &field) { return field.type->isPointerType(); }))
       written = written->getPointeeType();
     const bool hasDefault = i < entry.keywords.size() && entry.keywords[i].keyword;
-    TaskValue &argument = call.arguments.emplace_back(
-        hasDefault ? entry.keywords[i]
-                   : likeliest(unit, unit.typeOf(written), written, size, entry.takesPointers));
+    TaskValue &argument =
+        call.arguments.emplace_back(hasDefault ? entry.keywords[i]
+                                               : likeliest(unit, unit.typeOf(written), written,
+                                                           usualSize, entry.takesPointers));
     argument.name = parameterName(entry, i);
     argument.keyword = false;
   }

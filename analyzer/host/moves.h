@@ -5,6 +5,9 @@
 
 namespace cutriage::host {
 
+/// Of a tensor, where nothing asks for another.
+constexpr int64_t usualSize = 32;
+
 /// The values of a call at any depth, each before its items.
 std::vector<TaskValue *> partsOf(TaskCall &call);
 
@@ -19,7 +22,7 @@ void turn(TaskCall &call, const std::vector<Knob> &knobs);
 
 /// The likeliest arguments. Every size is the same, which meets whatever shapes must have in
 /// common.
-TaskCall firstCall(Unit &unit, const Entry &entry, int64_t size);
+TaskCall firstCall(Unit &unit, const Entry &entry);
 
 using Move = std::function<void(TaskCall &)>;
 

@@ -226,6 +226,12 @@ Tensor Runtime::newTensor(const TensorShape &shape, Buffer memory) {
 // Each object gets its own range of integers, aligned as well as any allocator would.
 constexpr int rangeBits = 40;
 
+bool readsPastList(const HostFacts &facts) {
+  return std::ranges::any_of(facts.faults, [](const HostFault &fault) {
+    return fault.kind == FaultKind::OutOfBounds && !fault.certain;
+  });
+}
+
 int64_t Runtime::addressAsInteger(const Address &address) {
   const int64_t index = std::ranges::find(exposed_, address.object) - exposed_.begin();
   if (index == std::ssize(exposed_)) exposed_.push_back(address.object);

@@ -168,5 +168,7 @@ class Runtime {
 };
 
 std::string nameOf(const Object &object);
+/// A write past an array does not count, as it is the code's own fault whatever the arguments.
+bool readsPastList(const HostFacts &facts);
 
 }  // namespace cutriage::host

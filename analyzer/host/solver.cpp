@@ -30,12 +30,10 @@ std::pair<bool, size_t> progressOf(const Attempt &attempt) {
 }  // namespace
 
 bool Attempt::isLegal() const {
-  // A write past an array is the code's own fault, whatever the arguments.
-  const auto readsPastList = [](const HostFault &fault) {
-    return fault.kind == HostFault::Kind::OutOfBounds && !fault.certain;
-  };
-  return passes() && !evaluation.exhausted && llvm::none_of(evaluation.facts.faults, readsPastList);
+  return passes() && !evaluation.exhausted && !readsPastList(evaluation.facts);
 }
+
+int64_t Attempt::cost() const { return static_cast<int64_t>(evaluation.steps) + attemptOverhead; }
 
 Attempt attemptCall(Unit &unit, const Entry &entry, TaskCall call) {
   int64_t number = 0;
@@ -50,7 +48,7 @@ Attempt attemptCall(Unit &unit, const Entry &entry, TaskCall call) {
   return attempt;
 }
 
-Attempt solveChecks(Unit &unit, const Entry &entry, const TaskCall &start, int64_t &budget,
+Attempt solveChecks(Unit &unit, const Entry &entry, Attempt start, int64_t &budget,
                     std::set<std::string> tried) {
   struct Lead {
     const Attempt *attempt = nullptr;
@@ -59,14 +57,14 @@ Attempt solveChecks(Unit &unit, const Entry &entry, const TaskCall &start, int64
   };
   std::list<Attempt> attempts;
   std::multimap<size_t, Lead, std::greater<>> leads;
-  const auto isSolvedBy = [&](TaskCall call) {
-    const Attempt &attempt = attempts.emplace_back(attemptCall(unit, entry, std::move(call)));
-    budget -= static_cast<int64_t>(attempt.evaluation.steps) + attemptOverhead;
+  const auto isSolvedBy = [&](Attempt made) {
+    const Attempt &attempt = attempts.emplace_back(std::move(made));
+    budget -= attempt.cost();
     tried.insert(attempt.call.text);
     leads.emplace(attempt.trace.passed.size(), Lead{&attempt});
     return attempt.isLegal();
   };
-  bool isSolved = isSolvedBy(start);
+  bool isSolved = isSolvedBy(std::move(start));
   while (!isSolved && budget > 0 && !leads.empty()) {
     auto &[attempt, moves, next] = leads.begin()->second;
     if (!moves)
@@ -78,7 +76,8 @@ Attempt solveChecks(Unit &unit, const Entry &entry, const TaskCall &start, int64
     TaskCall call = attempt->call;
     (*moves)[next++](call);
     budget -= attemptOverhead / 10;
-    isSolved = !tried.contains(printCall(call)) && isSolvedBy(std::move(call));
+    isSolved =
+        !tried.contains(printCall(call)) && isSolvedBy(attemptCall(unit, entry, std::move(call)));
   }
   return std::move(isSolved ? attempts.back()
                             : *std::ranges::max_element(attempts, {}, progressOf));

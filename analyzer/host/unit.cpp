@@ -136,10 +136,14 @@ static std::optional<Dim3> constantBlock(const clang::CUDAKernelCallExpr &launch
   return Dim3{along(0), along(1), along(2)};
 }
 
+void Unit::visitReachable(const clang::FunctionDecl &function,
+                          llvm::function_ref<void(const clang::Stmt &)> visit) const {
+  Program(context, {&context.getSourceManager(), file_}, {}).visitReachable({&function}, visit);
+}
+
 Unit::LaunchSites Unit::launchesUnder(const clang::FunctionDecl &function) const {
   LaunchSites sites;
-  const Program program(context, {&context.getSourceManager(), file_}, {});
-  program.visitReachable({&function}, [&](const clang::Stmt &statement) {
+  visitReachable(function, [&](const clang::Stmt &statement) {
     const auto *launch = dyn_cast<clang::CUDAKernelCallExpr>(&statement);
     if (!launch || launch->isInstantiationDependent()) return;
     const clang::FunctionDecl *kernel = launch->getDirectCallee();
@@ -151,8 +155,7 @@ Unit::LaunchSites Unit::launchesUnder(const clang::FunctionDecl &function) const
 
 bool Unit::leavesState(const clang::FunctionDecl &function) const {
   bool leaves = false;
-  const Program program(context, {&context.getSourceManager(), file_}, {});
-  program.visitReachable({&function}, [&](const clang::Stmt &statement) {
+  visitReachable(function, [&](const clang::Stmt &statement) {
     const clang::ValueDecl *named = namedBy(statement);
     if (const auto *variable = llvm::dyn_cast_or_null<clang::VarDecl>(named))
       leaves |= variable->hasGlobalStorage() && isOwn(*variable) &&
@@ -166,8 +169,7 @@ bool Unit::leavesState(const clang::FunctionDecl &function) const {
 
 bool Unit::leadsElsewhere(const clang::FunctionDecl &function) const {
   bool isLacking = !function.hasBody();
-  const Program program(context, {&context.getSourceManager(), file_}, {});
-  program.visitReachable({&function}, [&](const clang::Stmt &statement) {
+  visitReachable(function, [&](const clang::Stmt &statement) {
     const auto *callee = llvm::dyn_cast_or_null<clang::FunctionDecl>(namedBy(statement));
     isLacking |= callee && !callee->isDefined() && !callee->isImplicit() && isOwn(*callee);
   });

@@ -71,6 +71,8 @@ class Unit {
  private:
   void collect(const clang::Decl &declaration);
   void noteReferences(const clang::Stmt *statement);
+  void visitReachable(const clang::FunctionDecl &function,
+                      llvm::function_ref<void(const clang::Stmt &)> visit) const;
   void describeClass(const clang::CXXRecordDecl &record, Type &type);
 
   clang::FileID file_;

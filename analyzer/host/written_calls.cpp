@@ -74,7 +74,8 @@ FollowedText followPattern(Unit &unit, const Entry &entry, const std::string &te
 /// One that passes the function's checks, if that is soon found.
 std::string exampleCall(Unit &unit, const Entry &entry) {
   int64_t budget = 300'000;
-  return solveChecks(unit, entry, firstCall(unit, entry, 32), budget).call.text;
+  return solveChecks(unit, entry, attemptCall(unit, entry, firstCall(unit, entry)), budget)
+      .call.text;
 }
 
 }  // namespace

@@ -10,11 +10,8 @@ namespace cutriage {
 static bool launchesOnKept(const DeviceProgram &program) {
   for (const Step &step : program.steps)
     if (const Launch *launch = std::get_if<Launch>(&step.work))
-      for (const KernelArgument &argument : launch->arguments)
-        for (const KernelArgument::Field &field : argument.fields)
-          if (const Pointer *pointer = std::get_if<Pointer>(&field.value);
-              pointer != nullptr && program.buffers[pointer->buffer].isKept)
-            return true;
+      for (const BufferId buffer : buffersOf(*launch))
+        if (program.buffers[buffer].isKept) return true;
   return false;
 }
 
