@@ -75,6 +75,7 @@ struct TaskValue {
   int64_t integer = 0;   ///< Bool and Int.
   double real = 0;
   std::string text;
+  /// An Int that has one is the address so many bytes into that tensor.
   std::vector<TaskValue> items;
   std::vector<TaskValue> keys;  ///< One for each item, but none in a List or a Tuple.
   /// The public names that an instance has besides its keys, each followed by a space.

@@ -200,6 +200,8 @@ static Value *emitClusterRegister(IRBuilderBase &builder, StringRef name) {
                                   : builder.CreateUDiv(blocks, size);
 }
 
+bool isTimer(StringRef name) { return is_contained({"clock", "clock64", "globaltimer"}, name); }
+
 Value *emitRegister(IRBuilderBase &builder, StringRef name) {
   if (name.contains("cluster")) return emitClusterRegister(builder, name);
   if (name.consume_front("lanemask")) {
@@ -214,8 +216,9 @@ Value *emitRegister(IRBuilderBase &builder, StringRef name) {
         .Default(nullptr);
   }
   const auto [which, axis] = name.split('.');
-  if (name != "laneid" && !(is_contained({"tid", "ntid", "ctaid", "nctaid"}, which) &&
-                            is_contained({"x", "y", "z"}, axis)))
+  if (name != "laneid" && !isTimer(name) &&
+      !(is_contained({"tid", "ntid", "ctaid", "nctaid"}, which) &&
+        is_contained({"x", "y", "z"}, axis)))
     return nullptr;
   return builder.CreateIntrinsic(
       Intrinsic::lookupIntrinsicID("llvm.nvvm.read.ptx.sreg." + name.str()), {});

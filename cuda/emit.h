@@ -60,6 +60,7 @@ void emitAlignmentCheck(llvm::IRBuilderBase &builder, llvm::Value *pointer, unsi
 
 /// Such as "tid.x" or "lanemask_lt". Null for one that is not modelled.
 llvm::Value *emitRegister(llvm::IRBuilderBase &builder, llvm::StringRef name);
+bool isTimer(llvm::StringRef name);
 
 /// Copies the first `filled` of 4, 8 or 16 bytes, makes the others zero, and leaves all pending.
 void emitAsyncCopy(llvm::IRBuilderBase &builder, llvm::Value *to, llvm::Value *from, unsigned bytes,

@@ -55,6 +55,7 @@ struct Operation {
     Trap,
     Opaque,       ///< Only its result is not known. `name` says what it is, for a message.
     Unsupported,  ///< It may do more, as far as its `reach`. It has such a `name` too.
+    Time,         ///< Any value is right. It has such a `name` too.
   };
   /// Each includes the ones before it.
   enum class Reach {

@@ -1,4 +1,5 @@
 // Which operation a call is.
+#include "cuda/emit.h"
 #include "cuda/normalize.h"
 #include "cuda/ptx.h"
 #include "llvm/ADT/StringSwitch.h"
@@ -112,6 +113,7 @@ Operation nvvmOperation(const CallInst &call, StringRef name) {
   if (name.consume_front("read.ptx.sreg.")) {
     const auto [which, axis] = name.rsplit('.');
     if (which.starts_with("envreg")) return unknown(false, "a grid-wide group");
+    if (isTimer(name)) return {Kind::Time, "the timer '" + name.str() + "'"};
     // In the order of `Register`.
     constexpr StringRef kNames[] = {"tid", "ctaid", "ntid", "nctaid", "cluster.nctaid", "laneid"};
     const auto *known = find(kNames, which);

@@ -9,7 +9,9 @@ namespace {
 using device::Budget;
 using device::ProgramRunner;
 
-constexpr Budget kTaskBudget{.steps = 12'000'000, .search = 1'500'000, .solverCalls = 1};
+// One instruction of the tensor cores takes a warp thousands of steps.
+constexpr Budget kTaskBudget{
+    .steps = 12'000'000, .search = 1'500'000, .solverCalls = 1, .blockSteps = 24'000'000};
 constexpr Budget kOtherBudget{.steps = 1'000'000, .search = 300'000};
 constexpr int64_t kMaxElementsRearranged = 1 << 22;
 

@@ -7,8 +7,6 @@ namespace {
 
 constexpr int64_t kWorkPerQuestion = 150'000;
 constexpr unsigned kMaxReplays = 2;
-/// However many launches share the budget, one block may take this long.
-constexpr uint64_t kMinBlockSteps = 6'000'000;
 
 Index3 blockAt(uint64_t linear, Dim3 grid) {
   return {static_cast<uint32_t>(linear % grid.x), static_cast<uint32_t>(linear / grid.x % grid.y),
@@ -69,7 +67,7 @@ class LaunchRunner {
   }
 
   BlockRun runBlock(Machine &machine, BlockPlan plan) {
-    if (plan.maxSteps == 0) plan.maxSteps = std::max(steps, kMinBlockSteps);
+    if (plan.maxSteps == 0) plan.maxSteps = std::max(steps, budget.blockSteps);
     BlockRun run = machine.runBlock(plan);
     budget.steps -= static_cast<int64_t>(run.steps);
     if (run.end == BlockRun::End::Unsupported) record.gap = run.reason;

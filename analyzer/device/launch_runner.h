@@ -12,6 +12,8 @@ struct Budget {
   int64_t steps = 0;
   int64_t search = 0;
   int solverCalls = 0;
+  /// However many launches share the steps, one block may take this long.
+  uint64_t blockSteps = 6'000'000;
 
   /// Intervals first; Z3 where they do not settle it.
   Answer ask(const Terms &terms, const Question &question);

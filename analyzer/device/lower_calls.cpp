@@ -38,6 +38,8 @@ Lowering::Slots Lowering::lowerCall(const llvm::CallInst &call) {
       return {kThreadIndexSlot + 3 * static_cast<Slot>(*operation.which) + operation.axis};
     case Kind::Math:
       return lowerMath(call, operation);
+    case Kind::Time:
+      return {emit({.code = Opcode::Opaque})};
     case Kind::Opaque:
       return leaveOut(operation.name);
     case Kind::Unsupported:

@@ -165,6 +165,12 @@ Value Interpreter::call(const clang::CallExpr &expression) {
     reject(isCheck ? toText(call.arguments.back().value, pointerType()) : "",
            {isCheck ? "Error" : "abort"});
   }
+  // Python raises that once the function has returned.
+  if (llvm::is_contained({"PyErr_SetString", "PyErr_Format", "translate_exception_to_python"},
+                         call.name)) {
+    if (caught_) throw Thrown(*caught_);
+    reject(toText(call.size() > 1 ? call[1] : Value(), pointerType()), {""});
+  }
   std::optional<Value> result = callModel(call);
   if (!result && canInterpret(callee, call)) return invoke(function, self, values);
   if (!result) {

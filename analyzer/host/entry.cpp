@@ -52,6 +52,13 @@ class Run {
 /// `index` is that of the task's argument that holds it.
 Value placeTensor(Runtime &runtime, const TaskValue &value, const std::string &name,
                   std::optional<unsigned> index) {
+  if (value.kind == Py::Int) {
+    const Value memory = placeTensor(runtime, value.items.front(), name, index);
+    const Tensor *tensor = memory.as<Tensor>();
+    if (!tensor) return memory;
+    runtime.heldByPython.push_back(newObject(Py::Tensor, memory));
+    return runtime.addressAsInteger((*tensor)->data() + value.integer);
+  }
   if (!index || value.shape.dtype == DType::Unknown) return Unknown{"the tensor " + name};
   using enum Buffer::Contents;
   return runtime.newTensor(
@@ -112,9 +119,40 @@ std::variant<std::vector<const TaskValue *>, HostFault> matchArguments(const Ent
   return objects;
 }
 
+/// `index` is its place in the call, unless it is a default.
+Python passedObject(Runtime &runtime, const TaskValue &value, const std::string &name,
+                    std::optional<unsigned> index) {
+  return runtime.heldByPython.emplace_back(
+      objectOf(value, name, [&](const TaskValue &tensor, const std::string &tensorName) {
+        return placeTensor(runtime, tensor, tensorName, index);
+      }));
+}
+
+/// For a function of Python's C interface, which gets the objects themselves after its `self`.
+std::optional<std::vector<Value>> passObjects(Runtime &runtime, const Entry &entry,
+                                              const TaskCall &call) {
+  const size_t count = call.arguments.size();
+  const bool hasKeyword = llvm::any_of(call.arguments, [](auto &value) { return value.keyword; });
+  if (hasKeyword || (entry.convention == Convention::None && count != 0) ||
+      (entry.convention == Convention::One && count != 1)) {
+    runtime.report({Fault::ArgumentCount, entry.pos,
+                    "the flags of " + entry.name + " do not allow " +
+                        (hasKeyword ? "keywords" : std::to_string(count) + " arguments")});
+    return std::nullopt;
+  }
+  std::vector<Python> objects;
+  for (const auto &[index, argument] : llvm::enumerate(call.arguments))
+    objects.push_back(passedObject(runtime, argument, argument.name, index));
+  const Value self = Unknown{"the module"};
+  if (entry.convention == Convention::Tuple) return {{self, newSequence(Py::Tuple, objects)}};
+  if (entry.convention != Convention::Array) return {{self, count ? Value(objects[0]) : Value(0)}};
+  return {{self, newList({objects.begin(), objects.end()}, pointerType()).data, count}};
+}
+
 /// Converts the arguments, or reports why pybind11 cannot.
 std::optional<std::vector<Value>> bindArguments(Unit &unit, Runtime &runtime, const Entry &entry,
-                                                const TaskCall &call, std::vector<Python> &held) {
+                                                const TaskCall &call) {
+  if (entry.convention != Convention::Converted) return passObjects(runtime, entry, call);
   const auto matched = matchArguments(entry, call);
   if (const auto *fault = std::get_if<HostFault>(&matched)) {
     runtime.report(*fault);
@@ -128,12 +166,7 @@ std::optional<std::vector<Value>> bindArguments(Unit &unit, Runtime &runtime, co
     std::optional<unsigned> index;
     for (const TaskValue &argument : call.arguments)
       if (&argument == object) index = &argument - call.arguments.data();
-    const Python python = objectOf(*object, name.empty() ? object->name : name,
-                                   [&](const TaskValue &tensor, const std::string &tensorName) {
-                                     return placeTensor(runtime, tensor, tensorName, index);
-                                   });
-    // Python holds the arguments for as long as the call lasts.
-    held.push_back(python);
+    const Python python = passedObject(runtime, *object, name.empty() ? object->name : name, index);
     std::optional<Value> value =
         call.isWritten ? fromCpp(unit, python, parameter->getType()) : fromPython(python, type);
     if (!value && entry.isOperator) {
@@ -178,14 +211,14 @@ bool isConstInSchema(const Entry &entry, const TaskCall &call, size_t argument) 
 
 /// False if one of the calls is not followed to its end. Python is taken to hold on to their
 /// arguments and results.
-bool relive(Unit &unit, Run &run, const History &history, std::vector<Python> &held) {
+bool relive(Unit &unit, Run &run, const History &history) {
   for (const auto &[entry, call] : history) {
-    const auto arguments = bindArguments(unit, run.runtime, entry, *call, held);
+    const auto arguments = bindArguments(unit, run.runtime, entry, *call);
     if (!arguments) continue;
     const bool returned =
         run.attempt([&] {
              const Value result = run.interpreter.invoke(entry.function, {}, *arguments);
-             held.push_back(
+             run.runtime.heldByPython.push_back(
                  toPython(result, unit.typeOf(entry.function.declaration->getReturnType())));
            })
             .returned;
@@ -199,8 +232,7 @@ Evaluation callOverload(Unit &unit, const Entry &entry, const TaskCall &call, ui
                         Trace *trace, const History &history) {
   Run run(unit, maxSteps, trace);
   Runtime &runtime = run.runtime;
-  std::vector<Python> held;
-  if (!relive(unit, run, history, held))
+  if (!relive(unit, run, history))
     return {.facts = {.gaps = {"an earlier call is not followed to its end"}}, .fits = true};
   const clang::FunctionDecl &function = *entry.function.declaration;
   run.interpreter.moveTo(unit.anchorOf(function));
@@ -208,8 +240,7 @@ Evaluation callOverload(Unit &unit, const Entry &entry, const TaskCall &call, ui
   runtime.facts.calledFromPython = !entry.takesPointers;
   if (const clang::Stmt *body = function.getBody(); body && body->getBeginLoc().isFileID())
     runtime.facts.entryBody = unit.posOf(body->getBeginLoc().getLocWithOffset(1));
-  const std::optional<std::vector<Value>> arguments =
-      bindArguments(unit, runtime, entry, call, held);
+  const std::optional<std::vector<Value>> arguments = bindArguments(unit, runtime, entry, call);
   if (!arguments) return {{.faults = std::move(runtime.facts.faults)}};
   for (Buffer &buffer : runtime.facts.program.buffers)
     buffer.constInSchema = buffer.argument && isConstInSchema(entry, call, *buffer.argument);
@@ -253,7 +284,9 @@ std::optional<std::vector<Definition>> readDefinitions(Unit &unit,
                                                        const clang::FunctionDecl &body) {
   Run run(unit, probeSteps);
   const Evaluation evaluation = run.finish([&] {
-    run.interpreter.invoke({&body}, {}, {newVariable(Unknown{"the module"}, pointerType())});
+    const Python module = newObject(Py::Object, Unknown{"the module"});
+    module->className = "module";
+    run.interpreter.invoke({&body}, {}, {newVariable(module, pointerType())});
   });
   if (!evaluation.returned || !evaluation.facts.gaps.empty()) return std::nullopt;
   for (Definition &definition : run.runtime.definitions)
@@ -272,6 +305,7 @@ std::optional<std::vector<std::pair<ModuleFacts::Name, Entry>>> readBindings(Uni
     if (!definition.function.as<Function>()) return std::nullopt;
     Entry entry{*definition.function.as<Function>(), definition.keywords, definition.pos};
     entry.name = definition.name;
+    entry.convention = definition.convention;
     ModuleFacts::Name name{definition.name, {definition.pos, definition.pos}};
     findName(unit, unit.moduleBody->getBody(), name.text, name.range);
     bindings.emplace_back(std::move(name), std::move(entry));

@@ -23,6 +23,7 @@ struct Entry {
   bool isOperator = false;  ///< Called through PyTorch's dispatcher, and not pybind11.
   std::string name;         ///< As a call names it.
   SourcePos schema;         ///< Where the operator's is written, if it is.
+  Convention convention = Convention::Converted;
 };
 
 struct Evaluation {

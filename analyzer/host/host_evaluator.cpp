@@ -80,6 +80,11 @@ std::vector<Entry> entriesWhere(const std::vector<Entry> &entries,
   return found;
 }
 
+std::string takesObjects(const Entry &entry) {
+  return entry.name +
+         " is bound through Python's C interface, so only a task or a trace can call it";
+}
+
 class Evaluator {
  public:
   Evaluator(Unit &unit, Facts &facts)
@@ -223,6 +228,8 @@ class Evaluator {
     if (!only.empty() && written.source != WrittenCall::Source::Option &&
         !isSameFunction(overloads[0], named(only)[0]))
       return llvm::Error::success();
+    if (overloads[0].convention != Convention::Converted)
+      return failure(takesObjects(overloads[0]));
     auto followed = followWritten(unit_, overloads, written.text);
     if (!followed) return followed.takeError();
     if (followed->family) families_.push_back(std::move(*followed->family));
@@ -357,6 +364,7 @@ class Evaluator {
     Unit::LaunchSites sites = unit_.launchesUnder(*entry.function.declaration);
     if (addsNothing(entry, sites)) return;
     followed_.push_back(entry);
+    if (entry.convention != Convention::Converted) return addGap(takesObjects(entry), entry.name);
     for (const Location site : llvm::make_first_range(sites))
       entryOfSite_.emplace(site, entry.name);
     sites_.merge(sites);

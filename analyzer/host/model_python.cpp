@@ -1,4 +1,4 @@
-// pybind11's classes and module definitions, and the little of Python's C interface used with them.
+// pybind11's classes and module definitions, and the functions of Python's C interface like them.
 #include "analyzer/host/python.h"
 
 namespace cutriage::host {
@@ -78,10 +78,22 @@ Value assignThrough(Call &call) {
   return {};
 }
 
+/// Whether the accessor that is assigned to may be one of the module.
+bool mayBind(const Call &call) {
+  const Python *target = call[0].as<Python>();
+  return !target ||
+         ((*target)->role == Role::Attribute && (*target)->items[0]->className == "module" &&
+          !call.runtime.facts.calledFromPython);
+}
+
 Value assign(Call &call) {
-  // In a module's body, that binds a function.
-  if (call.type(0).name == "accessor" && !call[0].as<Python>() && call.has(1, Kind::Python))
-    call.runtime.gap("an object that is not known is given an attribute or an item");
+  if (call.type(0).name == "accessor" && call.has(1, Kind::Python) && mayBind(call)) {
+    const Python *target = call[0].as<Python>(), *object = call[1].as<Python>();
+    if (!target || !object || !*object ||
+        !defineAttribute(call, nameIn((*target)->items[1]), **object))
+      call.runtime.gap("the module, or an object that is not known, is given an object");
+    return {};
+  }
   if (call.type(0).name == "accessor") return changing(call, assignThrough);
   if (call.type(0).name != "arg") {
     call.runtime.store(call.arguments[0].place, call[1], call.type(0));
@@ -221,12 +233,6 @@ const ModelTable plainFunctions{
     {"PyObject_HasAttrString PyObject_HasAttr", hasAttribute},
     {"THPVariable_Check", [](Call &call) { return objectAt(call, 0)->kind == Py::Tensor; }},
     {"THPVariable_Unpack", cast},
-    {"PyModule_AddFunctions PyModule_AddObject PyModule_AddObjectRef PyModule_Add "
-     "PyModule_GetDict PyObject_SetAttr PyObject_SetAttrString",
-     [](Call &call) -> Value {
-       call.runtime.gap(call.name + " may bind a function");
-       call.decline();
-     }},
 };
 
 }  // namespace
@@ -256,7 +262,10 @@ Value constructPython(Call &call) {
 }
 
 std::optional<Value> callPython(Call &call) {
-  if (call.scope.empty()) return plainFunctions.apply(call);
+  if (call.scope.empty()) {
+    const std::optional<Value> result = plainFunctions.apply(call);
+    return result ? result : callCInterface(call);
+  }
   if (call.scope != "pybind11") return std::nullopt;
   // py::overload_cast gives the function that it is called with.
   if (call.name == "operator()" && call.size() == 2 && call[1].as<Function>()) return call[1];

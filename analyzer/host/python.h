@@ -9,7 +9,8 @@ using Py = TaskValue::Kind;
 
 Python newObject(Py kind, Value value = {});
 Python newSequence(Py kind, std::vector<Python> items);
-/// `place` gives the memory of each tensor, under the name that the object has.
+/// `place` gives the memory of each tensor, under the name that the object has, and the number for
+/// each address.
 Python objectOf(const TaskValue &value, const std::string &name,
                 const std::function<Value(const TaskValue &, const std::string &)> &place);
 /// Nothing if the shape of a tensor in it is not known.
@@ -44,5 +45,9 @@ std::vector<Python> iterate(Call &call, const Python &object);
 Python convertObject(Call &call, const Python &object, const std::string &type);
 Python callMethod(Call &call, const Python &self, const std::string &name,
                   const std::vector<Python> &arguments);
+
+std::optional<Value> callCInterface(Call &call);
+/// For an object that the module gets under that name. False unless PyCFunction_New has made it.
+bool defineAttribute(Call &call, const std::string &name, const PythonObject &object);
 
 }  // namespace cutriage::host

@@ -102,6 +102,10 @@ Python objectOf(const TaskValue &value, const std::string &name,
                 const std::function<Value(const TaskValue &, const std::string &)> &place) {
   Python object = newObject(value.kind, Unknown{"the value of " + name});
   object->name = name;
+  if (value.kind == Py::Int && !value.items.empty()) {
+    object->value = place(value, name);
+    return object;
+  }
   if (value.kind == Py::Bool || value.kind == Py::Int) object->value = value.integer;
   if (value.kind == Py::Float) object->value = value.real;
   if (value.kind == Py::String) object->value = value.text;
@@ -219,6 +223,8 @@ std::optional<Value> fromPython(const Python &handle, const Type &type) {
 Python toPython(const Value &value, const Type &type) {
   if (type.kind == Kind::Void || type.name == "nullopt_t") return newObject(Py::None);
   if (const Python *object = value.as<Python>()) return *object;
+  if (value.as<Address>() && value.as<Address>()->object->memory.name == "_Py_NoneStruct")
+    return newObject(Py::None);
   if (type.kind == Kind::Float || value.as<double>()) return newObject(Py::Float, value);
   if (const std::optional<std::string> text = textOf(value); text && type.kind != Kind::Record)
     return newObject(Py::String, *text);

@@ -56,12 +56,16 @@ struct Configuration {
   Value grid, block, sharedBytes, stream;
 };
 
+/// How a function gets Python's arguments. All but the first are the flags of a PyMethodDef.
+enum class Convention { Converted = 0, Tuple = 1, None = 4, One = 8, Array = 0x80 };
+
 /// What a `def` of a module or a library, or an `impl`, was given.
 struct Definition {
   std::string name;                 ///< Or an operator's schema.
   Value function;                   ///< A null pointer where none is given for CUDA tensors.
   std::vector<TaskValue> keywords;  ///< py::arg; `keyword` is set if it has a default.
   SourcePos pos;
+  Convention convention = Convention::Converted;
 };
 
 class Runtime {
@@ -84,6 +88,7 @@ class Runtime {
   std::map<StreamId, SourcePos> destroyedStreams;
   std::map<std::string, uint64_t> dynamicSharedLimits;
   std::vector<Definition> definitions;
+  std::vector<Python> heldByPython;  ///< The arguments and results of calls, whose memory stays.
 
   // Outcomes.
   void report(HostFault fault);

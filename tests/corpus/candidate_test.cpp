@@ -165,6 +165,82 @@ TEST_F(Candidates, ATraceGivesTheRealSourceAndArguments) {
   EXPECT_THAT(errorsOf(raises), ElementsAre("wrapper.python-exception@29"));
 }
 
+TEST_F(Candidates, ATraceOnShapesKnowsTheValuesOfSmallTensors) {
+  folder.write("task.py", edited({{"randn(7, width)", "randn(1 << 20, width)"}}, kCandidateTask));
+  // The kernel's length comes from a tensor, and the block's size from a float.
+  const std::string text = edited(
+      {{"int threads = 64);", "torch::Tensor length, int threads);"},
+       {"int threads = 64) {", "torch::Tensor length, int threads) {"},
+       {"int n, int width", "const long *n, int width"},
+       {"i < n", "i < *n"},
+       {"(), n, bias", "(), length.data_ptr<long>(), bias"},
+       {"self.ops = ops", "self.ops = ops; self.register_buffer('scale', torch.tensor(0.5))"},
+       {", 64)\n",
+        ", torch.full((1,), x.numel(), device='cuda') + 0,\n"
+        "            int(torch.bincount(torch.arange(5, device='cuda') % 2)[0] * 64 * "
+        "self.scale))\n"}});
+  const LintResult sound = must(lint(text, true));
+  EXPECT_THAT(errorsOf(sound), IsEmpty());
+  EXPECT_EQ(sound.analysis, LintResult::Analysis::Complete) << sound.reason;
+  EXPECT_THAT(errorsOf(must(lint(edited({{") + 0,", ") + 1,"}}, text), true))),
+              Contains("memory.global-out-of-bounds@8"));
+  EXPECT_THAT(must(lint(edited({{"* self.scale", "* x.max()"}}, text), true)).reason,
+              HasSubstr("looks at values that are not known"));
+}
+
+TEST_F(Candidates, ATraceCallsFunctionsOfPythonsCInterface) {
+  const std::string text =
+      edited({{"cpp_sources=declared, cuda_sources=source, functions=[\"shift\"]",
+               "cpp_sources='', cuda_sources=source"},
+              {"source = \"\"\"", "source = \"\"\"#include <torch/extension.h>"},
+              {"}\n\"\"\"", R"(}
+PyObject *pair(PyObject *, PyObject *const *args, Py_ssize_t count) {
+  HANDLE_TH_ERRORS
+  TORCH_CHECK(count == 3);
+  const auto out = shift(THPVariable_Unpack(args[0]), THPVariable_Unpack(args[1]), PyLong_AsLong(args[2]));
+  PyObject *both = PyTuple_New(2);
+  PyTuple_SET_ITEM(both, 0, PyLong_FromLong(count));
+  PyTuple_SET_ITEM(both, 1, THPVariable_Wrap(out));
+  return both;
+  END_HANDLE_TH_ERRORS
+}
+PyObject *product(PyObject *, PyObject *args) {
+  int left; long long right;
+  if (!PyArg_ParseTuple(args, "iL:product", &left, &right)) return nullptr;
+  return PyLong_FromLong(left * right);
+}
+PyObject *check(PyObject *, PyObject *x) {
+  if (!THPVariable_Check(x)) { PyErr_SetString(PyExc_TypeError, "no tensor"); return nullptr; }
+  Py_RETURN_NONE;
+}
+PyMethodDef methods[] = {{"pair", (PyCFunction)(void *)pair, METH_FASTCALL}, {"check", check, METH_O}, {}};
+PyMethodDef alone = {"product", product, METH_VARARGS};
+PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) {
+  PyModule_AddFunctions(m.ptr(), methods);
+  m.attr("times") = py::reinterpret_steal<py::object>(PyCFunction_New(&alone, nullptr));
+}
+""")"},
+              {"self.ops.shift(x.cuda(), self.bias.to(x.device), 64)",
+               "ops.check(x) or ops.pair(x, self.bias, ops.times(8, 8))[1]"}});
+  const auto traced = [&](const Edits &edits) { return must(lint(edited(edits, text), true)); };
+  const LintResult sound = traced({});
+  EXPECT_THAT(errorsOf(sound), IsEmpty());
+  EXPECT_EQ(sound.analysis, LintResult::Analysis::Complete) << sound.reason;
+  EXPECT_THAT(errorsOf(traced({{"(8, 8)", "(8, 256)"}})), Contains(testing::EndsWith("@14")));
+  EXPECT_THAT(traced({{"(8, 8)", "(8)"}}).findings.at(0).message, HasSubstr("takes 2 arguments"));
+  EXPECT_THAT(traced({{"check(x)", "check(1)"}}).findings.at(0).message, HasSubstr("no tensor"));
+  EXPECT_THAT(must(lint(text)).reason, HasSubstr("Python's C interface"));
+}
+
+TEST_F(Candidates, AProgramThatTheMachineLacksIsNoFaultOfTheCandidate) {
+  const LintResult traced =
+      must(lint(edited({{"import torch\n",
+                         "import torch, subprocess; subprocess.run(['no-such-installer'])\n"}}),
+                true));
+  EXPECT_THAT(errorsOf(traced), IsEmpty());
+  EXPECT_THAT(traced.reason, HasSubstr("no-such-installer"));
+}
+
 const std::string kBackwardTask = R"(import torch
 
 class AutogradFunction(torch.autograd.Function):

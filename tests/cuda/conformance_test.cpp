@@ -131,7 +131,8 @@ TEST(Conformance, LintGoesOnPastWhatItLeavesOutAndSaysSo) {
       {R"(asm volatile("st.b128 [%0], 0;" ::"l"(tile)); *out = *tile;)", "'st.b128'"},
       {R"(tile[t] = t; asm volatile("tcgen05.fence::before_thread_sync;"); if (t == 0) *out = tile[63];)",
        "Blackwell's inline PTX 'tcgen05.fence"},
-      {R"(asm volatile("bar.sync %0, 64;" ::"r"(int(clock64())));)", "the register 'clock64'"},
+      {R"(asm volatile("bar.sync %0, 64;" ::"r"(__nvvm_read_ptx_sreg_smid()));)",
+       "the register 'smid'"},
       // No block that runs comes to it.
       {R"(if (blockIdx.x == 12345) asm volatile("pmevent 1;");)", "'pmevent'"}};
   const TestFolder folder;
@@ -152,6 +153,18 @@ int main() { int *out; cudaMalloc(&out, 1 << 28); k<<<1 << 20, 64>>>(out); })");
       if (finding.severity == Severity::Error) lines.push_back(finding.pos.line);
     EXPECT_THAT(lines, testing::ElementsAre(4));
   }
+}
+
+TEST(Conformance, ATimerMayHoldAnyValue) {
+  const TestFolder folder;
+  const Path kernel = folder.write("k.cu", R"(__global__ void k(long long *out) {
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(out[0]));
+  out[clock64() - out[0]] = clock();
+}
+int main() { long long *out; cudaMalloc(&out, 8); k<<<1, 1>>>(out); })");
+  const LintResult result = must(must(Linter::create())->lint({.path = kernel}));
+  EXPECT_EQ(result.analysis, LintResult::Analysis::Complete) << result.reason;
+  EXPECT_THAT(result.findings, testing::IsEmpty());
 }
 
 TEST(Conformance, HoldsOnTheCpu) {

@@ -80,11 +80,11 @@ TEST_F(Libraries, AGraphOfPyTorchWorksAtItsReplay) {
   EXPECT_EQ(outcomeName(seen.labels["rebinds"].outcome), "wrong_values");
 }
 
-TEST_F(Libraries, AnExtensionMayKeepATensorButNotBeGivenItsAddress) {
+TEST_F(Libraries, AnExtensionMayKeepATensorOrItsAddress) {
   const std::string keeps = edited(
-      {{"int threads = 64);", "int threads = 64); void keep(torch::Tensor out, long unused);"},
+      {{"int threads = 64);", "int threads = 64); void keep(torch::Tensor out, long address);"},
        {"__global__ void add(",
-        "static float *kept; void keep(torch::Tensor out, long unused) { kept = "
+        "static float *kept; void keep(torch::Tensor out, long address) { kept = "
         "out.data_ptr<float>(); }\n__global__ void add("},
        {"out.data_ptr<float>(), n,", "kept, n,"},
        {"  return out;", "  return x;"},
@@ -94,13 +94,22 @@ TEST_F(Libraries, AnExtensionMayKeepATensorButNotBeGivenItsAddress) {
   const auto candidate = [&](const char *name, const std::string &text) {
     return TriageCase{{.path = folder.write(name, text), .taskPath = task, .isCandidate = true}};
   };
-  Triaged seen = triageOn(
-      machine, {candidate("keeps.py", keeps),
-                candidate("number.py", edited({{"(out, 0)", "(out, out.data_ptr())"}}, keeps))});
-  EXPECT_EQ(outcomeName(seen.labels["keeps"].outcome), "passes") << seen.labels["keeps"].summary;
-  EXPECT_FALSE(seen.labels["keeps"].rootCause) << seen.labels["keeps"].summary;
-  EXPECT_EQ(outcomeName(seen.labels["number"].outcome), "not_run");
-  EXPECT_THAT(seen.labels["number"].summary, HasSubstr("address as a number"));
+  const std::string number = edited({{"out.data_ptr<float>(); }", "(float *)address - 100; }"},
+                                     {"ops.keep(out, 0)", "ops.keep(x, out[1].data_ptr())"}},
+                                    keeps);
+  const LintResult traced = must(lint(edited({{"out[1]", "out[2]"}}, number), true));
+  EXPECT_THAT(errorsOf(traced), testing::Contains("memory.global-out-of-bounds@9"));
+  EXPECT_EQ(traced.analysis, LintResult::Analysis::Complete) << traced.reason;
+
+  Triaged seen =
+      triageOn(machine, {candidate("keeps.py", keeps), candidate("number.py", number),
+                         candidate("gone.py", edited({{"out[1]", "out.clone()"}}, number))});
+  for (const char *name : {"keeps", "number"}) {
+    EXPECT_EQ(outcomeName(seen.labels[name].outcome), "passes") << seen.labels[name].summary;
+    EXPECT_FALSE(seen.labels[name].rootCause) << seen.labels[name].summary;
+  }
+  EXPECT_EQ(outcomeName(seen.labels["gone"].outcome), "not_run");
+  EXPECT_THAT(seen.labels["gone"].summary, HasSubstr("a tensor that is gone"));
 }
 
 }  // namespace

@@ -9,6 +9,7 @@ from typing import Any
 
 import torch
 
+from cutriage._candidates.small_values import SmallValues
 from cutriage._tasks.call import Call, Describer, Json, Run
 from cutriage._tasks.pretend_gpu import is_on_host
 from cutriage._tasks.tensors import tensors_of
@@ -107,7 +108,9 @@ class Calls:
         (self.folder / "latest.call.json").write_text(text)
         return self.ask(followed.place | {"call": followed.number})
 
-    def follow(self, place: Json, call: Call, trace: Trace, turn: int) -> Followed:
+    def follow(
+        self, place: Json, call: Call, trace: Trace, small: SmallValues, turn: int
+    ) -> Followed:
         tensors = call.tensors()
         blank = {i for i, tensor in enumerate(tensors) if storage_of(tensor) in trace.blank}
         on_host = {i for i, tensor in enumerate(tensors) if is_on_host(tensor)}
@@ -123,12 +126,15 @@ class Calls:
             return self.known[key]
         if self.asked >= (MOST_CALLS_ON_DATA if has_data and tensors else MOST_CALLS):
             raise Inexact if has_data else Stopped(f"it makes over {MOST_CALLS} different calls")
+        call = call if has_data else call.map(small.for_lint)
         followed.call = call.map(lambda tensor: tensor if tensor.is_meta else same_view(tensor))
         followed.effects = self.send(followed, nothing)
         self.known[key] = followed
         return followed
 
-    def carry_out(self, followed: Followed, call: Call, trace: Trace, device: str) -> Any:
+    def carry_out(
+        self, followed: Followed, call: Call, trace: Trace, small: SmallValues, device: str
+    ) -> Any:
         """Does to the arguments what the call does, and gives what it returns."""
         effects = followed.effects
         if "returned" not in effects:
@@ -137,10 +143,12 @@ class Calls:
             raise Inexact
         if "keeps" in effects:
             trace.blank.clear()
+            small.data.clear()
         written = effects.get("arguments")
         for number, tensor in enumerate(call.tensors()):
             if written is None or str(number) in written:
                 fill(tensor, (written or {}).get(str(number)))
+                small.forget(tensor)
                 trace.blank.pop(storage_of(tensor), None)
         values = iter(effects.get("results", []))
         result = value_from(

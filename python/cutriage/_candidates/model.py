@@ -4,6 +4,7 @@ import contextlib
 import inspect
 import os
 import re
+import subprocess
 import sys
 import tempfile
 import traceback
@@ -14,15 +15,15 @@ from typing import Any, NamedTuple
 from unittest import mock
 
 import torch
-from torch.utils._pytree import tree_leaves
 
 from cutriage._candidates.builds import read_sources
 from cutriage._candidates.bundle import unbundle
 from cutriage._candidates.cuda import Idle, Properties, stand_ins
 from cutriage._candidates.extensions import NotForeseen, answered_by
 from cutriage._candidates.graphs import Capture, Graph, Graphs
+from cutriage._tasks.addresses import Dangling, with_addresses
 from cutriage._tasks.load import Task, other_stream
-from cutriage._tasks.pretend_gpu import current, pretending
+from cutriage._tasks.pretend_gpu import pretending
 from cutriage._tasks.tensors import tensors_of
 from cutriage._trials.causes import Cause
 
@@ -38,6 +39,7 @@ NOT_THE_WRAPPERS = (
 )
 STAND_INS = (Idle, Properties, Graph)
 MAKE_FOLDER = os.mkdir
+SUBPROCESS = subprocess.__file__
 RAW_STREAM = "torch._C._cuda_getCurrentRawStream"
 LIBRARY = re.compile(r"\bTORCH_LIBRARY\w*\s*\(\s*(\w+)")
 
@@ -165,7 +167,14 @@ class Wrapper:
         first = message.strip().splitlines()[0] if message.strip() else ""
         needs_gpu |= isinstance(error, AttributeError) and isinstance(error.obj, STAND_INS)
         is_confined = isinstance(error, PermissionError) or self.lies_in_unmade(error)
-        if needs_gpu or is_confined or isinstance(error, NotForeseen) or lacks_package(error):
+        lacks_program = isinstance(error, FileNotFoundError) and frames[-1].filename == SUBPROCESS
+        if (
+            needs_gpu
+            or is_confined
+            or lacks_program
+            or isinstance(error, NotForeseen)
+            or lacks_package(error)
+        ):
             return CannotRun(first)
         line = next((frame.lineno for frame in reversed(frames) if frame.filename == FILE), 0)
         text = f"{type(error).__name__}: {first}"
@@ -254,14 +263,14 @@ class Module:
         return Module(self._wrapper, member) if callable(member) else member
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
-        numbers = {leaf for leaf in tree_leaves([arguments, keywords]) if type(leaf) is int}
-        if (mode := current()) and (numbers - {0}) & mode.addresses:
-            raise CannotRun("it passes a tensor's address as a number, which needs a GPU")
         try:
             with torch._C.DisableTorchFunction():
+                arguments, keywords = with_addresses((arguments, keywords))
                 result = self._wrapper.graphs.call(self._extension, arguments, keywords)
                 self._wrapper.returned.append(storages_of(result))
                 return result
+        except Dangling:
+            raise CannotRun("it passes the address of a tensor that is gone") from None
         except Exception as error:
             self._wrapper.from_extension = error
             raise

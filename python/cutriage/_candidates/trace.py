@@ -18,6 +18,7 @@ import torch
 from cutriage._candidates.calls import Calls, Followed, Inexact, Stopped
 from cutriage._candidates.comparison import hints_for
 from cutriage._candidates.model import FILE, Asked, Built, CannotRun, Wrapper, WrapperError
+from cutriage._candidates.small_values import SmallValues
 from cutriage._candidates.weights import pair_weights, weights_of
 from cutriage._tasks.call import Call, Json, Run, run_reference
 from cutriage._tasks.load import SEED, Task
@@ -100,15 +101,16 @@ class Tracer:
         place = {"extension": str(asked.given.get("name")), "line": asked.line}
         return Built(Listener(call, place), lambda space: Listener(call, place, f"{space}::"))
 
-    def run(self, device: str) -> Ended:
-        trace = Trace()
+    def run(self, device: str, reads_floats: bool = False) -> Ended:
+        trace, small = Trace(), SmallValues(reads_floats)
+        following = small.following if device == "meta" else contextlib.nullcontext
         self.count = 0
         ended = Ended(None, 0, None, [], set())
 
         def call(place: Json, given: Call) -> Any:
             self.count += 1
-            ended.last = self.calls.follow(place, given, trace, self.count)
-            result = self.calls.carry_out(ended.last, given, trace, device)
+            ended.last = self.calls.follow(place, given, trace, small, self.count)
+            result = self.calls.carry_out(ended.last, given, trace, small, device)
             ended.left = [*tensors_of(result), *given.tensors()]
             trace.written.clear()
             return result
@@ -122,7 +124,7 @@ class Tracer:
             return function(*args, **kwargs), lambda: None
 
         wrapper = Wrapper(self.request, device, lambda asked: self.build(asked, call), capture)
-        with torch.device(device):
+        with torch.device(device), following():
             model = wrapper.model(self.task, SEED)
             reference = self.task.construct(self.task.module.Model, SEED)
             wrapper.give_weights(model, reference, self.task)
@@ -132,13 +134,22 @@ class Tracer:
                 pairs = pair_weights(weights_of(reference), ours, hints)
                 self.has_own_weights = not all(ours[p.own].equal(p.values) for p in pairs)
             inputs = self.task.build_inputs()
-            with wrapper.running(), trace:
-                ended.result = model(*inputs)
+        with torch.device(device), trace, following(), wrapper.running():
+            ended.result = model(*inputs)
         code = getattr(type(model).forward, "__code__", None)
         if code and code.co_filename == FILE:
             ended.line = max(line or 0 for _, _, line in code.co_lines())
         ended.unchanged = set(map(storage_of, ended.left)) - trace.written.keys()
         return ended
+
+    def run_on_shapes(self) -> Ended:
+        for reads_floats in (False, True):
+            try:
+                return self.run("meta", reads_floats)
+            except WrapperError as error:
+                if not (needs_values(error) or error.message.startswith("NotImplementedError")):
+                    raise
+        raise Stopped("its Python looks at values that are not known")
 
     def follow(self) -> Json:
         expected = None
@@ -151,18 +162,14 @@ class Tracer:
         if expected and fits and expected.trace.cost.within(ON_DATA):
             expected, _ = self.reference("cpu", Cost(math.inf, math.inf, math.inf))
             with contextlib.suppress(Inexact):
-                return self.judge(self.run("cpu"), expected)
-        try:
-            ended = self.run("meta")
-        except WrapperError as error:
-            if needs_values(error) or error.message.startswith("NotImplementedError"):
-                raise Stopped("its Python looks at values that are not known") from None
-            raise
-        return self.judge(ended, expected) if expected else {}
+                return self.judge(self.run("cpu"), expected, has_inputs=True)
+        ended = self.run_on_shapes()
+        return self.judge(ended, expected, has_inputs=False) if expected else {}
 
-    def judge(self, ended: Ended, run: Run) -> Json:
+    def judge(self, ended: Ended, run: Run, has_inputs: bool) -> Json:
+        """`has_inputs` is whether the model has had the reference's own values."""
         result = list(ended.result) if isinstance(ended.result, tuple | list) else [ended.result]
-        has_values = not (run.random or self.has_own_weights)
+        has_values = has_inputs and not (run.random or self.has_own_weights)
         expected = run.results if has_values else Call((run.results,), {}).on_meta().args[0]
         on_data = all(not tensor.is_meta for tensor in tensors_of([result, expected]))
         largest = magnitude(expected).largest if on_data else 0

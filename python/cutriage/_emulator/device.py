@@ -14,6 +14,7 @@ from typing import Any
 
 import torch
 
+from cutriage._tasks.addresses import with_numbers
 from cutriage._tasks.load import MIB, Drawn, Task
 from cutriage._tasks.pretend_gpu import SIDE_STREAM, is_on_host, is_pinned
 from cutriage._tasks.resize import LIMIT, SMALL, TINY, draw_resized, shrink, within_memory
@@ -199,7 +200,7 @@ class Cpu(Host):
             result, graphs = None, shim.graphs_made()
             with self.trial(options) as seen:
                 copies = {id(t): self.placed(t, places) for t in given}
-                placed, named = swapped([arguments, keywords], copies)
+                placed, named = with_numbers(swapped([arguments, keywords], copies))
                 result = shim.call(functools.partial(entry, *placed, **named))
             if self.keeps or shim.graphs_made() != graphs:
                 self.places.update(places)

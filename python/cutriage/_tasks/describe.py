@@ -7,6 +7,7 @@ from typing import Any
 import torch
 from torch import nn
 
+from cutriage._tasks.addresses import Address
 from cutriage._tasks.tensors import HOLDERS, parts_of
 
 Json = dict[str, Any]
@@ -57,6 +58,8 @@ def describe(
             return {"kind": "float", "real": repr(float(value))}
         case str():
             return {"kind": "string", "text": value}
+        case Address():
+            return {"kind": "int", "integer": value.offset, "items": [tensor(value.memory)]}
         case torch.Tensor():
             return tensor(value)
     kind, items = ("object", {}) if id(value) in around else contents_of(value)

@@ -11,6 +11,7 @@ import torch
 import torch.utils._device as default_device
 from torch.overrides import TorchFunctionMode
 
+from cutriage._tasks.addresses import address_of
 from cutriage._tasks.tensors import tensors_of
 
 MOVED = "_cutriage_moved"
@@ -67,13 +68,6 @@ class PretendGpu(TorchFunctionMode):
         self.device = device
         self.file = file
         self.paused = False
-        self.addresses: set[int] = set()  # Those of the GPU's tensors that the file has asked for.
-
-    def address_of(self, tensor: torch.Tensor) -> int:
-        """A tensor with no data gets one that is as well aligned."""
-        start = tensor.untyped_storage()._cdata << 8 if tensor.is_meta else 0
-        self.addresses.add(address := start + tensor.data_ptr())
-        return address
 
     def stand_in(self, args: Any) -> Any:
         if args and isinstance(args[0], torch.Tensor) and args[0].is_meta:
@@ -103,7 +97,7 @@ class PretendGpu(TorchFunctionMode):
         if getter is torch.Tensor.device and in_file and not is_on_host(args[0]):
             return torch.device("cuda", 0)
         if func is torch.Tensor.data_ptr and in_file and not is_on_host(args[0]):
-            return self.address_of(args[0])
+            return address_of(args[0])
 
         moves = func in (torch.Tensor.to, torch.Tensor.type_as) or "device" in kwargs
         by_default = self.default() and func in default_device._device_constructors()
