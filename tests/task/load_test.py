@@ -9,6 +9,7 @@ from pathlib import Path
 
 import torch
 from cutriage._tasks.load import load_task
+from cutriage._tasks.narrow_products import widen_products
 from cutriage._tasks.pretend_gpu import was_moved
 from cutriage._tasks.tensors import map_tensors, map_weights, models_of, set_apart, tensors_of
 from torch import nn
@@ -109,6 +110,27 @@ class Containers(unittest.TestCase):
         wide = map_weights(value, torch.Tensor.double)
         self.assertEqual((wide[0].bias.dtype, wide[1].dtype), (torch.float64, torch.float32))
         self.assertEqual(models_of(wide), wide[:1])
+
+
+class NarrowProducts(unittest.TestCase):
+    def test_halves_are_summed_as_floats_and_rounded_once(self):
+        widen_products()
+        left, right = torch.randn(2, 3, 50).half(), torch.randn(2, 50, 3).half()
+        for product in (
+            lambda a, b: a[0] @ b[0],
+            lambda a, b: torch.baddbmm(b[:, :3], a, b, alpha=2),
+            lambda a, b: nn.functional.linear(a[0], a[1], b[0, 0]),
+            lambda a, b: nn.functional.conv_transpose1d(a, b.permute(2, 0, 1), stride=2),
+        ):
+            wide = product(left.float(), right.float())
+            self.assertTrue(product(left, right).equal(wide.half()))
+        self.assertRaisesRegex(RuntimeError, "same dtype", torch.mm, left[0], right[0].float())
+
+    def test_gradients_go_through_them(self):
+        widen_products()
+        layer = nn.Linear(3, 2).half()
+        layer(torch.ones(4, 3).half()).sum().backward()
+        self.assertEqual(layer.weight.grad.tolist(), [[4] * 3] * 2)
 
 
 if __name__ == "__main__":

@@ -14,6 +14,7 @@ import torch
 from cutriage._tasks.backward import Backward
 from cutriage._tasks.harness import Harness
 from cutriage._tasks.importing import import_task
+from cutriage._tasks.narrow_products import widen_products
 from cutriage._tasks.pretend_gpu import pretended, pretending, pretending_class
 from cutriage._tasks.settings import Setting, settings_of
 from cutriage._tasks.tensors import map_tensors, set_apart, tensors_of
@@ -160,6 +161,7 @@ def with_casts(task: Task) -> Task:
 
 def load_task(path: Path, harness: Harness = PLAIN, needs_model: bool = True) -> Task:
     """Runs the file's Python. A task with no model has no entry, and its reference does nothing."""
+    widen_products()
     return with_casts(read_task(path, harness, needs_model))
 
 
