@@ -155,6 +155,7 @@ struct Region {
   uint32_t join = kNoJoin;
   Targets stores;
   std::optional<bool> leavesLoopOn;
+  bool waits = false;  ///< Has a barrier or a warp operation.
 };
 
 struct Loop {

@@ -255,6 +255,7 @@ Region Lowering::regionOf(const BasicBlock &block) {
     const BasicBlock *inside = pending.pop_back_val();
     if (inside == join || !seen.insert(inside).second) continue;
     addTargets(region.stores, effects_[inside].stores);
+    region.waits |= effects_[inside].waits;
     llvm::append_range(pending, llvm::successors(inside));
   }
   if (const llvm::Loop *loop = loops_.getLoopFor(&block); loop && loop->isLoopExiting(&block)) {

@@ -82,6 +82,8 @@ class Machine {
     bool focused = false;
     /// After a branch on an unknown value, and up to `join`, the path is only a guess.
     bool guessing = false;
+    /// Since the block last met, a guess may have taken it past a wait, or to one too many.
+    bool isAstray = false;
     uint32_t join = Region::kNoJoin;
     uint32_t guessedIterations = 0;
     uint64_t steps = 0;

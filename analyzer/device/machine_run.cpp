@@ -44,6 +44,7 @@ bool Machine::guess(Thread &thread, const Op &op, Value condition) {
   if (!thread.guessing) {
     log_.consume(condition.taint);
     thread.guessing = run_.guessed = true;
+    thread.isAstray |= region.waits;
     thread.join = region.join;
     thread.guessedIterations = 0;
     if (!region.stores.empty() || region.stores.order) forget(thread, region.stores, true);

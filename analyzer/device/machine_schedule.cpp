@@ -78,6 +78,9 @@ void Machine::runWarpOperation(std::span<Thread> warp, const Thread &leader) {
     present |= laneBit(thread.index);
     if (thread.registers[op.a].taint != kExact) doubt = kUnknown;
   }
+  if (std::cmp_less(std::popcount(present), warp.size()) &&
+      std::ranges::any_of(warp, &Thread::isAstray))
+    doubt = kUnknown;
   const uint32_t stranded = atBarrier & leader.registers[op.a].bits;
   if (stranded != 0 && doubt == kExact) {
     report(leader, Hazard::Kind::StrandedWarp, op.site, 0, [&](Hazard &hazard) {
@@ -164,7 +167,11 @@ bool Machine::releaseBarrier() {
   const auto first = std::ranges::find(threads_, Thread::State::AtBarrier, &Thread::state);
   if (first == threads_.end()) return false;
   const Op &op = code_.ops[first->pc - 1];
-  const bool guessed = std::ranges::any_of(threads_, &Thread::guessing);
+  const bool allMeet =
+      std::ranges::all_of(threads_, [&](const Thread &thread) { return thread.pc == first->pc; });
+  const bool guessed = std::ranges::any_of(threads_, [&](const Thread &thread) {
+    return thread.guessing || (thread.isAstray && !allMeet);
+  });
   const Thread *gone = nullptr, *elsewhere = nullptr, *previous = nullptr;
   uint64_t waiting = 0, votes = 0;
   Taint taint = guessed ? kUnknown : kExact;
@@ -193,6 +200,7 @@ bool Machine::releaseBarrier() {
     if (thread.state != Thread::State::AtBarrier) continue;
     thread.registers[code_.ops[thread.pc - 1].to] = result;
     thread.state = Thread::State::Ready;
+    if (!guessed) thread.isAstray = false;
   }
   barrierClock_ = ++memory_.clock;
   order_.meet(barrierClock_);

@@ -44,6 +44,16 @@ __global__ void addsToCleared(float *total, int cols) {
   atomicAdd(total, 1);
 }
 
+// The threads that pass over the first loop can only guess at the second.
+__global__ void countsItsRounds(float *out, int n) {
+  int rounds = 0;
+  for (int i = 0; i < n; ++i) rounds = (rounds + 2) % 3;
+  for (int i = 0; i < 3 - rounds; ++i) {
+    __syncthreads();
+    out[blockIdx.x * 64 + threadIdx.x] = __shfl_sync(0xFFFFFFFF, i, 1);
+  }
+}
+
 int main() {
   float *out, *total;
   cudaMalloc(&out, 128 * sizeof(float));
@@ -55,4 +65,5 @@ int main() {
   readsLeftoversAndDropsThem<<<1, 64>>>(out, 50);
   longLoop<<<1, 1>>>(out);
   addsToCleared<<<2, 32>>>(total, 32);
+  countsItsRounds<<<2, 64>>>(out, 30000);
 }
