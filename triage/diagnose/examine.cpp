@@ -23,7 +23,7 @@ void lookCloser(Measurement whenSmall, const Measure &measure, Examination &foun
 
 /// A partial run misses what goes wrong in the blocks that it leaves out. This is no experiment on
 /// a known outcome, and so is outside the budget.
-void runOnSmallShapes(const Measure &measure, Examination &found) {
+void runOnSmallShapes(const Prospect &prospect, const Measure &measure, Examination &found) {
   found.trial.gridSides = found.first.gridSides;
   Trial trial = found.trial;
   trial.small = true;
@@ -38,9 +38,14 @@ void runOnSmallShapes(const Measure &measure, Examination &found) {
   found.experiments.push_back(recordOf(trial.change.kind, outcome));
   const bool fails = outcome == Outcome::WrongValues || outcome == Outcome::DeviceFault ||
                      outcome == Outcome::Timeout;
+  // A partial run cannot tell an element that no block writes from one of a block that is left out.
+  const bool hasHoles =
+      seen.notFinite != 0 && llvm::any_of(prospect.findings, [](const Finding &finding) {
+        return finding.severity == Severity::Error && finding.rule == "unwritten-output";
+      });
   if (isPass(outcome) && isPass(outcomeOf(found.first))) {
     if (seen.elements != 0 && !seen.reduced.empty()) found.small = std::move(seen);
-  } else if (fails && found.first.elements != 0 && !seen.reduced.empty()) {
+  } else if (fails && !hasHoles && found.first.elements != 0 && !seen.reduced.empty()) {
     lookCloser(std::move(seen), measure, found);
   } else if (isPass(outcome) || fails) {
     found.trial = trial;
@@ -99,7 +104,7 @@ Examination examine(const Trial &trial, const Prospect &prospect, const Measure 
   if (found.first.castsIntegers && isFailure(outcomeOf(found.first))) tryUncast(measure, found);
   if ((isPass(outcomeOf(found.first)) && !found.first.partial.empty()) ||
       found.first.overfilledTheRunner())
-    runOnSmallShapes(measure, found);
+    runOnSmallShapes(prospect, measure, found);
   found.trial.describe = false;
   found.witnesses = found.first.witnesses;
   Lab lab(prospect, measure, found);
