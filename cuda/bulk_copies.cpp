@@ -122,6 +122,10 @@ Value *emitBoxCopy(IRBuilderBase &builder, Value *shared, const Box &box, Value 
   // A side of 0 leaves no rows, so nothing is divided by it.
   emitLoop(builder, rows, [&](Value *number) {
     Value *row = start, *rest = number, *rowBytes = builder.CreateMul(sizes[0], elementBytes);
+    // A GPU stores past the end of a row, up to the next multiple of 16 bytes.
+    if (!mbarrier)
+      rowBytes = builder.CreateAnd(builder.CreateAdd(rowBytes, builder.getInt64(kPieceBytes - 1)),
+                                   -uint64_t{kPieceBytes});
     for (size_t axis = 1; axis < corner.size(); ++axis) {
       Value *index = builder.CreateAdd(corner[axis], builder.CreateURem(rest, sides[axis]));
       rest = builder.CreateUDiv(rest, sides[axis]);

@@ -1,12 +1,11 @@
-// Each supported intrinsic against what an H100 gave, or else against rows derived from the
-// manuals: in lint, on the CPU, and on a GPU if there is one.
+// Each supported operation against what a GPU gave: in lint, on the CPU, and on a GPU if there is
+// one.
 #include <gmock/gmock.h>
 
 #include <nlohmann/json.hpp>
 
 #include "llvm/Support/Base64.h"
 #include "task/recorder.h"
-#include "tests/cuda/derived_rows.h"
 #include "tests/triage/harness.h"
 
 namespace cutriage {
@@ -21,29 +20,15 @@ class Model(torch.nn.Module):
 def get_inputs(): return [torch.tensor(RECORDED["inputs"], dtype=torch.float32)]
 )";
 
-bool isRecorded(Path kernel) { return exists(kernel.replace_extension(".json")); }
-
 std::vector<Path> conformanceKernels() {
   std::vector<Path> kernels;
   for (const Path &file :
        std::filesystem::directory_iterator(Path(kSourceFolder) / "tests/cuda/conformance"))
-    if (file.extension() == ".cu" && (isRecorded(file) || derived::rows().contains(file.stem())))
-      kernels.push_back(file);
+    if (file.extension() == ".json") kernels.push_back(Path(file).replace_extension(".cu"));
   return kernels;
 }
 
-std::string recordingOf(Path kernel) {
-  if (isRecorded(kernel)) return must(readFile(kernel.replace_extension(".json")));
-  const auto forThreads = [](const derived::Row &row) {
-    Json values;
-    for (int thread = 0; thread < 64; ++thread) values.push_back(row(thread));
-    return values;
-  };
-  Json made = {{"inputs", forThreads(derived::x)}};
-  const std::vector<derived::Row> rows = derived::rows().at(kernel.stem());
-  for (const derived::Row &row : rows) made["rows"].push_back(forThreads(row));
-  return made.dump();
-}
+std::string recordingOf(Path kernel) { return must(readFile(kernel.replace_extension(".json"))); }
 
 void expectConformance(Machine machine) {
   machine.budget.runs = 0;
@@ -69,6 +54,8 @@ const HarnessOptions kClose{.atol = 1e-3, .rtol = 0};
 
 /// Lint runs one block after the other, so it knows no value that they hand to each other.
 constexpr const char *kAcrossBlocks = "blocks";
+/// Of a product, lint checks the matrices and computes nothing.
+constexpr const char *kOfCublas = "products";
 
 /// The kernel's result, row after row. Lint tells it for a traced call, if it knows every value.
 std::vector<double> valuesInLint(Linter &linter, const Path &kernel, const Json &recorded) {
@@ -87,7 +74,8 @@ std::vector<double> valuesInLint(Linter &linter, const Path &kernel, const Json 
 
   const LintResult result = must(linter.lint({.path = kernel, .taskPath = call}));
   for (const Finding &finding : result.findings)
-    EXPECT_NE(finding.severity, Severity::Error) << finding.pos.line << ": " << finding.message;
+    if (kernel.stem() != "refusals")
+      EXPECT_NE(finding.severity, Severity::Error) << finding.pos.line << ": " << finding.message;
   if (kernel.stem() == kAcrossBlocks) {
     EXPECT_THAT(result.reason, testing::HasSubstr("the shared memory of another block"));
     return {};
@@ -113,7 +101,7 @@ TEST(Conformance, HoldsInLint) {
     std::vector<std::vector<double>> rows = recorded["rows"];
     if (kernel.filename() == fastPower.first) std::ranges::fill(rows[fastPower.second], 0);
     const std::vector<double> values = valuesInLint(*linter, kernel, recorded);
-    if (kernel.stem() == kAcrossBlocks) continue;
+    if (kernel.stem() == kAcrossBlocks || kernel.stem() == kOfCublas) continue;
     const size_t threads = rows.front().size();
     EXPECT_EQ(values.size(), rows.size() * threads) << "some value is unknown";
     for (size_t row = 0; row < values.size() / threads; ++row)

@@ -47,9 +47,9 @@ def build(kernel: Path, folder: Path) -> Path:
 def record(kernel: Path) -> None:
     given = " ".join(map(str, INPUTS))
     with tempfile.TemporaryDirectory() as folder:
-        program = build(kernel, Path(folder))
-        printed = subprocess.check_output([program], input=given, text=True, timeout=RUN_SECONDS)
-    gpu, *values = printed.splitlines()
+        program, written = build(kernel, Path(folder)), Path(folder, "values")
+        subprocess.run([program, written], input=given, text=True, check=True, timeout=RUN_SECONDS)
+        gpu, *values = written.read_text().splitlines()
     count = len(INPUTS)
     rows = [list(map(float, values[at : at + count])) for at in range(0, len(values), count)]
     while rows and not any(rows[-1]):
