@@ -165,7 +165,9 @@ bool Block::advanceWarp(uint32_t number) {
       const unsigned lane =
           grid.schedule == Schedule::InOrder ? std::countr_zero(going) : std::bit_width(going) - 1;
       going &= ~(1U << lane);
+      const Site *before = lanes[lane].waitsAt;
       runThread(lanes[lane]);
+      hasWorked |= !before || !before->isYield() || before != lanes[lane].waitsAt;
       if (const Site *site = lanes[lane].waitsAt)
         (site->isYield()                ? warp.ready
          : site->isBarrier()            ? warp.atBarrier
@@ -242,6 +244,8 @@ void Block::releaseBarrier() {
 
 bool Block::advance() {
   if (!grid.kernel.waits) return runWithoutWaits(), false;
+  // In lockstep every access yields, and not only a poll.
+  hasWorked = grid.schedule == Schedule::Lockstep;
   bool moved = false, live = false;
   size_t slots = grid.schedule == Schedule::Lockstep ? kSchedulers : warps.size();
   for (uint32_t turn = 0; turn < warps.size() && !hasStopped(); ++turn) {

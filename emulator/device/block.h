@@ -98,7 +98,8 @@ class Block {
   uint32_t run = 0, rank = 0;
   /// The blocks that take turns with this one, in the order of their runs. Empty for one alone.
   llvm::ArrayRef<Block *> gang;
-  bool isIdle = false;  ///< It waits for the others of its gang.
+  bool hasWorked = false;  ///< In its last turn, some thread did more than poll once again.
+  bool isIdle = false;     ///< It waits for the others of its gang.
   /// Those that ran to their end, where nothing that they did hangs on the others.
   uint32_t finishedThreads = 0;
   std::vector<Thread> threads;

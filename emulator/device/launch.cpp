@@ -22,6 +22,9 @@ constexpr uint64_t kMostGangSharedBytes = uint64_t{48} << 20;
 /// Blocks are handed out in rounds of about this many steps, so that which ones run does not depend
 /// on the number of cores.
 constexpr int64_t kStepsPerRound = 4'000'000;
+/// After so many turns of nothing but polling, what is awaited is taken to come from work that is
+/// left out.
+constexpr unsigned kMostPolls = 4096;
 
 /// The first, the last, their neighbours, the corners and the middle, and then any.
 std::vector<uint64_t> chooseBlocks(const Grid &grid) {
@@ -103,8 +106,10 @@ class Launcher {
   }
 
   /// Those of a gang that are left once one has stopped stop too, as they would wait for it.
-  void coordinate(llvm::ArrayRef<size_t> running) {
-    if (llvm::any_of(gang_, std::mem_fn(&Block::hasStopped))) {
+  void coordinate(llvm::ArrayRef<size_t> running, unsigned &polls) {
+    const auto hasWorked = [&](size_t which) { return blocks_[which].hasWorked; };
+    polls = llvm::any_of(running, hasWorked) ? 0 : polls + 1;
+    if (polls > kMostPolls || llvm::any_of(gang_, std::mem_fn(&Block::hasStopped))) {
       for (const size_t which : running) blocks_[which].stop();
     } else if (!gang_.empty() &&
                llvm::all_of(running, [&](size_t which) { return blocks_[which].isIdle; })) {
@@ -135,11 +140,11 @@ class Launcher {
         std::vector<size_t> resident;
         for (; resident.size() < blocks_.size() && next < end; resident.push_back(resident.size()))
           blocks_[resident.size()].begin(++next, fuel);
-        while (!resident.empty()) {
+        for (unsigned polls = 0; !resident.empty();) {
           std::erase_if(resident, [&](size_t which) {
             return !blocks_[which].advance() && (retire(which), true);
           });
-          if (!resident.empty()) coordinate(resident);
+          if (!resident.empty()) coordinate(resident, polls);
         }
       }
     } else {
@@ -149,8 +154,7 @@ class Launcher {
         for (uint64_t next = first + count * which / cores;
              next < first + count * (which + 1) / cores && !block.seen.ending; retire(which)) {
           block.begin(++next, fuel);
-          while (block.advance()) {
-          }
+          for (unsigned polls = 0; block.advance();) coordinate(which, polls);
           // An endless loop in every block must not cost the whole allowance in each.
           if (block.spent() >= fuel) next = end;
         }

@@ -274,6 +274,9 @@ TEST(CpuPartialRuns, ClaimOnlyWhatTheySaw) {
           {"short", DEAR "out[i] = x[i];", WrongValues, "", "65472 of them NaN",
            "auto y = x.clone(); copy<<<1024, 64>>>(in, y.data_ptr<float>(), n); copy<<<1, "
            "64>>>(in, to, n);"},
+          {"awaited",
+           "if (t == 0) while (!((volatile int *)out)[n - 1]) {} __syncthreads(); out[i] = x[i];",
+           PassesInPart, "", "0 of 1024 blocks", "out.zero_(); copy<<<1024, 64>>>(in, to, n);"},
           {"read", DEAR "out[i] = x[i];", PassesInPart, "", "was not followed",
            "copy<<<1024, 64>>>(in, to, n); if (!(out.sum().item<float>() < 1e9)) out.zero_();"},
       });
