@@ -61,7 +61,9 @@ std::set<std::string> redirectCudaCalls(Module &module, const std::set<std::stri
 
   for (Function &function : make_early_inc_range(module)) {
     if (!function.isDeclaration()) continue;
-    const std::string name = emulatedName(function.getName());
+    // One of several overloads goes by its whole symbol.
+    std::string name = (kEmulatedPrefix + function.getName()).str();
+    if (!emulated.contains(name)) name = emulatedName(function.getName());
     if (!emulated.contains(name)) {
       if (belongsToCuda(function.getName())) defineAsUnsupported(function);
       continue;

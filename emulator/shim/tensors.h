@@ -334,4 +334,14 @@ at::Tensor makeTensor(at::TensorMaker &maker) {
   return tensor;
 }
 
+at::TensorBase
+emptyOnDevice(at::IntArrayRef sizes, at::ScalarType dtype, std::optional<at::Device> device, std::optional<at::MemoryFormat> format) __asm__(
+    "emulated__ZN2at6detail10empty_cudaEN3c108ArrayRefIlEENS1_10ScalarTypeESt8optionalINS1_"
+    "6DeviceEES5_INS1_12MemoryFormatEE");
+at::TensorBase emptyOnDevice(at::IntArrayRef sizes, at::ScalarType dtype,
+                             std::optional<at::Device> device,
+                             std::optional<at::MemoryFormat> format) {
+  return at::empty(sizes, at::device(device.value_or(gpu())).dtype(dtype), format);
+}
+
 }  // namespace cutriage::emulated

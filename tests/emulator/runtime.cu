@@ -1,5 +1,6 @@
 // Takes its input through pinned memory, managed memory and a graph, and returns it.
 #include <torch/extension.h>
+#include <ATen/cuda/EmptyTensor.h>
 #include <c10/cuda/CUDAGuard.h>
 
 __global__ void add(const float *x, float *out, float term) {
@@ -20,7 +21,7 @@ torch::Tensor forward(torch::Tensor x) {
   cudaMemcpy(plain, managed, n * sizeof(float), cudaMemcpyDefault);
   const auto staged = torch::from_blob(plain, x.sizes(), x.options()).cpu().pin_memory();
   TORCH_CHECK(staged.is_pinned());
-  auto out = torch::empty_like(x);
+  torch::Tensor out(at::detail::empty_cuda(x.sizes(), at::kFloat, x.device(), std::nullopt));
   float *to = out.data_ptr<float>();
   add<<<1, n>>>(staged.data_ptr<float>(), to, 0);
   cudaDeviceSynchronize();
