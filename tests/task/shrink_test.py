@@ -35,6 +35,11 @@ class Shapes(unittest.TestCase):
         self.assertEqual(task.reduced, "the model was reduced from 65536 to 2048 and 40000 to 2496")
         self.assertEqual(shapes_of(task), [[5, 2048]])
 
+    def test_a_reference_may_read_values(self):
+        layer = "type('M', (nn.Linear,), {'forward': lambda self, x: x * x.max().item()})(*sizes)"
+        task = task_of(layer, "1 << 16, 40000", "torch.rand(5, 1 << 16)")
+        self.assertIn("from 65536 to 2048", task.reduced)
+
     def test_weights_of_a_fixed_size_are_refused(self):
         with self.assertRaisesRegex(MemoryError, "16384 MiB of weights"):
             task_of("nn.Linear(1 << 16, 1 << 16)", "", "torch.rand(5, 1 << 16)")

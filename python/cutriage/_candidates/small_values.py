@@ -14,8 +14,7 @@ from torch.overrides import TorchFunctionMode
 from torch.utils._python_dispatch import TorchDispatchMode, _disable_current_modes
 from torch.utils._pytree import tree_map_only
 
-from cutriage._tasks.record import needs_values
-from cutriage._tasks.trace import on_meta, operands, operator_of
+from cutriage._tasks.trace import needs_values, on_meta, operands, operator_of
 
 MOST_BYTES = 4 << 20
 HOST = torch.device("cpu")

@@ -22,9 +22,9 @@ from cutriage._candidates.small_values import SmallValues
 from cutriage._candidates.weights import pair_weights, weights_of
 from cutriage._tasks.call import Call, Json, Run, run_reference
 from cutriage._tasks.load import SEED, Task
-from cutriage._tasks.record import ON_SHAPES, needs_values
+from cutriage._tasks.record import ON_SHAPES
 from cutriage._tasks.tensors import storage_bytes, tensors_of
-from cutriage._tasks.trace import Cost, Trace, on_meta, storage_of
+from cutriage._tasks.trace import Cost, Trace, needs_values, on_meta, storage_of
 from cutriage._trials.causes import Cause
 from cutriage._trials.compare import Tolerance, compare, leaves, magnitude
 

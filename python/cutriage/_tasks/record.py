@@ -15,7 +15,7 @@ from cutriage._tasks.load import TEMPLATE, Task, TaskError
 from cutriage._tasks.pretend_gpu import was_moved
 from cutriage._tasks.shrinker import Sizes, aligned_size, odd_size
 from cutriage._tasks.tensors import storage_bytes, tensors_of
-from cutriage._tasks.trace import Cost, OverBudget, Trace, on_meta, storage_of
+from cutriage._tasks.trace import Cost, OverBudget, Trace, needs_values, on_meta, storage_of
 from cutriage._tasks.variants import CallSizes, variants
 
 MAX_INPUT_BYTES = 1 << 30
@@ -67,10 +67,6 @@ def capture(task: Task, device: str) -> Capture:
         blank={index for index, t in enumerate(tensors) if storage_of(t) in trace.blank},
         parameter_sizes={size for tensor in weights for size in tensor.shape},
     )
-
-
-def needs_values(error: Exception) -> bool:
-    return isinstance(error, NotImplementedError) or "meta" in str(error).lower()
 
 
 class Recording:

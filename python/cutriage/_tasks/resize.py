@@ -14,6 +14,7 @@ from cutriage._tasks.gpu_random import AsOnGpu
 from cutriage._tasks.load import MIB, Drawn, Task
 from cutriage._tasks.shrinker import Cost, Measured, Shrinker, Sizes, channels
 from cutriage._tasks.tensors import tensors_of
+from cutriage._tasks.trace import needs_values
 
 FACTORIES = (
     torch.rand,
@@ -151,12 +152,24 @@ def weight_bytes(task: Task) -> int:
     return sum(weight.nbytes for weight in outline_of(task))
 
 
+def may_run(task: Task) -> bool:
+    """As far as shapes tell: up to where its reference reads values, or has taken long."""
+    try:
+        with torch.device("meta"):
+            model, inputs = task.build_model(), task.build_inputs()
+            with OperatorLimit():
+                model(*inputs, fn=task.reference)
+    except Exception as error:
+        return isinstance(error, TooManyOperators) or needs_values(error)
+    return True
+
+
 def with_fewer_weights(task: Task, wanted: int) -> Task:
     """Halves the largest size of the model, as far as it can."""
 
     def weigh(sizes: Sizes) -> Measured | None:
         smaller = with_sizes(task, sizes)
-        return Measured((weight_bytes(smaller),)) if not sizes or measure(smaller, {}) else None
+        return Measured((weight_bytes(smaller),)) if not sizes or may_run(smaller) else None
 
     free = [size for weight in outline_of(task) for size in weight.shape]
     sizes = Shrinker(weigh).halve(free, (wanted,))
