@@ -144,6 +144,11 @@ void judgeRun(const Examination &examination, Label &label) {
   if (!seen.unsupported.empty()) return judgeNotRun(seen.unsupported, false, label);
   if (outcome == Outcome::NotRun)
     return judgeNotRun(harnessStage(seen.stage) + error.message, !isTaskAtFault(seen), label);
+  // A kernel may be written for the model's own sizes, with which lint has followed it.
+  if ((outcome == Outcome::LaunchError || outcome == Outcome::HostError) &&
+      seen.reduced.starts_with("the model") && !firstErrorFor(outcome, label.findings))
+    return judgeNotRun(seen.reduced + ", and then " + describe(outcome, seen, error.message), false,
+                       label);
 
   label.outcome = outcome;
   const Measurement &asCalled = examination.asCalled ? *examination.asCalled : seen;
