@@ -292,6 +292,25 @@ TEST(CpuPartialRuns, ShrinkATaskThatIsTooLarge) {
   expectAll("1 << 17, 1 << 17", {{"sound", kCopy, PassesInPart, "", "reduced to [8192, 8192]"}});
 }
 
+TEST(CpuPartialRuns, DoNotBlameAKernelThatRefusesASmallerModel) {
+  const TestFolder folder;
+  const Path task = folder.write("task.py", R"(import torch
+def module_fn(x): return x.clone()
+class Model(torch.nn.Linear):
+    def forward(self, x, fn=module_fn): return fn(x)
+def get_init_inputs(): return [1 << 16, 1 << 16]
+def get_inputs(): return [torch.randn(1 << 16)]
+)");
+  const Path kernel = folder.write(
+      "fixed.cu", sourceOf({.device = kCopy, .host = "TORCH_CHECK(n == 1 << 16, \"too short\");"}));
+  Triaged seen = triageOn(must(findMachine({.device = Device::Cpu, .budget = {.runs = 0}})),
+                          {{{.path = kernel, .taskPath = task}}},
+                          [] { return std::make_unique<SilentLinter>(); });
+  EXPECT_EQ(outcomeName(seen.labels["fixed"].outcome), "not_run");
+  EXPECT_THAT(seen.labels["fixed"].summary,
+              testing::AllOf(HasSubstr("reduced from 65536"), HasSubstr("too short")));
+}
+
 TEST(CpuShapes, KeepWhatTheWeightsNeed) {
   const Path root = kSourceFolder;
   const Finished run = must(runCommand(
