@@ -80,6 +80,27 @@ TEST_F(Libraries, AGraphOfPyTorchWorksAtItsReplay) {
   EXPECT_EQ(outcomeName(seen.labels["rebinds"].outcome), "wrong_values");
 }
 
+TEST_F(Libraries, AFunctionThatAnExtensionReturnsRunsOnTheDevice) {
+  const std::string text =
+      edited({{"int threads = 64);", "int threads); py::object make();"},
+              {"int threads = 64) {", "int threads) {"},
+              {"}\n\"\"\"", "}\npy::object make() { return py::cpp_function(&shift); }\n\"\"\""},
+              {"__global__", "#include <torch/extension.h>\n__global__"},
+              {"[\"shift\"]", "[\"make\"]"},
+              {"self.ops.shift(", "self.ops.make()("}});
+  const std::string bound =
+      edited({{"py::object make() { return py::cpp_function(&shift); }",
+               "struct Plan {}; py::object make() { py::class_<Plan>(py::module_::import(\"os\"), "
+               "\"Plan\"); return py::cast(Plan()); }"}},
+             text);
+  Triaged seen = triageOn(
+      machine,
+      {{caseOf(text)},
+       {{.path = folder.write("bound.py", bound), .taskPath = task, .isCandidate = true}}});
+  EXPECT_THAT(seen.labels["bound"].summary, HasSubstr("a class that its extension binds"));
+  EXPECT_EQ(outcomeName(seen.labels["c"].outcome), "passes") << seen.labels["c"].summary;
+}
+
 TEST_F(Libraries, AnExtensionMayKeepATensorOrItsAddress) {
   const std::string keeps = edited(
       {{"int threads = 64);", "int threads = 64); void keep(torch::Tensor out, long address);"},

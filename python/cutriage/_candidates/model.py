@@ -26,6 +26,7 @@ from cutriage._tasks.load import Task, other_stream
 from cutriage._tasks.pretend_gpu import pretending
 from cutriage._tasks.tensors import tensors_of
 from cutriage._trials.causes import Cause
+from cutriage._trials.extension import Extension
 
 FILE = "<candidate>"
 MODULE = "solution"
@@ -268,9 +269,12 @@ class Module:
                 arguments, keywords = with_addresses((arguments, keywords))
                 result = self._wrapper.graphs.call(self._extension, arguments, keywords)
                 self._wrapper.returned.append(storages_of(result))
-                return result
         except Dangling:
             raise CannotRun("it passes the address of a tensor that is gone") from None
         except Exception as error:
             self._wrapper.from_extension = error
             raise
+        # Its methods would get the tensors as they are, in host memory.
+        if self._wrapper.device != "cuda" and type(type(result)).__name__ == "pybind11_type":
+            raise CannotRun("it uses an object of a class that its extension binds")
+        return Module(self._wrapper, result) if isinstance(result, Extension) else result

@@ -2,6 +2,7 @@
 
 import ctypes
 import functools
+import inspect
 from typing import Any
 
 import torch
@@ -28,10 +29,11 @@ class Extension:
 
     def __call__(self, *arguments: Any, **keywords: Any) -> Any:
         try:
-            return self._device.invoke(self._member, arguments, keywords)
+            result = self._device.invoke(self._member, arguments, keywords)
         except TypeError as error:
             vars(error)["given"] = [type(one).__name__ for one in (*arguments, *keywords.values())]
             raise
+        return Extension(result, self._device) if inspect.isbuiltin(result) else result
 
 
 def operators_of(namespace: str, device: Host) -> Extension:
