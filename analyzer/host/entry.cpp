@@ -53,7 +53,7 @@ class Run {
 Value placeTensor(Runtime &runtime, const TaskValue &value, const std::string &name,
                   std::optional<unsigned> index) {
   if (value.kind == Py::Int) {
-    const Value memory = placeTensor(runtime, value.items.front(), name, index);
+    Value memory = placeTensor(runtime, value.items.front(), name, index);
     const Tensor *tensor = memory.as<Tensor>();
     if (!tensor) return memory;
     runtime.heldByPython.push_back(newObject(Py::Tensor, memory));
