@@ -86,6 +86,9 @@ bool refusedAsTooLong(Call &call, const Address &address, std::optional<uint64_t
 
 bool isNull(const Value &pointer) { return pointer.as<Int>() && pointer.as<Int>()->value == 0; }
 
+/// Of work that has been issued. The default stream refuses it during a capture.
+int statusOfWork(Call &call) { return call.runtime.graphs->admit(streamArgument(call)); }
+
 Value transfer(Call &call, const Value &target, const Value &source, size_t sizeIndex) {
   const std::optional<uint64_t> size = sizeAt(call, sizeIndex);
   if (size == 0U) return int{Success};
@@ -122,7 +125,7 @@ Value transfer(Call &call, const Value &target, const Value &source, size_t size
   const bool staysOnDevice = toSpace == Space::Device && fromSpace == Space::Device;
   if (call.name.ends_with("Async") ? toSpace == Space::Host : !staysOnDevice)
     call.runtime.streams.synchronize(stream);
-  return int{Success};
+  return statusOfWork(call);
 }
 
 /// The device memory that an argument names; nothing if it names no device variable.
@@ -173,7 +176,7 @@ Value setMemory(Call &call) {
                   call.name + " is given " + nameOf(*to.object) + ", which is in host memory");
   if (refusedAsTooLong(call, to, size, true)) return call.runtime.fail(InvalidValue);
   call.runtime.fill(to, size, {static_cast<uint8_t>(call.integer(1))}, streamArgument(call));
-  return int{Success};
+  return statusOfWork(call);
 }
 
 /// From an array of their addresses.

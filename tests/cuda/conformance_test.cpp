@@ -24,7 +24,7 @@ std::vector<Path> conformanceKernels() {
   std::vector<Path> kernels;
   for (const Path &file :
        std::filesystem::directory_iterator(Path(kSourceFolder) / "tests/cuda/conformance"))
-    if (file.extension() == ".json") kernels.push_back(Path(file).replace_extension(".cu"));
+    if (file.extension() == ".cu") kernels.push_back(file);
   return kernels;
 }
 
@@ -56,6 +56,8 @@ const HarnessOptions kClose{.atol = 1e-3, .rtol = 0};
 constexpr const char *kAcrossBlocks = "blocks";
 /// Of a product, lint checks the matrices and computes nothing.
 constexpr const char *kOfCublas = "products";
+/// Its calls are wrong on purpose.
+constexpr const char *kRefused = "refusals";
 
 /// The kernel's result, row after row. Lint tells it for a traced call, if it knows every value.
 std::vector<double> valuesInLint(Linter &linter, const Path &kernel, const Json &recorded) {
@@ -74,7 +76,7 @@ std::vector<double> valuesInLint(Linter &linter, const Path &kernel, const Json 
 
   const LintResult result = must(linter.lint({.path = kernel, .taskPath = call}));
   for (const Finding &finding : result.findings)
-    if (kernel.stem() != "refusals")
+    if (kernel.stem() != kRefused)
       EXPECT_NE(finding.severity, Severity::Error) << finding.pos.line << ": " << finding.message;
   if (kernel.stem() == kAcrossBlocks) {
     EXPECT_THAT(result.reason, testing::HasSubstr("the shared memory of another block"));

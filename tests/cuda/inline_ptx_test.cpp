@@ -53,7 +53,7 @@ TEST_F(InlinePtx, WhatIsNotUnderstoodStaysAsItWas) {
       {"cvt $0;", Opaque},
       {"cvt.f32.f8 $0, $1;", Opaque},
       {"mov.b32 $0, {};", Opaque},
-      {"mov.b32 $0, %clock;", Opaque},
+      {"mov.b32 $0, %smid;", Opaque},
       {"selp.f32 $0, $1;", Opaque},
       {"neg.f32 $0, $1; @", Opaque},
       {"neg.f32 $0, $1; bra NOWHERE;", Opaque},
