@@ -1,5 +1,6 @@
+llvm_map_components_to_libnames(native native)
 cutriage_library(analyzer USES
-  support cuda clangCodeGen clangDriver clangFrontend LLVMCore LLVMAnalysis LLVMPasses)
+  support cuda clangCodeGen clangDriver clangFrontend LLVMCore LLVMAnalysis LLVMPasses ${native})
 cutriage_digest(analyzer frontEndDigest analyzer/frontend/*.cpp analyzer/frontend/*.h)
 
 cutriage_embed(analyzer embeddedDialectHeaders

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "emulator/cpu_build.h"
 #include "lint/linter.h"
+#include "support/resident.h"
 #include "support/toolchain.h"
 
 namespace cutriage {
@@ -84,6 +85,7 @@ Exit run(int argc, char **argv) {
 }  // namespace cutriage
 
 int main(int argc, char **argv) {
+  if (const auto status = cutriage::serveKeeping(argc, argv)) return *status;
   if (const auto status = cutriage::serveRunnerJobs(argc, argv)) return *status;
   if (const auto status = cutriage::serveLintJobs(argc, argv)) return *status;
   cutriage::allowMoreDescriptors();

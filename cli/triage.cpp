@@ -45,6 +45,8 @@ void declare(Flags &flags, TriageCommand &command) {
   flags.toggle("--force", options.force, "Run also the kernels whose labels are current");
   declareTriageOptions(flags, options);
   declareBuildFlags(flags, command.nvccFlags);
+  flags.toggle("--whole-builds", options.wholeBuilds,
+               "Have nvcc build the host code too, also where that takes much longer");
   flags.path("--builds", "DIR", options.buildsFolder,
              "Where nvcc's builds are kept, if not in the cache");
 }

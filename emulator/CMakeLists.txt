@@ -1,6 +1,5 @@
-llvm_map_components_to_libnames(native native)
 cutriage_library(emulator USES analyzer debugger "$<LINK_LIBRARY:WHOLE_ARCHIVE,rules>"
-  LLVMBitReader LLVMCoroutines LLVMOrcJIT ${native})
+  LLVMBitReader LLVMCoroutines LLVMOrcJIT)
 
 cutriage_embed(emulator embeddedShim FOLDER ${PROJECT_SOURCE_DIR}
   PATTERNS emulator/shim/*.h emulator/shim/*.cu cuda/gpus.h cuda/properties.h cuda/graphs.h

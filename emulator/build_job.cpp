@@ -5,29 +5,23 @@
 #include "analyzer/frontend/compiler.h"
 #include "analyzer/frontend/warm_client.h"
 #include "analyzer/frontend/warm_server.h"
+#include "analyzer/split/host_side.h"
 #include "emulator/host_code.h"
 #include "llvm/Bitcode/BitcodeWriter.h"
 #include "llvm/IR/Module.h"
+#include "support/json.h"
 
 namespace cutriage {
 
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuildJob, side, path, source, folder, fastMath, emulated)
-NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE(BuildReply, status, problem, emulated, hasModule)
+CUTRIAGE_JSON_FIELDS(BuildJob, side, path, source, folder, fastMath, emulated)
+CUTRIAGE_JSON_FIELDS(BuildReply, status, problem, emulated, hasModule)
 
 namespace {
 
-using nlohmann::json;
 using Status = CpuBuild::Status;
 
 constexpr const char *kPrefix = "build for the CPU\n";
 constexpr unsigned kJobSeconds = 120;
-
-/// MessagePack carries a source that is not UTF-8.
-std::string pack(const json &value) {
-  std::string bytes;
-  json::to_msgpack(value, bytes);
-  return bytes;
-}
 
 llvm::Expected<BuildReply> writeDeviceCode(Compiler &compiler, const BuildJob &job) {
   auto module = compiler.emitDeviceCode();
@@ -47,9 +41,8 @@ llvm::Expected<BuildReply> writeHostCode(Compiler &compiler, const BuildJob &job
     return error;
   auto module = compiler.emitHostCode(image);
   if (!module) return module.takeError();
-  const llvm::Function *entry = module->getFunction("PyInit_cutriage_extension");
   const BuildReply reply{.emulated = redirectCudaCalls(*module, job.emulated),
-                         .hasModule = entry != nullptr && !entry->isDeclaration()};
+                         .hasModule = definesModule(*module)};
   if (!job.emulated.empty()) noteLinesOfCalls(*module, Path(job.path).filename().string());
   auto object = compileToObject(*module);
   if (!object) return object.takeError();
@@ -75,8 +68,8 @@ llvm::Expected<BuildReply> build(Compiler &compiler, const BuildJob &job) {
 
 void handleJob(Compiler &compiler, const std::string &request, const Reply &reply) {
   limitJobTime(kJobSeconds);
-  auto built = build(compiler, json::from_msgpack(request));
-  reply(pack(built ? *built : BuildReply{Status::Unsupported, toString(built.takeError())}));
+  auto built = build(compiler, Json::from_msgpack(request));
+  reply(packJson(built ? *built : BuildReply{Status::Unsupported, toString(built.takeError())}));
 }
 
 }  // namespace
@@ -85,16 +78,13 @@ llvm::Expected<BuildReply> runBuildJob(const Dialect &dialect, const BuildFlags 
                                        const BuildJob &job) {
   auto choice = dialect.choose(job.path, job.source, flags);
   if (!choice) return choice.takeError();
-  if (job.side == Side::Host) {
-    std::erase(choice->shared.flags, "--cuda-device-only");
-    llvm::append_values(choice->shared.flags, "--cuda-host-only", "-fPIC");
-  }
-  auto outcome = runWarmJob(*choice, kPrefix + pack(job));
+  auto outcome =
+      runWarmJob(job.side == Side::Host ? forHostSide(*choice) : *choice, kPrefix + packJson(job));
   if (!outcome) return outcome.takeError();
   if (outcome->killed) return failure("the compiler was killed");
   if (!outcome->stopped.empty())
     return BuildReply{Status::Unsupported, "the compiler " + outcome->stopped};
-  return json::from_msgpack(*outcome->reply).get<BuildReply>();
+  return Json::from_msgpack(*outcome->reply).get<BuildReply>();
 }
 
 void addBuildJobHandler() { addJobHandler(kPrefix, handleJob); }

@@ -1,12 +1,12 @@
 #include "emulator/cpu_build.h"
 
-#include <atomic>
 #include <mutex>
 
-#include "analyzer/frontend/warm_client.h"
+#include "analyzer/split/host_side.h"
 #include "emulator/build_job.h"
 #include "emulator/device/server.h"
 #include "llvm/ADT/StringExtras.h"
+#include "support/background.h"
 #include "support/cache.h"
 #include "support/embedded.h"
 #include "support/limits.h"
@@ -54,11 +54,9 @@ class WarmBuilder : public CpuBuilder {
     if (reply->status != Status::Built) return CpuBuild{reply->status, reply->problem};
     if (!reply->hasModule && options.needsModule)
       return CpuBuild{Status::NoModule, "the file defines no module TORCH_EXTENSION_NAME"};
-    // pybind11 hands out the module that it made first for a name.
-    return CpuBuild{
-        Status::Built, "", folder / kLibraryFile,
-        reply->hasModule ? "build" + std::to_string(++builds_) + ".cutriage_extension" : "",
-        std::make_shared<ScratchFolder>(std::move(*scratch))};
+    return CpuBuild{Status::Built, "", folder / kLibraryFile,
+                    reply->hasModule ? moduleBuiltIn(folder) : "",
+                    std::make_shared<ScratchFolder>(std::move(*scratch))};
   }
 
   void equip(Command &worker) const override {
@@ -125,7 +123,6 @@ class WarmBuilder : public CpuBuilder {
   std::once_flag shimBuilt_;
   std::string shimProblem_;
   std::set<std::string> emulated_;
-  std::atomic<unsigned> builds_ = 0;
 };
 
 }  // namespace
@@ -145,8 +142,8 @@ llvm::Expected<std::unique_ptr<CpuBuilder>> CpuBuilder::create(const std::string
   auto linker = findHostCompiler();
   if (!linker) return linker.takeError();
   std::error_code code;
-  const Path program = std::filesystem::canonical(warmProgram(), code);
-  if (code) return failure(warmProgram(), "cannot find the program", code);
+  const Path program = std::filesystem::canonical(backgroundProgram(), code);
+  if (code) return failure(backgroundProgram(), "cannot find the program", code);
   return std::make_unique<WarmBuilder>(std::move(*dialect), *linker, program, *shimFolder,
                                        architecture);
 }

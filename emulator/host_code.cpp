@@ -2,18 +2,12 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
-#include "llvm/IR/DebugInfo.h"
+#include "llvm/IR/DebugInfoMetadata.h"
 #include "llvm/IR/IRBuilder.h"
 #include "llvm/IR/InstIterator.h"
-#include "llvm/IR/LegacyPassManager.h"
 #include "llvm/IR/Module.h"
-#include "llvm/MC/TargetRegistry.h"
 #include "llvm/Support/Path.h"
 #include "llvm/Support/Regex.h"
-#include "llvm/Support/TargetSelect.h"
-#include "llvm/Target/TargetMachine.h"
-#include "llvm/Transforms/IPO/AlwaysInliner.h"
-#include "support/error.h"
 
 namespace cutriage {
 namespace {
@@ -84,30 +78,6 @@ void noteLinesOfCalls(Module &module, StringRef file) {
                                                      sys::path::filename(at->getFilename()) == file)
         IRBuilder<>(&call).CreateStore(
             ConstantInt::get(Type::getInt32Ty(module.getContext()), at->getLine()), line);
-}
-
-Expected<std::string> compileToObject(Module &module) {
-  InitializeNativeTarget();
-  InitializeNativeTargetAsmPrinter();
-  InitializeNativeTargetAsmParser();
-  std::string problem;
-  const Target *target = TargetRegistry::lookupTarget(module.getTargetTriple(), problem);
-  if (!target) return cutriage::failure(problem);
-  TargetOptions options;
-  options.UseInitArray = true;
-  const std::unique_ptr<TargetMachine> machine(target->createTargetMachine(
-      module.getTargetTriple(), "", "", options, Reloc::PIC_, std::nullopt, CodeGenOptLevel::None));
-
-  StripDebugInfo(module);
-  SmallString<0> object;
-  raw_svector_ostream stream(object);
-  legacy::PassManager passes;
-  // The C++ library has functions that exist only inline.
-  passes.add(createAlwaysInlinerLegacyPass(/*InsertLifetime=*/false));
-  if (machine->addPassesToEmitFile(passes, stream, nullptr, CodeGenFileType::ObjectFile))
-    return cutriage::failure("LLVM cannot write object files for this processor");
-  passes.run(module);
-  return std::string(object);
 }
 
 }  // namespace cutriage

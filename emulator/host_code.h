@@ -1,10 +1,10 @@
-// Turns the IR of an extension's host code into an object file that needs no CUDA library.
+// Turns the IR of an extension's host code into code that needs no CUDA library.
 #pragma once
 
 #include <set>
 #include <string>
 
-#include "llvm/Support/Error.h"
+#include "llvm/ADT/StringRef.h"
 
 namespace llvm {
 class Module;
@@ -17,8 +17,6 @@ namespace cutriage {
 /// Returns the names of this kind that the module itself defines.
 std::set<std::string> redirectCudaCalls(llvm::Module &module,
                                         const std::set<std::string> &emulated);
-
-llvm::Expected<std::string> compileToObject(llvm::Module &module);
 
 /// Before each call that stands in the file of this name, its line goes to the shim.
 void noteLinesOfCalls(llvm::Module &module, llvm::StringRef file);

@@ -126,6 +126,7 @@ llvm::Expected<Label> readLabel(const Json &json) {
       .maxDiff =
           json.value("max_diff", Json()) == "inf" ? HUGE_VAL : nullable<double>(json, "max_diff"),
       .compiles = nullable<bool>(json, "compiles"),
+      .build = json.value("build", ""),
       .reason = json.value("reason", ""),
       .retry = json.value("retry", false),
       .findings = json.value("findings", std::vector<Finding>()),
@@ -226,6 +227,7 @@ Json labelToJson(const Label &label) {
                {"max_diff", maxDiffToJson(label.maxDiff)}};
   if (!label.extent.empty()) json["extent"] = label.extent;
   if (label.compiles) json["compiles"] = *label.compiles;
+  if (!label.build.empty()) json["build"] = label.build;
   if (!label.reason.empty()) json["reason"] = label.reason;
   if (label.retry) json["retry"] = true;
   json["findings"] = label.findings;

@@ -131,7 +131,8 @@ struct Label {
   std::string device;  ///< "cuda", "cpu" or "none".
   std::string extent;  ///< What ran, where the CPU did not run all of the task.
   std::optional<double> maxDiff;
-  std::optional<bool> compiles;  ///< By nvcc; absent where it gave no verdict.
+  std::optional<bool> compiles;  ///< Absent where the build gave no verdict.
+  std::string build;             ///< How it was built, such as "whole"; empty if it was not.
   std::string reason;            ///< Why the kernel was not run.
   bool retry = false;            ///< The machine was at fault: the next run tries again.
   std::vector<Finding> findings;

@@ -6,6 +6,7 @@
 #include "analyzer/frontend/compiler.h"
 #include "analyzer/frontend/fenced_files.h"
 #include "analyzer/frontend/warm_server.h"
+#include "analyzer/split/split_job.h"
 #include "lint/candidate/effects.h"
 #include "lint/debugging/answers.h"
 #include "lint/lint_job.h"
@@ -112,6 +113,7 @@ void handleJob(Compiler &compiler, const std::string &request, const Reply &repl
 
 std::optional<int> serveLintJobs(int argc, const char *const *argv) {
   addSiftJobHandler();
+  addSplitJobHandler();
   return serveWarmJobs(argc, argv, handleJob);
 }
 

@@ -5,17 +5,6 @@
 #include "rules/finding_json.h"
 
 namespace cutriage {
-namespace {
-
-// MessagePack carries paths and sources that are not UTF-8. Both ends are the same build.
-std::string pack(const Json &json) {
-  std::string bytes;
-  Json::to_msgpack(json, bytes);
-  return bytes;
-}
-
-}  // namespace
-
 CUTRIAGE_JSON_FIELDS(LintOptions, cpuSeconds, calls, entry)
 CUTRIAGE_JSON_FIELDS(ProjectCalls, calls, inComments)
 CUTRIAGE_JSON_FIELDS(LintJob, path, source, task, question, options, project)
@@ -23,8 +12,8 @@ CUTRIAGE_JSON_FIELDS(LintResult, compiles, analysis, reason, findings, constantB
                      refused, effects, trail)
 CUTRIAGE_JSON_FIELDS(LintReply, result, error)
 
-std::string encode(const LintJob &job) { return pack(job); }
-std::string encode(const LintReply &reply) { return pack(reply); }
+std::string encode(const LintJob &job) { return packJson(job); }
+std::string encode(const LintReply &reply) { return packJson(reply); }
 LintJob decodeJob(const std::string &bytes) { return Json::from_msgpack(bytes); }
 LintReply decodeReply(const std::string &bytes) { return Json::from_msgpack(bytes); }
 

@@ -29,13 +29,6 @@ namespace {
 constexpr const char *kSiftPrefix = "sift\n";
 constexpr unsigned kSiftSeconds = 20;
 
-/// MessagePack carries a source that is not UTF-8.
-std::string packed(const Json &value) {
-  std::string bytes;
-  Json::to_msgpack(value, bytes);
-  return bytes;
-}
-
 Sifting siftingOf(const Facts &facts, const Program *program) {
   Sifting sifting{.compiles = facts.compile.compiles};
   for (Finding &finding : runRules(facts))
@@ -58,7 +51,7 @@ llvm::Error siftIn(Compiler &compiler, const SiftJob &job, const Reply &reply) {
     Sifting sifting = siftingOf(facts, compiler.program());
     if (job.varies && sifting.compiles)
       sifting.variations = findVariations(*compiler.program(), job.source, job.leads);
-    reply(packed(sifting));
+    reply(packJson(sifting));
     return llvm::Error::success();
   }
   auto task = taskFromJson(job.call);
@@ -66,7 +59,7 @@ llvm::Error siftIn(Compiler &compiler, const SiftJob &job, const Reply &reply) {
   return analyze(compiler, job.path, job.source, {&*task},
                  [&](Stage stage, const Facts &facts, const std::vector<std::string> &gaps) {
                    if (stage == Stage::Done || (stage == Stage::Compiled && !gaps.empty()))
-                     reply(packed(siftingOf(facts, compiler.program())));
+                     reply(packJson(siftingOf(facts, compiler.program())));
                  });
 }
 
@@ -108,7 +101,7 @@ class WarmSifter : public Sifter {
     if (llvm::errorToBool(addOwnFlags(flags, text))) return std::nullopt;
     const auto choice = llvm::expectedToOptional(dialect_.choose(job.path, job.source, flags));
     if (!choice) return std::nullopt;
-    const auto outcome = llvm::expectedToOptional(runWarmJob(*choice, kSiftPrefix + packed(job)));
+    const auto outcome = llvm::expectedToOptional(runWarmJob(*choice, kSiftPrefix + packJson(job)));
     if (!outcome || !outcome->reply) return std::nullopt;
     return Json::from_msgpack(*outcome->reply).get<Sifting>();
   }

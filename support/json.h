@@ -11,6 +11,9 @@ using Json = nlohmann::ordered_json;
 /// One line unless `indent` is given. Invalid UTF-8 becomes U+FFFD, where Json::dump would throw.
 std::string dumpJson(const Json &value, int indent = -1);
 
+/// As MessagePack, which carries text that is not UTF-8.
+std::string packJson(const Json &value);
+
 /// Makes a struct convert to and from an object of these fields, as the library's own macro does
 /// for its unordered type.
 // NOLINTBEGIN(bugprone-macro-parentheses): one argument is a type

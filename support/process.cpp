@@ -3,7 +3,6 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -62,14 +61,6 @@ void dieWith(const Pipe &leash) {
   }
 }
 
-std::vector<char *> nullTerminated(std::vector<std::string> &strings) {
-  std::vector<char *> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string &string : strings) pointers.push_back(string.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
 /// Leaves the child to be reaped, so that its process group id stays ours.
 bool hasEnded(pid_t child) {
   siginfo_t info{};
@@ -96,6 +87,14 @@ bool collect(Descriptor &output, Descriptor &errors, int milliseconds, Finished 
 std::string environmentVariable(const char *name) {
   const char *value = std::getenv(name);
   return value != nullptr ? value : "";
+}
+
+std::vector<char *> nullTerminated(std::vector<std::string> &strings) {
+  std::vector<char *> pointers;
+  pointers.reserve(strings.size() + 1);
+  for (std::string &string : strings) pointers.push_back(string.data());
+  pointers.push_back(nullptr);
+  return pointers;
 }
 
 std::vector<Path> programsOnPath(std::string_view name) {
@@ -154,12 +153,13 @@ llvm::Expected<Child> startCommand(const Command &command, const std::array<int,
   if (child == 0) {
     // Other threads may hold locks, so nothing here may allocate.
     ::setpgid(0, 0);
-    ::prctl(PR_SET_PDEATHSIG, SIGKILL);
     dieWith(leash);
     std::signal(SIGPIPE, SIG_DFL);
     if (const rlimit most{command.memoryBytes, command.memoryBytes}; most.rlim_max != 0)
       ::setrlimit(RLIMIT_DATA, &most);
     for (int stream = 0; stream < 3; ++stream) ::dup2(streams[stream], stream);
+    // It must not hold a pipe or a lock that this process was started with.
+    ::close_range(STDERR_FILENO + 1, ~0U, CLOSE_RANGE_CLOEXEC);
     if ((command.folder.empty() || ::chdir(folder) == 0) && fence->enter())
       ::execve(argv[0], argv.data(), envp.data());
     const int cause = errno;

@@ -57,7 +57,7 @@ struct Child {
 };
 
 /// For a child that outlives the call; `streams` become its standard input, output and error. It
-/// leads a process group, dies with the calling thread, and is the caller's to wait for.
+/// leads a process group, and is the caller's to wait for.
 llvm::Expected<Child> startCommand(const Command &command, const std::array<int, 3> &streams);
 
 /// The same, for a child that is talked to. Without `log`, its errors go to the socket too.
@@ -65,6 +65,9 @@ llvm::Expected<Child> startPeer(const Command &command, std::optional<int> log =
 
 /// The "NAME=value" entries that runCommand gives the child.
 std::vector<std::string> childEnvironment(const Command &command);
+
+/// For `execve`. It points into the strings.
+std::vector<char *> nullTerminated(std::vector<std::string> &strings);
 
 /// Every executable file called `name` on PATH, in order. Symbolic links are left as they are.
 std::vector<Path> programsOnPath(std::string_view name);

@@ -1,4 +1,4 @@
-// The Python that records tasks. Each thread keeps one, which ends after some idle seconds.
+// The Python that records tasks. It is kept between recordings.
 #pragma once
 
 #include <functional>

@@ -29,19 +29,14 @@ void reuseText(Order &order, const std::vector<Order> &originals) {
 
 Attempts::Attempts(Case kernel, std::shared_ptr<const Reading> reading,
                    std::vector<Order> originals, Linter &linter, const Sifter &sifter,
-                   const Machine &machine)
+                   const Machine &machine, const Label &label, const ModelFaults &model)
     : patient_{std::move(kernel), &sifter, std::move(reading),
                [this](const std::string &source) { return read(source); }},
       originals_(std::move(originals)),
       linter_(linter),
-      machine_(machine) {}
-
-void Attempts::startFrom(const Label &label, const ModelFaults &model) {
+      machine_(machine) {
   const std::string &source = *patient_.kernel.source;
-  first_.reset();
   if (!model.mends.empty() && model.mayBeAll) first_ = withMends({source}, model.mends);
-  search_.reset();
-  searched_ = 0;
   if (!model.areAll)
     search_.emplace(patient_, label, model.mends, kSiftsPerRun * machine_.budget.runs);
   last_ = withoutFastMath(source, label);

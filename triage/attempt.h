@@ -30,11 +30,10 @@ class Attempts {
  public:
   /// `kernel` has its source, of which lint has made the `reading`. `originals` are its own orders.
   Attempts(Case kernel, std::shared_ptr<const Reading> reading, std::vector<Order> originals,
-           Linter &linter, const Sifter &sifter, const Machine &machine);
+           Linter &linter, const Sifter &sifter, const Machine &machine, const Label &label,
+           const ModelFaults &model);
   Attempts(const Attempts &) = delete;
 
-  /// Begins anew. What lint has said of earlier drafts is kept.
-  void startFrom(const Label &label, const ModelFaults &model = {});
   std::optional<Attempt> next();
 
  private:

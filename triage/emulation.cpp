@@ -2,7 +2,6 @@
 
 #include <future>
 
-#include "lint/project/own_flags.h"
 #include "triage/build/members.h"
 
 namespace cutriage {
@@ -10,16 +9,15 @@ namespace cutriage {
 Build buildForCpu(CpuBuilder &builder, const Machine &machine, const Order &order) {
   // The name by which a check of its own is known, as in nvcc's builds.
   const Path path = order.path.parent_path() / memberFile(0);
-  CpuBuildOptions options{order.recipe.fastMath, order.recipe.needsModule, machine.flags};
-  if (auto error =
-          order.joined ? addOwnFlags(options.flags, *order.joined) : llvm::Error::success())
+  CpuBuildOptions options{order.recipe.fastMath, order.recipe.needsModule};
+  if (auto error = flagsOf(order, machine).moveInto(options.flags))
     return {.status = Build::Status::Unsupported, .problem = llvm::toString(std::move(error))};
   auto made = builder.build(path, order.joined ? *order.joined->source : order.source, options);
   if (!made)
     return {.status = Build::Status::Unfinished, .problem = llvm::toString(made.takeError())};
   Build build{.library = made->library,
               .moduleName = made->moduleName,
-              .emulated = true,
+              .method = Build::Method::Cpu,
               .folder = made->folder};
   if (made->status == CpuBuild::Status::Unsupported) {
     build.status = Build::Status::Unsupported;

@@ -54,6 +54,7 @@ llvm::Expected<Machine> findMachine(const TriageOptions &options) {
                   .flags = options.flags,
                   .budget = options.budget,
                   .buildsFolder = options.buildsFolder,
+                  .wholeBuilds = options.wholeBuilds,
                   .force = options.force};
   if (options.device == Device::Auto || options.device == Device::Cuda) {
     if (auto error = findGpu(compiler->torch).moveInto(machine.gpu)) {
@@ -104,6 +105,9 @@ llvm::Expected<WorkerSetup> workerSetup(const Machine &machine, const std::vecto
       .count = static_cast<unsigned>(std::min<size_t>(machine.workers, kernels.size())),
       .limits = machine.limits,
       .deviceBytes = 2 * machine.limits.memoryBytes};
+  for (const Case &kernel : kernels)
+    if (setup.tasks.size() < setup.count && !llvm::is_contained(setup.tasks, *kernel.taskPath))
+      setup.tasks.push_back(*kernel.taskPath);
   if (auto error = pythonModule(torch.python, "_workers.serve").moveInto(setup.worker))
     return error;
   if (auto error = pythonModule(torch.python, "_workers.once").moveInto(setup.once)) return error;

@@ -25,9 +25,11 @@ struct Machine {
   BuildFlags flags;
   Budget budget;
   Path buildsFolder;
+  bool wholeBuilds = false;
   bool force = false;
 
   bool runsKernels() const { return gpu || emulates; }
+  bool splitsBuilds() const { return gpu && !wholeBuilds; }
 };
 
 /// An error names a missing dependency.

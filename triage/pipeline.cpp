@@ -5,7 +5,6 @@
 #include "corpus/record.h"
 #include "lint/candidate/binding_file.h"
 #include "triage/attempt.h"
-#include "triage/build/device_text.h"
 #include "triage/diagnose/causes.h"
 #include "triage/diagnose/host_error.h"
 #include "triage/diagnose/verdict.h"
@@ -21,6 +20,9 @@ std::string withoutPath(llvm::StringRef message, const Case &kernel) {
   message.consume_front(kernel.path.string() + ": ");
   return message.str();
 }
+
+/// A candidate's CUDA is known only after lint.
+constexpr const char *kAnyExtension = "#include <torch/extension.h>\n";
 
 bool isBuilt(const Build &build) { return build.status == Build::Status::Built; }
 
@@ -66,6 +68,9 @@ class Pipeline {
       if (events_.progress) events_.progress(status);
     });
 
+    if (workers_ && machine_.splitsBuilds())
+      if (auto error = workshop_->allowSplits(work_.size())) return error;
+
     std::deque<Workshop::Chore> lints;
     std::vector<RecordingQueue::Entry> recordings;
     std::map<Path, size_t> places;
@@ -77,7 +82,8 @@ class Pipeline {
         if (isNew) recordings.push_back({*kernel.taskPath});
         queue = &recordings[place->second].lints;
       }
-      if (!kernel.isCandidate) llvm::append_range(lints, workshop_->preparationsFor(work.source));
+      llvm::append_range(lints, workshop_->preparationsFor(
+                                    kernel.path, kernel.isCandidate ? kAnyExtension : work.source));
       queue->emplace_back([this, &work] { start(work); });
     }
     // Without a task to wait for, this has the front end parse PyTorch's headers meanwhile.
@@ -114,6 +120,10 @@ class Pipeline {
     return "";
   }
 
+  bool isRedone(const Label &stored) const {
+    return machine_.force || (machine_.wholeBuilds && stored.build == nameOf(Build::Method::Split));
+  }
+
   void admit(size_t index) {
     const auto &[kernel, stored] = cases_[index];
     const auto bytes = llvm::expectedToOptional(readBytes(kernel));
@@ -127,7 +137,7 @@ class Pipeline {
       complain(index, message);
       judgeNotRun(withoutPath(message, kernel), false, label);
       events_.labelled(index, label, false);
-    } else if (stored && !machine_.force && isCurrent(*stored, label)) {
+    } else if (stored && !isRedone(*stored) && isCurrent(*stored, label)) {
       events_.labelled(index, *stored, true);
     } else {
       const bool hasTask = !label.taskSha256.empty();
@@ -191,8 +201,22 @@ class Pipeline {
     if (auto error = cpu_ && work.originals.empty() ? cpu_->prepare() : llvm::Error::success())
       return giveUp(work, std::move(error));
     work.orders = work.originals;
-    orderLikelyRepairs(work);
+    for (Order &order : work.orders)
+      order.isSlow = firstErrorFor(Outcome::Timeout, work.label.findings) != nullptr ||
+                     firstErrorFor(Outcome::DeviceFault, work.label.findings) != nullptr;
+    prepareTask(work);
     buildAll(work, &Pipeline::onBuilt);
+  }
+
+  /// Where each kernel has a worker to itself, that computes the reference during the build.
+  void prepareTask(const Work &work) {
+    const auto builds = [](const Order &order) { return order.forecast == Forecast::Builds; };
+    if (!work.hasTask || !machine_.gpu || work_.size() > machine_.workers ||
+        !llvm::all_of(work.orders, builds))
+      return;
+    Trial trial = trialOf(work, {});
+    trial.errand = "prepare";
+    workers_->submit(trial.task, [trial](const Measure &measure) { measure(trial); });
   }
 
   void giveUp(Work &work, llvm::Error error) {
@@ -249,6 +273,11 @@ class Pipeline {
     });
     if (!work.builds.empty())
       work.label.compiles = (failed != work.builds.end() ? *failed : work.builds.back()).compiles();
+    if (const auto most = llvm::max_element(
+            work.builds,
+            [](const Build &one, const Build &other) { return one.method < other.method; });
+        most != work.builds.end())
+      work.label.build = nameOf(most->method);
     if (failed != work.builds.end()) {
       const size_t place = failed - work.builds.begin();
       llvm::append_range(work.label.diagnostics, failed->diagnostics);
@@ -312,9 +341,13 @@ class Pipeline {
     Examination examination = examine(trial, prospect, measure);
     if (machine_.gpu && work.candidate && work.candidate->lacksCode())
       examination.harnessObjections.emplace_back("builds it with flags that give this GPU no code");
-    // Any member's global object may have stopped the library from opening.
+    // Any member's global object may have stopped a batch's library from opening, and a symbol
+    // that only Clang's code needs that of a split build.
+    const auto isShortcut = [](const Build &build) {
+      return build.method == Build::Method::Batch || build.method == Build::Method::Split;
+    };
     if (examination.first.stage == Measurement::Stage::Open &&
-        llvm::any_of(work.builds, std::mem_fn(&Build::batched)))
+        llvm::any_of(work.builds, isShortcut))
       return &Pipeline::buildAlone;
     keepWarnings(work);
     judgeRun(examination, work.label);
@@ -340,48 +373,21 @@ class Pipeline {
            (!wrapperFails || !work.model.mends.empty());
   }
 
-  void startRepairs(Work &work, const Label &label) {
-    Case kernel = kernelOf(work);
-    kernel.source = work.source;
-    if (!work.attempts)
-      work.attempts = std::make_unique<Attempts>(std::move(kernel), work.reading, work.originals,
-                                                 *linter_, *sifter_, machine_);
-    work.attempts->startFrom(label, work.model);
-  }
-
-  /// Beside the kernels a patch costs only its own code, and later a round of PyTorch's headers.
-  void orderLikelyRepairs(Work &work) {
-    if (!takesRepairs(work) || machine_.emulates ||
-        firstErrorFor(Outcome::NotRun, work.label.findings) == nullptr)
-      return;
-    const bool fails = llvm::any_of(
-        work.orders, [](const Order &order) { return order.forecast >= Forecast::FailsAtPtxas; });
-    const Label expected{.outcome = fails ? Outcome::CompileError : Outcome::NotRun,
-                         .findings = work.label.findings};
-    startRepairs(work, expected);
-    Attempt likely = work.attempts->next().value_or(Attempt());
-    for (Order &order : likely.orders) {
-      order.done = [](const Build &) {};
-      llvm::consumeError(workshop_->order(std::move(order)));
-    }
-  }
-
   void planRepairs(Work &work) {
     if (!takesRepairs(work) || !isFailure(work.label.outcome)) return finish(work);
-    startRepairs(work, work.label);
+    Case kernel = kernelOf(work);
+    kernel.source = work.source;
+    work.attempts =
+        std::make_unique<Attempts>(std::move(kernel), work.reading, work.originals, *linter_,
+                                   *sifter_, machine_, work.label, work.model);
     buildRepair(work);
   }
 
   void buildRepair(Work &work) {
     work.attempt = work.attempts->next();
     if (!work.attempt) return finish(work);
-    const std::vector<Order> built = std::exchange(work.orders, work.attempt->orders);
-    for (const auto &[place, order] : llvm::enumerate(work.orders)) {
-      order.patch = true;
-      if (!machine_.emulates && work.trial && place < built.size() && isBuilt(work.builds[place]) &&
-          haveSameHostCode(built[place].source, order.source))
-        order.sameHostCode = work.builds[place];
-    }
+    work.orders = work.attempt->orders;
+    for (Order &order : work.orders) order.patch = true;
     buildAll(work, &Pipeline::onRepairBuilt);
   }
 

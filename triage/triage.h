@@ -28,9 +28,10 @@ struct TriageOptions {
   double timeoutSeconds = 0;
   HarnessOptions harness;
   Budget budget;
-  BuildFlags flags;    ///< A GPU has its own architecture, but for a suffix as in sm_90a.
-  Path buildsFolder;   ///< Empty for the cache.
-  bool force = false;  ///< No stored label is taken as current.
+  BuildFlags flags;          ///< A GPU has its own architecture, but for a suffix as in sm_90a.
+  Path buildsFolder;         ///< Empty for the cache.
+  bool wholeBuilds = false;  ///< nvcc builds the host code too.
+  bool force = false;        ///< No stored label is taken as current.
 };
 
 struct TriageCase {

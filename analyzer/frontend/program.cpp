@@ -79,7 +79,7 @@ Statement outline(const Program &program, const Stmt &statement) {
 Program::Program(ASTContext &context, Positions positions, const std::vector<Decl *> &declarations)
     : context(context), positions(positions) {
   for (const Decl *declaration : llvm::SetVector<Decl *>(llvm::from_range, declarations))
-    if (isOwn(*declaration)) add(*declaration);
+    if (isOwn(*declaration)) add(*outermost.emplace_back(declaration));
   standsAlone = llvm::any_of(functions, [](const FunctionDecl *function) {
     return function->isExternC() && function->getName().starts_with("PyInit_");
   });

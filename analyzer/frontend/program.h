@@ -37,6 +37,7 @@ class Program {
 
   clang::ASTContext &context;
   Positions positions;
+  std::vector<const clang::Decl *> outermost;
   std::vector<const clang::FunctionDecl *> functions;  ///< Definitions, but no templates.
   std::vector<const clang::FunctionDecl *> templates;
   std::vector<const clang::VarDecl *> variables;  ///< Outside functions.

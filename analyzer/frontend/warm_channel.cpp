@@ -1,10 +1,8 @@
 #include "analyzer/frontend/warm_channel.h"
 
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include <cstdint>
-#include <cstdio>
 
 #include "llvm/Support/Errno.h"
 
@@ -43,19 +41,6 @@ std::optional<Message> receiveMessage(int socket) {
   Message message{static_cast<Message::Kind>(header.kind), std::string(header.size, '\0')};
   if (!transferAll(&recv, socket, message.text.data(), header.size)) return {};
   return message;
-}
-
-sockaddr_un socketAddress(int folder, const std::string &name) {
-  sockaddr_un address{.sun_family = AF_UNIX};
-  std::snprintf(address.sun_path, sizeof address.sun_path, "/proc/self/fd/%d/%s", folder,
-                name.c_str());
-  return address;
-}
-
-bool peerIsThisUser(int socket) {
-  ucred peer{};
-  socklen_t size = sizeof peer;
-  return getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 && peer.uid == geteuid();
 }
 
 }  // namespace cutriage

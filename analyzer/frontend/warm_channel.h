@@ -1,8 +1,6 @@
 // What the two sides of a warm process's socket share.
 #pragma once
 
-#include <sys/un.h>
-
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,9 +30,5 @@ struct Message {
 void sendMessage(int socket, Message::Kind kind, std::string_view text = {});
 /// Nothing if the peer has gone.
 std::optional<Message> receiveMessage(int socket);
-
-/// Names a socket through its open folder, since a socket's path holds only 108 bytes.
-sockaddr_un socketAddress(int folder, const std::string &name);
-bool peerIsThisUser(int socket);
 
 }  // namespace cutriage

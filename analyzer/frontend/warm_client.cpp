@@ -1,18 +1,15 @@
 #include "analyzer/frontend/warm_client.h"
 
 #include <fcntl.h>
-#include <spawn.h>
 #include <sys/file.h>
-#include <sys/socket.h>
-#include <sys/wait.h>
 
 #include <algorithm>
 
 #include "analyzer/frontend/warm_channel.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Errno.h"
-#include "llvm/Support/FileSystem.h"
-#include "support/descriptor.h"
+#include "support/background.h"
+#include "support/local_socket.h"
 #include "support/process.h"
 
 namespace cutriage {
@@ -20,36 +17,16 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr size_t kMostWarmProcesses = 6;
+/// So many may always stay. Each takes up to a GiB, and a large machine keeps one for each of
+/// these.
+constexpr size_t kWarmProcesses = 6;
+constexpr uint64_t kMemoryForWarmProcess = uint64_t{8} << 30;
 /// A process may be retired, or find its headers changed, just as a job arrives.
 constexpr int kAttempts = 4;
-
-Path &programPath() {
-  static Path program = "/proc/self/exe";
-  return program;
-}
-
-/// Sorts by the age of the build.
-std::string buildKey() {
-  llvm::sys::fs::file_status status;
-  std::ignore = llvm::sys::fs::status(warmProgram().native(), status);
-  const uint64_t time = status.getLastModificationTime().time_since_epoch().count();
-  return llvm::utohexstr(time, true, 16) + "-" + llvm::utohexstr(status.getSize(), true);
-}
 
 std::string socketName(const CompilerSetup &setup) {
   const std::string state = llvm::join(setup.flags, "\n") + "\n" + setup.preamble;
   return buildKey() + "-" + sha256(state).substr(0, 16) + ".socket";
-}
-
-Descriptor connectTo(int folder, const std::string &name) {
-  Descriptor connection(socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  const sockaddr_un address = socketAddress(folder, name);
-  if (connect(connection.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) !=
-          0 ||
-      !peerIsThisUser(connection.get()))
-    connection.close();
-  return connection;
 }
 
 /// Retires the processes of older builds, and then the least recently used. Newer builds are
@@ -65,58 +42,34 @@ void makeRoom(const Path &folder) {
       fs::remove(entry.path(), ignored);
   }
   std::ranges::sort(kept, std::greater());
-  for (size_t i = kMostWarmProcesses - 1; i < kept.size(); ++i) fs::remove(kept[i].second, ignored);
+  const size_t most = std::max(kWarmProcesses, availableMemoryBytes() / kMemoryForWarmProcess);
+  for (size_t i = most - 1; i < kept.size(); ++i) fs::remove(kept[i].second, ignored);
 }
 
-std::vector<char *> pointersTo(std::vector<std::string> &strings) {
-  std::vector<char *> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string &text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-/// Returns once the socket listens. The program is executed anew, as the caller may have threads.
-llvm::Error start(const Path &socketPath, const CompilerSetup &setup) {
-  std::vector<std::string> arguments = {"cutriage", std::string(kWarmProcessArgument), socketPath,
-                                        setup.preamble};
-  arguments.insert(arguments.end(), setup.flags.begin(), setup.flags.end());
+/// Returns once the socket listens.
+llvm::Error start(const Path &socket, const CompilerSetup &setup) {
+  std::vector<std::string> arguments = {std::string(kWarmProcessArgument), socket, setup.preamble};
+  llvm::append_range(arguments, setup.flags);
   // Huge pages leave few page tables for each fork to copy.
-  std::vector<std::string> environment =
-      childEnvironment({.environment = {{"GLIBC_TUNABLES",
-                                         "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432"}}});
-
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  for (const int stream : {STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO})
-    posix_spawn_file_actions_addopen(&actions, stream, "/dev/null", O_RDWR, 0);
-  posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-  pid_t child = 0;
-  const int code = posix_spawn(&child, warmProgram().c_str(), &actions, nullptr,
-                               pointersTo(arguments).data(), pointersTo(environment).data());
-  posix_spawn_file_actions_destroy(&actions);
-
-  int status = 0;
-  if (code == 0) llvm::sys::RetryAfterSignal(-1, waitpid, child, &status, 0);
-  if (code == 0 && status == 0) return llvm::Error::success();
-  return failure(socketPath, "cannot start the front end",
-                 {code != 0 ? code : WEXITSTATUS(status), std::generic_category()});
+  const std::error_code code = startInBackground(
+      arguments, {{"GLIBC_TUNABLES", "glibc.malloc.hugetlb=1:glibc.malloc.top_pad=33554432"}});
+  return code ? failure(socket, "cannot start the front end", code) : llvm::Error::success();
 }
 
 llvm::Expected<Descriptor> connectOrStart(const CompilerSetup &setup) {
   auto path = cacheFolder("front-end");
   if (!path) return path.takeError();
-  const Descriptor folder(open(path->c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
-  const std::string name = socketName(setup);
-  if (Descriptor connection = connectTo(folder.get(), name)) return connection;
+  const Path socket = *path / socketName(setup);
+  if (Descriptor connection = connectTo(socket)) return connection;
 
   // The lock goes with the descriptor. Whoever held it before may have started the process.
+  const Descriptor folder(open(path->c_str(), O_RDONLY | O_DIRECTORY | O_CLOEXEC));
   llvm::sys::RetryAfterSignal(-1, flock, folder.get(), LOCK_EX);
-  if (Descriptor connection = connectTo(folder.get(), name)) return connection;
-  unlinkat(folder.get(), name.c_str(), 0);
+  if (Descriptor connection = connectTo(socket)) return connection;
+  unlink(socket.c_str());
   makeRoom(*path);
-  if (llvm::Error error = start(*path / name, setup)) return error;
-  return connectTo(folder.get(), name);
+  if (llvm::Error error = start(socket, setup)) return error;
+  return connectTo(socket);
 }
 
 struct Answer {
@@ -161,8 +114,10 @@ llvm::Expected<Answer> askWarmProcess(const SetupChoice &choice, bool isCustom,
 
 }  // namespace
 
-void setWarmProgram(Path program) { programPath() = std::move(program); }
-const Path &warmProgram() { return programPath(); }
+void startWarmProcess(const CompilerSetup &setup) {
+  // Its first job tells what is wrong.
+  llvm::consumeError(connectOrStart(setup).takeError());
+}
 
 llvm::Expected<JobOutcome> runWarmJob(SetupChoice choice, const std::string &request) {
   // Changed headers may mention further macros. Each round leaves fewer additions.

@@ -19,8 +19,7 @@ struct JobOutcome {
 /// that change them. Thread-safe. An error means that no compiler could be started.
 llvm::Expected<JobOutcome> runWarmJob(SetupChoice choice, const std::string &request);
 
-/// Names the program that is started as a warm process, for a program that is not cutriage itself.
-void setWarmProgram(Path program);
-const Path &warmProgram();
+/// Has it parse its headers ahead of its first job, and does not wait for that.
+void startWarmProcess(const CompilerSetup &setup);
 
 }  // namespace cutriage

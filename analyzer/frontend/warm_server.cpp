@@ -1,7 +1,9 @@
 #include "analyzer/frontend/warm_server.h"
 
 #include <fcntl.h>
+#include <link.h>
 #include <poll.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
@@ -9,14 +11,17 @@
 #include <chrono>
 #include <csignal>
 #include <fstream>
+#include <future>
 #include <map>
+#include <span>
 
 #include "analyzer/frontend/compiler.h"
 #include "analyzer/frontend/warm_channel.h"
 #include "llvm/Support/Errno.h"
 #include "llvm/Support/ErrorHandling.h"
 #include "llvm/Support/thread.h"
-#include "support/descriptor.h"
+#include "support/background.h"
+#include "support/local_socket.h"
 
 namespace cutriage {
 namespace {
@@ -31,6 +36,8 @@ constexpr unsigned kJobsBeforeLoading = 4;
 constexpr std::chrono::milliseconds kCheckInterval = 2s;
 /// Address space, of which the stack and malloc's arenas reserve much that they never touch.
 constexpr uint64_t kJobMemoryBytes = uint64_t{2} << 30;
+/// What most jobs allocate, and a size that malloc takes from its heap.
+constexpr size_t kUsualJobBytes = 28 << 20, kTouchedBlockBytes = 64 << 10;
 constexpr std::string_view kOutOfMemory = "ran out of memory";
 constexpr unsigned kJobStackBytes = 64 << 20;
 /// A job waits for nothing, so only a starved or stopped one meets this limit.
@@ -91,33 +98,53 @@ void answer(Compiler &compiler, JobHandler handler, int connection) {
   sendMessage(connection, Message::Kind::Finished);
 }
 
-[[noreturn]] void runJob(Compiler &compiler, JobHandler handler, int connection) {
-  jobConnection = connection;
+bool hasInput(int socket) {
+  pollfd waiting{.fd = socket, .events = POLLIN};
+  return poll(&waiting, 1, 0) != 0;
+}
+
+/// Takes the page faults that would slow the job, for as long as that has not come.
+void touchMemory(int channel) {
+  std::vector<std::string> blocks;
+  while (blocks.size() < kUsualJobBytes / kTouchedBlockBytes && !hasInput(channel))
+    blocks.emplace_back(kTouchedBlockBytes, '\0');
+  // A child has none of its parent's mappings of the program's code.
+  dl_iterate_phdr(
+      [](dl_phdr_info *program, size_t, void *waiting) {
+        for (const auto &segment : std::span(program->dlpi_phdr, program->dlpi_phnum))
+          if (segment.p_type == PT_LOAD && !hasInput(*static_cast<int *>(waiting)))
+            // NOLINTNEXTLINE(performance-no-int-to-ptr): the loader gives a number
+            madvise(reinterpret_cast<void *>(
+                        llvm::alignDown(program->dlpi_addr + segment.p_vaddr, getpagesize())),
+                    segment.p_filesz, MADV_POPULATE_READ);
+        return 1;
+      },
+      &channel);
+}
+
+/// Waits for the connection of its job to come over the channel.
+[[noreturn]] void runJob(Compiler &compiler, JobHandler handler, int channel) {
+  std::promise<int> arrived;
   // A new thread brings a deep stack, and a malloc arena that shares no page with the parent.
   llvm::thread(std::optional(kJobStackBytes), [&] {
+    touchMemory(channel);
+    const Parcel parcel = receiveParcel(channel);
+    if (parcel.descriptors.empty()) _exit(0);
+    arrived.set_value(jobConnection = dup(parcel.descriptors.front().get()));
     catchJobSignals();
     limitJobMemory();
-    answer(compiler, handler, connection);
+    answer(compiler, handler, jobConnection);
   }).detach();
   // The client hangs up when it has the answer, or when it is killed and wants none.
-  pollfd hangUp{.fd = connection};
+  pollfd hangUp{.fd = arrived.get_future().get()};
   llvm::sys::RetryAfterSignal(-1, poll, &hangUp, 1, -1);
   _exit(0);
 }
 
 class Server {
  public:
-  /// Leaves the cause of a failure in errno.
-  bool listenAt(const Path &path) {
-    path_ = path;
-    const Descriptor folder(open(path.parent_path().c_str(), O_PATH));
-    const sockaddr_un address = socketAddress(folder.get(), path.filename());
-    listener_ = Descriptor(socket(AF_UNIX, SOCK_STREAM, 0));
-    if (bind(listener_.get(), reinterpret_cast<const sockaddr *>(&address), sizeof address) != 0)
-      return false;
-    inode_ = socketInode();
-    return listen(listener_.get(), SOMAXCONN) == 0;
-  }
+  Server(Descriptor listener, Path socket)
+      : listener_(std::move(listener)), file_(std::move(socket)) {}
 
   void serve(const CompilerSetup &setup, JobHandler handler) {
     auto warmed = Compiler::warmUp(setup);
@@ -129,21 +156,21 @@ class Server {
 
     Clock::time_point checked = Clock::now();
     unsigned jobs = 0;
+    Descriptor child;
     while (Descriptor connection = nextConnection()) {
       if (Clock::now() - checked > kCheckInterval) {
         if (stampsOf(compiler) != stamps) break;
-        utimensat(AT_FDCWD, path_.c_str(), nullptr, 0);
+        utimensat(AT_FDCWD, file_.path().c_str(), nullptr, 0);
         checked = Clock::now();
       }
-      if (peerIsThisUser(connection.get()) && fork() == 0) {
-        listener_.close();
-        // The first job waits, as a container may be stopped as soon as its command ends.
-        if (char none = 0; saving) llvm::sys::RetryAfterSignal(-1, read, saving.get(), &none, 1);
-        runJob(compiler, handler, connection.get());
-      }
-      saving.close();
-      connection.close();
+      if (!peerIsThisUser(connection.get())) continue;
+      // The first job waits, as a container may be stopped as soon as its command ends.
+      if (!child || hasInput(child.get())) child = forkChild(compiler, handler, saving);
+      sendWithDescriptors(child.get(), "+", {connection.get()});
+      for (Descriptor *done : {&child, &saving, &connection}) done->close();
       if (++jobs >= kJobsBeforeLoading) loadWhileIdle(compiler);
+      // Forking takes a tenth of a job's time, and so is done ahead.
+      child = forkChild(compiler, handler, saving);
     }
     retire();
   }
@@ -168,16 +195,22 @@ class Server {
     return Descriptor(ends[0]);
   }
 
-  void loadWhileIdle(Compiler &compiler) const {
-    pollfd waiting{.fd = listener_.get(), .events = POLLIN};
-    while (compiler.loadMore() && poll(&waiting, 1, 0) == 0) {
+  /// Returns the channel to it. It starts once `awaited` is closed.
+  Descriptor forkChild(Compiler &compiler, JobHandler handler, const Descriptor &awaited) {
+    int ends[2] = {-1, -1};
+    if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && fork() == 0) {
+      listener_.close();
+      close(ends[0]);
+      if (char none = 0; awaited) llvm::sys::RetryAfterSignal(-1, read, awaited.get(), &none, 1);
+      runJob(compiler, handler, ends[1]);
     }
+    Descriptor(ends[1]).close();
+    return Descriptor(ends[0]);
   }
 
-  ino_t socketInode() const {
-    struct stat status{};
-    stat(path_.c_str(), &status);
-    return status.st_ino;
+  void loadWhileIdle(Compiler &compiler) const {
+    while (compiler.loadMore() && !hasInput(listener_.get())) {
+    }
   }
 
   /// None once the process has been idle for long, or its socket has been removed or replaced.
@@ -185,7 +218,7 @@ class Server {
     const Clock::time_point deadline = Clock::now() + kIdleLimit;
     pollfd waiting{.fd = listener_.get(), .events = POLLIN};
     while (poll(&waiting, 1, kCheckInterval.count()) <= 0)
-      if (Clock::now() > deadline || socketInode() != inode_) return Descriptor();
+      if (Clock::now() > deadline || !file_.isThere()) return Descriptor();
     return Descriptor(accept(listener_.get(), nullptr, nullptr));
   }
 
@@ -196,13 +229,12 @@ class Server {
   }
 
   void retire() {
-    if (socketInode() == inode_) unlink(path_.c_str());
+    file_.remove();
     listener_.close();
   }
 
-  Path path_;
   Descriptor listener_;
-  ino_t inode_ = 0;
+  const SocketFile file_;
 };
 
 }  // namespace
@@ -225,16 +257,11 @@ void limitJobTime(unsigned seconds) {
 
 std::optional<int> serveWarmJobs(int argc, const char *const *argv, JobHandler handler) {
   if (argc < 4 || argv[1] != kWarmProcessArgument) return std::nullopt;
-  Server server;
-  if (!server.listenAt(argv[2])) return errno;
+  Descriptor listener = listenAt(argv[2]);
+  if (!listener) return errno;
+  Server server(std::move(listener), argv[2]);
   // The caller waits only for this first process. Its jobs queue while the headers are parsed.
-  if (const pid_t child = fork(); child != 0) return child < 0 ? errno : 0;
-  setsid();
-  std::error_code ignored;
-  std::filesystem::current_path("/", ignored);
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
+  if (const auto status = detach()) return status;
   std::signal(SIGCHLD, SIG_IGN);
   server.serve({.flags = {argv + 4, argv + argc}, .preamble = argv[3]}, handler);
   return 0;

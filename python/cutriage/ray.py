@@ -38,7 +38,8 @@ def _triage(arguments: Sequence[str]) -> tuple[list[Any], list[str]]:
         capture_output=True,
         text=True,
         errors="replace",
-        env=binary_environment(),
+        # Ray gives the GPU to another task as soon as this one ends.
+        env=binary_environment() | {"CUTRIAGE_IDLE_SECONDS": "0"},
         # A killed worker must not leave a run behind to race with its retry.
         preexec_fn=lambda: prctl(PR_SET_PDEATHSIG, signal.SIGKILL),
     )

@@ -78,7 +78,7 @@ TEST_F(SpoiltCache, OfHeadersPythonTablesAndSocketsChangesNoFinding) {
 
 TEST_F(SpoiltCache, OfALibraryIsAMiss) {
   const BuildCache cache = must(BuildCache::open(must(findCompiler("90")), folder_ / "builds"));
-  const Path library = must(cache.keepLibrary(folder_.write("unit.so", "machine code"), {}));
+  const Path library = must(cache.keepLibrary(folder_.write("unit.so", "machine code")));
   must(cache.store("source", {.library = library}));
   ASSERT_TRUE(cache.find("source"));
   folder_.write(library, "machine");

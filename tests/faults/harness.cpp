@@ -63,7 +63,9 @@ bool eventually(const std::function<bool()> &holds) {
 Disturbed::Disturbed()
     : task_(folder_.write("task.py", kDoublingTask)),
       // Every child inherits a variable of this prefix, and so can be found.
-      environment_{{"TMPDIR", scratch_}, {"CUTRIAGE_MARK", folder_ / "mark"}} {
+      environment_{{"TMPDIR", scratch_},
+                   {"CUTRIAGE_MARK", folder_ / "mark"},
+                   {"CUTRIAGE_IDLE_SECONDS", "0"}} {
   fs::create_directory(scratch_);
 }
 

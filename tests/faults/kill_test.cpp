@@ -90,7 +90,7 @@ TEST_F(Kills, AtAnyPointLoseNothingAndTheResumedRunEndsAsAnUndisturbedOne) {
   }
   resetCorpus(false);
   run(triageCorpus());
-  EXPECT_TRUE(fs::is_empty(scratch_));
+  EXPECT_TRUE(eventually([&] { return fs::is_empty(scratch_); }));
   std::cout << kills << " kills, " << inWrites << " of them with a temporary file left, and "
             << resumed << " resumed runs\n";
 }
@@ -132,8 +132,9 @@ TEST_F(Kills, AndCtrlCEndTheChildrenOfChildrenAndTheNextRunTidiesUp) {
 
 TEST_F(Kills, OfTheWarmProcessOrOfItsClientCostNoResultAndLeaveNoJob) {
   useOwnCache();
-  const auto count = [&](size_t number) {
-    return eventually([&] { return processes(/*warm=*/true).size() == number; });
+  // The warm process, and the fork for its next job.
+  const auto settles = [&] {
+    return eventually([&] { return processes(/*warm=*/true).size() == 2; });
   };
   const Path kernel = folder_.write("kernel.cu", kEndlessCompile);
   Child child = start({"lint", kernel});
@@ -151,7 +152,7 @@ TEST_F(Kills, OfTheWarmProcessOrOfItsClientCostNoResultAndLeaveNoJob) {
   ::prlimit(job, RLIMIT_CPU, &none, nullptr);
   ::kill(child.id, SIGKILL);
   await(child);
-  ASSERT_TRUE(count(1));
+  ASSERT_TRUE(settles());
   const pid_t idle = processes(/*warm=*/true).begin()->first;
 
   folder_.write("kernel.cu", "#include \"part.h\"\n");
@@ -166,7 +167,7 @@ TEST_F(Kills, OfTheWarmProcessOrOfItsClientCostNoResultAndLeaveNoJob) {
   for (const auto &[id, line] : victims) ::kill(id, SIGKILL);
   EXPECT_EQ(await(child), 0);
   EXPECT_THAT(folder_.read("output"), HasSubstr(R"("compiles":true)"));
-  EXPECT_TRUE(count(1));
+  EXPECT_TRUE(settles());
   EXPECT_THAT(processes(), IsEmpty());
 }
 
@@ -187,7 +188,7 @@ TEST_F(TwoRuns, OnOneCorpusAndOneCacheEndAsOneDoes) {
   EXPECT_EQ(folder_.read("output"), own.output);
   EXPECT_THAT(own.errors, testing::Not(HasSubstr("cannot")));
   EXPECT_EQ(snapshot(), after);
-  EXPECT_TRUE(fs::is_empty(scratch_));
+  EXPECT_TRUE(eventually([&] { return fs::is_empty(scratch_); }));
 
   // An empty kernel is labelled by every run.
   const Path sideFile = corpus_ / "table/rows.jsonl.triage.jsonl";

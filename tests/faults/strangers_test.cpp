@@ -1,6 +1,7 @@
 // Names that come with a corpus, and other users of the machine.
 #include <fcntl.h>
 #include <sys/socket.h>
+#include <sys/un.h>
 #include <sys/wait.h>
 
 #include <nlohmann/json.hpp>

@@ -221,13 +221,18 @@ class WarmProcess : public Linting {
     for (const Path &process : fs::directory_iterator("/proc")) {
       std::string arguments;
       std::getline(std::ifstream(process / "cmdline"), arguments);
-      if (arguments.find(sockets.string()) != std::string::npos)
-        found.push_back(std::stoi(process.filename()));
+      if (arguments.find(sockets.string()) == std::string::npos) continue;
+      // Its forks are in the session that it leads, and count only once it is gone.
+      const pid_t id = std::stoi(process.filename()), leader = getsid(id);
+      std::error_code gone;
+      if (leader == id ||
+          fs::read_symlink("/proc/" + std::to_string(leader) + "/exe", gone).empty())
+        found.push_back(id);
     }
     return found;
   }
 
-  /// Waits for the jobs and the retired processes to end.
+  /// Waits for the retired processes to end.
   std::vector<pid_t> settleAt(size_t count) const {
     for (int tries = 0; running().size() != count && tries < 600; ++tries)
       std::this_thread::sleep_for(std::chrono::milliseconds(100));

@@ -53,7 +53,8 @@ TEST_F(Batches, KeepTheirMembersApart) {
   EXPECT_EQ(verdict("huge"), "compile_error build.resource-limit");
   EXPECT_EQ(verdict("assembly"), "compile_error build.syntax");
   EXPECT_THAT(seen_.labels["macro"].diagnostics.at(0).message, HasSubstr("\"unused\""));
-  for (const auto &[name, source] : sources_) EXPECT_TRUE(built(name).batched) << name;
+  for (const auto &[name, source] : sources_)
+    EXPECT_EQ(built(name).method, Build::Method::Batch) << name;
   EXPECT_EQ(built("macro").library, built("variable").library);
   EXPECT_NE(built("half1").library, built("half2").library);
 }
@@ -62,8 +63,10 @@ TEST(Batch, HasNoHeaderThatTakesConstantMemoryFromKernelsWithoutIt) {
   const BuildTools compiler = must(findCompiler("90"));
   HeaderIndex headers(compiler);
   Batch pool;
-  for (const char *source : {"int a;", "#include <curand_kernel.h>\n", "#include <cstdint>\n"})
-    pool.push_back(std::make_shared<Unit>(makeUnit(source, {}, {}, Forecast::Builds, headers)));
+  for (const char *source : {"int a;", "#include <curand_kernel.h>\n", "#include <cstdint>\n"}) {
+    pool.push_back(std::make_shared<Unit>(makeUnit(source, {}, {}, Forecast::Builds)));
+    prepareForBatch(*pool.back(), headers);
+  }
   EXPECT_EQ(takeBatch(pool, 3).size(), 1);
   EXPECT_EQ(takeBatch(pool, 3).size(), 2);
 }
@@ -106,7 +109,8 @@ TEST_F(Batches, BlameEachErrorOnItsOwnKernel) {
   EXPECT_EQ(verdict("stray"), "compile_error build.syntax 4");
   EXPECT_EQ(verdict("unclosed"), "compile_error build.syntax 4");
   EXPECT_THAT(seen_.labels["unended"].summary, HasSubstr("at the end of the source"));
-  for (const char *name : {"forgot", "stray", "unclosed"}) EXPECT_TRUE(built(name).batched) << name;
+  for (const char *name : {"forgot", "stray", "unclosed"})
+    EXPECT_EQ(built(name).method, Build::Method::Batch) << name;
 }
 
 TEST_F(Batches, LeaveTheVerdictToAPlainBuildWhereLintDisagrees) {
@@ -122,7 +126,7 @@ TEST_F(Batches, LeaveTheVerdictToAPlainBuildWhereLintDisagrees) {
   run();
   for (const char *name : {"global", "sound", "sound2", "unlinted", "cut", "neighbour"}) {
     EXPECT_EQ(verdict(name), "passes") << name;
-    EXPECT_FALSE(built(name).batched) << name;
+    EXPECT_EQ(built(name).method, Build::Method::Plain) << name;
   }
   EXPECT_EQ(verdict("broken"), "compile_error build.undeclared-name 2");
   EXPECT_EQ(verdict("throws"), "load_error unknown");
@@ -134,8 +138,8 @@ TEST_F(Batches, LeaveOutAKernelThatUnrollsMuch) {
                    count + "\nfor (int i = 0; i < 4; ++i) y[i] = 0; }");
   add("neighbour", "bool right() { return true; }");
   run();
-  EXPECT_TRUE(built("16").batched);
-  EXPECT_FALSE(built("2048").batched);
+  EXPECT_EQ(built("16").method, Build::Method::Batch);
+  EXPECT_EQ(built("2048").method, Build::Method::Plain);
   EXPECT_EQ(verdict("2048"), "passes");
 }
 
@@ -155,18 +159,13 @@ TEST_F(Batches, BuildEqualTextsOnce) {
   EXPECT_EQ(seen_.labels["one"].diagnostics, seen_.labels["two"].diagnostics);
 }
 
-TEST_F(Batches, HoldThePatchesThatLintSuggests) {
+TEST_F(Batches, BuildThePatchesThatLintSuggests) {
   machine_.budget.runs = 16;
   add("kernel", "// lint: shape.output-shape\nbool right() { return false; }");
   run();
   const Label &label = seen_.labels.at("kernel");
   ASSERT_TRUE(label.patch) << label.summary;
   EXPECT_EQ(label.patch->outcome, Outcome::Passes);
-  size_t libraries = 0;
-  for (const auto &file :
-       std::filesystem::directory_iterator(built("kernel").library.parent_path()))
-    libraries += file.path().extension() == ".so" ? 1 : 0;
-  EXPECT_EQ(libraries, 1);
 }
 
 TEST_F(Batches, NameBadInputAndGoOn) {

@@ -66,7 +66,7 @@ class Batches : public testing::Test {
   }
 
   TestFolder folder_;
-  Machine machine_ = hostMachine();
+  Machine machine_ = hostMachine(/*wholeBuilds=*/true);
   ScopedVariable cache_{"CUTRIAGE_CACHE", folder_ / "cache"};
   Path task_ = folder_.write("task.py", kIdentityTask);
   std::map<std::string, std::string> sources_;

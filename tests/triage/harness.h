@@ -19,8 +19,9 @@ def get_inputs(): return [torch.randn(4, 3)]
 )";
 
 /// Its workers put their tensors on the CPU, so a module's host code runs with no GPU.
-inline Machine hostMachine() {
-  Machine machine = must(findMachine({.device = Device::None, .jobs = 2}));
+inline Machine hostMachine(bool wholeBuilds = false) {
+  Machine machine =
+      must(findMachine({.device = Device::None, .jobs = 2, .wholeBuilds = wholeBuilds}));
   machine.gpu = FoundGpu{.name = "none", .bytes = uint64_t{1} << 30, .torchDevice = "cpu"};
   machine.budget.runs = 0;
   return machine;

@@ -114,6 +114,7 @@ class Gate {
     for (Command *command : {&setup->worker, &setup->once})
       *(command->arguments.end() - 2) = "cutriage._accept.serve";  // The device's name is last.
     setup->once.arguments.emplace_back("once");
+    setup->keepsChildren = false;
     if (cpu_) cpu_->equip(setup->worker);
     WorkerPool(std::move(*setup)).submit(task_, job);
     return llvm::Error::success();

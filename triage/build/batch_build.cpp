@@ -4,7 +4,6 @@
 #include <chrono>
 
 #include "llvm/ADT/STLExtras.h"
-#include "llvm/Demangle/Demangle.h"
 #include "triage/build/diagnostics.h"
 #include "triage/build/link.h"
 #include "triage/build/members.h"
@@ -17,8 +16,6 @@ namespace {
 using Members = std::set<size_t>;
 
 constexpr uint64_t kConstantMemory = 64 * 1024;
-/// Kept for each kernel, of errors and of the rest.
-constexpr ptrdiff_t kMostDiagnostics = 10;
 constexpr size_t kPartsOfSlowBatch = 8;
 
 /// Members that share one device image, and so one budget of constant memory.
@@ -79,23 +76,13 @@ class BatchBuilder {
 
   llvm::Error plan(const Path &folder) {
     // Optimizing the host side of a batch would take longer than all the rest.
-    std::vector<std::string> flags = {plain_ ? "-O3" : "-O0", "-Xcudafe=--error_limit=100000",
-                                      "-Xcompiler=-ffunction-sections,-fdata-sections"};
-    // nvcc gives its arguments to a shell, so a folder is named by a link.
-    const auto addFolder = [&](const std::string &flag, const Path &headers) -> llvm::Error {
-      const std::string name = "include" + std::to_string(includeFlags_.size());
-      std::error_code code;
-      std::filesystem::create_directory_symlink(headers, folder / name, code);
-      includeFlags_.push_back(flag + name);
-      flags.push_back("-Xcompiler=" + includeFlags_.back());
-      return code ? failure(headers, "cannot link to it", code) : llvm::Error::success();
-    };
-    if (const Path &headers = batch_.front()->localHeaders; plain_ && !headers.empty())
-      if (auto error = addFolder("-iquote", headers)) return error;
-    for (const Path &headers : recipe().includes)
-      if (auto error = addFolder("-I", headers)) return error;
+    const std::vector<std::string> flags = {"-c", plain_ ? "-O3" : "-O0",
+                                            "-Xcudafe=--error_limit=100000",
+                                            "-Xcompiler=-ffunction-sections,-fdata-sections"};
     if (auto error = writeFileAtomically(folder / "unit.cu", batchSource(batch_))) return error;
-    if (auto error = planBuild(compiler_, recipe(), folder, flags).moveInto(plan_)) return error;
+    const Path headers = plain_ ? batch_.front()->localHeaders : Path();
+    if (auto error = planBuild(compiler_, recipe(), folder, flags, headers).moveInto(plan_))
+      return error;
     if (plain_) llvm::append_range(plan_.readable, batch_.front()->readable);
     return llvm::Error::success();
   }
@@ -114,7 +101,7 @@ class BatchBuilder {
                                           "-c", file, "-o",
                                           companionObjects_.emplace_back(stem + ".o")};
       llvm::append_range(command, (companion.isCuda ? nvccFlags : hostFlags)(compiler_, recipe()));
-      for (const std::string &flag : includeFlags_)
+      for (const std::string &flag : plan_.includeFlags)
         command.push_back((companion.isCuda ? "-Xcompiler=" : "") + flag);
       const char *stage = companion.isCuda ? "frontend" : "host";
       auto finished = runCompiler(plan_, std::move(command), stage);
@@ -198,7 +185,9 @@ class BatchBuilder {
     if (open_.size() == before)
       return failure(std::string("nvcc's ") + stageOf(phase) + " phase failed: " +
                      llvm::StringRef(finished->errors).trim().take_back(300).str());
-    for (const size_t member : std::exchange(open_, {})) result_.again.push_back(batch_[member]);
+    Batch rest;
+    for (const size_t member : std::exchange(open_, {})) rest.push_back(batch_[member]);
+    if (!rest.empty()) result_.parts.push_back(std::move(rest));
     return llvm::Error::success();
   }
 
@@ -262,7 +251,6 @@ class BatchBuilder {
     auto ptx = readFile(plan_.folder / "unit.ptx");
     if (!ptx) return ptx.takeError();
     if (!plain_) {
-      deviceSymbols_ = symbolsOfPtx(*ptx);
       auto common = assembleOnly(*ptx, {});
       if (!common) return common.takeError();
       if (!common->succeeded()) return failure("ptxas refuses code that no member owns");
@@ -291,7 +279,7 @@ class BatchBuilder {
     const bool linkable = !compiler_.torch.cudaVersion.empty();
     std::set<std::string> unresolved;
     if (linkable) {
-      auto library = linkLibrary(compiler_, recipe(), plan_.folder, {}, {});
+      auto library = linkLibrary(compiler_, recipe(), plan_.folder, {"unit.o"});
       if (!library) return refuseIfLibraryLacks(library.takeError());
       if (auto error = unresolvedSymbols(compiler_, *library).moveInto(unresolved)) return error;
     }
@@ -303,11 +291,10 @@ class BatchBuilder {
       Path library;
       if (linkable && !image.members.empty()) {
         if (!image.file.empty() || !unresolved.empty())
-          if (auto error = linkLibrary(compiler_, recipe(), plan_.folder, image.file, unresolved)
-                               .takeError())
+          if (auto error =
+                  linkEdited(compiler_, recipe(), plan_.folder, image.file, unresolved).takeError())
             return error;
-        if (auto error =
-                cache_.keepLibrary(plan_.folder / "unit.so", deviceSymbols_).moveInto(library))
+        if (auto error = cache_.keepLibrary(plan_.folder / "unit.so").moveInto(library))
           return error;
       }
       for (const size_t member : image.members)
@@ -333,18 +320,14 @@ class BatchBuilder {
 
   void checkSymbols(size_t member, const MemberSymbols &symbols,
                     const std::set<std::string> &unresolved) {
-    const auto fail = [&](const std::string &message) {
-      record(member, {.stage = "link", .severity = "error", .message = message});
-    };
     for (const std::string &symbol : unresolved)
-      if (symbols.needs.contains(symbol))
-        fail("undefined symbol: " + withoutMemberNames(llvm::demangle(symbol)));
+      if (symbols.needs.contains(symbol)) record(member, undefinedSymbol(symbol));
     if (firstError(diagnostics_[member]) != nullptr) {
       // The optimizer of a plain build may drop the use.
       concludeIf(batch_[member]->forecast == Forecast::Unresolved, member,
                  {.status = Build::Status::Unresolved});
     } else if (recipe().needsModule && !symbols.modules.contains(moduleOf(member))) {
-      fail("no PYBIND11_MODULE(TORCH_EXTENSION_NAME, ...) defines the extension's module");
+      record(member, missingModule());
       conclude(member, {.status = Build::Status::NoModule});
     }
   }
@@ -352,23 +335,12 @@ class BatchBuilder {
   std::string moduleOf(size_t member) const { return memberModule(member, batch_[member]->source); }
 
   void record(size_t member, Diagnostic diagnostic) {
-    if (member >= diagnostics_.size()) return;
-    std::vector<Diagnostic> &known = diagnostics_[member];
-    diagnostic.file = Path(diagnostic.file).filename();
-    // The front end reads the file twice, for the host and for the device.
-    const auto repeats = [&](const Diagnostic &other) {
-      return other.pos.line == diagnostic.pos.line && other.message == diagnostic.message;
-    };
-    const auto isAlike = [&](const Diagnostic &other) {
-      return other.severity == diagnostic.severity;
-    };
-    if (llvm::none_of(known, repeats) && llvm::count_if(known, isAlike) < kMostDiagnostics)
-      known.push_back(std::move(diagnostic));
+    if (member < diagnostics_.size()) addDiagnostic(std::move(diagnostic), diagnostics_[member]);
   }
 
   void conclude(size_t member, Build build) {
     build.diagnostics = std::move(diagnostics_[member]);
-    build.batched = !plain_;
+    build.method = plain_ ? Build::Method::Plain : Build::Method::Batch;
     result_.finished.emplace_back(batch_[member], std::move(build));
     open_.erase(member);
   }
@@ -383,6 +355,7 @@ class BatchBuilder {
 
   void buildAlone(size_t member) {
     batch_[member]->alone = true;
+    batch_[member]->maySplit = false;
     result_.again.push_back(batch_[member]);
     open_.erase(member);
   }
@@ -401,13 +374,12 @@ class BatchBuilder {
   const BuildCache &cache_;
   const bool plain_;
   BuildPlan plan_;
-  std::vector<std::string> includeFlags_, companionObjects_;
+  std::vector<std::string> companionObjects_;
   double frontEndSeconds_ = 0;
   size_t parts_ = 2;  ///< Into which it is split if it fails with no member to blame.
   Members open_;      ///< Those with no verdict yet.
   std::vector<std::vector<Diagnostic>> diagnostics_;
   std::vector<Image> images_;
-  PtxSymbols deviceSymbols_;
   BatchResult result_;
 };
 

@@ -13,10 +13,10 @@ namespace cutriage {
 /// Each member is in exactly one of the lists.
 struct BatchResult {
   std::vector<std::pair<std::shared_ptr<Unit>, Build>> finished;
-  /// Those that a neighbour's error stopped, and those, now marked `alone`, for which the batch and
-  /// lint's forecast disagree.
+  /// Those, now marked `alone`, for which the batch and lint's forecast disagree.
   Batch again;
-  /// Of a batch that failed with no member to blame, or took far too long.
+  /// Those that a neighbour's error stopped, or the parts of a batch that failed with no member to
+  /// blame or took far too long.
   std::vector<Batch> parts;
 };
 

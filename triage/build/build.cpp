@@ -26,8 +26,6 @@ std::string entryName(const std::string &source, const Recipe &recipe) {
 
 std::string libraryName(const std::string &bytes) { return kFilePrefix + sha256(bytes) + ".so"; }
 
-Path symbolsFile(Path library) { return library.replace_extension(".symbols"); }
-
 /// By its content, as builds travel between machines. A whole batch shares one library.
 bool isIntact(const Path &library) {
   static std::mutex mutex;
@@ -51,6 +49,12 @@ void trimBuilds(const Path &parent) {
 }
 
 }  // namespace
+
+const char *nameOf(Build::Method method) {
+  // Which kernels share a batch is chance, and a label must not depend on that.
+  constexpr const char *kNames[] = {"whole", "whole", "split", "cpu"};
+  return kNames[static_cast<int>(method)];
+}
 
 llvm::Expected<BuildCache> BuildCache::open(const BuildTools &compiler, const Path &parent) {
   std::vector<std::string> recipe = nvccFlags(compiler);
@@ -76,7 +80,7 @@ std::optional<Build> BuildCache::find(const std::string &source, const Recipe &r
                 .diagnostics = json.at("diagnostics"),
                 .library = library.empty() ? Path() : folder_ / library,
                 .moduleName = json.at("module"),
-                .batched = json.at("batched")};
+                .method = json.at("batched") ? Build::Method::Batch : Build::Method::Plain};
     if (!library.empty() && !isIntact(build.library)) return std::nullopt;
     return build;
   } catch (const Json::exception &) {
@@ -91,22 +95,15 @@ llvm::Error BuildCache::store(const std::string &source, const Build &build,
                                 {"diagnostics", build.diagnostics},
                                 {"library", build.library.filename().string()},
                                 {"module", build.moduleName},
-                                {"batched", build.batched}}));
+                                {"batched", build.method == Build::Method::Batch}}));
 }
 
-llvm::Expected<Path> BuildCache::keepLibrary(const Path &library, const PtxSymbols &symbols) const {
+llvm::Expected<Path> BuildCache::keepLibrary(const Path &library) const {
   auto bytes = readFile(library);
   if (!bytes) return bytes.takeError();
   const Path kept = folder_ / libraryName(*bytes);
   if (auto error = writeFileAtomically(kept, *bytes)) return error;
-  if (auto error = writeChecked(symbolsFile(kept), dumpJson(symbols))) return error;
   return kept;
-}
-
-std::optional<PtxSymbols> BuildCache::symbolsOf(const Path &keptLibrary) {
-  const auto text = readChecked(symbolsFile(keptLibrary));
-  if (!text) return std::nullopt;
-  return Json::parse(*text).get<PtxSymbols>();
 }
 
 }  // namespace cutriage

@@ -9,7 +9,6 @@
 #include "label/label.h"
 #include "lint/candidate/recipe.h"
 #include "support/files.h"
-#include "triage/build/ptx.h"
 
 namespace cutriage {
 
@@ -24,24 +23,29 @@ struct Build {
     Unfinished,   ///< The machine or the toolchain is at fault, as `problem` says.
     Unsupported,  ///< It cannot be built for this device, as `problem` says.
   };
+  /// From the one that is most like PyTorch's own build to the least.
+  enum class Method { Plain, Batch, Split, Cpu };
   Status status = Status::Built;
   std::vector<Diagnostic> diagnostics;
   std::string problem;
   Path library;  ///< Empty with a CPU build of PyTorch, which has nothing to link against.
   std::string moduleName;  ///< Empty where it has only operators.
-  bool batched = false;
-  bool emulated = false;                  ///< By the CPU runner.
+  Method method = Method::Plain;
   std::shared_ptr<ScratchFolder> folder;  ///< Keeps a library that is not in the cache.
 
-  /// nvcc's verdict, if it gave one.
+  /// Absent where the build gave no verdict.
   std::optional<bool> compiles() const {
-    if (emulated || status == Status::Unfinished || status == Status::Unsupported)
+    if (method == Method::Cpu || status == Status::Unfinished || status == Status::Unsupported)
       return std::nullopt;
     return status != Status::CompileError;
   }
 };
 
-/// Builds by the kernel's text, the flags and the toolchain. Safe from many threads and processes.
+/// As a label has it.
+const char *nameOf(Build::Method method);
+
+/// nvcc's builds, by the kernel's text, the flags and the toolchain. Safe from many threads and
+/// processes.
 class BuildCache {
  public:
   /// In `parent`, or else in the cache. It first trims the builds there of every toolchain.
@@ -51,8 +55,7 @@ class BuildCache {
   llvm::Error store(const std::string &source, const Build &build, const Recipe &recipe = {}) const;
 
   /// Copies a linked library into the cache, and returns its place there.
-  llvm::Expected<Path> keepLibrary(const Path &library, const PtxSymbols &symbols) const;
-  static std::optional<PtxSymbols> symbolsOf(const Path &keptLibrary);
+  llvm::Expected<Path> keepLibrary(const Path &library) const;
 
  private:
   explicit BuildCache(Path folder) : folder_(std::move(folder)) {}

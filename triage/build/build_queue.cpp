@@ -7,9 +7,9 @@
 namespace cutriage {
 namespace {
 
-// The headers cost as much as about a hundred kernels, so a small batch gains little by being split
+// The headers cost as much as about a hundred kernels, so a small batch gains little by being cut
 // further, and a large one little by growing.
-constexpr size_t kSmallestSplit = 32;
+constexpr size_t kSmallestBatch = 32;
 constexpr size_t kLargestBatch = 192;
 
 }  // namespace
@@ -24,29 +24,29 @@ void BuildQueue::add(std::shared_ptr<Unit> unit) {
     shared.link = shared.host = {};
     shared.companions = {};
   }
-  Batch &pool = pools_[{builds, shared}];
+  Batch &pool = pools_[{!builds ? Kind::Fails : unit->isSlow ? Kind::Slow : Kind::Usual, shared}];
   pool.push_back(std::move(unit));
   if (pool.size() >= std::max(jobs_, 2U) * kLargestBatch) add(takeBatch(pool, kLargestBatch));
 }
 
 void BuildQueue::flush() {
-  // Some jobs stay free for those that fail, and for the kernels with rare headers.
-  const size_t batches = std::max(jobs_ * 7 / 8, 1U);
+  const size_t batches = std::max(jobs_ - spareJobs(), 1U);
   size_t building = 0, made = 0;
-  for (const auto &[kind, pool] : pools_) building += kind.first ? pool.size() : 0;
+  for (const auto &[kind, pool] : pools_) building += kind.first != Kind::Fails ? pool.size() : 0;
   const size_t share = llvm::divideCeil(building, batches);
-  // Those that fail come first: they are quick, and what survives them needs another round.
   for (auto &[kind, pool] : std::exchange(pools_, {}))
     while (!pool.empty()) {
-      if (!kind.first) {
+      if (kind.first == Kind::Fails) {
         Batch batch = takeBatch(pool, 2 * kLargestBatch);
         batch.front()->alone = batch.size() == 1;
         add(std::move(batch));
         continue;
       }
       // From a quarter more to a quarter less, so that the GPU has work before the last is built.
-      const size_t size = share * 5 / 4 - share * std::min(made++, batches) / (2 * batches);
-      add(takeBatch(pool, std::clamp(size, kSmallestSplit, kLargestBatch * 5 / 4)));
+      const size_t size = kind.first == Kind::Slow
+                              ? share * 3 / 4
+                              : share * 5 / 4 - share * std::min(made++, batches) / (2 * batches);
+      add(takeBatch(pool, std::clamp(size, kSmallestBatch, kLargestBatch * 5 / 4)));
     }
 }
 

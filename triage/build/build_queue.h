@@ -22,12 +22,17 @@ class BuildQueue {
   /// The next batch to build, if one is ready.
   std::optional<Batch> take();
 
+  /// Those that the batches leave free, for the kernels that fail and those with rare headers.
+  unsigned spareJobs() const { return std::max(jobs_ / 8, 1U); }
+
   bool hasWaiting() const { return !pools_.empty(); }
 
  private:
   unsigned jobs_;
-  /// By whether they are expected to get past the front end, and by their flags.
-  std::map<std::pair<bool, Recipe>, Batch> pools_;
+  /// In the order in which they are built. Those that fail are quick, and what survives them needs
+  /// another round. The GPU needs longest for the slow ones.
+  enum class Kind { Fails, Slow, Usual };
+  std::map<std::pair<Kind, Recipe>, Batch> pools_;
   std::deque<Batch> ready_;
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "llvm/ADT/STLExtras.h"
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Demangle/Demangle.h"
 #include "llvm/Support/Regex.h"
@@ -16,6 +17,8 @@ using llvm::StringRef;
 using Groups = llvm::SmallVector<StringRef, 8>;
 
 constexpr size_t kLongestMessage = 600;
+/// Kept for each kernel, of errors and of the rest.
+constexpr ptrdiff_t kMostDiagnostics = 10;
 
 unsigned number(StringRef digits) {
   unsigned value = 0;
@@ -126,6 +129,19 @@ std::vector<OwnedDiagnostic> parseDiagnostics(StringRef output, const std::strin
     owned.diagnostic.message =
         withoutMemberNames(owned.diagnostic.message).substr(0, kLongestMessage);
   return found;
+}
+
+void addDiagnostic(Diagnostic diagnostic, std::vector<Diagnostic> &known) {
+  diagnostic.file = Path(diagnostic.file).filename();
+  // The front end reads the file twice, for the host and for the device.
+  const auto repeats = [&](const Diagnostic &other) {
+    return other.pos.line == diagnostic.pos.line && other.message == diagnostic.message;
+  };
+  const auto isAlike = [&](const Diagnostic &other) {
+    return other.severity == diagnostic.severity;
+  };
+  if (llvm::none_of(known, repeats) && llvm::count_if(known, isAlike) < kMostDiagnostics)
+    known.push_back(std::move(diagnostic));
 }
 
 bool isError(const Diagnostic &diagnostic) { return diagnostic.severity == "error"; }

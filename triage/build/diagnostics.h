@@ -20,6 +20,9 @@ struct OwnedDiagnostic {
 /// on that line.
 std::vector<OwnedDiagnostic> parseDiagnostics(llvm::StringRef output, const std::string &stage);
 
+/// Unless it repeats one, or there are enough of its severity.
+void addDiagnostic(Diagnostic diagnostic, std::vector<Diagnostic> &known);
+
 bool isError(const Diagnostic &diagnostic);
 
 /// Null where there is none.

@@ -1,34 +1,39 @@
 #include "triage/build/link.h"
 
 #include "llvm/ADT/STLExtras.h"
+#include "llvm/Demangle/Demangle.h"
 #include "support/text.h"
+#include "triage/build/members.h"
 
 namespace cutriage {
 
 llvm::Expected<Path> linkLibrary(const BuildTools &compiler, const Recipe &recipe,
-                                 const Path &folder, const Path &deviceImage,
-                                 const std::set<std::string> &optional) {
-  std::vector<std::string> edits;
-  if (!deviceImage.empty()) edits = {"--update-section", ".nv_fatbin=" + deviceImage.string()};
-  for (const std::string &symbol : optional) edits.push_back("--weaken-symbol=" + symbol);
-  const char *object = edits.empty() ? "unit.o" : "edited.o";
-  if (!edits.empty()) {
-    edits.insert(edits.begin(), {"objcopy", "unit.o", object});
-    if (auto error = runTool(compiler, edits, folder).takeError()) return error;
-  }
-
-  std::vector<std::string> command = {compiler.host, "-shared", "-s", object, "-o", "unit.so"};
+                                 const Path &folder, const std::vector<std::string> &files) {
+  std::vector<std::string> command = {compiler.host, "-shared", "-s", "-o", "unit.so"};
+  llvm::append_range(command, files);
   for (const Path &libraries : {compiler.torch.libraries, compiler.cuda.libraries})
     command.insert(command.end(), {"-L", libraries, "-Xlinker", "-rpath", "-Xlinker", libraries});
-  // A symbol may come from any library that these bring along, such as cuBLAS.
-  command.insert(command.end(), {"-Wl,--no-as-needed", "-lc10", "-lc10_cuda", "-ltorch_cpu",
-                                 "-ltorch_cuda", "-ltorch", "-ltorch_python", "-lcudart"});
+  // A symbol may come from any library that these bring along, such as cuBLAS. The linker would
+  // take half a second to read the large ones.
+  llvm::append_values(command, "-Wl,--no-as-needed", "-lc10", "-lc10_cuda", "-ltorch",
+                      "-ltorch_python", "-lcudart");
   // The driver's library is found on the machine that runs it.
   if (!recipe.link.empty())
     command.insert(command.end(), {"-L", compiler.cuda.libraries / "stubs"});
   llvm::append_range(command, recipe.link);
   if (auto error = runTool(compiler, command, folder).takeError()) return error;
   return folder / "unit.so";
+}
+
+llvm::Expected<Path> linkEdited(const BuildTools &compiler, const Recipe &recipe,
+                                const Path &folder, const Path &deviceImage,
+                                const std::set<std::string> &optional) {
+  std::vector<std::string> command = {"objcopy", "unit.o", "edited.o"};
+  if (!deviceImage.empty())
+    llvm::append_values(command, "--update-section", ".nv_fatbin=" + deviceImage.string());
+  for (const std::string &symbol : optional) command.push_back("--weaken-symbol=" + symbol);
+  if (auto error = runTool(compiler, command, folder).takeError()) return error;
+  return linkLibrary(compiler, recipe, folder, {"edited.o"});
 }
 
 llvm::Expected<std::set<std::string>> unresolvedSymbols(const BuildTools &compiler,
@@ -45,6 +50,19 @@ llvm::Expected<std::set<std::string>> unresolvedSymbols(const BuildTools &compil
       symbols.insert(line.substr(0, line.find_first_of(",\t")).str());
   }
   return symbols;
+}
+
+Diagnostic undefinedSymbol(const std::string &symbol) {
+  return {.stage = "link",
+          .severity = "error",
+          .message = "undefined symbol: " + withoutMemberNames(llvm::demangle(symbol))};
+}
+
+Diagnostic missingModule() {
+  return {
+      .stage = "link",
+      .severity = "error",
+      .message = "no PYBIND11_MODULE(TORCH_EXTENSION_NAME, ...) defines the extension's module"};
 }
 
 }  // namespace cutriage

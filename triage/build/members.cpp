@@ -33,10 +33,6 @@ std::string memberModule(size_t member, const std::string &source) {
   return memberNamespace(member, source) + kModule.str();
 }
 
-std::string namespaceOfModule(llvm::StringRef module) {
-  return module.drop_back(kModule.size()).str();
-}
-
 std::string seamFile(size_t member) { return kSeam.str() + std::to_string(member) + "_"; }
 
 std::optional<size_t> memberOfSeam(llvm::StringRef file) {

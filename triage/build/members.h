@@ -15,7 +15,6 @@ std::string memberFile(size_t member);
 /// the name holds a hash of the kernel too.
 std::string memberNamespace(size_t member, const std::string &source);
 std::string memberModule(size_t member, const std::string &source);
-std::string namespaceOfModule(llvm::StringRef module);
 
 /// The name, in diagnostics, of the lines around a member. An error there means that the parser has
 /// lost its way, and that what follows is not judged fairly.

@@ -106,19 +106,31 @@ const char *stageOf(const Phase &phase) {
 }
 
 llvm::Expected<BuildPlan> planBuild(const BuildTools &compiler, const Recipe &recipe,
-                                    const Path &folder,
-                                    const std::vector<std::string> &extraFlags) {
-  Command command{.arguments = {compiler.cuda.nvcc, "--dryrun", "--keep", "-c", "unit.cu"},
+                                    const Path &folder, std::vector<std::string> flags,
+                                    const Path &localHeaders) {
+  // Messages are matched in English, with plain quotes.
+  BuildPlan plan{.folder = folder, .environment = {{"LC_ALL", "C"}}, .readable = compiler.readable};
+  // nvcc gives its arguments to a shell, so a folder is named by a link.
+  const auto addFolder = [&](const std::string &flag, const Path &headers) -> llvm::Error {
+    const std::string name = "include" + std::to_string(plan.includeFlags.size());
+    std::error_code code;
+    std::filesystem::create_directory_symlink(headers, folder / name, code);
+    flags.push_back("-Xcompiler=" + plan.includeFlags.emplace_back(flag + name));
+    return code ? failure(headers, "cannot link to it", code) : llvm::Error::success();
+  };
+  if (!localHeaders.empty())
+    if (auto error = addFolder("-iquote", localHeaders)) return error;
+  for (const Path &headers : recipe.includes)
+    if (auto error = addFolder("-I", headers)) return error;
+
+  Command command{.arguments = {compiler.cuda.nvcc, "--dryrun", "--keep", "unit.cu"},
                   .folder = folder,
                   .readable = compiler.readable};
   llvm::append_range(command.arguments, nvccFlags(compiler, recipe));
-  llvm::append_range(command.arguments, extraFlags);
+  llvm::append_range(command.arguments, flags);
   auto finished = runConfined(command);
   if (!finished) return finished.takeError();
   if (!finished->succeeded()) return failure(compiler.cuda.nvcc, lastWords(*finished));
-
-  // Messages are matched in English, with plain quotes.
-  BuildPlan plan{.folder = folder, .environment = {{"LC_ALL", "C"}}, .readable = compiler.readable};
   for (StringRef line : splitLines(finished->errors)) {
     if (!line.consume_front("#$ ") || line.starts_with("rm ")) continue;
     const auto [name, value] = line.split('=');

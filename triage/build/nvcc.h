@@ -31,7 +31,7 @@ std::vector<std::string> hostFlags(const BuildTools &compiler, const Recipe &rec
 
 inline constexpr double kPhaseSeconds = 1200;
 
-/// One of the commands that `nvcc -c` runs.
+/// One of the commands that nvcc runs.
 struct Phase {
   enum class Kind { Preprocess, FrontEnd, Assemble, Package, Host };
   Kind kind = Kind::Host;
@@ -47,12 +47,14 @@ struct BuildPlan {
   std::map<std::string, std::string> environment;
   std::vector<Phase> phases;
   std::vector<Path> readable;
+  std::vector<std::string> includeFlags;  ///< For g++, in `folder`.
 };
 
-/// Asks nvcc what it would run. nvcc hands its arguments to a shell: pass no name that a user
-/// chose.
+/// Asks nvcc what it would run. nvcc hands its arguments to a shell: pass no flag with a name that
+/// a user chose. A quoted #include is looked for in `localHeaders` too.
 llvm::Expected<BuildPlan> planBuild(const BuildTools &compiler, const Recipe &recipe,
-                                    const Path &folder, const std::vector<std::string> &extraFlags);
+                                    const Path &folder, std::vector<std::string> flags,
+                                    const Path &localHeaders);
 
 /// An error means that the machine is at fault: the phase was killed or ran out of time, memory or
 /// space.

@@ -64,22 +64,4 @@ std::map<size_t, uint64_t> constantBytesByMember(StringRef ptx) {
   return bytes;
 }
 
-PtxSymbols symbolsOfPtx(StringRef ptx) {
-  PtxSymbols symbols;
-  for (StringRef line : llvm::split(ptx, '\n')) {
-    if (!line.consume_front(".visible ")) line.consume_front(".weak ");
-    if (line.consume_front(".entry ")) {
-      const std::string name = line.split('(').first.str();
-      symbols[name] = ".entry " + name + "() { ret; }";
-    } else if (line.consume_front(".global ") || line.consume_front(".const ")) {
-      const StringRef declared = line.split('=').first.rtrim("; ");
-      symbols[declared.rsplit(' ').second.split('[').first.str()] =
-          ".global " + declared.str() + ";";
-    }
-  }
-  return symbols;
-}
-
-bool isKernelStub(StringRef stub) { return stub.starts_with(".entry "); }
-
 }  // namespace cutriage

@@ -17,9 +17,4 @@ std::string ptxForMembers(llvm::StringRef ptx, const std::set<size_t> &members);
 /// The constant memory of each member that has any, with room for alignment.
 std::map<size_t, uint64_t> constantBytesByMember(llvm::StringRef ptx);
 
-/// For the name of each kernel and variable, a declaration that can stand in for it unused.
-using PtxSymbols = std::map<std::string, std::string>;
-PtxSymbols symbolsOfPtx(llvm::StringRef ptx);
-bool isKernelStub(llvm::StringRef stub);
-
 }  // namespace cutriage

@@ -3,7 +3,6 @@
 #include <algorithm>
 
 #include "llvm/ADT/STLExtras.h"
-#include "triage/build/device_text.h"
 #include "triage/build/headers.h"
 #include "triage/build/members.h"
 
@@ -20,17 +19,6 @@ constexpr double kSlowSubscripts = 1000;
 /// optimizers, the JIT) takes half of nvcc's time and holds no type caster.
 const std::vector<std::string> kTensorHeaders = {"<torch/types.h>", "<torch/cuda.h>",
                                                  "<torch/utils.h>", "<torch/csrc/utils/pybind.h>"};
-
-/// What device code commonly takes from torch/extension.h.
-const std::vector<std::string> kDeviceHeaders = {
-    "<algorithm>",           "<cfloat>",         "<climits>", "<limits>", "<vector>",
-    "<c10/util/BFloat16.h>", "<c10/util/Half.h>"};
-
-bool isForHost(llvm::StringRef include) {
-  const llvm::StringRef folder = include.drop_front().split('/').first;
-  return llvm::is_contained({"torch", "ATen", "c10", "pybind11"}, folder) &&
-         !include.contains(".cuh") && !include.contains("AccumulateType");
-}
 
 /// Lets a dispatch macro take `x.type()`, as it did when many kernels were written. A template
 /// needs no header, and yields to the overload of an older PyTorch.
@@ -67,7 +55,8 @@ bool lookUpHeaders(Unit &unit, HeaderIndex &index) {
   return true;
 }
 
-std::string memberSource(const Unit &unit, size_t member, const std::string &space) {
+std::string memberSource(const Unit &unit, size_t member) {
+  const std::string space = memberNamespace(member, unit.source);
   std::set<std::string> macros = unit.outline.macros;
   macros.insert("TORCH_EXTENSION_NAME");
 
@@ -92,10 +81,11 @@ std::string memberSource(const Unit &unit, size_t member, const std::string &spa
   return text;
 }
 
-std::string plainSource(const Unit &unit, const std::string &text, bool dispatches) {
-  return macroLines(unit.recipe) + (dispatches ? kDriftShim : "") +
-         "#define TORCH_EXTENSION_NAME " + memberModule(0, unit.source) + "\n#line 1 \"" +
-         memberFile(0) + "\"\n" + text;
+/// The #define and #undef lines that stand for the recipe's macros.
+std::string macroLines(const Recipe &recipe) {
+  std::string text;
+  for (const std::string &macro : recipe.macros) text += directiveOf(macro) + "\n";
+  return text;
 }
 
 }  // namespace
@@ -115,8 +105,7 @@ llvm::Expected<Path> findLocalHeaders(const Path &path, const std::string &sourc
   return isLocal ? folder : Path();
 }
 
-Unit makeUnit(std::string source, Recipe recipe, Path localHeaders, Forecast forecast,
-              HeaderIndex &headers) {
+Unit makeUnit(std::string source, Recipe recipe, Path localHeaders, Forecast forecast) {
   Unit unit{.outline = outlineSource(source),
             .forecast = forecast,
             .recipe = std::move(recipe),
@@ -127,9 +116,12 @@ Unit makeUnit(std::string source, Recipe recipe, Path localHeaders, Forecast for
                           !unit.recipe.companions.empty();
   const bool hasOwnHeaders = !unit.localHeaders.empty() && unit.recipe.companions.empty();
   unit.alone = !unit.outline.batchable || forecast == Forecast::None || hasOwnHeaders ||
-               (harmsBatch && forecast != Forecast::FailsEarly) || !unit.recipe.needsModule ||
-               !lookUpHeaders(unit, headers);
+               (harmsBatch && forecast != Forecast::FailsEarly) || !unit.recipe.needsModule;
   return unit;
+}
+
+void prepareForBatch(Unit &unit, HeaderIndex &headers) {
+  if (!unit.alone && unit.includes.empty()) unit.alone = !lookUpHeaders(unit, headers);
 }
 
 std::vector<std::string> headersInBatch(const std::string &source) {
@@ -161,7 +153,7 @@ std::string batchSource(const Batch &batch) {
   if (batch.front()->alone) return plainSource(*batch.front(), batch.front()->source, dispatches);
   std::string text = macroLines(batch.front()->recipe) + (dispatches ? kDriftShim : "");
   for (size_t member = 0; member < batch.size(); ++member)
-    text += memberSource(*batch[member], member, memberNamespace(member, batch[member]->source));
+    text += memberSource(*batch[member], member);
   return text;
 }
 
@@ -169,24 +161,10 @@ std::string companionSource(const Unit &unit, const Companion &companion) {
   return plainSource(unit, companion.text, outlineSource(companion.text).dispatches);
 }
 
-std::string macroLines(const Recipe &recipe) {
-  std::string text;
-  for (const std::string &macro : recipe.macros) text += directiveOf(macro) + "\n";
-  return text;
-}
-
-std::optional<std::string> deviceSource(const std::string &source, const std::string &space,
-                                        HeaderIndex &headers) {
-  Unit unit{.source = source, .outline = outlineSource(source)};
-  Outline &outline = unit.outline;
-  outline.body = withoutHostCode(outline.body);
-  std::erase_if(outline.includes, isForHost);
-  llvm::append_range(outline.includes, kDeviceHeaders);
-  if (llvm::StringRef(outline.body).contains("Accessor"))
-    outline.includes.emplace_back("<ATen/core/TensorAccessor.h>");
-  if (!lookUpHeaders(unit, headers)) return std::nullopt;
-  return "namespace at {} namespace pybind11 {} namespace torch { using namespace at; }\n" +
-         memberSource(unit, memberNamedIn(space).value_or(0), space);
+std::string plainSource(const Unit &unit, const std::string &text, bool dispatches) {
+  return macroLines(unit.recipe) + (dispatches ? kDriftShim : "") +
+         "#define TORCH_EXTENSION_NAME " + memberModule(0, unit.source) + "\n#line 1 \"" +
+         memberFile(0) + "\"\n" + text;
 }
 
 }  // namespace cutriage

@@ -29,7 +29,9 @@ struct Unit {
   std::string source;
   Outline outline;
   Forecast forecast = Forecast::None;
-  bool alone = false;  ///< Gets a plain build.
+  bool alone = false;  ///< No batch can take it.
+  bool maySplit = false;
+  bool isSlow = false;  ///< As its order says.
   Recipe recipe;
   Path localHeaders;           ///< See findLocalHeaders.
   std::vector<Path> readable;  ///< The kernel's folders, where it has local headers.
@@ -48,10 +50,12 @@ using Batch = std::vector<std::shared_ptr<Unit>>;
 /// no regular file, such as a FIFO.
 llvm::Expected<Path> findLocalHeaders(const Path &path, const std::string &source, Recipe &recipe);
 
-Unit makeUnit(std::string source, Recipe recipe, Path localHeaders, Forecast forecast,
-              HeaderIndex &headers);
+Unit makeUnit(std::string source, Recipe recipe, Path localHeaders, Forecast forecast);
 
-/// The headers that `makeUnit` looks up for a text that builds.
+/// Fills in what a batch needs, or else leaves the unit alone. The first lookups take seconds.
+void prepareForBatch(Unit &unit, HeaderIndex &headers);
+
+/// The headers that `prepareForBatch` looks up for a text that builds.
 std::vector<std::string> headersInBatch(const std::string &source);
 
 /// Takes up to `size` units out of `pool`, in an order in which each includes at least the headers
@@ -64,11 +68,7 @@ std::string batchSource(const Batch &batch);
 /// The file for a companion of the unit.
 std::string companionSource(const Unit &unit, const Companion &companion);
 
-/// The #define and #undef lines that stand for the recipe's macros.
-std::string macroLines(const Recipe &recipe);
-
-/// The device code alone of a member whose namespace is `space`. Nothing where a header is missing.
-std::optional<std::string> deviceSource(const std::string &source, const std::string &space,
-                                        HeaderIndex &headers);
+/// The file for a text in the unit's place.
+std::string plainSource(const Unit &unit, const std::string &text, bool dispatches);
 
 }  // namespace cutriage

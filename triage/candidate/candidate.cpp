@@ -24,6 +24,7 @@ void blame(Outcome outcome, const Finding &fault, Evidence evidence, Label &labe
            .summary = lead + fault.message,
            .device = label.device,
            .compiles = label.compiles,
+           .build = label.build,
            .findings = std::move(label.findings),
            .diagnostics = std::move(label.diagnostics),
            .toolchain = std::move(label.toolchain),

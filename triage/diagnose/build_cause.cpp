@@ -35,7 +35,8 @@ const Wording kWordings[] = {
      "must have a constant value|constant expression|variable length array|"
      "cannot be used as a constant|is not a constant"},
     {Cause::AmbiguousCall, "more than one|ambiguous"},
-    {Cause::NoSuchApi, "has no member|is not a member of|must be a class or namespace name"},
+    {Cause::NoSuchApi,
+     "has no member|no member named|is not a member of|must be a class or namespace name"},
     {Cause::UndeclaredName,
      "is undefined|was not declared|has not been declared|is not a template|does not name a type"},
     {Cause::TypeMismatch,
@@ -104,6 +105,10 @@ Cause finerBuildCause(Cause cause, const Diagnostic &error, const std::string &s
   if (llvm::SmallVector<llvm::StringRef> parts;
       kTwoArguments.match(message, &parts) && parts[4] != parts[6])
     return Cause::MixedMinMax;
+  // Clang's words, for the host code of a split build.
+  static const llvm::Regex kNoCommonType(
+      "call to \"(min|max)\"( is ambiguous|;.*deduced conflicting types)");
+  if (kNoCommonType.match(message)) return Cause::MixedMinMax;
   const bool namesNarrowType = message.contains("c10::Half") || message.contains("c10::BFloat16");
   return dispatches && namesNarrowType ? Cause::UnsupportedDtype : cause;
 }

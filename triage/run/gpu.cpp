@@ -1,12 +1,15 @@
 #include "triage/run/gpu.h"
 
+#include <mutex>
 #include <nlohmann/json.hpp>
 
 #include "support/json.h"
 
 namespace cutriage {
 
-llvm::Expected<FoundGpu> findGpu(const PyTorch &torch) {
+namespace {
+
+llvm::Expected<FoundGpu> askDriver(const PyTorch &torch) {
   auto command = pythonModule(torch.python, "_workers.gpu");
   if (!command) return command.takeError();
   command->timeoutSeconds = 120;
@@ -19,6 +22,20 @@ llvm::Expected<FoundGpu> findGpu(const PyTorch &torch) {
     return failure("no GPU: PyTorch " + torch.version + " is a CPU build; install one for CUDA");
   return FoundGpu{found.at("name"), found.at("architecture"), found.at("bytes"), found.at("ids"),
                   found.at("folders").get<std::vector<Path>>()};
+}
+
+}  // namespace
+
+llvm::Expected<FoundGpu> findGpu(const PyTorch &torch) {
+  // A server asks for each request, and the driver takes a good part of a second.
+  static std::mutex mutex;
+  static std::map<std::vector<std::string>, FoundGpu> found;
+  const std::scoped_lock lock(mutex);
+  const std::vector<std::string> environment = childEnvironment({});
+  if (found.contains(environment)) return found.at(environment);
+  auto gpu = askDriver(torch);
+  if (gpu) found.emplace(environment, *gpu);
+  return gpu;
 }
 
 }  // namespace cutriage

@@ -53,7 +53,7 @@ struct Trial {
   bool likelyFaults = false;
   std::string sanitizer;  ///< A tool of compute-sanitizer. Nothing is compared then.
   /// In place of a kernel's run. On "release" the worker gives back the memory that it holds, and
-  /// on "size" it then estimates `taskBytes` too.
+  /// on "size" it then estimates `taskBytes` too. On "prepare" it computes the task's reference.
   std::string errand;
 
   /// A candidate's models keep their weights when the seed moves on, as in KernelBench.

@@ -1,7 +1,7 @@
 #include "triage/run/worker.h"
 
-#include <fcntl.h>
 #include <poll.h>
+#include <sys/stat.h>
 
 #include <chrono>
 #include <csignal>
@@ -12,8 +12,13 @@
 #include "llvm/ADT/STLExtras.h"
 #include "llvm/Support/FormatVariadic.h"
 #include "support/limits.h"
+#include "support/readable.h"
 
 namespace cutriage {
+
+CUTRIAGE_JSON_FIELDS(Worker::ChildState, requested, hasRun, id, fence, task, taskBytes, libraries,
+                     registered)
+
 namespace {
 
 using Stage = Measurement::Stage;
@@ -24,6 +29,21 @@ constexpr int kPollMilliseconds = 50;
 /// For the stages in which none of the kernel's code runs.
 constexpr double kHarnessSeconds = 300;
 constexpr auto kTimeToDie = std::chrono::seconds(60);
+/// A process never unloads an extension, so a child that has more is not kept.
+constexpr size_t kMostKeptLibraries = 100;
+
+std::string shortHash(std::string_view text) { return sha256(text).substr(0, 16); }
+
+/// Landlock knows a folder by its inode, and so not one that was made anew under the same name.
+std::string fenceOf(const Command &command) {
+  std::string places;
+  for (const Path &place : llvm::concat<const Path>(command.readable, readableByAll())) {
+    struct stat status{};
+    ::stat(place.c_str(), &status);
+    places += llvm::formatv("{0} {1} {2}\n", status.st_dev, status.st_ino, place.string());
+  }
+  return shortHash(places);
+}
 
 /// In the order of the stages after Start. Any other name is the last stage.
 Stage stageNamed(const std::string &name) {
@@ -65,38 +85,59 @@ bool isEvent(const Json &event) {
 
 }  // namespace
 
-llvm::Error Worker::startParent() {
-  if (auto error = ScratchFolder::create().moveInto(scratch_)) return error;
-  command_.folder = scratch_->path();
-  const Descriptor log(
-      ::open((command_.folder / "worker.log").c_str(), O_WRONLY | O_CREAT | O_CLOEXEC, 0600));
-  return startPeer(command_, log.get()).moveInto(parent_);
+Worker::Worker(Command command, WorkerLimits limits, std::atomic<unsigned> &calling)
+    : command_(std::move(command)), fence_(fenceOf(command_)), limits_(limits), calling_(calling) {}
+
+Worker::~Worker() {
+  if (child_.libraries.size() > kMostKeptLibraries || !received_.empty()) retire();
+  if (!parent_ || !received_.empty()) return;
+  parent_->clearFolders();
+  // The CPU runner's device is a process too.
+  const unsigned children = !child_.requested ? 0 : limits_.emulated ? 2 : 1;
+  std::move(*parent_).keep(child_.fence + shortHash(child_.task.native()), dumpJson(child_),
+                           children);
 }
 
-llvm::Error Worker::warmUp() {
-  if (parent_.id == 0)
-    if (auto error = startParent()) return error;
-  if (!requested_) parent_.send("+");
-  requested_ = true;
+void Worker::adopt(const Path &task) {
+  parent_ = Resident::take(command_, fence_ + shortHash(task.native()));
+  if (!parent_) return;
+  child_ = Json::parse(parent_->note());
+  inherited_ = child_.libraries;
+  // The child may have started or died meanwhile.
+  Measurement ignored;
+  while (parent_ && hasInput(0)) take(nextEvent(0), ignored);
+  if (child_.fence != fence_) retire();
+}
+
+llvm::Error Worker::warmUp(const Path &task) {
+  if (!parent_) adopt(task);
+  if (!parent_)
+    if (auto error = Resident::start(command_, /*logs=*/true).moveInto(parent_)) return error;
+  if (child_.requested) return llvm::Error::success();
+  if (auto error = parent_->sendFence(command_.readable, command_.sandbox)) return error;
+  child_ = {.requested = true, .fence = fence_};
+  inherited_.clear();
   return llvm::Error::success();
 }
 
 void Worker::shutDown() {
-  parent_.stop();
-  child_ = 0;
-  requested_ = false;
-  fresh_ = true;
+  parent_.reset();
+  child_ = {};
   received_.clear();
 }
 
-Json Worker::nextEvent() {
+bool Worker::hasInput(int milliseconds) const {
+  pollfd polled{parent_->process().socket.get(), POLLIN, 0};
+  return received_.find('\n') != std::string::npos || ::poll(&polled, 1, milliseconds) > 0;
+}
+
+Json Worker::nextEvent(int milliseconds) {
+  if (!hasInput(milliseconds)) return nullptr;
   if (received_.find('\n') == std::string::npos) {
-    pollfd polled{parent_.socket.get(), POLLIN, 0};
-    if (::poll(&polled, 1, kPollMilliseconds) <= 0) return nullptr;
     char chunk[1 << 14];
-    const ssize_t count = ::read(parent_.socket.get(), chunk, sizeof chunk);
+    const ssize_t count = ::read(parent_->process().socket.get(), chunk, sizeof chunk);
     if (count <= 0) {
-      const auto log = llvm::expectedToOptional(readFile(command_.folder / "worker.log"));
+      const auto log = llvm::expectedToOptional(readFile(parent_->scratch() / Resident::kLog));
       shutDown();
       return {{"event", "ended"}, {"status", 1}, {"output", log.value_or("")}};
     }
@@ -114,7 +155,8 @@ bool Worker::take(const Json &event, Measurement &seen) {
   const std::string kind = event.is_null() ? "" : event.value("event", "");
   if (kind == "started") {
     // It is killed by this number later, from outside the sandbox.
-    if (const pid_t named = event.value("pid", 0); ::getpgid(named) == parent_.id) child_ = named;
+    if (const pid_t named = event.value("pid", 0); ::getpgid(named) == parent_->process().id)
+      child_.id = named;
   } else if (kind == "stage") {
     seen.stage = stageNamed(event.value("stage", ""));
     seen.taskBytes = event.value("task_bytes", seen.taskBytes);
@@ -128,8 +170,7 @@ bool Worker::take(const Json &event, Measurement &seen) {
     // No bug of a kernel sends this signal, and its label must not outlast the cause.
     if (event.value("status", 0) == -SIGKILL)
       seen.unsupported = "its process was killed, as happens when the machine runs out of memory";
-    child_ = 0;
-    requested_ = false;
+    child_ = {};
     return false;
   }
   return true;
@@ -142,7 +183,7 @@ void Worker::watch(const Trial &trial, Measurement &seen) {
     const Stage stage = seen.stage;
     const bool shares = stage == Stage::Call && !limits_.emulated;
     if (shares) ++calling_;
-    const Json event = nextEvent();
+    const Json event = nextEvent(kPollMilliseconds);
     // The GPU serves its processes in turn, so a call is charged only its share of the time.
     const unsigned sharers = shares ? calling_-- : 1;
     const auto now = Clock::now();
@@ -154,7 +195,7 @@ void Worker::watch(const Trial &trial, Measurement &seen) {
     if (const double allowed = secondsAllowed(trial, seen, limits_); charged > allowed) {
       seen.ending = Ending::TimedOut;
       seen.error = llvm::formatv("no end after {0:f1} s", allowed);
-    } else if (child_ != 0 && privateBytes(child_) > limits_.memoryBytes) {
+    } else if (child_.id != 0 && privateBytes(child_.id) > limits_.memoryBytes) {
       seen.ending = Ending::OverMemory;
       seen.error = llvm::formatv("over {0} MiB of host memory", limits_.memoryBytes >> 20);
     }
@@ -162,21 +203,38 @@ void Worker::watch(const Trial &trial, Measurement &seen) {
   }
 }
 
+llvm::Error Worker::makeReadyFor(const Trial &trial) {
+  if (auto error = warmUp(trial.task)) return error;
+  if (!trial.errand.empty()) return llvm::Error::success();
+  std::vector<std::string> libraries, registering;
+  for (const Extension &extension : trial.extensions) {
+    libraries.push_back(shortHash(extension.library.native()));
+    if (extension.registers) registering.push_back(libraries.back());
+  }
+  const bool clashes = !child_.registered.empty() && child_.registered != registering;
+  // Its static variables would be as an earlier run has left them.
+  const bool isUsed =
+      llvm::any_of(libraries, [&](const std::string &one) { return inherited_.contains(one); });
+  if ((trial.fresh || clashes || isUsed) && !isFresh()) retire();
+  if (auto error = warmUp(trial.task)) return error;
+  child_.libraries.insert(libraries.begin(), libraries.end());
+  child_.registered = std::move(registering);
+  child_.hasRun = true;
+  return llvm::Error::success();
+}
+
 Measurement Worker::measure(const Trial &trial) {
-  Measurement seen;
-  std::vector<Path> registering;
-  for (const Extension &extension : trial.extensions)
-    if (extension.registers) registering.push_back(extension.library);
-  const bool clashes = !registered_.empty() && registered_ != registering && trial.errand.empty();
-  if ((trial.fresh || clashes) && !fresh_) retire();
-  if (trial.errand.empty()) registered_ = std::move(registering);
-  if (auto error = warmUp())
+  if (auto error = makeReadyFor(trial))
     return {.ending = Ending::Died, .error = llvm::toString(std::move(error))};
-  parent_.send(requestFor(trial, limits_.memoryBytes / 4));
+  parent_->process().send(requestFor(trial, limits_.memoryBytes / 4));
+  Measurement seen;
   watch(trial, seen);
   if (limits_.emulated && seen.ending == Ending::TimedOut && seen.stage == Stage::Call)
     seen.unsupported = "it takes too long on the CPU: " + seen.error;
-  if (trial.errand.empty()) fresh_ = false;
+  const bool holdsTask = trial.errand.empty() || trial.errand == "prepare";
+  if (child_.task != trial.task || !holdsTask) child_.taskBytes = 0;
+  child_.task = trial.task;
+  if (holdsTask) child_.taskBytes = std::max(child_.taskBytes, seen.taskBytes);
   if (seen.ending != Ending::Returned || (seen.faulted && !limits_.emulated) || seen.scribbled ||
       seen.leaked || seen.spoiltTheHarness() || seen.ranOutOfMemory() || trial.fresh)
     retire();
@@ -185,11 +243,12 @@ Measurement Worker::measure(const Trial &trial) {
 
 void Worker::retire() {
   Measurement ignored;
-  for (const auto deadline = Clock::now() + kTimeToDie; requested_; take(nextEvent(), ignored)) {
-    if (child_ != 0) ::kill(child_, SIGKILL);
+  const auto deadline = Clock::now() + kTimeToDie;
+  for (; child_.requested; take(nextEvent(kPollMilliseconds), ignored)) {
+    if (child_.id != 0) ::kill(child_.id, SIGKILL);
     if (Clock::now() > deadline) return shutDown();
   }
-  fresh_ = true;
+  child_ = {};
 }
 
 }  // namespace cutriage

@@ -2,11 +2,10 @@
 #pragma once
 
 #include <atomic>
-#include <memory>
+#include <set>
 
-#include "support/descriptor.h"
 #include "support/json.h"
-#include "support/process.h"
+#include "support/resident.h"
 #include "triage/run/trial.h"
 
 namespace cutriage {
@@ -19,17 +18,17 @@ struct WorkerLimits {
   bool emulated = false;
 };
 
-/// The processes die with the thread that first started them.
+/// It takes over a process that an earlier run has kept, if there is one, and keeps its own.
 class Worker {
  public:
   /// `calling` counts the workers that share the GPU's time at the moment.
-  Worker(Command command, WorkerLimits limits, std::atomic<unsigned> &calling)
-      : command_(std::move(command)), limits_(limits), calling_(calling) {}
+  Worker(Command command, WorkerLimits limits, std::atomic<unsigned> &calling);
   Worker(const Worker &) = delete;
-  ~Worker() { shutDown(); }
+  ~Worker();
 
-  /// Starts importing PyTorch and opening the GPU, and does not wait for it.
-  llvm::Error warmUp();
+  /// Starts importing PyTorch and opening the GPU, and does not wait for it. Of the kept ones it
+  /// prefers one that holds the task.
+  llvm::Error warmUp(const Path &task = {});
 
   Measurement measure(const Trial &trial);
 
@@ -37,27 +36,42 @@ class Worker {
   void retire();
 
   /// No kernel has run in it yet.
-  bool isFresh() const { return fresh_; }
+  bool isFresh() const { return !child_.hasRun; }
+  /// The task whose tensors it holds, and their size; or 0.
+  std::pair<Path, uint64_t> held() const { return {child_.task, child_.taskBytes}; }
+
+  /// What is known of the child in which the kernels run. It goes from one run to the next.
+  struct ChildState {
+    bool requested = false;  ///< It is running or on its way.
+    bool hasRun = false;
+    pid_t id = 0;       ///< 0 until it has reported.
+    std::string fence;  ///< Stands for the places that it may read.
+    Path task;
+    uint64_t taskBytes = 0;
+    std::set<std::string> libraries;      ///< A hash for each that it has loaded.
+    std::vector<std::string> registered;  ///< Those of them that define operators.
+  };
 
  private:
-  llvm::Error startParent();
+  void adopt(const Path &task);
   void shutDown();
-  /// Null if none came within a moment.
-  Json nextEvent();
+  bool hasInput(int milliseconds) const;
+  /// Null if none came within the time.
+  Json nextEvent(int milliseconds);
   /// False when the event ends the trial.
   bool take(const Json &event, Measurement &seen);
   void watch(const Trial &trial, Measurement &seen);
+  /// Replaces the child if it cannot load the trial's libraries as a new one would.
+  llvm::Error makeReadyFor(const Trial &trial);
 
-  Command command_;
+  const Command command_;
+  const std::string fence_;
   WorkerLimits limits_;
   std::atomic<unsigned> &calling_;
-  std::optional<ScratchFolder> scratch_;
+  std::optional<Resident> parent_;
   std::string received_;
-  Child parent_;
-  pid_t child_ = 0;         ///< 0 until it has reported.
-  bool requested_ = false;  ///< A child is running or on its way.
-  bool fresh_ = true;
-  std::vector<Path> registered_;  ///< The libraries whose operators the child has.
+  ChildState child_;
+  std::set<std::string> inherited_;  ///< The child's libraries from earlier runs.
 };
 
 }  // namespace cutriage

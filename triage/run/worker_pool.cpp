@@ -37,6 +37,12 @@ bool askedForMoreThan(uint64_t bytes, const Measurement &seen) {
   return !size.split(" GiB").first.getAsDouble(gibibytes) && gibibytes * (1 << 30) > bytes;
 }
 
+/// A kept worker may come from a run in another folder.
+Path absoluteTask(const Path &task) {
+  std::error_code ignored;
+  return std::filesystem::absolute(task, ignored);
+}
+
 Command onGpu(Command command, const std::string &gpu) {
   if (!gpu.empty()) command.environment["CUDA_VISIBLE_DEVICES"] = gpu;
   return command;
@@ -53,7 +59,10 @@ WorkerPool::WorkerPool(WorkerSetup setup) : setup_(std::move(setup)) {
     const std::string gpu = setup_.gpus.size() > 1 ? setup_.gpus[made % setup_.gpus.size()] : "";
     slots_.emplace_back(setup_, gpu, calling_[gpu]);
   }
-  for (Slot &slot : slots_) slot.thread = std::thread([this, &slot] { serve(slot); });
+  for (const auto &[place, slot] : llvm::enumerate(slots_)) {
+    const Path task = setup_.tasks.empty() ? Path() : setup_.tasks[place % setup_.tasks.size()];
+    slot.thread = std::thread(&WorkerPool::serve, this, std::ref(slot), absoluteTask(task));
+  }
 }
 
 WorkerPool::~WorkerPool() {
@@ -67,7 +76,7 @@ WorkerPool::~WorkerPool() {
 
 void WorkerPool::submit(const Path &task, std::function<void(const Measure &)> job) {
   const std::scoped_lock lock(mutex_);
-  jobs_.push_back({task, std::move(job)});
+  jobs_.push_back({absoluteTask(task), std::move(job)});
   changed_.notify_all();
 }
 
@@ -99,10 +108,25 @@ std::list<WorkerPool::Job>::iterator WorkerPool::choose(const Slot &slot, const 
   return job;
 }
 
-void WorkerPool::serve(Slot &slot) {
+void WorkerPool::beside(std::unique_lock<std::mutex> &lock, llvm::function_ref<void()> step) {
+  changed_.wait(lock, [&] { return !draining_; });
+  ++measuring_;
+  lock.unlock();
+  step();
+  lock.lock();
+  --measuring_;
+  changed_.notify_all();
+}
+
+void WorkerPool::serve(Slot &slot, const Path &likelyTask) {
   std::unique_lock lock(mutex_);
   // A worker that cannot start says so at its first trial.
-  llvm::consumeError(slot.worker.warmUp());
+  beside(lock, [&] { llvm::consumeError(slot.worker.warmUp(likelyTask)); });
+  Path lastTask;
+  if (const auto [task, bytes] = slot.worker.held(); bytes != 0) {
+    taskBytes_.try_emplace(lastTask = task, bytes);
+    slot.claim = claimOf(task);
+  }
   const auto workOn = [&](const Path &task, const auto &step) {
     slot.task = task;
     lock.unlock();
@@ -121,7 +145,6 @@ void WorkerPool::serve(Slot &slot) {
   // The CPU runner makes a large task smaller, so only its run tells the size.
   const bool asksSize = sharesGpus();
 
-  Path lastTask;
   while (!closing_ || !jobs_.empty()) {
     const auto chosen = choose(slot, lastTask);
     if (chosen == jobs_.end()) {
@@ -142,18 +165,17 @@ void WorkerPool::serve(Slot &slot) {
     slot.claim = claimOf(task);
     workOn(task, [&] { job.run([&](const Trial &trial) { return measure(slot, trial); }); });
   }
-  // The worker would die with this thread anyway, but unseen by a trial that clears the machine.
-  changed_.wait(lock, [&] { return !reserved_; });
-  ++measuring_;
-  lock.unlock();
-  slot.worker.retire();
-  lock.lock();
-  slot.claim = 0;
-  --measuring_;
-  changed_.notify_all();
+  // One that a fault has ended is replaced now, so that the next run finds it ready.
+  beside(lock, [&] {
+    if (setup_.keepsChildren)
+      llvm::consumeError(slot.worker.warmUp());
+    else
+      slot.worker.retire();
+  });
 }
 
-Measurement WorkerPool::measure(Slot &slot, const Trial &trial) {
+Measurement WorkerPool::measure(Slot &slot, Trial trial) {
+  trial.task = absoluteTask(trial.task);
   const std::string task =
       trial.task.string() + dumpJson(preparationOf(trial.harness)) + std::to_string(trial.setting);
   {
@@ -182,27 +204,29 @@ Measurement WorkerPool::measureOnce(Slot &slot, const Trial &trial) {
   // CUDA reads this when a process starts.
   Command serial = onGpu(setup_.worker, slot.gpu);
   serial.environment["CUDA_LAUNCH_BLOCKING"] = "1";
-  return Worker(serial, setup_.limits, slot.calling).measure(trial);
+  Worker worker(serial, setup_.limits, slot.calling);
+  Measurement seen = worker.measure(trial);
+  worker.retire();
+  return seen;
 }
 
 Measurement WorkerPool::measureShared(Slot &slot, const Trial &trial) {
+  Measurement seen;
   std::unique_lock lock(mutex_);
-  changed_.wait(lock, [&] { return !draining_; });
-  ++measuring_;
-  lock.unlock();
-
-  const bool fresh = slot.worker.isFresh();
-  Measurement seen = measureOnce(slot, trial);
-  // The CPU runner's device is another process, which each trial starts afresh. A GPU's driver
-  // starts its processes one after another, so none is started in vain.
-  const bool ownFault = seen.faulted && (setup_.limits.emulated || trial.likelyFaults);
-  if (!fresh && mayBeInherited(seen) && !seen.ranOutOfMemory() && !ownFault)
+  beside(lock, [&] {
+    const bool fresh = slot.worker.isFresh();
     seen = measureOnce(slot, trial);
-  if (mayBeBystander(seen) && !ownFault) seen = measureOnce(slot, trial);
-
-  lock.lock();
-  --measuring_;
-  changed_.notify_all();
+    // The CPU runner's device is another process, which each trial starts afresh. A GPU's driver
+    // starts its processes one after another, so none is started in vain.
+    const bool ownFault = seen.faulted && (setup_.limits.emulated || trial.likelyFaults);
+    if (!fresh && mayBeInherited(seen) && !seen.ranOutOfMemory() && !ownFault)
+      seen = measureOnce(slot, trial);
+    if (mayBeBystander(seen) && !ownFault) seen = measureOnce(slot, trial);
+    // The workers that other runs have kept may hold the memory, even that for a start.
+    if ((seen.ranOutOfMemory() || seen.stage == Stage::Start) && trial.sanitizer.empty() &&
+        endKeptResidents())
+      seen = measureOnce(slot, trial);
+  });
   return seen;
 }
 

@@ -20,7 +20,9 @@ struct WorkerSetup {
   std::vector<std::string> gpus;
   unsigned count = 1;
   WorkerLimits limits;
-  uint64_t deviceBytes = 0;  ///< Of all devices. It bounds the tasks that are held at once.
+  uint64_t deviceBytes = 0;   ///< Of all devices. It bounds the tasks that are held at once.
+  std::vector<Path> tasks;    ///< Those that will come, for which a kept worker may be ready.
+  bool keepsChildren = true;  ///< Else the next run gets a process in which no kernel has run.
 };
 
 class WorkerPool {
@@ -51,13 +53,15 @@ class WorkerPool {
   enum class Others { Wait, End };
 
   bool sharesGpus() const { return slots_.size() > 1 && !setup_.limits.emulated; }
-  void serve(Slot &slot);
+  void serve(Slot &slot, const Path &likelyTask);
+  /// Without the lock, and not while a trial has the machine.
+  void beside(std::unique_lock<std::mutex> &lock, llvm::function_ref<void()> step);
   /// 0 while its size is unknown.
   uint64_t claimOf(const Path &task) const;
   /// Beside what the other workers on the slot's GPU hold.
   bool hasRoom(const Slot &slot, const Path &task) const;
   std::list<Job>::iterator choose(const Slot &slot, const Path &lastTask);
-  Measurement measure(Slot &slot, const Trial &trial);
+  Measurement measure(Slot &slot, Trial trial);
   Measurement measureOnce(Slot &slot, const Trial &trial);
   Measurement measureShared(Slot &slot, const Trial &trial);
   Measurement measureAlone(Slot &slot, const Trial &trial, Others others);

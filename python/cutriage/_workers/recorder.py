@@ -8,9 +8,7 @@ comes one byte, which brings the Landlock rules for it.
 import io
 import json
 import os
-import select
 import signal
-import socket
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -23,9 +21,14 @@ from cutriage._debugger.linted import debug_linted
 from cutriage._tasks.harness import Harness
 from cutriage._tasks.load import TaskError, load_task
 from cutriage._tasks.record import record
-from cutriage._workers.forking import die_with_parent, enter_fence, import_for_shapes, take_streams
+from cutriage._workers.forking import (
+    die_with_parent,
+    enter_fences,
+    fences_from,
+    import_for_shapes,
+    take_streams,
+)
 
-IDLE_SECONDS = 10
 CAUSE = Path("cause")
 
 Ask = Callable[[dict[str, Any]], dict[str, Any]]
@@ -35,8 +38,7 @@ def write_recording(request: dict[str, Any], fences: list[int], folder: Path, as
     """Leaves task.json and its data in the folder, or else the reason why not in CAUSE."""
     cause = CAUSE.absolute()
     try:
-        for rules in fences:
-            enter_fence(rules)
+        enter_fences(fences)
         harness = Harness.of(request)
         task = load_task(Path(request["task"]), harness, needs_model=harness.for_candidate)
         with torch.no_grad():
@@ -86,14 +88,8 @@ def main(folder: Path) -> None:
         return reply
 
     lines = io.BufferedReader(requests)  # type: ignore[type-var]
-    channel = socket.socket(fileno=os.dup(requests.fileno()))
-    while select.select([requests], [], [], IDLE_SECONDS)[0]:
-        fences = socket.recv_fds(channel, 1, 1)[1]
-        if not (line := lines.readline()):
-            break
-        send(replies, answer(json.loads(line), fences, folder, ask))
-        for rules in fences:
-            os.close(rules)
+    for fences in fences_from(requests):
+        send(replies, answer(json.loads(lines.readline()), fences, folder, ask))
 
 
 if __name__ == "__main__":

@@ -14,10 +14,17 @@ from typing import Any, BinaryIO
 
 import torch
 
-from cutriage._workers.forking import die_with_parent, import_for_shapes, take_streams
+from cutriage._workers.forking import (
+    die_with_parent,
+    enter_fences,
+    fences_from,
+    import_for_shapes,
+    take_streams,
+)
 from cutriage._workers.trial import Bench
 
 LARGEST_FILE = 256 << 20
+LAST_BYTES = 1000
 LOG = Path("worker.log")
 
 
@@ -39,7 +46,9 @@ def serve(device: str, kind: type[Bench], requests: BinaryIO, replies: BinaryIO)
 
 
 def last_words() -> str:
-    return LOG.read_bytes()[-1000:].decode(errors="replace")
+    """Not by the log's name, which a worker could link to what only this process may read."""
+    size = os.fstat(1).st_size
+    return os.pread(1, LAST_BYTES, max(size - LAST_BYTES, 0)).decode(errors="replace")
 
 
 def main(device: str, kind: type[Bench] = Bench) -> None:
@@ -50,13 +59,13 @@ def main(device: str, kind: type[Bench] = Bench) -> None:
     torch.set_num_threads(1)
     torch.set_grad_enabled(False)
     if device == "cuda":
-        import_for_shapes()  # It has the time, as nvcc is at work.
+        import_for_shapes()
     gc.freeze()  # A worker collects around each trial, and need not search PyTorch's modules.
 
-    # Each byte asks for one more worker.
-    while requests.read(1):
+    for fences in fences_from(requests):
         worker = os.fork()
         if worker == 0:
+            enter_fences(fences)
             serve(device, kind, requests, replies)
             return
         status = os.waitstatus_to_exitcode(os.waitpid(worker, 0)[1])

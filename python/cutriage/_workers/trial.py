@@ -38,6 +38,7 @@ from cutriage._trials.tf32 import convolves
 from cutriage._trials.tolerance import STRICT, beyond_rounding, rounding_of, tolerance_of
 from cutriage._workers.opening import load_entry, open_device
 from cutriage._workers.size import task_bytes
+from cutriage._workers.sources import Sources
 
 Trial = dict[str, Any]
 
@@ -70,7 +71,9 @@ class References:
 
     def __init__(self, trial: Trial, device: Host) -> None:
         self.key = self.key_of(trial)
-        self.task = task_of(trial, device)
+        self.sources = Sources()
+        with self.sources.watched():
+            self.task = task_of(trial, device)
         self.state = GlobalState()
         self.device = device
         self.kept: dict[tuple[Any, ...], Reference] = {}
@@ -80,6 +83,9 @@ class References:
     def key_of(trial: Trial) -> tuple[Path, Harness]:
         return Path(trial["task"]), Harness.of(trial)
 
+    def serve(self, trial: Trial) -> bool:
+        return self.key == self.key_of(trial) and not self.sources.have_changed()
+
     @functools.cached_property
     def tiny(self) -> "References":
         other = copy.copy(self)
@@ -87,7 +93,7 @@ class References:
         return other
 
     def drawn(self, seed: int) -> Reference:
-        with self.device.apart():
+        with self.device.apart(), self.sources.watched():
             drawn = self.device.draw(self.task, seed)
         return Reference(self.task.reference, drawn, seed, self.device)
 
@@ -137,6 +143,10 @@ class Bench:
                 return self.compare_models(trial, task)
             reference = self.prepare(references, trial)
             seen |= {"task_bytes": reference.bytes, "reduced": reference.drawn.reduced}
+            if trial["errand"]:
+                self.announce(stage="open", task_bytes=reference.bytes)
+                self.restore_state(seen)
+                return seen
             unloaded = self.device.allocated()
             entry = load_entry(trial, task, self.device, self.announce)
             loaded = self.device.allocated()
@@ -177,6 +187,8 @@ class Bench:
         self.device.release()
 
     def run_errand(self, trial: Trial) -> dict[str, Any]:
+        if trial["errand"] == "prepare":
+            return self.measure(trial)
         self.announce(stage="task")
         self.drop_references()
         if trial["errand"] == "size":
@@ -186,7 +198,7 @@ class Bench:
 
     def references_for(self, trial: Trial) -> References:
         self.announce(stage="task")
-        if self.references is None or self.references.key != References.key_of(trial):
+        if self.references is None or not self.references.serve(trial):
             self.drop_references()
             self.references = References(trial, self.device)
         return self.references
