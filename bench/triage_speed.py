@@ -103,7 +103,9 @@ def explained(labels: list[Label]) -> dict[str, Any]:
 def measure(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
     copy_sample(args.corpus, args.kernels, args.seed, scratch / "corpus")
     plain, plain_seconds = run_baseline(args, scratch)
+    start = time.time()
     output, seconds = triage(args, scratch)
+    stored = [file.stat().st_mtime - start for file in (scratch / "corpus").rglob("*.json")]
     (args.out / "labels.jsonl").write_text(output)
     labels = [json.loads(line) for line in output.splitlines()]
     before = contents(scratch / "corpus")
@@ -114,6 +116,8 @@ def measure(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
         "kernels": len(labels),
         "tasks": len({task_name(label["path"]) for label in labels}),
         "seconds": round(seconds, 1),
+        "first_label_seconds": round(min((at for at in stored if at > 0), default=seconds), 1),
+        "builds": Counter(label.get("build", "none") for label in labels),
         "per_minute": round(60 * len(labels) / seconds, 1),
         "second_run_seconds": round(seconds_again, 1),
         "second_run_same": again == output and contents(scratch / "corpus") == before,
