@@ -213,16 +213,15 @@ Resident &Resident::operator=(Resident &&other) noexcept {
 }
 
 Resident::~Resident() {
-  if (process_.socket && isOwnChild_) {
-    ::kill(-process_.id, SIGKILL);
-  } else if (process_.socket) {
-    // Its number may be another process's by now.
+  if (process_.socket) {
+    // The number of one that is no child may be another process's by now.
+    if (isOwnChild_) ::kill(-process_.id, SIGKILL);
     process_.leash[0].close();
-  }
-  // Its children share the socket, so all their memory is free when that hangs up.
-  if (pollfd peer{.fd = process_.socket.get()}; process_.socket)
+    // Its children share the socket, so all their memory is free when that hangs up.
+    pollfd peer{.fd = process_.socket.get()};
     ::poll(&peer, 1, kMillisecondsToDie);
-  if (process_.socket && isOwnChild_) process_.stop();
+    if (isOwnChild_) process_.stop();
+  }
   std::error_code ignored;
   for (const Temporary &folder : folders_) fs::remove_all(folder.path, ignored);
 }

@@ -26,6 +26,15 @@ constexpr const char *kAnyExtension = "#include <torch/extension.h>\n";
 
 bool isBuilt(const Build &build) { return build.status == Build::Status::Built; }
 
+/// By the one that is least like PyTorch's own build. Empty where none came to an end.
+std::string howBuilt(const std::vector<Build> &builds) {
+  std::optional<Build::Method> method;
+  for (const Build &build : builds)
+    if (build.status != Build::Status::Unfinished && build.status != Build::Status::Unsupported)
+      method = std::max(build.method, method.value_or(build.method));
+  return method ? nameOf(*method) : "";
+}
+
 bool changesModel(const Trial &trial) { return trial.referenceWeights || trial.evalMode; }
 
 /// A case whose label is not current. One thread at a time works on it, but for its builds.
@@ -273,11 +282,7 @@ class Pipeline {
     });
     if (!work.builds.empty())
       work.label.compiles = (failed != work.builds.end() ? *failed : work.builds.back()).compiles();
-    if (const auto most = llvm::max_element(
-            work.builds,
-            [](const Build &one, const Build &other) { return one.method < other.method; });
-        most != work.builds.end())
-      work.label.build = nameOf(most->method);
+    work.label.build = howBuilt(work.builds);
     if (failed != work.builds.end()) {
       const size_t place = failed - work.builds.begin();
       llvm::append_range(work.label.diagnostics, failed->diagnostics);

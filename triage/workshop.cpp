@@ -189,7 +189,7 @@ llvm::Error Workshop::order(Order order) {
     build = buildForCpu(*cpu_, machine_, order);
   else if (isShared)
     build = cache_.find(order.source, order.recipe);
-  if (build && !(order.alone && build->method == Build::Method::Batch)) {
+  if (build && (!order.alone || build->method != Build::Method::Batch)) {
     deliver(order, std::move(*build));
     return llvm::Error::success();
   }

@@ -160,11 +160,10 @@ class SplitBuilder {
 
 bool canSplit(const Unit &unit) {
   const auto changesLaunches = [](StringRef flag) { return flag.ends_with("per-thread"); };
-  const bool builds = unit.forecast != Forecast::FailsEarly;
-  return unit.forecast != Forecast::None &&
-         !(builds &&
-           (!unit.recipe.companions.empty() || StringRef(unit.source).contains("__managed__") ||
-            llvm::any_of(unit.recipe.nvcc, changesLaunches)));
+  const bool needsNvcc = !unit.recipe.companions.empty() ||
+                         StringRef(unit.source).contains("__managed__") ||
+                         llvm::any_of(unit.recipe.nvcc, changesLaunches);
+  return unit.forecast == Forecast::FailsEarly || (unit.forecast != Forecast::None && !needsNvcc);
 }
 
 llvm::Expected<Build> buildSplit(const Unit &unit, const Path &path, const BuildFlags &flags,
