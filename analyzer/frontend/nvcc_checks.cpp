@@ -25,13 +25,6 @@ void refuse(const Program &program, CompileFacts &facts, Kind kind, SourceLocati
   facts.errors.push_back({kind, program.positions.throughIncludes(location), std::move(message)});
 }
 
-bool livesOnDevice(const VarDecl &variable) {
-  return llvm::any_of(variable.attrs(), [](const Attr *attribute) {
-    return isa<CUDAConstantAttr, CUDADeviceAttr, CUDASharedAttr>(attribute) &&
-           !attribute->isImplicit();
-  });
-}
-
 /// The end of the variable if it is placed at `offset` or after.
 uint64_t place(const VarDecl &variable, uint64_t offset) {
   const ASTContext &context = variable.getASTContext();

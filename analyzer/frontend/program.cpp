@@ -137,6 +137,13 @@ bool runsOnDevice(const FunctionDecl &function) {
   return isKernel(function) || (device && !device->isImplicit());
 }
 
+bool livesOnDevice(const VarDecl &variable) {
+  return llvm::any_of(variable.attrs(), [](const Attr *attribute) {
+    return isa<CUDAConstantAttr, CUDADeviceAttr, CUDASharedAttr>(attribute) &&
+           !attribute->isImplicit();
+  });
+}
+
 std::vector<Statement> outlineDeviceFunctions(const Program &program) {
   std::vector<Statement> outlines;
   for (const FunctionDecl *function :

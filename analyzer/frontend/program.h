@@ -55,6 +55,7 @@ const clang::ValueDecl *namedBy(const clang::Stmt &statement);
 bool isKernel(const clang::FunctionDecl &function);
 /// A kernel, or a function that says __device__.
 bool runsOnDevice(const clang::FunctionDecl &function);
+bool livesOnDevice(const clang::VarDecl &variable);
 
 /// Adds the sizes of shared and constant memory, and the errors that only nvcc and ptxas report.
 void checkNvccLimits(const Program &program,

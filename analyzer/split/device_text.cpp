@@ -27,13 +27,6 @@ bool isOnlyForHost(const FunctionDecl &function) {
   return !runsOnDevice(function) && !function.isConstexpr();
 }
 
-bool livesOnDevice(const VarDecl &variable) {
-  return llvm::any_of(variable.attrs(), [](const Attr *attribute) {
-    return isa<CUDADeviceAttr, CUDAConstantAttr, CUDASharedAttr>(attribute) &&
-           !attribute->isImplicit();
-  });
-}
-
 /// The device code has an empty namespace of each of these names.
 bool isBeyondDeviceCode(const NamespaceDecl &space) {
   const std::string name = space.getQualifiedNameAsString();

@@ -56,7 +56,7 @@ llvm::Expected<std::string> compileToObject(llvm::Module &module) {
   std::string problem;
   const Target *target = TargetRegistry::lookupTarget(module.getTargetTriple(), problem);
   if (!target) return cutriage::failure(problem);
-  TargetOptions options;
+  llvm::TargetOptions options;
   options.UseInitArray = true;
   const std::unique_ptr<TargetMachine> machine(target->createTargetMachine(
       module.getTargetTriple(), "", "", options, Reloc::PIC_, std::nullopt, CodeGenOptLevel::None));
