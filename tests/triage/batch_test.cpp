@@ -168,6 +168,25 @@ TEST_F(Batches, BuildThePatchesThatLintSuggests) {
   EXPECT_EQ(label.patch->outcome, Outcome::Passes);
 }
 
+TEST_F(Batches, TakeAllOfALargeRunButItsFirstKernel) {
+  machine_.wholeBuilds = false;
+  machine_.jobs = 1;
+  for (int number = 0; number < 42; ++number)
+    add(std::to_string(number), "bool right() { return " + std::to_string(number + 1) + "; }");
+  run();
+  for (const auto &[name, label] : seen_.labels) {
+    EXPECT_EQ(verdict(name), "passes");
+    EXPECT_EQ(label.build, name == "0" ? "split" : "whole") << name;
+  }
+
+  machine_.wholeBuilds = true;
+  cases_.resize(2);
+  for (auto &[kernel, stored] : cases_) stored = seen_.labels.at(kernel.path.stem());
+  run();
+  EXPECT_EQ(seen_.current, 1);
+  EXPECT_EQ(seen_.labels.at("0").build, "whole");
+}
+
 TEST_F(Batches, NameBadInputAndGoOn) {
   folder_.write("own.h", "bool right() { return true; }");
   add("local", "#include \"own.h\"\n");

@@ -120,6 +120,18 @@ TEST_F(Trust, AFailureOnSmallShapesAloneIsAWarning) {
   EXPECT_THAT(labelText("k.cu", "", label_, false), HasSubstr("what ran: 1 of 9 ran"));
 }
 
+TEST_F(Trust, UnwrittenElementsOnSmallShapesCountIfLintFindsThemToo) {
+  measure_ = [&, plain = measure_](Trial trial) {
+    const bool small = std::exchange(trial.small, false);
+    Measurement seen = plain(small ? trialOf("return y * float('nan')") : trial);
+    (small ? seen.reduced : seen.partial) = small ? "the inputs were reduced to [2]" : "1 of 9 ran";
+    return seen;
+  };
+  EXPECT_THAT(verdictOf("return y"), testing::StartsWith("passes_in_part"));
+  prospect_.findings = {{.rule = "unwritten-output", .cause = Cause::IncompleteCoverage}};
+  EXPECT_THAT(verdictOf("return y"), testing::StartsWith("wrong_values"));
+}
+
 TEST_F(Trust, TheSummaryGivesTheHarnessesVerdictWhereItDiffers) {
   harness_ = preset("kernelbench");
   useModel("nn.Linear(16, 8), nn.Dropout(0.5)");
