@@ -45,8 +45,21 @@ class Shapes(unittest.TestCase):
             task_of("nn.Linear(1 << 16, 1 << 16)", "", "torch.rand(5, 1 << 16)")
 
     def test_a_long_sequence_is_cut(self):
-        task = task_of("nn.RNN(*sizes)", "3, 5", "torch.rand(1 << 11, 300, 3)")
-        self.assertLess(shapes_of(task)[0][0], 1 << 11)
+        task = task_of("nn.RNN(*sizes)", "3, 5", "torch.rand(1 << 15, 300, 3)")
+        self.assertLess(shapes_of(task)[0][0], 1 << 15)
+
+    def test_a_loop_that_reads_reals_keeps_many_turns_and_its_width(self):
+        turns = "for h in range(x.size(1)) for t in range(x.size(2))"
+        forward = f"lambda self, x: torch.stack([x[0, h, t] / float(x[0, h, t].max()) {turns}])"
+        layer = f"type('M', (nn.Module,), {{'forward': {forward}}})()"
+        task = task_of(layer, "", "torch.rand(1, 4, 1 << 13, 512)")
+        self.assertEqual(shrink(task, LIMIT), {4: 2, 1 << 13: 4096})
+        self.assertEqual(measure(task, shrink(task, SMALL)).shapes, [[1, 2, 256, 512]])
+
+    def test_a_length_that_is_read_keeps_the_shapes(self):
+        layer = "type('M', (nn.Module,), {'forward': lambda self, x, n: x[: int(n)]})()"
+        task = task_of(layer, "", "torch.rand(1 << 30), torch.tensor(1 << 29)")
+        self.assertEqual(shrink(task, LIMIT), {})
 
     def test_no_size_inside_the_model_becomes_one(self):
         task = task_of("nn.Conv2d(*sizes, stride=32)", "64, 2048, 1", "torch.rand(6, 64, 512, 512)")

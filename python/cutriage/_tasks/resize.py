@@ -26,6 +26,7 @@ FACTORIES = (
     torch.full,
 )
 LARGEST_BATCH = 256
+READ = torch.ops.aten._local_scalar_dense.default
 
 # Bytes and operations.
 LIMIT = (540 * MIB, 150 * 10**9)
@@ -44,6 +45,8 @@ class TooManyOperators(Exception):
 
 
 class OperatorLimit(TorchDispatchMode):  # type: ignore[no-untyped-call]
+    """For a run on shapes alone. Each real number that Python reads from a tensor is 1."""
+
     def __init__(self) -> None:
         super().__init__()  # type: ignore[no-untyped-call]
         self.left = MOST_OPERATORS
@@ -53,6 +56,9 @@ class OperatorLimit(TorchDispatchMode):  # type: ignore[no-untyped-call]
         self.left -= 1
         if self.left < 0:
             raise TooManyOperators
+        # A whole number that is read may be a length or an index, which smaller shapes must fit.
+        if func is READ and args[0].is_meta and args[0].is_floating_point():
+            return 1.0
         result = func(*args, **(kwargs or {}))
         self.ones |= {(func, list(t.shape).count(1)) for t in tensors_of(result) if 1 in t.shape}
         return result
@@ -108,7 +114,8 @@ def measure(task: Task, sizes: Sizes) -> Measured | None:
     except Exception:
         return None
     size = sum(tensor.nbytes for tensor in tensors_of([inputs, result]))
-    return Measured((size, operations), [list(t.shape) for t in tensors_of(inputs)], ones)
+    shapes = [list(tensor.shape) for tensor in tensors_of(inputs)]
+    return Measured((size, operations), shapes, ones, is_cut_off=ones is None)
 
 
 def shrink(task: Task, limit: Cost, grid_sides: tuple[int, ...] = ()) -> Sizes:
@@ -119,11 +126,14 @@ def shrink(task: Task, limit: Cost, grid_sides: tuple[int, ...] = ()) -> Sizes:
     fixed = channels(shapes, {size for weight in outline_of(task) for size in weight.shape})
     free = [size for shape in shapes for size in shape if size > 1 and size not in fixed]
     # The rows of a matrix are tiled like any other dimension.
-    batch = next((s[0] for s in shapes if len(s) > 2 and s[0] <= LARGEST_BATCH), 0)
+    leading = (next((size for size in s[:-2] if size > 1), 1) for s in shapes if len(s) > 2)
+    batch = next((size for size in leading if size <= LARGEST_BATCH), 0)
     if batch in fixed:
         batch = -batch
         free.append(batch)
-    return shrinker.halve(free, limit, batch, grid_sides)
+    sizes = shrinker.halve(free, limit, batch, grid_sides)
+    # A loop that runs once hides what one turn hands to the next.
+    return shrinker.lengthened(sizes, limit) if limit == LIMIT else sizes
 
 
 def outline_of(task: Task) -> list[torch.Tensor]:

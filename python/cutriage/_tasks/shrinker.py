@@ -15,6 +15,7 @@ Cost = tuple[int, ...]
 TILES = (128, 64, 32, 16)
 WANTED_ELEMENTS = 20_000
 MAX_ELEMENTS = 2_000_000
+MOST_LENGTHENING = 20
 
 
 def odd_size(size: float, taken: set[int]) -> int:
@@ -56,6 +57,8 @@ class Measured:
     """Of the inputs."""
     ones: set[Any] | None = None
     """The operators whose results have sizes of 1, with how many; None if they are not known."""
+    is_cut_off: bool = False
+    """The reference loops for too long to be measured."""
 
     def within(self, limit: Cost) -> bool:
         return all(part <= most for part, most in zip(self.cost, limit, strict=True))
@@ -92,6 +95,32 @@ class Shrinker:
                 del free[size]
             else:
                 last, sizes[size], free[size] = measured, smaller, smaller
+        return self.needed(sizes, limit) if last and last.within(limit) else sizes
+
+    def needed(self, sizes: Sizes, limit: Cost) -> Sizes:
+        """Where the reference loops, a size that it does not loop over was halved in vain."""
+        for size in sorted(sizes, key=abs):
+            others = {old: new for old, new in sizes.items() if old != size}
+            if (measured := self.measure(others)) and measured.within(limit):
+                sizes = others
+        return sizes
+
+    def lengthened(self, sizes: Sizes, limit: Cost) -> Sizes:
+        """On data a loop can be longer than one that is measured. Its cost may grow by squares."""
+        short = self.measure(sizes)
+        if not short or not sizes or not short.within(limit):
+            return sizes
+        size = max(sizes)
+        cut_off = {
+            dict(tried).get(size, size)
+            for tried, measured in self._tried.items()
+            if measured and measured.is_cut_off
+        }
+        for length in sorted(cut_off, reverse=True):
+            times = length / sizes[size]
+            cost = tuple(int(part * times**2) for part in short.cost)
+            if 1 < times <= MOST_LENGTHENING and Measured(cost).within(limit):
+                return {old: new for old, new in (sizes | {size: length}).items() if old != new}
         return sizes
 
     def scale(self, choices: Iterable[list[int]], rounding: Rounding) -> Sizes | None:
