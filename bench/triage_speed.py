@@ -4,7 +4,8 @@
 Builds and runs some kernels of a seeded sample of CORPUS with plain_build.py, one on each core.
 Then it triages a copy of the sample, and again to see that no byte changes. The plain builds
 need a GPU, and a Python that has PyTorch and ninja. Results go to OUT/labels.jsonl and
-OUT/figures.json, which also says how many failures have a cause, and on what evidence.
+OUT/figures.json, which also says how many failures have a cause, and on what evidence. Both are
+written as the run goes, so a run that is stopped keeps what it has measured.
 """
 
 import argparse
@@ -18,6 +19,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
+from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any
@@ -36,21 +38,21 @@ def copy_sample(corpus: Path, count: int, seed: int, copy: Path) -> None:
                 shutil.copyfile(file, folder / file.name)
 
 
-def triage(args: argparse.Namespace, scratch: Path) -> tuple[str, float]:
+def triage(args: argparse.Namespace, scratch: Path, output: Path) -> float:
     command = [args.cutriage.resolve(), "triage", "corpus", "--tasks", args.tasks.resolve()]
     experiments = ["--experiments", "0"] if args.outcomes_only else []
     start = time.monotonic()
-    finished = subprocess.run(
-        [*command, "--device", args.device, "--format", "jsonl", *experiments],
-        cwd=scratch,
-        env={**os.environ, "CUTRIAGE_CACHE": str(scratch / "cache")},
-        stdout=subprocess.PIPE,
-        text=True,
-        check=False,
-    )
-    if not finished.stdout:
+    with output.open("w") as labels:
+        subprocess.run(
+            [*command, "--device", args.device, "--format", "jsonl", *experiments],
+            cwd=scratch,
+            env={**os.environ, "CUTRIAGE_CACHE": str(scratch / "cache")},
+            stdout=labels,
+            check=False,
+        )
+    if not output.stat().st_size:
         sys.exit("triage gave no label")
-    return finished.stdout, time.monotonic() - start
+    return time.monotonic() - start
 
 
 def contents(folder: Path) -> dict[Path, bytes]:
@@ -100,40 +102,43 @@ def explained(labels: list[Label]) -> dict[str, Any]:
     }
 
 
-def measure(args: argparse.Namespace, scratch: Path) -> dict[str, Any]:
+def measure(args: argparse.Namespace, scratch: Path) -> Iterator[dict[str, Any]]:
+    """The figures of each stage."""
     copy_sample(args.corpus, args.kernels, args.seed, scratch / "corpus")
     plain, plain_seconds = run_baseline(args, scratch)
-    start = time.time()
-    output, seconds = triage(args, scratch)
+    plain_rate = 60 * len(plain) / plain_seconds if plain else args.plain_rate
+    yield {"cores": CORES, "plain_kernels": len(plain)}
+    if plain_rate:
+        yield {"plain_per_minute": round(plain_rate, 2)}
+
+    start, output = time.time(), args.out / "labels.jsonl"
+    seconds = triage(args, scratch, output)
     stored = [file.stat().st_mtime - start for file in (scratch / "corpus").rglob("*.json")]
-    (args.out / "labels.jsonl").write_text(output)
-    labels = [json.loads(line) for line in output.splitlines()]
-    before = contents(scratch / "corpus")
-    again, seconds_again = triage(args, scratch)
-    figures = {
-        "cores": CORES,
+    labels = [json.loads(line) for line in output.read_text().splitlines()]
+    rate = 60 * len(labels) / seconds
+    yield {
         "toolchain": labels[0]["toolchain"],
         "kernels": len(labels),
         "tasks": len({task_name(label["path"]) for label in labels}),
         "seconds": round(seconds, 1),
         "first_label_seconds": round(min((at for at in stored if at > 0), default=seconds), 1),
         "builds": Counter(label.get("build", "none") for label in labels),
-        "per_minute": round(60 * len(labels) / seconds, 1),
-        "second_run_seconds": round(seconds_again, 1),
-        "second_run_same": again == output and contents(scratch / "corpus") == before,
+        "per_minute": round(rate, 1),
+        **({"speedup": round(rate / plain_rate, 1)} if plain_rate else {}),
         **explained(labels),
+        "plain_builds_that_differ": {
+            label["path"]: plain[label["path"]]
+            for label in labels
+            if plain.get(label["path"], label["outcome"]) != label["outcome"]
+        },
     }
-    plain_rate = 60 * len(plain) / plain_seconds if plain else args.plain_rate
-    if plain_rate:
-        figures["plain_per_minute"] = round(plain_rate, 2)
-        figures["speedup"] = round(figures["per_minute"] / plain_rate, 1)
-    figures["plain_kernels"] = len(plain)
-    figures["plain_builds_that_differ"] = {
-        label["path"]: plain[label["path"]]
-        for label in labels
-        if plain.get(label["path"], label["outcome"]) != label["outcome"]
+
+    before, again = contents(scratch / "corpus"), scratch / "again.jsonl"
+    yield {
+        "second_run_seconds": round(triage(args, scratch, again), 1),
+        "second_run_same": again.read_text() == output.read_text()
+        and contents(scratch / "corpus") == before,
     }
-    return figures
 
 
 def main() -> None:
@@ -152,9 +157,11 @@ def main() -> None:
     parser.add_argument("--seed", type=int, default=0)
     args = parser.parse_args()
     args.out.mkdir(parents=True, exist_ok=True)
+    figures: dict[str, Any] = {}
     with tempfile.TemporaryDirectory() as scratch:
-        figures = measure(args, Path(scratch))
-    (args.out / "figures.json").write_text(json.dumps(figures, indent=2) + "\n")
+        for stage in measure(args, Path(scratch)):
+            figures |= stage
+            (args.out / "figures.json").write_text(json.dumps(figures, indent=2) + "\n")
     print(json.dumps(figures, indent=2))
 
 
