@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Time `triage` of new kernels with everything warm, as a generation loop meets it.
 
-Each kernel of a seeded sample goes through the command, and then through the Python API, without
+Each kernel of a seeded sample goes through the Python API, and then through the command, without
 experiments. The baseline is the command with --whole-builds and with no worker that is kept. Then
 many requests are sent at once, and with --requests so many more that a growth in memory would show.
 """

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "emulator/cpu_build.h"
 #include "lint/linter.h"
+#include "support/keeper.h"
 #include "support/resident.h"
 #include "support/toolchain.h"
 
@@ -66,6 +67,7 @@ Exit run(int argc, char **argv) {
   Console console;
   try {
     app.parse(argc, argv);
+    if (auto error = checkIdleSeconds()) return console.fail(std::move(error));
     for (const CLI::App *chosen : app.get_subcommands())
       return subcommands().at(chosen->get_name()).run(console);
   } catch (const CLI::Success &request) {

@@ -5,6 +5,7 @@
 #include "rules/finding_json.h"
 
 namespace cutriage {
+
 CUTRIAGE_JSON_FIELDS(LintOptions, cpuSeconds, calls, entry)
 CUTRIAGE_JSON_FIELDS(ProjectCalls, calls, inComments)
 CUTRIAGE_JSON_FIELDS(LintJob, path, source, task, question, options, project)

@@ -135,11 +135,7 @@ llvm::Expected<Path> cacheFolder(std::string_view name) {
   return folder;
 }
 
-llvm::Expected<ScratchFolder> ScratchFolder::create() {
-  llvm::SmallString<128> parent;
-  llvm::sys::path::system_temp_directory(/*erasedOnReboot=*/true, parent);
-  return createIn(fs::absolute(parent.c_str()));
-}
+llvm::Expected<ScratchFolder> ScratchFolder::create() { return createIn(systemTemporaryFolder()); }
 
 llvm::Expected<ScratchFolder> ScratchFolder::createInCache() {
   auto parent = cacheFolder("scratch");
@@ -148,9 +144,9 @@ llvm::Expected<ScratchFolder> ScratchFolder::createInCache() {
 }
 
 llvm::Expected<ScratchFolder> ScratchFolder::createIn(const Path &parent) {
-  auto [path, lock] = makeTemporaryFolder(parent);
-  if (!lock) return failure(parent, "cannot make a scratch folder", errnoAsErrorCode());
-  return ScratchFolder(std::move(path), std::move(lock));
+  auto made = makeTemporaryFolder(parent);
+  if (!made) return made.takeError();
+  return ScratchFolder(std::move(made->path), std::move(made->lock));
 }
 
 ScratchFolder::ScratchFolder(ScratchFolder &&other) noexcept

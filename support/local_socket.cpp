@@ -1,6 +1,7 @@
 #include "support/local_socket.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <sys/socket.h>
 #include <sys/un.h>
 
@@ -45,6 +46,11 @@ bool peerIsThisUser(int socket) {
   socklen_t size = sizeof peer;
   return ::getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) == 0 &&
          peer.uid == ::geteuid();
+}
+
+bool hasInput(int socket, int milliseconds) {
+  pollfd waiting{.fd = socket, .events = POLLIN};
+  return ::poll(&waiting, 1, milliseconds) > 0;
 }
 
 void sendWithDescriptors(int socket, std::string text, const std::vector<int> &descriptors) {

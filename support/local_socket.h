@@ -14,6 +14,8 @@ Descriptor listenAt(const Path &socket);
 /// None unless a process of this user listens there.
 Descriptor connectTo(const Path &socket);
 bool peerIsThisUser(int socket);
+/// Whether a read or an accept would return at once, after waiting up to so long for that.
+bool hasInput(int socket, int milliseconds = 0);
 
 /// Sends one short message. A peer that has gone is noticed by whoever reads next.
 void sendWithDescriptors(int socket, std::string text, const std::vector<int> &descriptors);

@@ -2,22 +2,17 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <sys/socket.h>
 #include <sys/wait.h>
 
-#include <atomic>
-#include <chrono>
 #include <csignal>
 #include <fstream>
 #include <nlohmann/json.hpp>
-#include <numeric>
 #include <thread>
 
 #include "llvm/ADT/StringExtras.h"
-#include "llvm/Support/Path.h"
 #include "support/background.h"
 #include "support/json.h"
-#include "support/local_socket.h"
+#include "support/keeper.h"
 #include "support/toolchain.h"
 
 namespace cutriage {
@@ -25,23 +20,11 @@ namespace {
 
 namespace fs = std::filesystem;
 
-constexpr std::string_view kKeepingArgument = "--keep-resident";
-constexpr const char *kSocketsFolder = "residents";
-constexpr unsigned kIdleSeconds = 60, kIdleSecondsOfServer = 600;
 /// A recorder and a worker for each core, and some for the CPU runner beside a GPU.
 constexpr unsigned kKeptForEachCore = 3;
-constexpr int kCheckMilliseconds = 500, kMillisecondsToDie = 60'000;
+constexpr int kMillisecondsToDie = 60'000;
 /// Of the descriptors that go from one owner to the next. The folders' locks follow.
 enum Place { kSocket, kLeash, kOtherLeash, kLocks };
-
-std::atomic<unsigned> usualIdleSeconds = kIdleSeconds;
-
-unsigned idleSeconds() {
-  unsigned chosen = 0;
-  return llvm::to_integer(environmentVariable("CUTRIAGE_IDLE_SECONDS"), chosen)
-             ? chosen
-             : usualIdleSeconds.load();
-}
 
 std::string textOfProc(const Path &file) {
   std::string text;
@@ -71,17 +54,6 @@ std::string kindOf(const Command &command) {
   return sha256(dumpJson(facts)).substr(0, 16);
 }
 
-/// The one that was kept last comes first.
-std::vector<Path> keptSockets() {
-  const auto folder = llvm::expectedToOptional(cacheFolder(kSocketsFolder));
-  std::multimap<fs::file_time_type, Path, std::greater<>> byAge;
-  std::error_code ignored;
-  for (const Path &socket : folder ? entriesOf(*folder) : std::vector<Path>())
-    byAge.emplace(fs::last_write_time(socket, ignored), socket);
-  const auto sockets = llvm::make_second_range(byAge);
-  return {sockets.begin(), sockets.end()};
-}
-
 unsigned processesInGroup(pid_t group) {
   unsigned count = 0;
   for (const Path &entry : entriesOf("/proc"))
@@ -92,34 +64,15 @@ unsigned processesInGroup(pid_t group) {
   return count;
 }
 
-/// None if nobody comes in time. The longer wait holds only while the last owner lives.
-Descriptor awaitTaker(int listener, const SocketFile &file, pid_t owner, unsigned seconds) {
-  const auto start = std::chrono::steady_clock::now();
-  pollfd waiting{.fd = listener, .events = POLLIN};
-  while (true) {
-    if (::poll(&waiting, 1, kCheckMilliseconds) > 0)
-      if (Descriptor taker(::accept(listener, nullptr, nullptr)); peerIsThisUser(taker.get()))
-        return taker;
-    const std::chrono::seconds limit(::kill(owner, 0) == 0 ? seconds
-                                                           : std::min(seconds, idleSeconds()));
-    if (std::chrono::steady_clock::now() - start > limit || !file.isThere()) return Descriptor();
-  }
-}
-
 }  // namespace
 
 llvm::Expected<Resident> Resident::start(Command command, bool logs) {
   Resident started;
   started.kind_ = kindOf(command);
-  llvm::SmallString<128> temporary;
-  llvm::sys::path::system_temp_directory(/*erasedOnReboot=*/true, temporary);
-  for (const Path &parent : {fs::absolute(temporary.c_str()), command.results}) {
-    if (parent.empty()) continue;
-    Temporary folder = makeTemporaryFolder(parent);
-    if (!folder.lock)
-      return failure(parent, "cannot make a scratch folder", llvm::errnoAsErrorCode());
-    started.folders_.push_back(std::move(folder));
-  }
+  for (const Path &parent : {systemTemporaryFolder(), command.results})
+    if (!parent.empty())
+      if (auto error = makeTemporaryFolder(parent).moveInto(started.folders_.emplace_back()))
+        return error;
   command.folder = started.scratch();
   command.readable = {"/"};
   if (!command.results.empty()) command.arguments.push_back(command.results = started.results());
@@ -135,13 +88,9 @@ llvm::Expected<Resident> Resident::start(Command command, bool logs) {
   return started;
 }
 
-std::optional<Resident> Resident::takeFrom(const Path &socket) {
-  const Descriptor connection = connectTo(socket);
-  if (!connection) {
-    if (errno == ECONNREFUSED) ::unlink(socket.c_str());
-    return std::nullopt;
-  }
-  auto [text, descriptors] = receiveParcel(connection.get());
+std::optional<Resident> Resident::from(std::optional<Parcel> parcel) {
+  if (!parcel) return std::nullopt;
+  auto &[text, descriptors] = *parcel;
   const Json state = Json::parse(text, nullptr, /*allow_exceptions=*/false);
   if (!state.contains("folders") || descriptors.size() != kLocks + state["folders"].size())
     return std::nullopt;
@@ -161,11 +110,11 @@ std::optional<Resident> Resident::take(const Command &command, const std::string
     const std::string name = socket.filename();
     return std::ranges::mismatch(wanted, name).in1 - wanted.begin();
   };
-  std::vector<Path> sockets = keptSockets();
+  std::vector<Path> sockets = keepers();
   std::ranges::stable_sort(sockets, std::greater(), likeness);
   for (const Path &socket : sockets) {
     if (likeness(socket) < kind.size()) break;
-    std::optional<Resident> taken = takeFrom(socket);
+    std::optional<Resident> taken = from(takeParcel(socket));
     if (!taken) continue;
     pollfd peer{.fd = taken->process_.socket.get()};
     const auto isGone = [](const Temporary &folder) { return fileStamp(folder.path).empty(); };
@@ -178,25 +127,19 @@ std::optional<Resident> Resident::take(const Command &command, const std::string
 
 void Resident::keep(const std::string &tag, const std::string &note, unsigned children) && {
   Resident kept = std::move(*this);
-  const auto folder = llvm::expectedToOptional(cacheFolder(kSocketsFolder));
-  if (!folder || processesInGroup(kept.process_.id) > 1 + children) return;
-  const std::vector<Path> others = keptSockets();
-  for (size_t place = kKeptForEachCore * availableCores() - 1; place < others.size(); ++place)
-    takeFrom(others[place]);
-
-  const Path socket = *folder / (kept.kind_ + "-" + tag + "-" + std::to_string(kept.process_.id));
-  const Descriptor listener = listenAt(socket);
   const auto &[id, leash, peer] = kept.process_;
-  std::vector<int> descriptors = {listener.get(), peer.get(), leash[0].get(), leash[1].get()};
+  if (processesInGroup(id) > 1 + children) return;
+  const std::vector<Path> others = keepers();
+  for (size_t place = kKeptForEachCore * availableCores() - 1; place < others.size(); ++place)
+    from(takeParcel(others[place]));
+
+  std::vector<int> descriptors = {peer.get(), leash[0].get(), leash[1].get()};
   Json state = {{"id", id}, {"note", note}};
   for (const Temporary &own : kept.folders_) {
     state["folders"].push_back(own.path);
     descriptors.push_back(own.lock.get());
   }
-  if (!listener ||
-      startInBackground({std::string(kKeepingArgument), socket, std::to_string(::getpid()),
-                         std::to_string(idleSeconds()), dumpJson(state)},
-                        {}, descriptors))
+  if (!keepParcel(kept.kind_ + "-" + tag + "-" + std::to_string(id), dumpJson(state), descriptors))
     return;
   // A server would be left with the remains of each child that ends in other hands.
   if (kept.isOwnChild_) std::thread([child = id] { ::waitpid(child, nullptr, 0); }).detach();
@@ -243,36 +186,13 @@ void Resident::clearFolders() const {
 }
 
 bool endKeptResidents() {
-  return llvm::count_if(keptSockets(), [](const Path &socket) {
-           return Resident::takeFrom(socket).has_value();
+  return llvm::count_if(keepers(), [](const Path &keeper) {
+           return Resident::from(takeParcel(keeper)).has_value();
          }) != 0;
 }
 
-void keepResidentsLonger() { usualIdleSeconds = kIdleSecondsOfServer; }
-
 std::optional<int> serveKeeping(int argc, const char *const *argv) {
-  if (argc != 6 || argv[1] != kKeepingArgument) return std::nullopt;
-  const SocketFile file(argv[2]);
-  if (const auto status = detach()) return status;
-  constexpr int kListener = STDERR_FILENO + 1, kFirst = kListener + 1;
-  const Json state = Json::parse(argv[5]);
-  const Descriptor taker = awaitTaker(kListener, file, std::stoi(argv[3]), std::stoul(argv[4]));
-  file.remove();
-  ::close(kListener);
-  if (taker) {
-    std::vector<int> descriptors(kLocks + state["folders"].size());
-    std::iota(descriptors.begin(), descriptors.end(), kFirst);
-    sendWithDescriptors(taker.get(), argv[5], descriptors);
-    // The leash is the taker's alone before it has read to the end.
-    for (const int descriptor : descriptors) ::close(descriptor);
-    return 0;
-  }
-  Resident unwanted;
-  unwanted.process_ = {state["id"],
-                       {Descriptor(kFirst + kLeash), Descriptor(kFirst + kOtherLeash)},
-                       Descriptor(kFirst + kSocket)};
-  for (const Json &folder : state["folders"]) unwanted.folders_.push_back({folder});
-  return 0;
+  return serveAsKeeper(argc, argv, [](Parcel parcel) { Resident::from(std::move(parcel)); });
 }
 
 }  // namespace cutriage

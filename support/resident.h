@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "support/local_socket.h"
 #include "support/process.h"
 #include "support/temporary.h"
 
@@ -21,6 +22,8 @@ class Resident {
   /// It gets a scratch folder. If the command has `results`, it gets a folder of its own in that
   /// too, as its last argument. Its errors go to the socket, unless it `logs` them.
   static llvm::Expected<Resident> start(Command command, bool logs = false);
+  /// The one that a keeper has held.
+  static std::optional<Resident> from(std::optional<Parcel> parcel);
 
   Resident(Resident &&) noexcept = default;
   Resident &operator=(Resident &&other) noexcept;
@@ -45,9 +48,6 @@ class Resident {
 
  private:
   Resident() = default;
-  static std::optional<Resident> takeFrom(const Path &socket);
-  friend bool endKeptResidents();
-  friend std::optional<int> serveKeeping(int argc, const char *const *argv);
 
   Child process_;
   std::vector<Temporary> folders_;
@@ -57,9 +57,6 @@ class Resident {
 
 /// Ends all that wait, and so frees their memory. False if there was none.
 bool endKeptResidents();
-
-/// For a server: while this process lives, its residents wait longer.
-void keepResidentsLonger();
 
 /// The exit status if the arguments ask to keep a resident; else nothing. Call it first in `main`.
 std::optional<int> serveKeeping(int argc, const char *const *argv);

@@ -11,6 +11,7 @@
 
 #include "llvm/ADT/StringExtras.h"
 #include "llvm/Support/Errno.h"
+#include "llvm/Support/Path.h"
 
 namespace cutriage {
 namespace {
@@ -84,14 +85,22 @@ Temporary makeTemporaryFile(const Path &folder, mode_t mode) {
   });
 }
 
-Temporary makeTemporaryFolder(const Path &parent) {
+llvm::Expected<Temporary> makeTemporaryFolder(const Path &parent) {
   // A network file system does not show one machine's lock on a folder to the others.
   utsname machine{};
   ::uname(&machine);
   const Naming naming{"cutriage-" + sha256(machine.nodename).substr(0, 6) + "-"};
-  return make(parent, naming, [](const char *path) {
+  Temporary made = make(parent, naming, [](const char *path) {
     return ::mkdir(path, 0700) == 0 ? ::open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
   });
+  if (!made.lock) return failure(parent, "cannot make a scratch folder", llvm::errnoAsErrorCode());
+  return made;
+}
+
+Path systemTemporaryFolder() {
+  llvm::SmallString<128> folder;
+  llvm::sys::path::system_temp_directory(/*erasedOnReboot=*/true, folder);
+  return fs::absolute(folder.c_str());
 }
 
 }  // namespace cutriage

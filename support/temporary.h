@@ -7,13 +7,14 @@ namespace cutriage {
 
 struct Temporary {
   Path path;
-  Descriptor lock{
-      -1};  ///< While it is open, no other run removes the path. A file's is for writing.
+  /// While it is open, no other run removes the path. A file's is for writing.
+  Descriptor lock{-1};
 };
 
 /// A hidden file in the folder. Without a `lock`, the cause is in errno.
 Temporary makeTemporaryFile(const Path &folder, mode_t mode);
-/// A private folder in `parent`. Without a `lock`, the cause is in errno.
-Temporary makeTemporaryFolder(const Path &parent);
+/// A private folder in `parent`.
+llvm::Expected<Temporary> makeTemporaryFolder(const Path &parent);
+Path systemTemporaryFolder();
 
 }  // namespace cutriage

@@ -42,6 +42,13 @@ std::string messageOf(llvm::Expected<T> result) {
   return messageOf(result.takeError());
 }
 
+/// Whether it came true within ten minutes.
+inline bool eventually(llvm::function_ref<bool()> holds) {
+  for (int tries = 0; tries < 12'000; ++tries, ::usleep(50'000))
+    if (holds()) return true;
+  return false;
+}
+
 class TestFolder {
  public:
   const Path &path() const { return folder_.path(); }

@@ -29,12 +29,10 @@ const std::vector<std::string> kLanguageFlags = {
     "-fno-spell-checking", "-ferror-limit=20"};
 
 /// What torch.utils.cpp_extension gives nvcc.
-const std::vector<std::string> kExtensionFlags = {"-DTORCH_EXTENSION_NAME=cutriage_extension",
-                                                  "-DTORCH_API_INCLUDE_EXTENSION_H",
-                                                  "-D__CUDA_NO_HALF_OPERATORS__",
-                                                  "-D__CUDA_NO_HALF_CONVERSIONS__",
-                                                  "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
-                                                  "-D__CUDA_NO_HALF2_OPERATORS__"};
+const std::vector<std::string> kExtensionFlags = {
+    "-DTORCH_API_INCLUDE_EXTENSION_H", "-D__CUDA_NO_HALF_OPERATORS__",
+    "-D__CUDA_NO_HALF_CONVERSIONS__", "-D__CUDA_NO_BFLOAT16_CONVERSIONS__",
+    "-D__CUDA_NO_HALF2_OPERATORS__"};
 
 void addIncludes(std::vector<std::string> &flags, const std::vector<Path> &folders) {
   for (const Path &folder : folders) flags.push_back("-isystem" + folder.string());
@@ -147,6 +145,8 @@ llvm::Expected<SetupChoice> Dialect::choose(const Path &file, const std::string 
   if (usesPyTorch && !whyNoPyTorch_.empty()) return failure(whyNoPyTorch_);
   if (usesPyTorch && !build.complete) llvm::append_range(setup.flags, extensionFlags_);
   const bool asExtension = !build.complete && !torchIncludes_.empty();
+  // Also a file that includes only Python.h may name its module so.
+  if (asExtension) setup.flags.push_back("-DTORCH_EXTENSION_NAME=" + std::string(kExtensionName));
   setup.flags.push_back(
       "-std=" +
       std::max(build.standard, asExtension ? extensionStandard(torchIncludes_.front()) : ""));

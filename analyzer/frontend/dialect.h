@@ -11,6 +11,9 @@
 
 namespace cutriage {
 
+/// The value of TORCH_EXTENSION_NAME.
+inline constexpr const char *kExtensionName = "cutriage_extension";
+
 /// One warm state of the compiler.
 struct CompilerSetup {
   std::vector<std::string> flags;

@@ -98,11 +98,6 @@ void answer(Compiler &compiler, JobHandler handler, int connection) {
   sendMessage(connection, Message::Kind::Finished);
 }
 
-bool hasInput(int socket) {
-  pollfd waiting{.fd = socket, .events = POLLIN};
-  return poll(&waiting, 1, 0) != 0;
-}
-
 /// Takes the page faults that would slow the job, for as long as that has not come.
 void touchMemory(int channel) {
   std::vector<std::string> blocks;
@@ -125,6 +120,7 @@ void touchMemory(int channel) {
 /// Waits for the connection of its job to come over the channel.
 [[noreturn]] void runJob(Compiler &compiler, JobHandler handler, int channel) {
   std::promise<int> arrived;
+  std::future<int> connection = arrived.get_future();
   // A new thread brings a deep stack, and a malloc arena that shares no page with the parent.
   llvm::thread(std::optional(kJobStackBytes), [&] {
     touchMemory(channel);
@@ -136,7 +132,7 @@ void touchMemory(int channel) {
     answer(compiler, handler, jobConnection);
   }).detach();
   // The client hangs up when it has the answer, or when it is killed and wants none.
-  pollfd hangUp{.fd = arrived.get_future().get()};
+  pollfd hangUp{.fd = connection.get()};
   llvm::sys::RetryAfterSignal(-1, poll, &hangUp, 1, -1);
   _exit(0);
 }
@@ -170,7 +166,7 @@ class Server {
       for (Descriptor *done : {&child, &saving, &connection}) done->close();
       if (++jobs >= kJobsBeforeLoading) loadWhileIdle(compiler);
       // Forking takes a tenth of a job's time, and so is done ahead.
-      child = forkChild(compiler, handler, saving);
+      child = forkChild(compiler, handler);
     }
     retire();
   }
@@ -196,7 +192,8 @@ class Server {
   }
 
   /// Returns the channel to it. It starts once `awaited` is closed.
-  Descriptor forkChild(Compiler &compiler, JobHandler handler, const Descriptor &awaited) {
+  Descriptor forkChild(Compiler &compiler, JobHandler handler,
+                       const Descriptor &awaited = Descriptor()) {
     int ends[2] = {-1, -1};
     if (socketpair(AF_UNIX, SOCK_STREAM, 0, ends) == 0 && fork() == 0) {
       listener_.close();
@@ -216,8 +213,7 @@ class Server {
   /// None once the process has been idle for long, or its socket has been removed or replaced.
   Descriptor nextConnection() const {
     const Clock::time_point deadline = Clock::now() + kIdleLimit;
-    pollfd waiting{.fd = listener_.get(), .events = POLLIN};
-    while (poll(&waiting, 1, kCheckInterval.count()) <= 0)
+    while (!hasInput(listener_.get(), kCheckInterval.count()))
       if (Clock::now() > deadline || !file_.isThere()) return Descriptor();
     return Descriptor(accept(listener_.get(), nullptr, nullptr));
   }

@@ -38,12 +38,12 @@ SetupChoice forHostSide(SetupChoice choice) {
 }
 
 bool definesModule(const llvm::Module &module) {
-  const llvm::Function *entry = module.getFunction("PyInit_cutriage_extension");
+  const llvm::Function *entry = module.getFunction("PyInit_" + std::string(kExtensionName));
   return entry != nullptr && !entry->isDeclaration();
 }
 
 std::string moduleBuiltIn(const Path &folder) {
-  return folder.filename().string() + ".cutriage_extension";
+  return folder.filename().string() + "." + kExtensionName;
 }
 
 llvm::Expected<std::string> compileToObject(llvm::Module &module) {

@@ -118,18 +118,11 @@ void handleSplit(Compiler &compiler, const std::string &request, const Reply &re
   reply(packJson(split ? Json(*split) : Json(llvm::toString(split.takeError()))));
 }
 
-llvm::Expected<SetupChoice> setupFor(const Dialect &dialect, BuildFlags flags,
-                                     const SplitJob &job) {
-  // Also a file that includes nothing of PyTorch's may name its module so.
-  flags.preprocessor.emplace_back("-DTORCH_EXTENSION_NAME=cutriage_extension");
-  return dialect.choose(job.path, job.source, flags);
-}
-
 }  // namespace
 
 llvm::Expected<Split> splitExtension(const Dialect &dialect, const BuildFlags &flags,
                                      const SplitJob &job) {
-  auto choice = setupFor(dialect, flags, job);
+  auto choice = dialect.choose(job.path, job.source, flags);
   if (!choice) return choice.takeError();
   auto outcome =
       runWarmJob(job.object.empty() ? *choice : forHostSide(*choice), kSplitPrefix + packJson(job));
@@ -141,7 +134,7 @@ llvm::Expected<Split> splitExtension(const Dialect &dialect, const BuildFlags &f
 }
 
 void prepareSplit(const Dialect &dialect, const BuildFlags &flags, const SplitJob &job) {
-  if (const auto choice = llvm::expectedToOptional(setupFor(dialect, flags, job)))
+  if (const auto choice = llvm::expectedToOptional(dialect.choose(job.path, job.source, flags)))
     startWarmProcess(forHostSide(*choice).shared);
 }
 

@@ -9,7 +9,7 @@
 #include "llvm/Support/ThreadPool.h"
 #include "report/feedback.h"
 #include "report/findings.h"
-#include "support/resident.h"
+#include "support/keeper.h"
 
 namespace cutriage {
 namespace {
@@ -236,7 +236,7 @@ llvm::Expected<std::unique_ptr<Service>> Service::create(ServiceOptions options)
   if (auto error = addNvccFlags(flags, options.project.flags, ".")) return error;
   // A missing dependency would fail every request.
   if (auto error = Linter::create().takeError()) return error;
-  keepResidentsLonger();
+  keepParcelsLonger();
   auto scratch = ScratchFolder::create();
   if (!scratch) return scratch.takeError();
   std::filesystem::create_directory(scratch->path() / "empty");

@@ -42,6 +42,12 @@ TEST_F(CliUsage, BadUsageSaysWhatIsWrong) {
   }
 }
 
+TEST_F(CliUsage, AnIdleTimeMustBeANumber) {
+  const Finished finished = run("CUTRIAGE_IDLE_SECONDS=1m cutriage explain build.syntax");
+  EXPECT_EQ(finished.exitCode, 2);
+  EXPECT_THAT(finished.errors, HasSubstr("CUTRIAGE_IDLE_SECONDS must be a whole number"));
+}
+
 TEST_F(CliUsage, HelpVersionAndExplain) {
   EXPECT_THAT(run("cutriage lint --help").output, HasSubstr("--require-complete"));
   EXPECT_EQ(run("cutriage --version").output, "cutriage "s + toolVersion() + "\n");

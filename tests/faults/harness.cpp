@@ -3,8 +3,6 @@
 #include <fcntl.h>
 #include <sys/wait.h>
 
-#include <thread>
-
 #include "analyzer/frontend/warm_channel.h"
 #include "emulator/cpu_build.h"
 #include "llvm/ADT/StringExtras.h"
@@ -50,14 +48,6 @@ torch::Tensor forward(torch::Tensor x) {
 }
 PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("forward", &forward); }
 )";
-}
-
-bool eventually(const std::function<bool()> &holds) {
-  for (int tries = 0; tries < 12'000; ++tries) {
-    if (holds()) return true;
-    std::this_thread::sleep_for(std::chrono::milliseconds(50));
-  }
-  return false;
 }
 
 Disturbed::Disturbed()

@@ -24,9 +24,6 @@ inline constexpr const char *kPlainBroken = "__global__ void k(int *out) { *out 
 /// An extension for `task_` that runs so many threads, of the 64 that it should, and then `after`.
 std::string doubling(int threads, const std::string &after = "");
 
-/// Whether it came true within ten minutes.
-bool eventually(const std::function<bool()> &holds);
-
 class Disturbed : public testing::Test {
  protected:
   Disturbed();

@@ -54,12 +54,7 @@ class Batches : public testing::Test {
   }
 
   /// The outcome, the cause and the line.
-  std::string verdict(const std::string &name) {
-    const Label &label = seen_.labels.at(name);
-    return std::string(outcomeName(label.outcome)) +
-           (label.rootCause ? " " + idOf(*label.rootCause) : "") +
-           (label.line != 0 ? " " + std::to_string(label.line) : "");
-  }
+  std::string verdict(const std::string &name) { return seen_.verdict(name); }
 
   Build built(const std::string &name) {
     return must(BuildCache::open(machine_.compiler)).find(sources_.at(name)).value();

@@ -38,6 +38,14 @@ struct Triaged {
   std::map<std::string, Label> labels;
   std::map<std::string, std::string> problems;
   size_t current = 0;
+
+  /// The outcome, the cause and the line.
+  std::string verdict(const std::string &name) const {
+    const Label &label = labels.at(name);
+    return std::string(outcomeName(label.outcome)) +
+           (label.rootCause ? " " + idOf(*label.rootCause) : "") +
+           (label.line != 0 ? " " + std::to_string(label.line) : "");
+  }
 };
 
 /// With triage's own linter, unless another is given.

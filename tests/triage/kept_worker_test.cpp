@@ -15,7 +15,7 @@ class KeptWorkers : public testing::Test {
 
   Path kernel(const std::string &body) {
     return folder_.write("k" + std::to_string(++kernels_) + ".py",
-                         "import os, subprocess, sys\ncalls = []\ndef forward(x):\n    " + body);
+                         "import os, subprocess, sys\ndef forward(x):\n    " + body);
   }
 
   /// A run of its own.
@@ -32,11 +32,10 @@ class KeptWorkers : public testing::Test {
   }
 
   static bool endsSoon(const std::string &process) {
-    for (int tries = 0; tries < 600; ++tries, ::usleep(100'000))
-      if (std::error_code gone;
-          std::filesystem::read_symlink("/proc/" + process + "/exe", gone).empty())
-        return true;
-    return false;
+    return eventually([&] {
+      std::error_code gone;
+      return std::filesystem::read_symlink("/proc/" + process + "/exe", gone).empty();
+    });
   }
 
   TestFolder folder_, other_;
@@ -92,11 +91,10 @@ TEST_F(KeptWorkers, ReadOnlyTheFoldersOfTheirRunAndEndWhenIdle) {
     EXPECT_THAT(valueOf(reads), testing::HasSubstr("Permission denied"));
   EXPECT_EQ(valueOf("os.getppid()"), parent);
 
-  const auto [process, scratch] = std::pair(valueOf("os.getpid()"), valueOf("os.getcwd()"));
+  const std::string process = valueOf("os.getpid()"), scratch = valueOf("os.getcwd()");
   EXPECT_TRUE(endsSoon(process));
   EXPECT_TRUE(endsSoon(parent));
-  for (int tries = 0; tries < 600 && std::filesystem::exists(scratch); ++tries) ::usleep(100'000);
-  EXPECT_FALSE(std::filesystem::exists(scratch));
+  EXPECT_TRUE(eventually([&] { return !std::filesystem::exists(scratch); }));
 }
 
 }  // namespace

@@ -78,11 +78,8 @@ class Splits : public testing::Test {
   /// The outcome, the cause and the line.
   std::string verdict(const std::string &name) {
     if (seen_.labels.empty()) seen_ = triageOn(machine_, cases_);
-    const Label &label = seen_.labels.at(name);
-    EXPECT_EQ(label.build, "split") << name;
-    return std::string(outcomeName(label.outcome)) +
-           (label.rootCause ? " " + idOf(*label.rootCause) : "") +
-           (label.line != 0 ? " " + std::to_string(label.line) : "");
+    EXPECT_EQ(seen_.labels.at(name).build, "split") << name;
+    return seen_.verdict(name);
   }
 
   std::string whyWhole(const std::string &code, Forecast forecast) {

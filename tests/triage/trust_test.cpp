@@ -8,7 +8,19 @@ namespace {
 
 using testing::HasSubstr;
 
-class Trust : public ModelExperiments {};
+class Trust : public ModelExperiments {
+ protected:
+  /// The task's own shapes then run only in part.
+  void onSmallShapes(const std::string &body) {
+    measure_ = [this, body, plain = measure_](Trial trial) {
+      const bool small = std::exchange(trial.small, false);
+      Measurement seen = plain(small ? trialOf(body) : trial);
+      (small ? seen.reduced : seen.partial) =
+          small ? "the inputs were reduced to [2]" : "1 of 9 ran";
+      return seen;
+    };
+  }
+};
 
 TEST_F(Trust, TheDtypeCountsAndIntegersAreExact) {
   useTask("x * 3", "torch.randn(30, 40)");
@@ -107,12 +119,7 @@ TEST_F(Trust, AnErrorOfLintsSpeaksAgainstAPassUntilACheckerClearsIt) {
 }
 
 TEST_F(Trust, AFailureOnSmallShapesAloneIsAWarning) {
-  measure_ = [&, plain = measure_](Trial trial) {
-    const bool small = std::exchange(trial.small, false);
-    Measurement seen = plain(small ? trialOf("return y * 2") : trial);
-    (small ? seen.reduced : seen.partial) = small ? "the inputs were reduced to [2]" : "1 of 9 ran";
-    return seen;
-  };
+  onSmallShapes("return y * 2");
   EXPECT_EQ(verdictOf("return y"), "passes_in_part null none");
   EXPECT_THAT(labelFeedback("", label_),
               testing::AllOf(HasSubstr("warning: when the inputs were reduced to [2]"),
@@ -121,12 +128,7 @@ TEST_F(Trust, AFailureOnSmallShapesAloneIsAWarning) {
 }
 
 TEST_F(Trust, UnwrittenElementsOnSmallShapesCountIfLintFindsThemToo) {
-  measure_ = [&, plain = measure_](Trial trial) {
-    const bool small = std::exchange(trial.small, false);
-    Measurement seen = plain(small ? trialOf("return y * float('nan')") : trial);
-    (small ? seen.reduced : seen.partial) = small ? "the inputs were reduced to [2]" : "1 of 9 ran";
-    return seen;
-  };
+  onSmallShapes("return y * float('nan')");
   EXPECT_THAT(verdictOf("return y"), testing::StartsWith("passes_in_part"));
   prospect_.findings = {{.rule = "unwritten-output", .cause = Cause::IncompleteCoverage}};
   EXPECT_THAT(verdictOf("return y"), testing::StartsWith("wrong_values"));

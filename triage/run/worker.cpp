@@ -1,6 +1,5 @@
 #include "triage/run/worker.h"
 
-#include <poll.h>
 #include <sys/stat.h>
 
 #include <chrono>
@@ -105,7 +104,7 @@ void Worker::adopt(const Path &task) {
   inherited_ = child_.libraries;
   // The child may have started or died meanwhile.
   Measurement ignored;
-  while (parent_ && hasInput(0)) take(nextEvent(0), ignored);
+  while (parent_ && hasEvent(0)) take(nextEvent(0), ignored);
   if (child_.fence != fence_) retire();
 }
 
@@ -126,13 +125,13 @@ void Worker::shutDown() {
   received_.clear();
 }
 
-bool Worker::hasInput(int milliseconds) const {
-  pollfd polled{parent_->process().socket.get(), POLLIN, 0};
-  return received_.find('\n') != std::string::npos || ::poll(&polled, 1, milliseconds) > 0;
+bool Worker::hasEvent(int milliseconds) const {
+  return received_.find('\n') != std::string::npos ||
+         hasInput(parent_->process().socket.get(), milliseconds);
 }
 
 Json Worker::nextEvent(int milliseconds) {
-  if (!hasInput(milliseconds)) return nullptr;
+  if (!hasEvent(milliseconds)) return nullptr;
   if (received_.find('\n') == std::string::npos) {
     char chunk[1 << 14];
     const ssize_t count = ::read(parent_->process().socket.get(), chunk, sizeof chunk);

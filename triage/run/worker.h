@@ -55,7 +55,7 @@ class Worker {
  private:
   void adopt(const Path &task);
   void shutDown();
-  bool hasInput(int milliseconds) const;
+  bool hasEvent(int milliseconds) const;
   /// Null if none came within the time.
   Json nextEvent(int milliseconds);
   /// False when the event ends the trial.
