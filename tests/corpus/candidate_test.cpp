@@ -383,6 +383,33 @@ TEST_F(Candidates, APatchIsOneOfThePythonFile) {
   EXPECT_EQ(reporting::patched(cases[0].first, diff), edited({}));
 }
 
+TEST_F(Candidates, RefusingInputsThatWereMadeSmallerIsNoFailure) {
+  folder.write("task.py", edited({{"randn(7,", "randn(1 << 20,"}}, kCandidateTask));
+  const auto checking = [](const std::string &rows) {
+    return edited({{"  int n =", "  TORCH_CHECK(x.size(0) == " + rows + ");\n  int n ="}});
+  };
+  const auto asserting = [](const std::string &test) {
+    return edited({{"assert x.is_cuda", "assert " + test}});
+  };
+  const std::pair<std::string, Outcome> cases[] = {
+      {checking("1 << 20"), Outcome::NotRun},
+      {checking("5"), Outcome::HostError},
+      {asserting("len(x) == 1 << 20"), Outcome::NotRun},
+      {asserting("len(x) == 5"), Outcome::PythonError},
+      {asserting("(len(x) == 1 << 20 or x.nonesuch)"), Outcome::PythonError}};
+  std::vector<TriageCase> candidates;
+  for (const auto &[text, expected] : cases)
+    candidates.push_back({{.path = folder.write(std::to_string(candidates.size()) + ".py", text),
+                           .taskPath = task,
+                           .isCandidate = true}});
+  Triaged seen = triageOn(must(findMachine({.device = Device::Cpu})), candidates);
+  for (const auto &[place, one] : llvm::enumerate(cases)) {
+    const Label &label = seen.labels.at(std::to_string(place));
+    EXPECT_EQ(outcomeName(label.outcome), outcomeName(one.second)) << label.summary;
+    if (one.second == Outcome::NotRun) EXPECT_THAT(label.reason, HasSubstr("were reduced to"));
+  }
+}
+
 TEST_F(Candidates, TheCpuRunnerMakesBothModelsSmallerAlike) {
   const std::string model = R"(import torch
 class Model(torch.nn.Linear):

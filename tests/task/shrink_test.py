@@ -56,6 +56,13 @@ class Shapes(unittest.TestCase):
         self.assertEqual(shrink(task, LIMIT), {4: 2, 1 << 13: 4096})
         self.assertEqual(measure(task, shrink(task, SMALL)).shapes, [[1, 2, 256, 512]])
 
+    def test_a_loop_over_heads_gets_fewer_heads_and_keeps_their_width(self):
+        turns = "for row in x.flatten(0, 2)"
+        forward = f"lambda self, x: torch.stack([row / float(row.max()) {turns}])"
+        layer = f"type('M', (nn.Module,), {{'forward': {forward}}})()"
+        sizes = shrink(task_of(layer, "", "torch.rand(6, 24, 1024, 64)"), LIMIT)
+        self.assertEqual(sizes, {6: 2, 24: 2})
+
     def test_a_length_that_is_read_keeps_the_shapes(self):
         layer = "type('M', (nn.Module,), {'forward': lambda self, x, n: x[: int(n)]})()"
         task = task_of(layer, "", "torch.rand(1 << 30), torch.tensor(1 << 29)")

@@ -52,6 +52,11 @@ Finding wrapperFault(StringRef error) {
   return fault;
 }
 
+bool mayRestOnSizes(const Finding &exception) {
+  return !llvm::is_contained({"NameError", "AttributeError", "TypeError", "ImportError"},
+                             StringRef(exception.message).split(':').first);
+}
+
 /// Some errors of a build mean something else, or more, to one who wrote the Python.
 void explainBuild(const ExtensionText &extension, unsigned line, Label &label) {
   const bool compiles = label.outcome != Outcome::CompileError;
@@ -77,16 +82,17 @@ void judgeWrapper(const Measurement &seen, Label &label) {
     const Finding fault = wrapperFault(seen.error);
     label.diagnostics = {
         {.stage = "run", .severity = "error", .pos = fault.pos, .message = fault.message}};
-    // Inputs that were made smaller may be what the Python stumbles over.
-    const bool sure = seen.reduced.empty() || seen.stage != Measurement::Stage::Call ||
-                      std::ranges::count(label.findings, fault.cause, &Finding::cause) != 0;
     if (label.rootCause == Cause::DifferentLayer) {
       // An experiment has traced the exception to its cause, and only the first words are wrong.
       const std::string raw = readHostError(seen).message;
       label.summary.replace(0, label.summary.find(raw) + raw.size(), kPythonFails + fault.message);
       return;
     }
-    blame(Outcome::PythonError, fault, sure ? Evidence::Proven : Evidence::Suspected, label);
+    // The Python may be written for the task's own sizes, with which lint has traced it.
+    if (!seen.reduced.empty() && seen.stage == Measurement::Stage::Call && mayRestOnSizes(fault) &&
+        std::ranges::count(label.findings, fault.cause, &Finding::cause) == 0)
+      return retract(seen.reduced + ", and then " + kPythonFails + fault.message, label);
+    blame(Outcome::PythonError, fault, Evidence::Proven, label);
     if (!seen.setting.empty()) label.summary += "; with " + seen.setting;
   }
 }

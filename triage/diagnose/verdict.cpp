@@ -107,6 +107,12 @@ void noteWhatElseRan(const Examination &examination, Label &label) {
                                     .message = message});
 }
 
+bool mayRestOnSizes(Outcome outcome, const HostError &error) {
+  return (outcome == Outcome::LaunchError || outcome == Outcome::HostError) &&
+         !llvm::is_contained({Cause::ArgumentCount, Cause::ArgumentType, Cause::OptionalArgument},
+                             error.cause);
+}
+
 const char *harnessStage(Stage stage) {
   if (stage == Stage::Start) return "the worker did not start: ";
   return stage == Stage::Task ? "the task does not run: " : "the harness failed: ";
@@ -144,9 +150,9 @@ void judgeRun(const Examination &examination, Label &label) {
   if (!seen.unsupported.empty()) return judgeNotRun(seen.unsupported, false, label);
   if (outcome == Outcome::NotRun)
     return judgeNotRun(harnessStage(seen.stage) + error.message, !isTaskAtFault(seen), label);
-  // A kernel may be written for the model's own sizes, with which lint has followed it.
-  if ((outcome == Outcome::LaunchError || outcome == Outcome::HostError) &&
-      seen.reduced.starts_with("the model") && !firstErrorFor(outcome, label.findings))
+  // A kernel may be written for the task's own sizes, with which lint has followed it.
+  if (!seen.reduced.empty() && mayRestOnSizes(outcome, error) &&
+      !firstErrorFor(outcome, label.findings))
     return judgeNotRun(seen.reduced + ", and then " + describe(outcome, seen, error.message), false,
                        label);
 

@@ -131,7 +131,11 @@ def shrink(task: Task, limit: Cost, grid_sides: tuple[int, ...] = ()) -> Sizes:
     if batch in fixed:
         batch = -batch
         free.append(batch)
-    sizes = shrinker.halve(free, limit, batch, grid_sides)
+    batches = [batch]
+    if whole and whole.is_cut_off:
+        # A loop in Python goes over heads and the like as it does over the batch.
+        batches += [size for shape in shapes for size in shape[:-2] if size <= LARGEST_BATCH]
+    sizes = shrinker.halve(free, limit, batches, grid_sides)
     # A loop that runs once hides what one turn hands to the next.
     return shrinker.lengthened(sizes, limit) if limit == LIMIT else sizes
 

@@ -81,15 +81,20 @@ class Shrinker:
         return self._tried[key]
 
     def halve(
-        self, wanted: Iterable[int], limit: Cost, batch: int = 0, grid_sides: Sequence[int] = ()
+        self,
+        wanted: Iterable[int],
+        limit: Cost,
+        batches: Sequence[int] = (),
+        grid_sides: Sequence[int] = (),
     ) -> Sizes:
-        """Takes the batch as far as it goes, and then always the largest size that may change."""
+        """Takes each batch as far as it goes, and then always the largest size that may change."""
         sizes: Sizes = {}
         free = {size: abs(size) for size in wanted}
         last = self.measure(sizes)
         while last and free and not last.within(limit):
-            size = batch if batch in free else max(free, key=lambda size: free[size])
-            smaller = halved(free[size], size == batch, tile_of(abs(size), grid_sides))
+            largest = max(free, key=lambda size: free[size])
+            size = next((batch for batch in batches if batch in free), largest)
+            smaller = halved(free[size], size in batches, tile_of(abs(size), grid_sides))
             measured = self.measure(sizes | {size: smaller}) if smaller < free[size] else None
             if measured is None or measured.cost == last.cost or measured.flattens(last):
                 del free[size]
