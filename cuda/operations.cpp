@@ -56,8 +56,10 @@ const char *ownerOf(StringRef name) {
                                       "cta_group", "block_scale",
                                       "kind::",    "e2m1",
                                       "e2m3",      "e3m2",
-                                      "ue8m0",     "st.bulk"};
-  return any_of(kBlackwell, mentions) ? "Blackwell's" : "the";
+                                      "ue8m0",     "st.bulk",
+                                      "f32x2"};
+  const bool reducesReals = mentions("redux") && mentions("f32");
+  return reducesReals || any_of(kBlackwell, mentions) ? "Blackwell's" : "the";
 }
 
 Operation refusedPtx(const CallInst &call) {

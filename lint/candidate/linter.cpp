@@ -18,6 +18,15 @@ LintResult finished(ExtensionLinter &linter, Reading reading) {
   return std::move(linter.result);
 }
 
+constexpr const char *kAskForRun = "; lint --trace and triage run it to find out";
+
+/// Of a trace that has not come to the build.
+std::string whyNotBuilt(const LintResult &traced) {
+  if (!traced.inputProblem.empty()) return traced.inputProblem;
+  if (!traced.reason.empty()) return traced.reason;
+  return "its run does not build it";
+}
+
 class CandidateLinter : public Linter {
  public:
   CandidateLinter(std::unique_ptr<Linter> plain, LintOptions options)
@@ -86,7 +95,11 @@ class CandidateLinter : public Linter {
         linter.result.inputProblem = llvm::toString(std::move(error));
         linter.addGap(Analysis::Partial, "it could not be traced, so its shapes are assumed");
       }
-    if (!reading->refusal.empty()) return failure(file.kernel.path, reading->refusal);
+    if (!reading->refusal.empty())
+      return failure(file.kernel.path,
+                     reading->refusal + (!reading->needsRun ? ""
+                                         : traces           ? "; " + whyNotBuilt(linter.result)
+                                                            : kAskForRun));
     const bool isTraced = traces && linter.result.inputProblem.empty();
 
     for (const Finding &finding : reading->importErrors) linter.addImportError(finding);
@@ -119,7 +132,8 @@ class CandidateLinter : public Linter {
         return failure(file.kernel.path,
                        "line " + std::to_string(extension.call.line) +
                            ": the extension does not compile without its flags, which are computed "
-                           "as the file runs; lint --trace and triage run it to find out");
+                           "as the file runs" +
+                           kAskForRun);
       // The model has run without it, so only its build can have a bearing on the task.
       for (Finding &finding : linted->findings)
         if (isTraced && linted->compiles && familyOf(finding.cause) > Family::Interface)

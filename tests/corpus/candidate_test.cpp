@@ -383,6 +383,14 @@ TEST_F(Candidates, APatchIsOneOfThePythonFile) {
   EXPECT_EQ(reporting::patched(cases[0].first, diff), edited({}));
 }
 
+TEST_F(Candidates, ATraceThatWasToFindTheExtensionSaysWhyItFailed) {
+  const std::string computed = edited({{"\"ops\"", "__import__('os').getenv('NONE', 'ops')"}});
+  EXPECT_THAT(messageOf(lint(computed)), HasSubstr("--trace and triage run it"));
+  EXPECT_TRUE(must(lint(computed, true)).compiles);
+  folder.write("task.py", kCandidateTask + "raise ValueError('no such task')\n");
+  EXPECT_THAT(messageOf(lint(computed, true)), HasSubstr("no such task"));
+}
+
 TEST_F(Candidates, RefusingInputsThatWereMadeSmallerIsNoFailure) {
   folder.write("task.py", edited({{"randn(7,", "randn(1 << 20,"}}, kCandidateTask));
   const auto checking = [](const std::string &rows) {

@@ -79,6 +79,8 @@ TEST_F(InlinePtx, TheStatementThatIsNotUnderstoodIsNamed) {
             "the inline PTX 'vadd4.u32.u32.u32'");
   EXPECT_EQ(nameOf("tcgen05.fence::after_thread_sync;"),
             "Blackwell's inline PTX 'tcgen05.fence::after_thread_sync'");
+  EXPECT_EQ(nameOf("redux.sync.max.f32 $0, $2, -1;"),
+            "Blackwell's inline PTX 'redux.sync.max.f32'");
 }
 
 }  // namespace

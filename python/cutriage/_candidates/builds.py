@@ -158,10 +158,7 @@ class Describer:
         """`files` are those that a run of `load` found."""
         for name in NEEDED:
             if given.get(name, True) is None:
-                raise NeedsRun(
-                    f"line {line}: the extension's {name} is computed as the file runs; "
-                    "lint --trace and triage run it to find out"
-                )
+                raise NeedsRun(f"line {line}: the extension's {name} is computed as the file runs")
         plain = {name: value.plain for name, value in given.items() if value}
         if not (isinstance(plain["name"], str) and plain["name"].isidentifier()):
             raise BadArguments(f"the extension's name {plain['name']!r} is no C identifier")
