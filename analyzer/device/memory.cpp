@@ -74,8 +74,10 @@ const Cell *Object::findCell(uint64_t index) const {
 }
 
 std::vector<uint64_t> Object::writtenCells() const {
+  std::vector<std::pair<uint64_t, unsigned>> pages(pageIndex_.begin(), pageIndex_.end());
+  std::ranges::sort(pages);
   std::vector<uint64_t> cells;
-  for (const auto [page, at] : pageIndex_) {
+  for (const auto [page, at] : pages) {
     for (uint64_t i = 0; i < kPageCells; ++i) {
       if (pages_[at][i].write.clock != 0) cells.push_back(page * kPageCells + i);
     }

@@ -100,7 +100,7 @@ struct Object {
   bool untouched() const { return dense_.empty() && pages_.empty(); }
   Cell &cell(uint64_t index) { return dense_.empty() ? pagedCell(index) : dense_[index]; }
   const Cell *findCell(uint64_t index) const;
-  /// The cells that were ever written, in no order.
+  /// The cells that were ever written, in their order.
   std::vector<uint64_t> writtenCells() const;
 
   Value read(uint64_t offset, unsigned size) const;

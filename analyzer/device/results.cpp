@@ -49,7 +49,7 @@ class ResultCheck {
     for (const uint64_t cell : object.writtenCells()) {
       if (const auto index = indexAt(cell << object.cellShift)) written_.push_back(*index);
     }
-    std::ranges::sort(written_);
+    if (!std::ranges::is_sorted(written_)) std::ranges::sort(written_);
   }
 
   void compareValues(DeviceFacts &facts) const {

@@ -22,7 +22,10 @@ inline void use(Tensor x, std::optional<Tensor> bias, pybind11::object object, i
   pybind11::arg("") = pybind11::none();
 }
 
-#ifndef __CUDA_ARCH__
+#ifdef __CUDA_ARCH__
+// Host code would keep this second module.
+PYBIND11_MODULE(__cutriage_warm, module) { module.doc() = ""; }
+#else
 inline void bind(pybind11::module_ module) {
   module.def("", static_cast<Tensor (*)(Tensor)>(nullptr), "");
   module.def("", static_cast<Tensor (*)(Tensor, Tensor)>(nullptr), "");
