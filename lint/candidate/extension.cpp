@@ -30,10 +30,10 @@ class Assembler {
     addMacros(hasCuda ? call_.cudaMacros : call_.cppMacros);
     add("#include <torch/extension.h>");
     if (call_.implicitHeaders && hasCuda) addCudaHeaders();
-    addOwn(call_.files.front().lines);
+    addAmongOthers(call_.files.front());
     const size_t firstEnds = lines_.size();
     for (const SourceFile &file : llvm::drop_begin(call_.files))
-      if (file.isCuda) addOwn(file.lines);
+      if (file.isCuda) addAmongOthers(file);
 
     const std::vector<PlacedLine> cpp = call_.linesFor(false);
     const bool declares = hasCuda && onlyDeclares(cpp);
@@ -52,7 +52,7 @@ class Assembler {
       add("}");
     } else {
       for (const SourceFile &file : llvm::drop_begin(call_.files))
-        if (!file.isCuda) addOwn(file.lines);
+        if (!file.isCuda) addAmongOthers(file);
     }
     addBinding(declares);
     return firstEnds;
@@ -79,6 +79,15 @@ class Assembler {
   void addCudaHeaders() {
     add("#include <cuda.h>");
     add("#include <cuda_runtime.h>");
+  }
+
+  /// Its macros end with it. Those of the last file hold for the binding too.
+  void addAmongOthers(const SourceFile &file) {
+    if (&file == &call_.files.back()) return addOwn(file.lines);
+    const std::vector<std::string> macros = macrosThatWouldLeak(call_, file);
+    for (const std::string &name : macros) add("#pragma push_macro(\"" + name + "\")");
+    addOwn(file.lines);
+    for (const std::string &name : macros) add("#pragma pop_macro(\"" + name + "\")");
   }
 
   /// It is built under another name than its own. The module follows that, and operators do not.

@@ -84,6 +84,24 @@ bool onlyDeclares(const std::vector<PlacedLine> &lines) {
   return lex(lines).find(StringRef("{")) == nullptr;
 }
 
+std::vector<std::string> macrosThatWouldLeak(const ExtensionCall &call, const SourceFile &file) {
+  std::vector<File> others;
+  for (const SourceFile &other : call.files)
+    if (&other != &file) others.push_back(lex(other.lines));
+  std::vector<std::string> names;
+  int depth = 0;
+  lexRaw(
+      lex(file.lines).text, [](const RawToken &) {},
+      [&](std::span<const RawToken> directive) {
+        const StringRef kind = directive.size() > 1 ? directive[1].text : "";
+        depth += static_cast<int>(kind.starts_with("if")) - static_cast<int>(kind == "endif");
+        if (depth != 0 || kind != "define" || directive.size() < 3) return;
+        if (llvm::any_of(others, [&](const File &other) { return other.find(directive[2].text); }))
+          names.push_back(directive[2].text.str());
+      });
+  return names;
+}
+
 std::vector<Finding> compileErrorsOf(const ExtensionCall &call) {
   static const llvm::Regex deviceCode("^(<<<|threadIdx|blockIdx|__syncthreads)$");
   static const llvm::Regex runtime("^(__global__|__device__|__host__|dim3|cuda[A-Z][A-Za-z_]+_t)$");

@@ -14,6 +14,10 @@ inline constexpr const char *kNotOneFile =
 /// Whether the text has no body of a function, type or module.
 bool onlyDeclares(const std::vector<PlacedLine> &lines);
 
+/// The macros that the file defines under no condition, and whose names another file has in its
+/// code.
+std::vector<std::string> macrosThatWouldLeak(const ExtensionCall &call, const SourceFile &file);
+
 std::vector<Finding> compileErrorsOf(const ExtensionCall &call);
 std::vector<Finding> loadErrorsOf(const ExtensionCall &call);
 

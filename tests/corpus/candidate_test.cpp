@@ -128,6 +128,18 @@ TEST_F(Candidates, TheTwoSourcesDoNotSeeEachOther) {
   EXPECT_EQ(shared.analysis, LintResult::Analysis::None);
 }
 
+TEST_F(Candidates, AMacroEndsWithItsSource) {
+  const auto withCpp = [&](const std::string &code) {
+    return must(lint(edited({{"=declared", "=declared + '" + code + "'"},
+                             {"__global__", "#define TILE 64\n__global__"},
+                             {", int threads = 64);", ", int threads);"}})));
+  };
+  EXPECT_THAT(errorsOf(withCpp("constexpr int TILE = 32; int one() { return TILE; }")), IsEmpty());
+  EXPECT_THAT(errorsOf(withCpp("int one(int TILE);")), IsEmpty());
+  EXPECT_THAT(errorsOf(withCpp("int one() { return TILE; }")),
+              ElementsAre(testing::StartsWith("build.undeclared-name@")));
+}
+
 TEST_F(Candidates, AColumnAndAFixFitThePythonFile) {
   const std::string text =
       edited({{"source = \"\"\"\n", "source = \"\"\""}, {"int n, int width", "int n, inte width"}});
