@@ -334,10 +334,17 @@ class Pipeline {
 
   Step run(Work &work, const Measure &measure) {
     // What lies in other files counts for the words that the experiments look for.
-    std::string text = work.source;
-    for (const Order &order : work.originals) text += order.joined ? *order.joined->source : "";
-    const Prospect prospect{text, work.label.findings, machine_.budget, machine_.emulates,
-                            emulation_ ? emulation_->measureOf(work.orders) : measure};
+    std::string text = work.source, code;
+    for (const Order &order : work.originals) {
+      text += order.joined ? *order.joined->source : "";
+      code += order.joined ? *order.joined->source : order.source;
+    }
+    const Prospect prospect{text,
+                            work.label.findings,
+                            machine_.budget,
+                            machine_.emulates,
+                            emulation_ ? emulation_->measureOf(work.orders) : measure,
+                            code};
     Trial trial = trialOf(work, work.builds);
     trial.likelyHangs =
         firstErrorOf({Cause::EndlessLoop, Cause::Deadlock}, work.label.findings) != nullptr;

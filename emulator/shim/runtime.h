@@ -193,6 +193,8 @@ cudaError_t emulated_cudaGetSymbolAddress(void **pointer, const void *symbol) {
 cudaError_t emulated_cudaFuncSetCacheConfig() { return status(); }
 cudaError_t emulated_cudaGetDevice(int *device) { return give(device, 0); }
 cudaError_t emulated_cudaGetDeviceCount(int *count) { return give(count, 1); }
+cudaError_t emulated_cudaDriverGetVersion(int *version) { return give(version, CUDART_VERSION); }
+cudaError_t emulated_cudaRuntimeGetVersion(int *version) { return give(version, CUDART_VERSION); }
 cudaError_t emulated_cudaGetDeviceProperties(cudaDeviceProp *device) {
   return give(device, describeDevice());
 }

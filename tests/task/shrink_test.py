@@ -6,7 +6,14 @@ from pathlib import Path
 
 from cutriage._tasks.harness import Harness
 from cutriage._tasks.load import load_task
-from cutriage._tasks.resize import LIMIT, SMALL, measure, shrink, within_memory
+from cutriage._tasks.resize import (
+    LIMIT,
+    SMALL,
+    measure,
+    shrink,
+    with_smaller_setting,
+    within_memory,
+)
 
 
 def task_of(layer, arguments, inputs):
@@ -67,6 +74,22 @@ class Shapes(unittest.TestCase):
         layer = "type('M', (nn.Module,), {'forward': lambda self, x, n: x[: int(n)]})()"
         task = task_of(layer, "", "torch.rand(1 << 30), torch.tensor(1 << 29)")
         self.assertEqual(shrink(task, LIMIT), {})
+
+    def test_constants_that_the_settings_vary_shrink_a_task_that_reads_lengths(self):
+        shapes = [(16, 65536, 64), (4, 1000, 128), (8, 77, 64), (32, 512, 64)]
+        with tempfile.TemporaryDirectory() as folder:
+            entries = [dict(zip("BLD", shape, strict=True)) for shape in shapes]
+            Path(folder, "shapes.py").write_text(f"SHAPES = {entries}")
+            path = Path(folder, "reference.py")
+            path.write_text(
+                "import torch\nB = L = D = 1\nclass Model(torch.nn.Module):\n"
+                "    def forward(self, x, n): return x[:, : int(n)].sum(1)\n"
+                "def get_inputs(): return [torch.rand(B, L, D), torch.tensor(L - 1)]\n"
+            )
+            task = with_smaller_setting(load_task(path, Harness(for_candidate=True, sweeps=True)))
+        values, length = task.build_inputs()
+        self.assertEqual((list(values.shape), int(length)), ([2, 8192, 64], 8191))
+        self.assertEqual(task.changed_sizes, (16, 65536))
 
     def test_no_size_inside_the_model_becomes_one(self):
         task = task_of("nn.Conv2d(*sizes, stride=32)", "64, 2048, 1", "torch.rand(6, 64, 512, 512)")

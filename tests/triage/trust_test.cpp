@@ -20,7 +20,47 @@ class Trust : public ModelExperiments {
       return seen;
     };
   }
+
+  /// Only there can a value then be compared.
+  void onSmallModel(const std::string &body) {
+    measure_ = [this, body, plain = measure_](Trial trial) {
+      const bool tiny = std::exchange(trial.tiny, false);
+      trial.small = false;
+      Measurement seen = plain(tiny ? trialOf(body) : trial);
+      if (tiny) {
+        seen.reduced = "the model was reduced";
+        seen.changedSizes = {4096};
+      } else {
+        seen.partial = "1 of 9 ran";
+        seen.elements = 0;
+        seen.maxDiff.reset();
+      }
+      return seen;
+    };
+  }
 };
+
+TEST_F(Trust, APassOnASmallModelCountsWhereNothingElseIsCompared) {
+  onSmallModel("return y");
+  EXPECT_EQ(verdictOf("return y"), "passes_in_part null none");
+  EXPECT_THAT(label_.extent, HasSubstr("also passes when the model was reduced"));
+  EXPECT_TRUE(isOk(label_));
+}
+
+TEST_F(Trust, WrongValuesOnASmallModelCountUnlessTheKernelNamesItsSizes) {
+  onSmallModel("return y * 2");
+  prospect_.code = "int tile = 64;  // of 4096";
+  EXPECT_THAT(verdictOf("return y"), testing::StartsWith("wrong_values"));
+  prospect_.code = "float mean = sum / 4096.f;";
+  EXPECT_EQ(verdictOf("return y"), "passes_in_part null none");
+  EXPECT_FALSE(isOk(label_));
+}
+
+TEST_F(Trust, UnwrittenElementsOnASmallModelDoNotCount) {
+  onSmallModel("return y * float('nan')");
+  EXPECT_EQ(verdictOf("return y"), "passes_in_part null none");
+  EXPECT_FALSE(isOk(label_));
+}
 
 TEST_F(Trust, TheDtypeCountsAndIntegersAreExact) {
   useTask("x * 3", "torch.randn(30, 40)");

@@ -18,6 +18,7 @@ struct Prospect {
   Budget budget;
   bool emulated = false;  ///< On the CPU runner, whose checkers watch every run.
   Measure emulate;        ///< Makes a trial there, whatever the device is. The debugger needs that.
+  std::string code;       ///< The C++ alone, without a candidate's Python.
 };
 
 /// An edit of a candidate's Python, at positions of the user's file, that removes a cause.

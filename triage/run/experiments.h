@@ -24,7 +24,8 @@ class ExperimentKind {
 
 namespace experiment {
 
-inline constexpr ExperimentKind kOwnCall, kRepeat("none"), kSmallShapes("small-shapes");
+inline constexpr ExperimentKind kOwnCall, kRepeat("none"), kSmallShapes("small-shapes"),
+    kSmallModel("small-model");
 
 // On a kernel that fails.
 inline constexpr ExperimentKind kCompareModels("compare-models"), kCopiedWeights("copied-weights"),

@@ -54,7 +54,7 @@ void readPlainFields(const Json &reply, Measurement &seen) {
                       scaledMismatches, mutated, unsupported, hung, partial, reduced, gridSides,
                       libraryCalls, errorType, error, traceback, cudaError, faulted, scribbled,
                       leaked, arguments, settings, setting, castsIntegers, roundSizes, inapplicable,
-                      seconds, trialSeconds, undebugged, hasStrides)
+                      seconds, trialSeconds, undebugged, hasStrides, changedSizes)
 #undef TAKE
 }
 

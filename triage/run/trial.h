@@ -149,6 +149,7 @@ struct Measurement {
 
   // From the CPU runner.
   std::string unsupported, hung, partial, reduced;
+  std::vector<uint64_t> changedSizes;  ///< Those of the model that were reduced.
   std::optional<uint64_t> launches;
   std::vector<unsigned> gridSides;
   std::vector<std::string> libraryCalls;

@@ -90,6 +90,8 @@ class Task:
     """It has inputs of whole numbers or truth values, and they are cast too."""
     reduced: str = ""
     """How a model too large was made smaller."""
+    changed_sizes: tuple[int, ...] = ()
+    """Those that it had before."""
     weight_seed: int | None = None
     """For every model, where only the inputs change from trial to trial."""
     drawing: Callable[[], AbstractContextManager[Any]] = nullcontext

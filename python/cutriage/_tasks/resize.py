@@ -38,6 +38,8 @@ TINY, TINY_WEIGHTS = (1 * MIB, 10**7), 2 * MIB
 MOST_WEIGHTS, FEWER_WEIGHTS = 640 * MIB, 32 * MIB
 # Without data, a recurrent model takes a minute for a long sequence.
 MOST_OPERATORS = 5000
+# A kernel may list the two or three values of a size, but not more.
+FEWEST_VALUES = 4
 
 
 class TooManyOperators(Exception):
@@ -158,8 +160,15 @@ def with_sizes(task: Task, sizes: Sizes) -> Task:
             return task.module.get_inputs(**settings)
 
     vars(module).update(get_inputs=get_inputs, get_init_inputs=lambda: resize(arguments(), sizes))
+    return noting(dataclasses.replace(task, module=module), sizes)
+
+
+def noting(task: Task, sizes: Sizes) -> Task:
     changes = " and ".join(f"{old} to {new}" for old, new in sizes.items())
-    return dataclasses.replace(task, module=module, reduced=f"the model was reduced from {changes}")
+    earlier = f"{task.reduced}, and then" if task.reduced else "the model was reduced"
+    return dataclasses.replace(
+        task, reduced=f"{earlier} from {changes}", changed_sizes=(*task.changed_sizes, *sizes)
+    )
 
 
 def weight_bytes(task: Task) -> int:
@@ -188,6 +197,32 @@ def with_fewer_weights(task: Task, wanted: int) -> Task:
     free = [size for weight in outline_of(task) for size in weight.shape]
     sizes = Shrinker(weigh).halve(free, (wanted,))
     return with_sizes(task, sizes) if sizes else task
+
+
+def with_smaller_setting(task: Task) -> Task:
+    """Changes constants of the task's module, those that its settings vary much. Where a reference
+    reads its lengths from tensors, only the task knows how to make inputs that fit."""
+    free = {
+        name: size
+        for name, size in task.setting.constants.items()
+        if isinstance(size, int)
+        and len({str(other.constants.get(name)) for other in task.settings}) >= FEWEST_VALUES
+    }
+    if not free or measure(task, {}):
+        return task
+
+    def apply(sizes: Sizes) -> None:
+        vars(task.module).update({name: sizes.get(size, size) for name, size in free.items()})
+
+    def weigh(sizes: Sizes) -> Measured | None:
+        apply(sizes)
+        with contextlib.suppress(Exception), torch.device("meta"):
+            return Measured((sum(tensor.nbytes for tensor in tensors_of(task.build_inputs())),))
+        return None
+
+    batches = [size for size in free.values() if size <= LARGEST_BATCH]
+    apply(sizes := Shrinker(weigh).halve(free.values(), SMALL[:1], batches))
+    return noting(task, sizes) if sizes else task
 
 
 def within_memory(task: Task) -> Task:

@@ -242,6 +242,7 @@ class Experiment(enum.Enum):
     OWN_CALL = ""
     REPEAT = "none"
     SMALL_SHAPES = "small-shapes"
+    SMALL_MODEL = "small-model"
     COPIED_WEIGHTS = "copied-weights"
     COMPARE_MODELS = "compare-models"
     REFERENCE_LAYER = "reference-layer"

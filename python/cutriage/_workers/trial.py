@@ -18,7 +18,7 @@ from cutriage._emulator.device import Cpu
 from cutriage._tasks.draws import KeptDraws
 from cutriage._tasks.harness import Harness
 from cutriage._tasks.load import MIB, Task, Whole, load_task
-from cutriage._tasks.resize import TINY_WEIGHTS, with_fewer_weights
+from cutriage._tasks.resize import TINY_WEIGHTS, with_fewer_weights, with_smaller_setting
 from cutriage._tasks.tensors import map_tensors, tensors_of
 from cutriage._trials.changes import (
     Alters,
@@ -88,8 +88,13 @@ class References:
 
     @functools.cached_property
     def tiny(self) -> "References":
+        with self.sources.watched():
+            task = with_fewer_weights(with_smaller_setting(load_task(*self.key)), TINY_WEIGHTS)
         other = copy.copy(self)
-        other.task, other.kept = with_fewer_weights(self.task, TINY_WEIGHTS), {}
+        other.kept = {}
+        other.task = dataclasses.replace(
+            task, weight_seed=self.task.weight_seed, drawing=self.task.drawing
+        )
         return other
 
     def drawn(self, seed: int) -> Reference:
@@ -138,6 +143,7 @@ class Bench:
             references = references.tiny if trial.get("tiny") else references
             task = references.task
             seen |= {"settings": len(task.settings), "casts_integers": task.casts_integers}
+            seen["changed_sizes"] = task.changed_sizes
             seen["setting"] = str(task.setting) if len(task.settings) > 1 else ""
             if Experiment.of(trial) is Experiment.COMPARE_MODELS:
                 return self.compare_models(trial, task)
@@ -279,7 +285,7 @@ class Bench:
         self.announce(stage="compare")
         if seen["scribbled"]:
             again = References(trial, self.device)
-            reference = self.prepare(again, trial)
+            reference = self.prepare(again.tiny if trial.get("tiny") else again, trial)
             self.announce(stage="compare")
         with self.device.apart():
             self.judge(result, given, reference, trial, seen)
