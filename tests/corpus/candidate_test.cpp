@@ -403,6 +403,19 @@ TEST_F(Candidates, ATraceThatWasToFindTheExtensionSaysWhyItFailed) {
   EXPECT_THAT(messageOf(lint(computed, true)), HasSubstr("no such task"));
 }
 
+TEST_F(Candidates, OneThatTimesItselfOrLoadsForTooLongIsNotRunOnTheCpu) {
+  const auto labelOf = [&](const std::string &statement, double seconds) {
+    const Case kernel = caseOf(edited({{"self.ops = ops", "self.ops = ops; " + statement}}));
+    const Machine machine = must(findMachine({.device = Device::Cpu, .timeoutSeconds = seconds}));
+    return triageOn(machine, {{kernel}}).labels.at("c");
+  };
+  EXPECT_EQ(labelOf("torch.cuda.Event().record()", 0).outcome, Outcome::Passes);
+  EXPECT_THAT(labelOf("torch.cuda.Event(True)", 0).reason, HasSubstr("times its own kernels"));
+  // Only the run waits, and not lint's trace.
+  const char *sleeps = "'emulated' in __import__('sys').argv and __import__('time').sleep(1e6)";
+  EXPECT_THAT(labelOf(sleeps, 0.2).reason, HasSubstr("takes too long on the CPU"));
+}
+
 TEST_F(Candidates, RefusingInputsThatWereMadeSmallerIsNoFailure) {
   folder.write("task.py", edited({{"randn(7,", "randn(1 << 20,"}}, kCandidateTask));
   const auto checking = [](const std::string &rows) {

@@ -50,14 +50,19 @@ Stage stageNamed(const std::string &name) {
   return static_cast<Stage>(1 + (llvm::find(kNames, name) - kNames.begin()));
 }
 
+bool loadsCandidate(const Trial &trial, const Measurement &seen) {
+  return seen.stage == Stage::Load && !trial.candidate.empty();
+}
+
 double secondsAllowed(const Trial &trial, const Measurement &seen, const WorkerLimits &limits) {
   const double share = trial.likelyHangs && !limits.emulated ? 0.2 : 1;
   if (seen.stage == Stage::Call)
     return share * limits.callSeconds * (1 + 0.2 * (seen.taskBytes >> 30));
+  if (seen.stage != Stage::Open && seen.stage != Stage::Load) return kHarnessSeconds;
   // A candidate draws its weights as it loads, which can be gigabytes.
-  if (seen.stage == Stage::Load && !trial.candidate.empty()) return 24 * limits.callSeconds;
-  if (seen.stage == Stage::Open || seen.stage == Stage::Load) return 6 * limits.callSeconds;
-  return kHarnessSeconds;
+  const double toLoad = (loadsCandidate(trial, seen) ? 24 : 6) * limits.callSeconds;
+  // A call gets far longer on the CPU, and loading is no slower there.
+  return limits.emulated ? std::min(toLoad, std::max(limits.callSeconds, kHarnessSeconds)) : toLoad;
 }
 
 /// Without the libraries that all workers share.
@@ -228,7 +233,9 @@ Measurement Worker::measure(const Trial &trial) {
   parent_->process().send(requestFor(trial, limits_.memoryBytes / 4));
   Measurement seen;
   watch(trial, seen);
-  if (limits_.emulated && seen.ending == Ending::TimedOut && seen.stage == Stage::Call)
+  // A model's constructor may launch kernels too.
+  if (limits_.emulated && seen.ending == Ending::TimedOut &&
+      (seen.stage == Stage::Call || loadsCandidate(trial, seen)))
     seen.unsupported = "it takes too long on the CPU: " + seen.error;
   const bool holdsTask = trial.errand.empty() || trial.errand == "prepare";
   if (child_.task != trial.task || !holdsTask) child_.taskBytes = 0;

@@ -26,7 +26,18 @@ class Idle:
         return True
 
     def record_event(self, event: Any = None) -> Any:
-        return event or Idle()
+        return event or Event()
+
+
+class NeedsGpu(Exception):
+    pass
+
+
+class Event(Idle):
+    def __init__(self, enable_timing: bool = False, *_: Any, **__: Any) -> None:
+        # Not only when the time is read, which may be after hundreds of launches.
+        if enable_timing:
+            raise NeedsGpu("it times its own kernels, which needs a GPU")
 
 
 class Properties(types.SimpleNamespace):
@@ -57,7 +68,8 @@ def stand_ins(gpu: dict[str, Any], graphs: Graphs) -> dict[str, Any]:
                 graph.capture_end()
 
     return {
-        **dict.fromkeys(("Stream", "Event"), Idle),
+        "Stream": Idle,
+        "Event": Event,
         "current_stream": lambda *_, **__: streams[-1],
         "default_stream": lambda *_, **__: streams[0],
         "stream": on_stream,

@@ -18,7 +18,7 @@ import torch
 
 from cutriage._candidates.builds import read_sources
 from cutriage._candidates.bundle import unbundle
-from cutriage._candidates.cuda import Idle, Properties, stand_ins
+from cutriage._candidates.cuda import Idle, NeedsGpu, Properties, stand_ins
 from cutriage._candidates.extensions import NotForeseen, answered_by
 from cutriage._candidates.graphs import Capture, Graph, Graphs
 from cutriage._tasks.addresses import Dangling, with_addresses
@@ -173,7 +173,7 @@ class Wrapper:
             needs_gpu
             or is_confined
             or lacks_program
-            or isinstance(error, NotForeseen)
+            or isinstance(error, NotForeseen | NeedsGpu)
             or lacks_package(error)
         ):
             return CannotRun(first)
