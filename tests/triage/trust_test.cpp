@@ -40,6 +40,16 @@ class Trust : public ModelExperiments {
   }
 };
 
+TEST_F(Trust, ShapesThatAreSmallAlreadyPassWholeWithMoreWork) {
+  measure_ = [plain = measure_](Trial trial) {
+    trial.small = false;
+    Measurement seen = plain(trial);
+    if (trial.work == 1) std::tie(seen.partial, seen.elements) = std::pair("1 of 9 ran", 0);
+    return seen;
+  };
+  EXPECT_EQ(verdictOf("return y"), "passes null none");
+}
+
 TEST_F(Trust, APassOnASmallModelCountsWhereNothingElseIsCompared) {
   onSmallModel("return y");
   EXPECT_EQ(verdictOf("return y"), "passes_in_part null none");

@@ -49,7 +49,10 @@ void runOnSmallShapes(const Prospect &prospect, const Measure &measure, Examinat
         return finding.severity == Severity::Error && finding.rule == "unwritten-output";
       });
   if (isPass(outcome) && isPass(outcomeOf(found.first))) {
-    if (seen.elements != 0 && !seen.reduced.empty()) found.small = std::move(seen);
+    if (seen.elements == 0) return;
+    // The task's own shapes may be small already, and have lacked only the work.
+    if (seen.reduced.empty()) return letDecide(trial, std::move(seen), found);
+    found.small = std::move(seen);
   } else if (fails && !hasHoles && found.first.elements != 0 && !seen.reduced.empty()) {
     lookCloser(std::move(seen), measure, found);
   } else if (isPass(outcome) || fails) {
