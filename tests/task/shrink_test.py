@@ -40,6 +40,7 @@ class Shapes(unittest.TestCase):
     def test_the_inputs_follow_the_constructors_sizes(self):
         task = task_of("nn.Linear(*sizes)", "1 << 16, 40000", "torch.rand(5, 1 << 16)")
         self.assertEqual(task.reduced, "the model was reduced from 65536 to 2048 and 40000 to 2496")
+        self.assertEqual(task.changed_sizes, (65536, 40000))
         self.assertEqual(shapes_of(task), [[5, 2048]])
 
     def test_a_reference_may_read_values(self):
@@ -89,7 +90,7 @@ class Shapes(unittest.TestCase):
             task = with_smaller_setting(load_task(path, Harness(for_candidate=True, sweeps=True)))
         values, length = task.build_inputs()
         self.assertEqual((list(values.shape), int(length)), ([2, 8192, 64], 8191))
-        self.assertEqual(task.changed_sizes, (16, 65536))
+        self.assertEqual(task.changed_sizes, ())
 
     def test_no_size_inside_the_model_becomes_one(self):
         task = task_of("nn.Conv2d(*sizes, stride=32)", "64, 2048, 1", "torch.rand(6, 64, 512, 512)")

@@ -91,7 +91,7 @@ class Task:
     reduced: str = ""
     """How a model too large was made smaller."""
     changed_sizes: tuple[int, ...] = ()
-    """Those that it had before."""
+    """Those that it had before, and that a kernel may take for granted."""
     weight_seed: int | None = None
     """For every model, where only the inputs change from trial to trial."""
     drawing: Callable[[], AbstractContextManager[Any]] = nullcontext

@@ -160,15 +160,15 @@ def with_sizes(task: Task, sizes: Sizes) -> Task:
             return task.module.get_inputs(**settings)
 
     vars(module).update(get_inputs=get_inputs, get_init_inputs=lambda: resize(arguments(), sizes))
-    return noting(dataclasses.replace(task, module=module), sizes)
+    return dataclasses.replace(
+        task, module=module, reduced=reduction(task, sizes), changed_sizes=tuple(sizes)
+    )
 
 
-def noting(task: Task, sizes: Sizes) -> Task:
+def reduction(task: Task, sizes: Sizes) -> str:
     changes = " and ".join(f"{old} to {new}" for old, new in sizes.items())
     earlier = f"{task.reduced}, and then" if task.reduced else "the model was reduced"
-    return dataclasses.replace(
-        task, reduced=f"{earlier} from {changes}", changed_sizes=(*task.changed_sizes, *sizes)
-    )
+    return f"{earlier} from {changes}"
 
 
 def weight_bytes(task: Task) -> int:
@@ -222,7 +222,7 @@ def with_smaller_setting(task: Task) -> Task:
 
     batches = [size for size in free.values() if size <= LARGEST_BATCH]
     apply(sizes := Shrinker(weigh).halve(free.values(), SMALL[:1], batches))
-    return noting(task, sizes) if sizes else task
+    return dataclasses.replace(task, reduced=reduction(task, sizes)) if sizes else task
 
 
 def within_memory(task: Task) -> Task:
