@@ -207,7 +207,8 @@ void Machine::storeTo(Thread &thread, SiteId id, const Place &place, Value value
       // The site of a write from an earlier launch is another kernel's.
       const bool updates = cell.read.thread == thread.index && cell.read.clock >= barrierClock_;
       // So may the lanes of one statement, after a branch on an unknown value.
-      const bool mayAgree = hasSkipped_ || followsRace ||
+      // And a store to an unknown place may have hidden what the other one wrote.
+      const bool mayAgree = hasSkipped_ || followsRace || cell.write.clock < object.validFrom ||
                             (run_.guessed && cell.write.site == id &&
                              cell.write.thread / kWarpSize == thread.index / kWarpSize);
       const bool differs = !mayAgree || updates || !isConcurrent(cell.write, thread, object) ||

@@ -27,6 +27,16 @@ __global__ void sameValue(float *out, float scale) {
   out[0] = copy;
 }
 
+__global__ void sameFlagBesideAChosenOne(const float *scores, int *out) {
+  __shared__ int active[8];
+  int best = 0;
+  for (int j = 1; j < 8; ++j) best = scores[threadIdx.x * 8 + j] > 0 ? j : best;
+  active[best] = 1;
+  active[7] = 1;
+  __syncthreads();
+  out[threadIdx.x] = active[7];
+}
+
 __global__ void everyBlockDoesItAll(float *out, int terms) {
   float sum = 0;
   for (int k = 0; k < terms; ++k) sum += k * threadIdx.x;
