@@ -90,7 +90,9 @@ class Shapes(unittest.TestCase):
             task = with_smaller_setting(load_task(path, Harness(for_candidate=True, sweeps=True)))
         values, length = task.build_inputs()
         self.assertEqual((list(values.shape), int(length)), ([2, 8192, 64], 8191))
-        self.assertEqual(task.changed_sizes, ())
+        self.assertEqual(
+            (task.reduced, task.changed_sizes), ("the task was reduced to B=2, L=8192", ())
+        )
 
     def test_no_size_inside_the_model_becomes_one(self):
         task = task_of("nn.Conv2d(*sizes, stride=32)", "64, 2048, 1", "torch.rand(6, 64, 512, 512)")

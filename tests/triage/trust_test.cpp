@@ -26,7 +26,8 @@ class Trust : public ModelExperiments {
     measure_ = [this, body, plain = measure_](Trial trial) {
       const bool tiny = std::exchange(trial.tiny, false);
       trial.small = false;
-      Measurement seen = plain(tiny ? trialOf(body) : trial);
+      if (tiny) trial.extensions = trialOf(body).extensions;
+      Measurement seen = plain(trial);
       if (tiny) {
         seen.reduced = "the model was reduced";
         seen.changedSizes = {4096};
@@ -62,6 +63,13 @@ TEST_F(Trust, WrongValuesOnASmallModelCountUnlessTheKernelNamesItsSizes) {
   prospect_.code = "int tile = 64;  // of 4096";
   EXPECT_THAT(verdictOf("return y"), testing::StartsWith("wrong_values"));
   prospect_.code = "float mean = sum / 4096.f;";
+  EXPECT_EQ(verdictOf("return y"), "passes_in_part null none");
+  EXPECT_FALSE(isOk(label_));
+}
+
+TEST_F(Trust, APassOnASmallModelThatZerosWouldShareDoesNotCount) {
+  useTask("x * 1e-5", "torch.randn(30, 40)");
+  onSmallModel("return y * 0");
   EXPECT_EQ(verdictOf("return y"), "passes_in_part null none");
   EXPECT_FALSE(isOk(label_));
 }

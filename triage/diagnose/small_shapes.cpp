@@ -81,7 +81,8 @@ void runOnSmallModel(const Prospect &prospect, const Measure &measure, Examinati
   Measurement seen = runTrials(trial, measure);
   const Outcome outcome = outcomeOf(seen);
   found.experiments.push_back(recordOf(trial.change.kind, outcome, seen.reduced));
-  if (seen.elements == 0 || seen.reduced.empty()) return;
+  // With few weights the values can be so small that any result is within the tolerance.
+  if (seen.elements == 0 || seen.reduced.empty() || seen.scaledMismatches != 0) return;
   if (isPass(outcome))
     found.small = std::move(seen);
   else if (outcome == Outcome::WrongValues && !mayBeForOwnSizes(prospect.code, seen))

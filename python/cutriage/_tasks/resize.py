@@ -160,15 +160,9 @@ def with_sizes(task: Task, sizes: Sizes) -> Task:
             return task.module.get_inputs(**settings)
 
     vars(module).update(get_inputs=get_inputs, get_init_inputs=lambda: resize(arguments(), sizes))
-    return dataclasses.replace(
-        task, module=module, reduced=reduction(task, sizes), changed_sizes=tuple(sizes)
-    )
-
-
-def reduction(task: Task, sizes: Sizes) -> str:
     changes = " and ".join(f"{old} to {new}" for old, new in sizes.items())
-    earlier = f"{task.reduced}, and then" if task.reduced else "the model was reduced"
-    return f"{earlier} from {changes}"
+    said = ", and ".join(filter(None, [task.reduced, f"the model was reduced from {changes}"]))
+    return dataclasses.replace(task, module=module, reduced=said, changed_sizes=tuple(sizes))
 
 
 def weight_bytes(task: Task) -> int:
@@ -222,7 +216,10 @@ def with_smaller_setting(task: Task) -> Task:
 
     batches = [size for size in free.values() if size <= LARGEST_BATCH]
     apply(sizes := Shrinker(weigh).halve(free.values(), SMALL[:1], batches))
-    return dataclasses.replace(task, reduced=reduction(task, sizes)) if sizes else task
+    changes = ", ".join(f"{name}={sizes[size]}" for name, size in free.items() if size in sizes)
+    return (
+        dataclasses.replace(task, reduced=f"the task was reduced to {changes}") if sizes else task
+    )
 
 
 def within_memory(task: Task) -> Task:
