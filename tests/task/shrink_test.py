@@ -68,7 +68,7 @@ class Shapes(unittest.TestCase):
         turns = "for row in x.flatten(0, 2)"
         forward = f"lambda self, x: torch.stack([row / float(row.max()) {turns}])"
         layer = f"type('M', (nn.Module,), {{'forward': {forward}}})()"
-        sizes = shrink(task_of(layer, "", "torch.rand(6, 24, 1024, 64)"), LIMIT)
+        sizes = shrink(task_of(layer, "", "torch.rand(6, 24, 1024, 64)"), LIMIT, (3,))
         self.assertEqual(sizes, {6: 2, 24: 2})
 
     def test_a_length_that_is_read_keeps_the_shapes(self):

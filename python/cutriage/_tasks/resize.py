@@ -135,8 +135,10 @@ def shrink(task: Task, limit: Cost, grid_sides: tuple[int, ...] = ()) -> Sizes:
         free.append(batch)
     batches = [batch]
     if whole and whole.is_cut_off:
-        # A loop in Python goes over heads and the like as it does over the batch.
+        # A loop in Python goes over heads and the like as it does over the batch. No block
+        # takes a tile of those, whatever the grids seem to show.
         batches += [size for shape in shapes for size in shape[:-2] if size <= LARGEST_BATCH]
+        grid_sides = ()
     sizes = shrinker.halve(free, limit, batches, grid_sides)
     # A loop that runs once hides what one turn hands to the next.
     return shrinker.lengthened(sizes, limit) if limit == LIMIT else sizes
