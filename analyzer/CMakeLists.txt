@@ -23,5 +23,5 @@ cmake_path(GET z3 PARENT_PATH z3Folder)
 cmake_path(GET z3 FILENAME z3File)
 cutriage_embed(analyzer embeddedZ3 FOLDER ${z3Folder} FILES ${z3File})
 
-file(GLOB hot device/machine_*.cpp device/memory.cpp device/terms.cpp device/search_intervals.cpp)
+file(GLOB hot device/machine_*.cpp device/memory.cpp device/results.cpp device/terms.cpp device/search_intervals.cpp)
 set_source_files_properties(${hot} PROPERTIES COMPILE_OPTIONS -O2)

@@ -69,7 +69,7 @@ llvm::Error analyze(Compiler &compiler, const Path &path, const std::string &sou
   if (!obstacles.empty()) return llvm::Error::success();
 
   const BreakSearch searchBreaks = evaluateHost(
-      compiler.context(), compiler.file(),
+      compiler.firstDeclaration(), compiler.file(),
       [&](const clang::NamedDecl *declaration) { return compiler.deviceName(declaration); },
       callers, facts);
   observe(Stage::Followed, facts, gapsOf(facts));

@@ -61,20 +61,29 @@ Contents Contents::ofFile(const std::string &path, uint64_t size) {
   return contents;
 }
 
+inline bool Object::turnTo(uint64_t page) const {
+  if (page == last_.page) return true;
+  const auto found = pageIndex_.find(page);
+  if (found == pageIndex_.end()) return false;
+  last_ = {page, found->second};
+  return true;
+}
+
 Cell &Object::pagedCell(uint64_t index) {
-  const auto [page, added] = pageIndex_.try_emplace(index / kPageCells, pages_.size());
-  if (added) pages_.emplace_back();
-  return pages_[page->second][index % kPageCells];
+  if (const uint64_t page = index / kPageCells; !turnTo(page)) {
+    last_ = {page, pageIndex_[page] = pages_.size()};
+    pages_.emplace_back();
+  }
+  return pages_[last_.place][index % kPageCells];
 }
 
 const Cell *Object::findCell(uint64_t index) const {
   if (!dense_.empty()) return &dense_[index];
-  const auto page = pageIndex_.find(index / kPageCells);
-  return page == pageIndex_.end() ? nullptr : &pages_[page->second][index % kPageCells];
+  return turnTo(index / kPageCells) ? &pages_[last_.place][index % kPageCells] : nullptr;
 }
 
 std::vector<uint64_t> Object::writtenCells() const {
-  std::vector<std::pair<uint64_t, unsigned>> pages(pageIndex_.begin(), pageIndex_.end());
+  std::vector<std::pair<uint64_t, uint32_t>> pages(pageIndex_.begin(), pageIndex_.end());
   std::ranges::sort(pages);
   std::vector<uint64_t> cells;
   for (const auto [page, at] : pages) {
@@ -126,6 +135,7 @@ void Object::replace(Contents whole) {
   contents = std::move(whole);
   pageIndex_.clear();
   pages_.clear();
+  last_ = {};
 }
 
 Element Object::elementAt(int64_t offset, unsigned accessSize) const {

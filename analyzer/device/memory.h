@@ -114,10 +114,17 @@ struct Object {
  private:
   static constexpr uint64_t kPageCells = 32;
   Cell &pagedCell(uint64_t index);
+  /// False if there is no such page.
+  bool turnTo(uint64_t page) const;
 
   std::vector<Cell> dense_;
   llvm::DenseMap<uint64_t, uint32_t> pageIndex_;
   std::deque<std::array<Cell, kPageCells>> pages_;
+  /// One access asks for its page several times, and the next one mostly for the same.
+  mutable struct {
+    uint64_t page = UINT64_MAX;
+    uint32_t place = 0;
+  } last_;
 };
 
 /// A copy is a snapshot.

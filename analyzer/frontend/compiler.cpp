@@ -399,6 +399,11 @@ const std::string &Compiler::hole() const { return state_->collector.hole; }
 ASTContext &Compiler::context() { return state_->instance->getASTContext(); }
 FileID Compiler::file() const { return state_->collector.positions.file; }
 
+const Decl &Compiler::firstDeclaration() const {
+  // It is the empty one at which the parser has paused.
+  return *state_->action.consumer->declarations.front();
+}
+
 std::string Compiler::deviceName(const NamedDecl *declaration) {
   CodeGenerator &generator = *state_->action.consumer->generator;
   if (const auto *function = dyn_cast<FunctionDecl>(declaration))

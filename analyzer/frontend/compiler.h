@@ -10,6 +10,7 @@
 
 namespace clang {
 class ASTContext;
+class Decl;
 class FileID;
 class NamedDecl;
 }  // namespace clang
@@ -54,6 +55,8 @@ class Compiler {
   const std::string &hole() const;
   clang::ASTContext &context();
   clang::FileID file() const;
+  /// The translation unit's first that is not of the preamble.
+  const clang::Decl &firstDeclaration() const;
   std::string deviceName(const clang::NamedDecl *declaration);
   /// Unoptimised, with line tables and value names. Works once.
   llvm::Expected<llvm::Module &> emitDeviceCode();

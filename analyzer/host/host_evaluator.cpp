@@ -406,9 +406,9 @@ class Evaluator {
 
 }  // namespace
 
-BreakSearch evaluateHost(clang::ASTContext &context, clang::FileID file,
-                         const DeviceName &deviceName, const Callers &callers, Facts &facts) {
-  const auto unit = std::make_shared<Unit>(context, file, deviceName, facts.compile);
+BreakSearch evaluateHost(const clang::Decl &first, clang::FileID file, const DeviceName &deviceName,
+                         const Callers &callers, Facts &facts) {
+  const auto unit = std::make_shared<Unit>(first, file, deviceName, facts.compile);
   const auto evaluator = std::make_shared<Evaluator>(*unit, facts);
   evaluator->run(callers);
   return [unit, evaluator](const DeviceRun &runDevice) { evaluator->searchBreaks(runDevice); };

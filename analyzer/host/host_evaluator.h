@@ -7,7 +7,7 @@
 #include "analyzer/facts.h"
 
 namespace clang {
-class ASTContext;
+class Decl;
 class FileID;
 class NamedDecl;
 }  // namespace clang
@@ -23,10 +23,11 @@ using BreakSearch = std::function<void(const DeviceRun &)>;
 
 /// Reads `facts.compile`, and fills `facts.module` and `facts.scenarios`, device facts aside.
 ///
+/// The declarations before `first` are those of libraries.
 /// The file must have compiled, with the bodies of its host functions parsed and its templates
 /// instantiated. The scenarios are the task's own call, its variants, and the written calls. With
 /// none of these they are `main`, or else calls and launches under stated assumptions.
-BreakSearch evaluateHost(clang::ASTContext &context, clang::FileID file,
-                         const DeviceName &deviceName, const Callers &callers, Facts &facts);
+BreakSearch evaluateHost(const clang::Decl &first, clang::FileID file, const DeviceName &deviceName,
+                         const Callers &callers, Facts &facts);
 
 }  // namespace cutriage

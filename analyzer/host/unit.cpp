@@ -30,14 +30,15 @@ std::vector<std::string> classNames(const clang::CXXRecordDecl &record) {
   return names;
 }
 
-Unit::Unit(clang::ASTContext &context, clang::FileID file, const DeviceName &deviceName,
+Unit::Unit(const clang::Decl &first, clang::FileID file, const DeviceName &deviceName,
            const CompileFacts &compile)
-    : context(context),
+    : context(first.getASTContext()),
       deviceName(deviceName),
       compile(compile),
       gpu(gpuOf(context.getTargetInfo().getTargetOpts().CPU)),
       file_(file) {
-  for (const clang::Decl *declaration : context.getTranslationUnitDecl()->noload_decls())
+  for (const clang::Decl *declaration = &first; declaration;
+       declaration = declaration->getNextDeclInContext())
     if (isOwn(*declaration)) collect(*declaration);
 }
 

@@ -18,7 +18,7 @@ namespace cutriage::host {
 
 class Unit {
  public:
-  Unit(clang::ASTContext &context, clang::FileID file, const DeviceName &deviceName,
+  Unit(const clang::Decl &first, clang::FileID file, const DeviceName &deviceName,
        const CompileFacts &compile);
 
   clang::ASTContext &context;
