@@ -244,6 +244,10 @@ TEST(CpuHostCode, MeetsAGpuAndItsLimits) {
                 {"opted", kCopy, Passes, "", "",
                  "cudaFuncSetAttribute(copy, cudaFuncAttributeMaxDynamicSharedMemorySize, 50000); "
                  "copy<<<4, 64, 50000>>>(in, to, n);"},
+                {"versions", kCopy, Passes, "", "",
+                 "int driver = 0, own = 1; cudaDriverGetVersion(&driver); "
+                 "cudaRuntimeGetVersion(&own); TORCH_CHECK(driver >= own && own >= 12000);"
+                 "copy<<<4, 64>>>(in, to, n);"},
                 {"huge", kCopy, OutOfMemory, "", "",
                  "out = torch::empty({1 << 20, 1 << 20}, x.options());"},
                 {"copies", kCopy, Passes, "memory.global-out-of-bounds",

@@ -22,15 +22,15 @@ class Trust : public ModelExperiments {
   }
 
   /// Only there can a value then be compared.
-  void onSmallModel(const std::string &body) {
-    measure_ = [this, body, plain = measure_](Trial trial) {
+  void onSmallModel(const std::string &body, const std::vector<uint64_t> &changed = {4096}) {
+    measure_ = [this, body, changed, plain = measure_](Trial trial) {
       const bool tiny = std::exchange(trial.tiny, false);
       trial.small = false;
       if (tiny) trial.extensions = trialOf(body).extensions;
       Measurement seen = plain(trial);
       if (tiny) {
         seen.reduced = "the model was reduced";
-        seen.changedSizes = {4096};
+        seen.changedSizes = changed;
       } else {
         seen.partial = "1 of 9 ran";
         seen.elements = 0;
@@ -51,8 +51,14 @@ TEST_F(Trust, ShapesThatAreSmallAlreadyPassWholeWithMoreWork) {
   EXPECT_EQ(verdictOf("return y"), "passes null none");
 }
 
-TEST_F(Trust, APassOnASmallModelCountsWhereNothingElseIsCompared) {
+TEST_F(Trust, APassOnANarrowerModelDoesNotCount) {
   onSmallModel("return y");
+  EXPECT_EQ(verdictOf("return y"), "passes_in_part null none");
+  EXPECT_FALSE(isOk(label_));
+}
+
+TEST_F(Trust, APassOnASmallerSettingCountsWhereNothingElseIsCompared) {
+  onSmallModel("return y", {});
   EXPECT_EQ(verdictOf("return y"), "passes_in_part null none");
   EXPECT_THAT(label_.extent, HasSubstr("also passes when the model was reduced"));
   EXPECT_TRUE(isOk(label_));
@@ -67,9 +73,9 @@ TEST_F(Trust, WrongValuesOnASmallModelCountUnlessTheKernelNamesItsSizes) {
   EXPECT_FALSE(isOk(label_));
 }
 
-TEST_F(Trust, APassOnASmallModelThatZerosWouldShareDoesNotCount) {
+TEST_F(Trust, APassOnASmallerSettingThatZerosWouldShareDoesNotCount) {
   useTask("x * 1e-5", "torch.randn(30, 40)");
-  onSmallModel("return y * 0");
+  onSmallModel("return y * 0", {});
   EXPECT_EQ(verdictOf("return y"), "passes_in_part null none");
   EXPECT_FALSE(isOk(label_));
 }

@@ -81,9 +81,10 @@ void runOnSmallModel(const Prospect &prospect, const Measure &measure, Examinati
   Measurement seen = runTrials(trial, measure);
   const Outcome outcome = outcomeOf(seen);
   found.experiments.push_back(recordOf(trial.change.kind, outcome, seen.reduced));
-  // With few weights the values can be so small that any result is within the tolerance.
+  // At such sizes the values can be so small that any result is within the tolerance.
   if (seen.elements == 0 || seen.reduced.empty() || seen.scaledMismatches != 0) return;
-  if (isPass(outcome))
+  // A narrower model hides a kernel that takes each row to fit one block, so its pass shows little.
+  if (isPass(outcome) && seen.changedSizes.empty())
     found.small = std::move(seen);
   else if (outcome == Outcome::WrongValues && !mayBeForOwnSizes(prospect.code, seen))
     letDecide(trial, std::move(seen), found);
