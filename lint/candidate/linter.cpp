@@ -20,11 +20,12 @@ LintResult finished(ExtensionLinter &linter, Reading reading) {
 
 constexpr const char *kAskForRun = "; lint --trace and triage run it to find out";
 
-/// Of a trace that has not come to the build.
-std::string whyNotBuilt(const LintResult &traced) {
-  if (!traced.inputProblem.empty()) return traced.inputProblem;
-  if (!traced.reason.empty()) return traced.reason;
-  return "its run does not build it";
+/// With what a run could do about it, or with why that run has not come to the build.
+std::string refusalOf(const Reading &reading, bool hasRun, const LintResult &traced) {
+  if (!reading.needsRun) return reading.refusal;
+  if (!hasRun) return reading.refusal + kAskForRun;
+  const std::string &why = traced.inputProblem.empty() ? traced.reason : traced.inputProblem;
+  return reading.refusal + "; " + (why.empty() ? "its run does not build it" : why);
 }
 
 class CandidateLinter : public Linter {
@@ -96,10 +97,7 @@ class CandidateLinter : public Linter {
         linter.addGap(Analysis::Partial, "it could not be traced, so its shapes are assumed");
       }
     if (!reading->refusal.empty())
-      return failure(file.kernel.path,
-                     reading->refusal + (!reading->needsRun ? ""
-                                         : traces           ? "; " + whyNotBuilt(linter.result)
-                                                            : kAskForRun));
+      return failure(file.kernel.path, refusalOf(*reading, traces, linter.result));
     const bool isTraced = traces && linter.result.inputProblem.empty();
 
     for (const Finding &finding : reading->importErrors) linter.addImportError(finding);

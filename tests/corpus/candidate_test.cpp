@@ -113,11 +113,16 @@ TEST_F(Candidates, FlagsThatPyTorchAndTheCompilersTakeAreNoError) {
   }
 }
 
+/// The candidate with more code in each of its two sources.
+std::string withSources(const std::string &cuda, const std::string &cpp) {
+  return edited({{"=declared", "=declared + '" + cpp + "'"},
+                 {"__global__", cuda + "__global__"},
+                 {", int threads = 64);", ", int threads);"}});
+}
+
 TEST_F(Candidates, TheTwoSourcesDoNotSeeEachOther) {
   const auto withCpp = [&](const std::string &code) {
-    return must(lint(edited({{"=declared", "=declared + '" + code + "'"},
-                             {"__global__", "struct Pair { int a; }; __global__"},
-                             {", int threads = 64);", ", int threads);"}})));
+    return must(lint(withSources("struct Pair { int a; }; ", code)));
   };
   EXPECT_THAT(errorsOf(withCpp("int one() { return 1; }")), IsEmpty());
   EXPECT_THAT(errorsOf(withCpp(R"x(auto note = R"(no "threadIdx" here)";)x")), IsEmpty());
@@ -130,9 +135,7 @@ TEST_F(Candidates, TheTwoSourcesDoNotSeeEachOther) {
 
 TEST_F(Candidates, AMacroEndsWithItsSource) {
   const auto withCpp = [&](const std::string &code) {
-    return must(lint(edited({{"=declared", "=declared + '" + code + "'"},
-                             {"__global__", "#define TILE 64\n__global__"},
-                             {", int threads = 64);", ", int threads);"}})));
+    return must(lint(withSources("#define TILE 64\n", code)));
   };
   EXPECT_THAT(errorsOf(withCpp("constexpr int TILE = 32; int one() { return TILE; }")), IsEmpty());
   EXPECT_THAT(errorsOf(withCpp("int one(int TILE);")), IsEmpty());

@@ -60,7 +60,7 @@ void runOnSmallShapes(const Prospect &prospect, const Measure &measure, Examinat
   }
 }
 
-/// Such a kernel names one of them, or else misses the bounds of the smaller buffers.
+/// A kernel for the model's own sizes names one, or else misses the bounds of the smaller buffers.
 bool mayBeForOwnSizes(const std::string &code, const Measurement &seen) {
   bool namesOne = false;
   forEachToken(code, [&](RawToken token) {
