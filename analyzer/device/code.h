@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <string>
 #include <vector>
 
@@ -217,6 +218,7 @@ struct KernelCode {
   std::vector<Site> sites;
   std::vector<Region> regions;
   std::vector<Loop> loops;
+  std::map<SiteId, std::vector<Slot>> visitsAround;  ///< Of the loops that hold each barrier.
   std::vector<WarpOperation> warpOperations;
   std::vector<std::vector<Slot>> told;
   std::vector<std::string> leftOut;

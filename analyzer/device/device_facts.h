@@ -80,6 +80,7 @@ struct Hazard {
     Race,               ///< With `other`.
     ExitBeforeBarrier,  ///< `other` has returned.
     SplitBarrier,       ///< `other` waits at another barrier.
+    StaggeredBarrier,   ///< `other`, of its warp, waits at this one in another iteration.
     AbsentLane,         ///< A shuffle reads lane `number`, which takes no part in it.
     StrandedWarp,       ///< The mask names `other`, which waits at a barrier.
     DroppedValue,       ///< `element` goes into a reduction and not into its result.

@@ -117,6 +117,10 @@ Lowering::Slots Lowering::lowerMbarrier(const cuda::Operation &operation) {
 Lowering::Slots Lowering::lowerWait(Op op) {
   code_.waits = effects_[current_->getParent()].waits = true;
   op.site = here();
+  if (op.code == Opcode::Barrier)
+    for (const llvm::Loop *loop = loops_.getLoopFor(current_->getParent()); loop != nullptr;
+         loop = loop->getParentLoop())
+      code_.visitsAround[op.site].push_back(visitsOf(*loop));
   return {emit(op)};
 }
 

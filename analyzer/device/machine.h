@@ -84,6 +84,8 @@ class Machine {
     bool guessing = false;
     /// Since the block last met, a guess may have taken it past a wait, or to one too many.
     bool isAstray = false;
+    /// It has passed over barriers, so its visits of loops no longer tell the iteration.
+    bool skippedWaits = false;
     uint32_t join = Region::kNoJoin;
     uint32_t guessedIterations = 0;
     uint64_t steps = 0;
@@ -179,6 +181,8 @@ class Machine {
   void runWarpOperation(std::span<Thread> warp, const Thread &leader);
   void takePart(std::span<Thread> warp, Thread &thread, uint32_t present, Taint doubt);
   void reportDivergence(Hazard::Kind kind, const Thread &waiting, const Thread &other);
+  /// For two threads at one barrier.
+  bool isInOtherIteration(const Thread &one, const Thread &other) const;
   bool releaseBarrier();
 
   // machine_loops.cpp

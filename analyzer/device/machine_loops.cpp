@@ -106,6 +106,7 @@ bool Machine::skipIterations(Thread &thread, const Loop &loop, uint64_t visit) {
   addCost(thread.skipped, loop.history + 1);
   if (loop.effect != Loop::Effect::Private) addCost(thread.skippedShared, loop.history + 2);
   hasSkipped_ = true;
+  thread.skippedWaits |= loop.effect == Loop::Effect::Synchronizes;
   orderIsUnknown_ |= code_.meetsOtherBlocks && loop.effect == Loop::Effect::Synchronizes;
   forget(thread, loop.stores, loop.overwrites);
   if (loop.readsScratch) flow_.abandon();

@@ -158,6 +158,14 @@ void Machine::reportDivergence(Hazard::Kind kind, const Thread &waiting, const T
   });
 }
 
+bool Machine::isInOtherIteration(const Thread &one, const Thread &other) const {
+  const auto around = code_.visitsAround.find(code_.ops[one.pc - 1].site);
+  return !one.skippedWaits && !other.skippedWaits && around != code_.visitsAround.end() &&
+         llvm::any_of(around->second, [&](Slot visits) {
+           return one.registers[visits].bits != other.registers[visits].bits;
+         });
+}
+
 bool Machine::releaseBarrier() {
   if (const auto stuck = std::ranges::find(threads_, Thread::State::Counted, &Thread::state);
       stuck != threads_.end()) {
@@ -167,8 +175,9 @@ bool Machine::releaseBarrier() {
   const auto first = std::ranges::find(threads_, Thread::State::AtBarrier, &Thread::state);
   if (first == threads_.end()) return false;
   const Op &op = code_.ops[first->pc - 1];
-  const bool allMeet =
-      std::ranges::all_of(threads_, [&](const Thread &thread) { return thread.pc == first->pc; });
+  const bool allMeet = std::ranges::all_of(threads_, [&](const Thread &thread) {
+    return thread.pc == first->pc && !isInOtherIteration(thread, *first);
+  });
   const bool guessed = std::ranges::any_of(threads_, [&](const Thread &thread) {
     return thread.guessing || (thread.isAstray && !allMeet);
   });
@@ -181,9 +190,12 @@ bool Machine::releaseBarrier() {
       continue;
     }
     if (thread.pc != first->pc && !elsewhere) elsewhere = &thread;
-    if (!guessed && previous && previous->pc != thread.pc &&
+    if (!guessed && !allMeet && previous &&
         previous->index / kWarpSize == thread.index / kWarpSize) {
-      reportDivergence(Hazard::Kind::SplitBarrier, *previous, thread);
+      if (previous->pc != thread.pc)
+        reportDivergence(Hazard::Kind::SplitBarrier, *previous, thread);
+      else if (isInOtherIteration(*previous, thread))
+        reportDivergence(Hazard::Kind::StaggeredBarrier, *previous, thread);
     }
     previous = &thread;
     const Value vote = thread.registers[code_.ops[thread.pc - 1].a];

@@ -16,17 +16,29 @@ bool hasConsequence(const Scenario &scenario, const Hazard &divergence) {
   });
 }
 
+/// Empty for a hazard of another rule.
+std::string whatOtherDoes(const Hazard &hazard) {
+  switch (hazard.kind) {
+    case Hazard::Kind::ExitBeforeBarrier:
+      return "has returned";
+    case Hazard::Kind::SplitBarrier:
+      return "waits at the one on line " + std::to_string(hazard.other->pos.line);
+    case Hazard::Kind::StaggeredBarrier:
+      return "reaches it in another iteration";
+    default:
+      return "";
+  }
+}
+
 void check(const Facts &, const Scenario &scenario, Findings &findings) {
   for (const Hazard &hazard : scenario.device.hazards) {
-    const bool split = hazard.kind == Hazard::Kind::SplitBarrier;
-    if (!split && hazard.kind != Hazard::Kind::ExitBeforeBarrier) continue;
+    const std::string other = whatOtherDoes(hazard);
+    if (other.empty()) continue;
     const Launch &launch = scenario.launchAt(hazard.step);
-    const std::string other =
-        split ? "waits at the one on line " + std::to_string(hazard.other->pos.line)
-              : "has returned";
+    const bool splitsWarp = hazard.sameWarp && hazard.kind != Hazard::Kind::ExitBeforeBarrier;
     findings.push_back(findingAt(
         scenario, hazard, causeOf(cuda::Fault::DivergentBarrier),
-        (split && hazard.sameWarp) || hasConsequence(scenario, hazard),
+        splitsWarp || hasConsequence(scenario, hazard),
         llvm::formatv("{0} waits at this barrier while {1} {2}", fullName(launch, hazard.event),
                       threadName(launch, *hazard.other), other)));
   }
@@ -38,8 +50,9 @@ const Registered rule{{
     .summary = "Not every thread of a block reaches a barrier",
     .why = "CUDA leaves this undefined. Today's GPUs stop waiting for threads that have returned "
            "and pair any barrier with any other, so it is a warning unless the lanes of one warp "
-           "wait at different barriers, which can hang, or the launch also shows a "
-           "race or reads shared memory that the missing threads would have filled.",
+           "wait at different barriers, which can hang, or the launch also shows a race or reads "
+           "shared memory that the missing threads would have filled. One barrier in different "
+           "iterations counts as different barriers, as the compiler may unroll the loop.",
     .wrong = "if (i >= n) return;\n"
              "tile[threadIdx.x] = x[i];\n"
              "__syncthreads();",

@@ -64,6 +64,15 @@ __global__ void asserts(int cols) {
   assert(cols <= blockDim.x);  // expect: device-assert
 }
 
+__global__ void skipsPadding(float *out, int n) {
+  for (int k = -1; k <= 1; ++k) {
+    const int at = threadIdx.x + k;
+    if (at < 0 || at >= n) continue;
+    __syncthreads();  // expect: divergent-barrier "thread 1 reaches it in another iteration"
+    out[threadIdx.x] = at;
+  }
+}
+
 int main() {
   float *out, *fresh;
   cudaMalloc(&out, 128 * sizeof(float));
@@ -76,6 +85,7 @@ int main() {
   addsToFresh<<<2, 32>>>(fresh);
   atomicOnOwn<<<1, 1>>>(out);
   strandedInLoop<<<1, 32>>>(out, 2);
+  skipsPadding<<<1, 2>>>(out, 2);
   asserts<<<1, 32>>>(33);
   halvesForEver<<<1, 32>>>(out);
 }

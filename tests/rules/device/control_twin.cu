@@ -54,6 +54,27 @@ __global__ void countsItsRounds(float *out, int n) {
   }
 }
 
+// The lanes differ only in loops that do not hold the barrier.
+__global__ void unequalSideLoops(float *out) {
+  float v = 0;
+  for (int round = threadIdx.x; round < threadIdx.x + 3; ++round) {
+    for (int i = 0; i < threadIdx.x % 5; ++i) v += i;
+    if (round - threadIdx.x != 1) __syncthreads();
+  }
+  out[threadIdx.x] = v;
+}
+
+// Only the first lane knows that it waits in round 0. The others' guess tells nothing.
+__global__ void waitsByData(float *out, const int *waits) {
+  for (int round = 0; round < 4; ++round) {
+    if (round == 0 && threadIdx.x != 0 && waits[0] != 0) continue;
+    __syncthreads();
+  }
+  out[threadIdx.x] = 1;
+}
+
+void launchWaitsByData(float *out, const int *waits) { waitsByData<<<1, 32>>>(out, waits); }
+
 int main() {
   float *out, *total;
   cudaMalloc(&out, 128 * sizeof(float));
@@ -65,5 +86,6 @@ int main() {
   readsLeftoversAndDropsThem<<<1, 64>>>(out, 50);
   longLoop<<<1, 1>>>(out);
   addsToCleared<<<2, 32>>>(total, 32);
+  unequalSideLoops<<<1, 64>>>(out);
   countsItsRounds<<<2, 64>>>(out, 30000);
 }
