@@ -1,5 +1,6 @@
 #include "analyzer/frontend/saved_headers.h"
 
+#include "clang/AST/DeclCXX.h"
 #include "clang/Basic/Version.h"
 #include "clang/Frontend/CompilerInstance.h"
 #include "clang/Lex/Preprocessor.h"
@@ -55,6 +56,18 @@ void removeUnusedTrees(const Path &folder) {
   }
 }
 
+/// Clang reads these parts of a saved declaration only when they are first asked for.
+void readWhole(const clang::Decl &declaration) {
+  declaration.getMostRecentDecl();
+  declaration.getBody();
+  if (const auto *constructor = llvm::dyn_cast<clang::CXXConstructorDecl>(&declaration))
+    constructor->init_begin();
+  if (const auto *variable = llvm::dyn_cast<clang::VarDecl>(&declaration)) variable->getInit();
+  if (const auto *record = llvm::dyn_cast<clang::CXXRecordDecl>(&declaration);
+      record != nullptr && record->isThisDeclarationADefinition())
+    record->bases_begin();
+}
+
 }  // namespace
 
 std::string keyOfParse(const clang::CompilerInvocation &invocation, const std::string &preamble) {
@@ -105,7 +118,7 @@ bool loadMoreDeclarations(clang::CompilerInstance &instance, unsigned &next) {
   const unsigned count = reader ? reader->getTotalNumDecls() : 0;
   for (const unsigned end = std::min(count, next + kAtOnce); next < end; ++next)
     if (const clang::Decl *declaration = reader->GetDecl(clang::GlobalDeclID(kFirstFile, next)))
-      declaration->getMostRecentDecl();
+      readWhole(*declaration);
   return next < count;
 }
 

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <link.h>
+#include <malloc.h>
 #include <poll.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -38,6 +39,9 @@ constexpr std::chrono::milliseconds kCheckInterval = 2s;
 constexpr uint64_t kJobMemoryBytes = uint64_t{2} << 30;
 /// What most jobs allocate, and a size that malloc takes from its heap.
 constexpr size_t kUsualJobBytes = 28 << 20, kTouchedBlockBytes = 64 << 10;
+constexpr size_t kHugePageBytes = 2 << 20;
+/// MADV_COLLAPSE, which older C libraries do not name.
+constexpr int kAdviceToCollapse = 25;
 constexpr std::string_view kOutOfMemory = "ran out of memory";
 constexpr unsigned kJobStackBytes = 64 << 20;
 /// A job waits for nothing, so only a starved or stopped one meets this limit.
@@ -205,9 +209,23 @@ class Server {
     return Descriptor(ends[0]);
   }
 
-  void loadWhileIdle(Compiler &compiler) const {
-    while (compiler.loadMore() && !hasInput(listener_.get())) {
+  void loadWhileIdle(Compiler &compiler) {
+    while ((compiler.loadMore() || joinMorePages()) && !hasInput(listener_.get())) {
     }
+  }
+
+  /// Loading beside a child has split the huge pages, and each fork would copy their page tables.
+  /// False once the heap is done. Linux before 6.1 refuses, which costs only that time.
+  bool joinMorePages() {
+    if (!unjoined_) {
+      const size_t bytes = mallinfo2().arena;
+      unjoined_.emplace(static_cast<char *>(sbrk(0)) - bytes, bytes);
+    }
+    if (unjoined_->empty()) return false;
+    const size_t intoPage = reinterpret_cast<uintptr_t>(unjoined_->data()) % kHugePageBytes;
+    madvise(unjoined_->data() - intoPage, kHugePageBytes, kAdviceToCollapse);
+    unjoined_ = unjoined_->subspan(std::min(kHugePageBytes - intoPage, unjoined_->size()));
+    return true;
   }
 
   /// None once the process has been idle for long, or its socket has been removed or replaced.
@@ -231,6 +249,7 @@ class Server {
 
   Descriptor listener_;
   const SocketFile file_;
+  std::optional<std::span<char>> unjoined_;
 };
 
 }  // namespace
