@@ -218,7 +218,8 @@ struct KernelCode {
   std::vector<Site> sites;
   std::vector<Region> regions;
   std::vector<Loop> loops;
-  std::map<SiteId, std::vector<Slot>> visitsAround;  ///< Of the loops that hold each barrier.
+  /// Of the countable loops that hold each barrier. In any other, a visit need not be a step.
+  std::map<SiteId, std::vector<Slot>> visitsAround;
   std::vector<WarpOperation> warpOperations;
   std::vector<std::vector<Slot>> told;
   std::vector<std::string> leftOut;

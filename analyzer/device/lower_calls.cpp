@@ -118,9 +118,9 @@ Lowering::Slots Lowering::lowerWait(Op op) {
   code_.waits = effects_[current_->getParent()].waits = true;
   op.site = here();
   if (op.code == Opcode::Barrier)
-    for (const llvm::Loop *loop = loops_.getLoopFor(current_->getParent()); loop != nullptr;
-         loop = loop->getParentLoop())
-      code_.visitsAround[op.site].push_back(visitsOf(*loop));
+    for (const auto [source, loop] : llvm::zip(sourceLoops_, code_.loops))
+      if (loop.countable && source->contains(current_))
+        code_.visitsAround[op.site].push_back(loop.visits);
   return {emit(op)};
 }
 

@@ -52,7 +52,7 @@ const Registered rule{{
            "and pair any barrier with any other, so it is a warning unless the lanes of one warp "
            "wait at different barriers, which can hang, or the launch also shows a race or reads "
            "shared memory that the missing threads would have filled. One barrier in different "
-           "iterations counts as different barriers, as the compiler may unroll the loop.",
+           "iterations of a counted loop counts as two, as the compiler may unroll it.",
     .wrong = "if (i >= n) return;\n"
              "tile[threadIdx.x] = x[i];\n"
              "__syncthreads();",

@@ -64,6 +64,20 @@ __global__ void unequalSideLoops(float *out) {
   out[threadIdx.x] = v;
 }
 
+// Each lane goes round until its own work is done, and then waits once.
+__global__ void worksOrWaits(float *out) {
+  int mine = threadIdx.x, limit = 40;
+  while (limit < 128) {
+    if (mine < limit) {
+      out[mine] = 1;
+      mine += 32;
+      continue;
+    }
+    __syncthreads();
+    limit += 40;
+  }
+}
+
 // Only the first lane knows that it waits in round 0. The others' guess tells nothing.
 __global__ void waitsByData(float *out, const int *waits) {
   for (int round = 0; round < 4; ++round) {
@@ -87,5 +101,6 @@ int main() {
   longLoop<<<1, 1>>>(out);
   addsToCleared<<<2, 32>>>(total, 32);
   unequalSideLoops<<<1, 64>>>(out);
+  worksOrWaits<<<1, 32>>>(out);
   countsItsRounds<<<2, 64>>>(out, 30000);
 }
